@@ -1,0 +1,68 @@
+"""A timed job as a folder of plain files, which Python, R and Rust can all read."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+Array = NDArray[np.float64]
+
+
+@dataclass
+class Spec:
+    """What to fit. `task` is `cv`, `path`, `single` or `ridge-cv`."""
+
+    task: str
+    family: str
+    l1_ratio: float
+    group_size: int
+    rows: int
+    columns: int
+    storage: str
+    precision: str
+    weighted: bool
+    lambdas: list[float]
+
+
+@dataclass
+class Job:
+    spec: Spec
+    x: Any
+    y: Array
+    weights: Array
+    folds: NDArray[np.int32]
+
+    def write(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        if self.spec.storage == "sparse":
+            self.x.indptr.astype(np.int32).tofile(folder / "starts")
+            self.x.indices.astype(np.int32).tofile(folder / "indices")
+            self.x.data.tofile(folder / "x")
+        else:
+            self.x.ravel(order=self.spec.storage).tofile(folder / "x")
+        self.y.tofile(folder / "y")
+        self.weights.tofile(folder / "weights")
+        self.folds.tofile(folder / "folds")
+        (folder / "spec.json").write_text(json.dumps(asdict(self.spec)))
+
+    @classmethod
+    def read(cls, folder: Path) -> Job:
+        spec = Spec(**json.loads((folder / "spec.json").read_text()))
+        shape = (spec.rows, spec.columns)
+        x: Any = np.fromfile(folder / "x", dtype=spec.precision)
+        if spec.storage == "sparse":
+            indices, starts = (np.fromfile(folder / name, dtype=np.int32) for name in ("indices", "starts"))
+            x = sparse.csc_matrix((x, indices, starts), shape=shape)
+        else:
+            x = x.reshape(shape, order=spec.storage)
+        folds = np.fromfile(folder / "folds", dtype=np.int32)
+        return cls(spec, x, np.fromfile(folder / "y"), np.fromfile(folder / "weights"), folds)
+
+    def splits(self) -> list[tuple[NDArray[np.intp], NDArray[np.intp]]]:
+        return [(np.flatnonzero(self.folds != k), np.flatnonzero(self.folds == k)) for k in np.unique(self.folds)]

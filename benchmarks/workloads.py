@@ -1,0 +1,147 @@
+"""The benchmark's data, made from fixed seeds or read from the folder of public sets."""
+
+from __future__ import annotations
+
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from job import Array, Job, Spec
+from scipy import signal, sparse, special
+
+Random = np.random.Generator
+Maker = Callable[[Random], Any]
+
+
+def autoregressive(rows: int, columns: int, correlation: float) -> Maker:
+    def make(random: Random) -> Any:
+        noise = random.standard_normal((rows, columns))
+        noise[:, 1:] *= np.sqrt(1 - correlation**2)
+        return signal.lfilter([1], [1, -correlation], noise, axis=1)
+
+    return make
+
+
+def equicorrelated(rows: int, columns: int, correlation: float) -> Maker:
+    def make(random: Random) -> Any:
+        shared = np.sqrt(correlation) * random.standard_normal((rows, 1))
+        return shared + np.sqrt(1 - correlation) * random.standard_normal((rows, columns))
+
+    return make
+
+
+def words(rows: int, columns: int, draws: int = 80) -> Maker:
+    def make(random: Random) -> Any:
+        odds = 1 / (np.arange(columns) + 10)
+        drawn = random.choice(columns, size=rows * draws, p=odds / odds.sum())
+        counts = (np.ones(drawn.size), (np.repeat(np.arange(rows), draws), drawn))
+        return sparse.csc_matrix(counts, shape=(rows, columns))
+
+    return make
+
+
+@dataclass(frozen=True)
+class Workload:
+    """`source` makes X, or is a public set's file and target column."""
+
+    source: Maker | tuple[str, str]
+    true_terms: int = 20
+    family: str = "gaussian"
+    l1_ratio: float = 1.0
+    group_size: int = 1
+    storage: str = "F"
+    precision: str = "float64"
+    weighted: bool = False
+    task: str = "cv"
+
+    def make(self, name: str, data: Path) -> Job:
+        random = np.random.default_rng(zlib.crc32(name.encode()))
+        x, y = read_public(data, *self.source) if isinstance(self.source, tuple) else (self.source(random), None)
+        rows, columns = x.shape
+        weights = random.uniform(0.2, 2, rows) if self.weighted else np.ones(rows)
+        share = weights / weights.sum()
+        x = standardize(x, share)
+        y = self.draw_target(x, random) if y is None else y
+        if self.family == "gaussian":
+            y = standardize(y[:, None], share)[:, 0]
+        pull = (x.T @ (share * (y - share @ y))).reshape(-1, self.group_size)
+        top = np.sqrt((pull**2).mean(axis=1)).max() / max(self.l1_ratio, 1e-3)
+        grid = top * np.geomspace(1, 1e-4 if rows > columns else 1e-2, 100)
+        lambdas = {"single": grid[50:51], "ridge-cv": grid * rows}.get(self.task, grid)
+        folds = np.empty(rows, dtype=np.int32)
+        shuffled = random.permutation(rows)
+        order = shuffled[np.argsort(y[shuffled], kind="stable")] if self.family == "binomial" else shuffled
+        folds[order] = np.arange(rows) % 10
+        spec = Spec(
+            self.task,
+            self.family,
+            self.l1_ratio,
+            self.group_size,
+            rows,
+            columns,
+            "sparse" if sparse.issparse(x) else self.storage,
+            self.precision,
+            self.weighted,
+            lambdas.tolist(),
+        )
+        return Job(spec, x.astype(self.precision), y, weights, folds)
+
+    def draw_target(self, x: Any, random: Random) -> Array:
+        candidates = 2000 if sparse.issparse(x) else x.shape[1] // self.group_size
+        coefficients = np.zeros((x.shape[1] // self.group_size, self.group_size))
+        chosen = random.choice(candidates, self.true_terms, replace=False)
+        coefficients[chosen] = random.choice([-1.0, 1.0], (self.true_terms, self.group_size))
+        predictor: Array = x @ coefficients.ravel()
+        predictor = (predictor - predictor.mean()) / predictor.std()
+        if self.family == "gaussian":
+            return predictor + random.standard_normal(predictor.size) / np.sqrt(3)
+        return (random.random(predictor.size) < special.expit(2 * predictor)).astype(float)
+
+
+def standardize(x: Any, share: Array) -> Any:
+    """Unit variance; a dense matrix is centred too."""
+    means = x.T @ share
+    if not sparse.issparse(x):
+        x = x - means
+        return x / np.sqrt(share @ x**2)
+    deviations = np.sqrt(x.multiply(x).T @ share - means**2)
+    return sparse.csc_matrix(x @ sparse.diags(1 / np.where(deviations > 0, deviations, 1)))
+
+
+def read_public(data: Path, file: str, target: str) -> tuple[Array, Array]:
+    cells = np.loadtxt(data / file, delimiter=",", dtype=str, comments=None)
+    place = list(cells[0]).index(target)
+    labels, codes = np.unique(cells[1:, place], return_inverse=True)
+    y = codes if len(labels) == 2 else cells[1:, place]
+    return np.delete(cells[1:], place, axis=1).astype(float), y.astype(float)
+
+
+MAIN = {
+    "tiny": Workload(autoregressive(50, 200, 0.5), 4),
+    "tall": Workload(autoregressive(100_000, 200, 0.5)),
+    "square": Workload(autoregressive(2000, 2000, 0.8), 50),
+    "wide": Workload(autoregressive(500, 20_000, 0.5)),
+    "wide-correlated": Workload(equicorrelated(300, 10_000, 0.6)),
+    "wide-net": Workload(autoregressive(300, 10_000, 0.8), l1_ratio=0.5),
+    "wide-ridge": Workload(autoregressive(300, 10_000, 0.5), 200, l1_ratio=0.0),
+    "tall-logistic": Workload(autoregressive(50_000, 100, 0.5), family="binomial"),
+    "wide-logistic": Workload(autoregressive(500, 20_000, 0.5), family="binomial"),
+    "sparse": Workload(words(5000, 30_000), 100),
+    "sparse-logistic": Workload(words(5000, 30_000), 100, family="binomial"),
+    "group": Workload(autoregressive(500, 5000, 0.5), 10, group_size=5),
+    "diabetes": Workload(("paper/diabetes.csv", "Y")),
+    "riboflavin": Workload(("wide/riboflavin.csv", "y")),
+    "leukemia": Workload(("wide/golub_leukemia.csv", "class"), family="binomial"),
+    "spam": Workload(("paper/spambase.csv", "spam"), family="binomial"),
+}
+
+UNTUNED = {
+    f"{name}-{task}": replace(MAIN[name], task=task)
+    for task in ("path", "single")
+    for name in ("tall", "wide", "tall-logistic", "wide-logistic", "sparse")
+} | {f"{name}-ridge-cv": replace(MAIN[name], l1_ratio=0.0, task="ridge-cv") for name in ("tall", "wide")}
+
+SETS = {"main": MAIN, "no-folds": UNTUNED}

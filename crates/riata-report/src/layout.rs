@@ -1,0 +1,48 @@
+//! Numbers and columns for a terminal.
+
+use unicode_width::UnicodeWidthStr;
+
+/// The text with its control characters spelt out, so that a name cannot command the terminal.
+pub fn printable(text: &str) -> String {
+    let reorders = |c: char| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    text.chars()
+        .map(|c| if c.is_control() || reorders(c) { c.escape_default().to_string() } else { c.to_string() })
+        .collect()
+}
+
+/// Four significant digits, in scientific notation only when that is easier to read.
+pub(crate) fn number(value: f64) -> String {
+    match value.abs() {
+        0.0 => "0".to_owned(),
+        size if (1e-4..1e9).contains(&size) => format!("{value:.*}", (3.0 - size.log10().floor()).max(0.0) as usize),
+        _ => format!("{value:.3e}"),
+    }
+}
+
+/// Indented lines, with the first column set left and the others right.
+pub(crate) fn columns(rows: &[Vec<String>]) -> Vec<String> {
+    let width =
+        |column: usize| rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.width()).max().unwrap_or(0);
+    let widths: Vec<usize> = (0..rows.iter().map(Vec::len).max().unwrap_or(0)).map(width).collect();
+    let line = |row: &Vec<String>| {
+        let cell = |(column, cell): (usize, &String)| {
+            let padding = " ".repeat(widths[column] - cell.width());
+            if column == 0 { format!("  {cell}{padding}") } else { format!("   {padding}{cell}") }
+        };
+        row.iter().enumerate().map(cell).collect::<String>().trim_end().to_owned()
+    };
+    rows.iter().map(line).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_keep_four_digits() {
+        assert_eq!(
+            [0.0, -5.60296, 123456.7, 0.000123456, 2e-15].map(number),
+            ["0", "-5.603", "123457", "0.0001235", "2.000e-15"]
+        );
+    }
+}

@@ -1,0 +1,9 @@
+//! A model in words and in JSON, for the command line and for Python.
+
+mod json;
+mod layout;
+mod summary;
+
+pub use json::model_json;
+pub use layout::printable;
+pub use summary::{performance_summary, summary};

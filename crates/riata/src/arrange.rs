@@ -1,0 +1,73 @@
+//! Turns the options that speak of columns into the engine's layout.
+
+use crate::Result;
+use crate::data::number_labels;
+use crate::design::{Column, Design, Shifted};
+use crate::error::require;
+use crate::options::{Options, PerColumn};
+use crate::problem::{Layout, sample_rows, shift_for};
+
+/// Each column's number from an option, or the default.
+fn numbers(option: &str, given: Option<&PerColumn<f64>>, names: &[String], default: f64) -> Result<Vec<f64>> {
+    let Some(given) = given else { return Ok(vec![default; names.len()]) };
+    Ok(given.resolve(option, names)?.into_iter().map(|value| value.copied().unwrap_or(default)).collect())
+}
+
+/// Each column's group, numbered in order of first appearance.
+fn group_numbers(options: &Options, names: &[String]) -> Result<Vec<usize>> {
+    let Some(groups) = &options.groups else { return Ok((0..names.len()).collect()) };
+    let labels = groups.resolve("groups", names)?;
+    Ok(number_labels(labels.iter().enumerate().map(|(column, label)| label.map(ToString::to_string).ok_or(column))))
+}
+
+pub(crate) fn layout(design: &Design, names: &[String], rows: &[usize], options: &Options) -> Result<Layout> {
+    let mut factors = numbers("penalty_factors", options.penalty_factors.as_ref(), names, 1.0)?;
+    for key in options.unpenalized.iter().flat_map(|list| &list.0) {
+        factors[key.find("unpenalized", names)?] = 0.0;
+    }
+    let lower = numbers("lower", options.lower.as_ref(), names, f64::NEG_INFINITY)?;
+    let upper = numbers("upper", options.upper.as_ref(), names, f64::INFINITY)?;
+    for (column, name) in names.iter().enumerate() {
+        require!(
+            factors[column] >= 0.0,
+            Options,
+            "the penalty factor of '{name}' is {}; it must be 0 or more",
+            factors[column]
+        );
+        require!(
+            lower[column] <= 0.0 && upper[column] >= 0.0,
+            Options,
+            "the bounds of '{name}' are {} to {}; they must allow 0, so that it can be left out",
+            lower[column],
+            upper[column]
+        );
+    }
+
+    let groups = group_numbers(options, names)?;
+    let mut order: Vec<usize> = (0..names.len()).filter(|&column| factors[column].is_finite()).collect();
+    order.sort_by_key(|&column| groups[column]);
+    let sample = sample_rows(rows);
+    let member = |&column: &usize| {
+        let shift = match design.in_place(column) {
+            Some(Column::Sparse { rows: [], .. }) => return None,
+            Some(Column::Sparse { rows: stored, .. }) if 2 * stored.len() < rows.len() => 0.0,
+            _ => shift_for(design.sample(column, sample)),
+        };
+        Some((Shifted { column, shift }, lower[column], upper[column]))
+    };
+    let mut layout = Layout::default();
+    for group in order.chunk_by(|&a, &b| groups[a] == groups[b]) {
+        let first = group[0];
+        for &other in group {
+            require!(
+                factors[other] == factors[first],
+                Options,
+                "'{}' and '{}' are in one group, so they need the same penalty factor",
+                names[first],
+                names[other]
+            );
+        }
+        layout.push(factors[first], group.len(), group.iter().filter_map(member));
+    }
+    Ok(layout)
+}

@@ -1,0 +1,34 @@
+//! Nested cross-validation: an honest estimate of performance without a test set.
+
+use crate::error::require;
+use crate::fit::fit_rows;
+use crate::job::Job;
+use crate::split::{Purpose, Splitter};
+use crate::workers::Observer;
+use crate::{Data, Options, Performance, Result};
+
+/// The number of outer folds in [`assess`].
+pub const OUTER_FOLDS: usize = 5;
+
+/// Repeats the whole fit, the choice of lambda included, inside five outer folds.
+///
+/// Each row is then scored by a model that never saw it. The cross-validated curve's own minimum
+/// is no substitute: it was picked for being the lowest.
+pub fn assess(data: &Data, options: &Options, observer: &dyn Observer) -> Result<Performance> {
+    let job = Job::new(data, options)?;
+    require!(data.splits.is_none(), Options, "assess draws its own splits, so it cannot take given ones");
+    // Given folds may keep related rows together, so the outer folds are made of whole ones.
+    let many_ids = data.fold_ids.as_deref().filter(|ids| ids.iter().any(|&id| id >= 2));
+    let splitter = Splitter { together: data.fold_by.as_deref().or(many_ids), ..job.splitter() };
+    let plan = splitter.folds(&job.rows, OUTER_FOLDS, 1, Purpose::Assessment)?;
+    job.require_both_classes(&plan)?;
+    let count = plan.members.len() - 1;
+    let sets = job.run(observer, |workers| {
+        let score = |fold: usize| {
+            let model = fit_rows(&job, &plan.training_rows(fold + 1), workers.part(fold, count))?;
+            Ok(model.held_out(data, &job.target, &plan.held_rows(fold + 1)))
+        };
+        (0..count).map(score).collect::<Result<Vec<_>>>()
+    })?;
+    Ok(Performance::new(job.problem.family, &sets))
+}

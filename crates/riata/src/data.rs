@@ -1,0 +1,182 @@
+//! Predictors, a target, and whatever else comes one to a row.
+
+use std::borrow::Cow;
+use std::hash::Hash;
+
+use indexmap::IndexSet;
+use serde::{Deserialize, Serialize};
+
+use crate::design::{is_usable, unusable};
+use crate::error::require;
+use crate::{Design, Result, Target};
+
+/// Where a table keeps the things that are not predictors. A model remembers it, to read new tables.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Source {
+    /// The target's column.
+    pub target: String,
+    /// The weights' column.
+    pub weights: Option<String>,
+    /// The offset's column.
+    pub offset: Option<String>,
+    /// Codes that mean a missing value, beyond the usual ones.
+    pub na: Vec<String>,
+}
+
+/// The training rows and the validation rows of one fold.
+pub type Split = (Vec<usize>, Vec<usize>);
+
+/// The data of a fit.
+///
+/// ```
+/// use riata::{Data, Design};
+///
+/// let x = [61.0, 24.1, 47.0, 31.5, 55.0, 27.2];
+/// let data = Data::new(Design::from_rows(&x[..], 3, 2)?, vec!["no", "yes", "no"])
+///     .names(["age", "bmi"])
+///     .weights(vec![1.0, 2.0, 1.0]);
+/// assert_eq!(data.design.rows(), 3);
+/// # Ok::<(), riata::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Data<'a> {
+    /// The predictors.
+    pub design: Design<'a>,
+    /// The names of the target, the weights and the offset.
+    pub source: Source,
+    pub(crate) target: Target,
+    pub(crate) names: Option<Vec<String>>,
+    pub(crate) weights: Option<Vec<f64>>,
+    pub(crate) offset: Option<Vec<f64>>,
+    pub(crate) fold_ids: Option<Vec<usize>>,
+    pub(crate) fold_by: Option<Vec<usize>>,
+    pub(crate) splits: Option<Vec<Split>>,
+}
+
+/// Numbers the distinct labels in order of first appearance.
+pub(crate) fn number_labels<T: Hash + Eq>(labels: impl IntoIterator<Item = T>) -> Vec<usize> {
+    let mut seen = IndexSet::new();
+    labels.into_iter().map(|label| seen.insert_full(label).0).collect()
+}
+
+impl<'a> Data<'a> {
+    /// Predictors and a target.
+    pub fn new(design: Design<'a>, target: impl Into<Target>) -> Self {
+        let source = Source { target: "y".to_owned(), weights: None, offset: None, na: Vec::new() };
+        Self {
+            design,
+            source,
+            target: target.into(),
+            names: None,
+            weights: None,
+            offset: None,
+            fold_ids: None,
+            fold_by: None,
+            splits: None,
+        }
+    }
+
+    /// Names the predictors. Without this they are `x0`, `x1` and so on.
+    #[must_use]
+    pub fn names(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.names = Some(names.into_iter().map(Into::into).collect());
+        self
+    }
+
+    /// A weight for each row. A whole number counts as that many copies of the row.
+    #[must_use]
+    pub fn weights(mut self, weights: impl Into<Vec<f64>>) -> Self {
+        self.source.weights.get_or_insert_with(|| "weights".to_owned());
+        self.weights = Some(weights.into());
+        self
+    }
+
+    /// A known term of each row's linear predictor.
+    #[must_use]
+    pub fn offset(mut self, offset: impl Into<Vec<f64>>) -> Self {
+        self.source.offset.get_or_insert_with(|| "offset".to_owned());
+        self.offset = Some(offset.into());
+        self
+    }
+
+    /// Each row's cross-validation fold.
+    #[must_use]
+    pub fn fold_ids(mut self, ids: impl IntoIterator<Item = impl Hash + Eq>) -> Self {
+        self.fold_ids = Some(number_labels(ids));
+        self
+    }
+
+    /// Rows that share a value, such as one patient's, stay together in every split.
+    #[must_use]
+    pub fn fold_by(mut self, values: impl IntoIterator<Item = impl Hash + Eq>) -> Self {
+        self.fold_by = Some(number_labels(values));
+        self
+    }
+
+    /// Any list of folds, such as one that another library drew.
+    #[must_use]
+    pub fn splits(mut self, splits: Vec<Split>) -> Self {
+        self.splits = Some(splits);
+        self
+    }
+
+    pub(crate) fn feature_names(&self) -> Vec<String> {
+        self.names.clone().unwrap_or_else(|| (0..self.design.columns()).map(|column| format!("x{column}")).collect())
+    }
+
+    pub(crate) fn row_weights(&self) -> Cow<'_, [f64]> {
+        self.weights.as_deref().map_or_else(|| vec![1.0; self.design.rows()].into(), Cow::Borrowed)
+    }
+
+    /// Checks everything but the values of X and of the target, and returns the rows of positive weight.
+    pub(crate) fn checked_rows(&self) -> Result<Vec<usize>> {
+        let height = self.design.rows();
+        let lengths = [
+            ("the target", Some(self.target.len())),
+            ("weights", self.weights.as_ref().map(Vec::len)),
+            ("offset", self.offset.as_ref().map(Vec::len)),
+            ("fold_ids", self.fold_ids.as_ref().map(Vec::len)),
+            ("fold_by", self.fold_by.as_ref().map(Vec::len)),
+        ];
+        for (name, length) in lengths {
+            require!(
+                length.is_none_or(|length| length == height),
+                Data,
+                "{name} has {} values, but X has {height} rows",
+                length.unwrap_or(0)
+            );
+        }
+        if let Some(names) = &self.names {
+            require!(
+                names.len() == self.design.columns(),
+                Data,
+                "there are {} names for {} columns",
+                names.len(),
+                self.design.columns()
+            );
+            let mut seen = IndexSet::new();
+            for name in names {
+                require!(seen.insert(name), Data, "two columns are named '{name}'; rename one");
+            }
+        }
+        require_usable("the offset", self.offset.as_deref().unwrap_or_default())?;
+        let weights = self.row_weights();
+        require_usable("the weight", &weights)?;
+        if let Some(row) = weights.iter().position(|&weight| weight < 0.0) {
+            return Err(crate::Error::data(format!(
+                "the weight at row index {row} is {}; weights cannot be negative",
+                weights[row]
+            )));
+        }
+        let rows: Vec<usize> = (0..height).filter(|&row| weights[row] > 0.0).collect();
+        require!(!rows.is_empty(), Data, "{}", if height == 0 { "there are no rows" } else { "every weight is zero" });
+        Ok(rows)
+    }
+}
+
+pub(crate) fn require_usable(name: &str, values: &[f64]) -> Result<()> {
+    match values.iter().position(|&value| !is_usable(value)) {
+        Some(row) => Err(unusable(values[row], &format!("{name} at row index {row}"))),
+        None => Ok(()),
+    }
+}

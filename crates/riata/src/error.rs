@@ -1,0 +1,56 @@
+//! What can go wrong, in words meant for the user.
+
+/// The result of anything that can fail in this library.
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// Why a fit, a prediction or the loading of a model failed.
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// An option, or a combination of options, has no meaning.
+    #[error("{0}")]
+    Options(String),
+    /// The data cannot be used as given.
+    #[error("{0}")]
+    Data(String),
+    /// The solver could not certify a solution.
+    #[error(
+        "the fit did not converge at lambda = {lambda:.3e}: its gap is {gap:.1e} and tol is {tol:.1e}. \
+         Raise tol, use a larger lambda, or add a ridge part with an l1_ratio below 1"
+    )]
+    NotConverged {
+        /// Where on the path it happened.
+        lambda: f64,
+        /// The gap that was reached.
+        gap: f64,
+        /// The gap that was asked for.
+        tol: f64,
+    },
+    /// The text is not a model that this version can read.
+    #[error("{0}")]
+    Model(String),
+    /// The [`Observer`](crate::Observer) asked to stop.
+    #[error("the fit was cancelled")]
+    Cancelled,
+}
+
+impl Error {
+    pub(crate) fn options(message: impl Into<String>) -> Self {
+        Self::Options(message.into())
+    }
+
+    pub(crate) fn data(message: impl Into<String>) -> Self {
+        Self::Data(message.into())
+    }
+}
+
+/// Fails with `Error::Options` or `Error::Data` and a formatted message unless the condition holds.
+macro_rules! require {
+    ($condition:expr, $kind:ident, $($message:tt)+) => {
+        let holds: bool = $condition;
+        if !holds {
+            return Err($crate::Error::$kind(format!($($message)+)));
+        }
+    };
+}
+pub(crate) use require;

@@ -1,0 +1,23 @@
+//! Logistic regression, for a target of 0 or 1.
+
+use super::{Loss, Row};
+use crate::kernels::{exp_of_negative, ln_one_plus};
+
+pub(super) struct Binomial;
+
+impl Loss for Binomial {
+    #[inline(always)]
+    fn row(&self, target: f64, predictor: f64) -> Row {
+        // Working from the probability of the other class keeps a confident fit's tiny terms exact.
+        let sign = 1.0 - 2.0 * target;
+        let against = sign * predictor;
+        let odds = exp_of_negative(predictor.abs());
+        let likelier = 1.0 / (1.0 + odds);
+        let (miss, excess) = if against > 0.0 { (likelier, against) } else { (odds * likelier, 0.0) };
+        Row { loss: excess + ln_one_plus(odds), slope: sign * miss, curvature: odds * likelier * likelier }
+    }
+
+    fn mean(&self, predictor: f64) -> f64 {
+        self.row(0.0, predictor).slope
+    }
+}

@@ -1,0 +1,63 @@
+//! The few whole-matrix operations that the engine asks of faer.
+//!
+//! Each runs on one thread: work is shared out above this level, at fixed boundaries.
+
+use faer::linalg::matmul::triangular::{self, BlockStructure};
+use faer::{Accum, Mat, MatMut, MatRef, Par};
+
+/// Adds `tile' tile` to the lower triangle of `gram`.
+pub(crate) fn add_gram(gram: MatMut<'_, f64>, tile: MatRef<'_, f64>) {
+    let whole = BlockStructure::Rectangular;
+    let lower = BlockStructure::TriangularLower;
+    triangular::matmul(gram, lower, Accum::Add, tile.transpose(), whole, tile, whole, 1.0, Par::Seq);
+}
+
+pub(crate) fn product(left: MatRef<'_, f64>, right: MatRef<'_, f64>) -> Mat<f64> {
+    let mut out = Mat::zeros(left.nrows(), right.ncols());
+    faer::linalg::matmul::matmul(&mut out, Accum::Replace, left, right, 1.0, Par::Seq);
+    out
+}
+
+/// Adds `matrix * vector` to `out`, reading only the columns whose factor is not zero.
+pub(crate) fn multiply(matrix: &Mat<f64>, vector: &[f64], out: &mut [f64]) {
+    const BATCH: usize = 32;
+    let (mut columns, mut factors, mut count) = ([&[][..]; BATCH], [0.0; BATCH], 0);
+    for (index, &factor) in vector.iter().enumerate() {
+        (columns[count], factors[count]) = (matrix.col_as_slice(index), factor);
+        count += usize::from(factor != 0.0);
+        if count == BATCH || index + 1 == vector.len() {
+            super::combine(&columns[..count], &factors, 0, &mut [out]);
+            count = 0;
+        }
+    }
+}
+
+/// Copies the upper triangle's columns from `first` on into the matching rows.
+pub(crate) fn mirror_upper(mut matrix: MatMut<'_, f64>, first: usize) {
+    for start in (first..matrix.ncols()).step_by(16) {
+        let end = (start + 16).min(matrix.ncols());
+        for row in 0..end {
+            for column in start.max(row + 1)..end {
+                matrix[(column, row)] = matrix[(row, column)];
+            }
+        }
+    }
+}
+
+/// Grows a square matrix with zeros, keeping spare room so that growing by steps stays cheap.
+pub(crate) fn grow(matrix: &mut Mat<f64>, size: usize) {
+    if size > matrix.col_stride().unsigned_abs() {
+        // An odd number of cache lines a column keeps a row's entries in different cache sets.
+        let room = ((size + size / 4).div_ceil(8) | 1) * 8;
+        matrix.reserve(room, room);
+    }
+    matrix.resize_with(size, size, |_, _| 0.0);
+}
+
+/// The eigenvalues, rising, and eigenvectors of a symmetric matrix given by its lower triangle.
+pub(crate) fn eigen(matrix: MatRef<'_, f64>) -> crate::Result<(Vec<f64>, Mat<f64>)> {
+    let parts = matrix
+        .self_adjoint_eigen(faer::Side::Lower)
+        .map_err(|_| crate::Error::data("the predictors could not be decomposed; rescale any with extreme values"))?;
+    Ok((parts.S().column_vector().iter().copied().collect(), parts.U().to_owned()))
+}

@@ -1,0 +1,66 @@
+//! Exact, fast, cross-validated sparse regression: the lasso, ridge, the elastic net and the group
+//! lasso, linear and logistic.
+//!
+//! ```
+//! use riata::{Data, Design, Options, UNWATCHED};
+//!
+//! // Sixty rows of five predictors, of which only the second matters.
+//! let x: Vec<f64> = (0..300).map(|cell| f64::from(cell * cell).sin()).collect();
+//! let y: Vec<f64> = x.chunks(5).map(|row| 3.0 * row[1] + 0.1 * (99.0 * row[0]).cos()).collect();
+//! let data = Data::new(Design::from_rows(&x, 60, 5)?, y).names(["a", "b", "c", "d", "e"]);
+//!
+//! let model = riata::fit(&data, &Options::new(), UNWATCHED)?;
+//! assert_eq!(model.selected_names()[0], "b");
+//! assert!(model.gap <= 1e-6);
+//!
+//! let performance = riata::assess(&data, &Options::new(), UNWATCHED)?;
+//! assert!(performance.beats_null());
+//!
+//! let reloaded = riata::Model::from_json(&model.to_json())?;
+//! assert_eq!(reloaded.predict(&data.design, None)?, model.predict(&data.design, None)?);
+//! # Ok::<(), riata::Error>(())
+//! ```
+//!
+//! [`Design`] holds the predictors, [`Data`] adds the target, and [`Options`] says how to fit.
+//! [`fit`] returns a [`Model`], [`path`] the solutions along a grid, and [`assess`] an honest
+//! estimate of performance. The library reads no files and prints nothing.
+
+mod arrange;
+mod assess;
+mod choice;
+mod data;
+mod design;
+mod error;
+mod family;
+mod fit;
+mod job;
+mod kernels;
+mod keyword;
+mod measure;
+mod model;
+mod names;
+mod notes;
+mod options;
+mod path;
+mod penalty;
+mod problem;
+mod split;
+mod statistics;
+mod sums;
+mod target;
+mod workers;
+
+pub use assess::{OUTER_FOLDS, assess};
+pub use choice::{CrossValidation, Curve};
+pub use data::{Data, Source, Split};
+pub use design::{Design, LARGEST_VALUE, Values};
+pub use error::{Error, Result};
+pub use family::Family;
+pub use fit::{fit, path, test_rows};
+pub use measure::Measure;
+pub use model::{FORMAT_VERSION, Model, Path, Performance, Variable};
+pub use names::{find_column, list_some};
+pub use options::{ColumnKey, Groups, List, Method, Options, PerColumn, Rule};
+pub use path::{Convention, Solution};
+pub use target::{Classes, Label, Target};
+pub use workers::{Observer, UNWATCHED};

@@ -1,0 +1,83 @@
+//! Ways to score predictions.
+
+use crate::Family;
+use crate::keywords;
+
+keywords! {
+    /// How held-out predictions are scored.
+    Measure, "measure" {
+        /// Mean deviance; for numbers, the mean squared error.
+        Deviance = "deviance",
+        /// Mean squared error; for classes, that of the probability (the Brier score).
+        Mse = "mse",
+        /// Mean absolute error.
+        Mae = "mae",
+        /// The share of rows given the wrong class.
+        Error = "error",
+        /// The area under the ROC curve; higher is better.
+        Auc = "auc",
+    }
+}
+
+/// One scored row.
+#[derive(Clone, Copy)]
+pub(crate) struct Scored {
+    pub target: f64,
+    pub predictor: f64,
+    pub weight: f64,
+}
+
+impl Measure {
+    /// Whether the measure has a meaning for the family.
+    pub fn suits(self, family: Family) -> bool {
+        family == Family::Binomial || !matches!(self, Self::Error | Self::Auc)
+    }
+
+    /// The value with its sign set so that lower is better.
+    pub(crate) fn as_loss(self, value: f64) -> f64 {
+        if self == Self::Auc { -value } else { value }
+    }
+
+    /// The measure over the rows. AUC is NaN unless both classes are among them.
+    pub(crate) fn of(self, family: Family, rows: &[Scored]) -> f64 {
+        let miss = |row: &Scored| family.mean(row.predictor) - row.target;
+        let mean = |term: &dyn Fn(&Scored) -> f64| {
+            rows.iter().map(|row| row.weight * term(row)).sum::<f64>() / rows.iter().map(|row| row.weight).sum::<f64>()
+        };
+        match self {
+            Self::Deviance => mean(&|row| 2.0 * family.loss().row(row.target, row.predictor).loss),
+            Self::Mse => mean(&|row| miss(row).powi(2)),
+            Self::Mae => mean(&|row| miss(row).abs()),
+            Self::Error => mean(&|row| f64::from((row.predictor > 0.0) != (row.target == 1.0))),
+            Self::Auc => area_under_curve(rows),
+        }
+    }
+}
+
+/// The weighted share of positive-negative pairs that are ranked rightly; a tie counts half.
+fn area_under_curve(rows: &[Scored]) -> f64 {
+    let mut rows = rows.to_vec();
+    rows.sort_by(|a, b| a.predictor.total_cmp(&b.predictor));
+    let (mut area, mut negatives, mut positives) = (0.0, 0.0, 0.0);
+    for tied in rows.chunk_by(|a, b| a.predictor == b.predictor) {
+        let positive: f64 = tied.iter().map(|row| row.weight * row.target).sum();
+        let negative: f64 = tied.iter().map(|row| row.weight * (1.0 - row.target)).sum();
+        area += positive * (negatives + 0.5 * negative);
+        negatives += negative;
+        positives += positive;
+    }
+    area / (positives * negatives)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn auc_counts_weighted_pairs_and_halves_ties() {
+        let rows = [(0.0, -1.0, 2.0), (0.0, 0.5, 1.0), (1.0, 0.5, 1.0), (1.0, 3.0, 3.0)]
+            .map(|(target, predictor, weight)| Scored { target, predictor, weight });
+        assert_eq!(Measure::Auc.of(Family::Binomial, &rows), 11.5 / 12.0);
+        assert!(Measure::Auc.of(Family::Binomial, &rows[..2]).is_nan());
+    }
+}

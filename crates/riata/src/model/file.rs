@@ -1,0 +1,69 @@
+//! The model file: JSON with a format version.
+
+use serde::{Deserialize, Serialize};
+
+use super::Model;
+use crate::error::require;
+use crate::{Error, Family, Result, Solution};
+
+/// The version of the model files that this library writes. It reads every version up to this one.
+pub const FORMAT_VERSION: u32 = 1;
+
+#[derive(Serialize)]
+struct Written<'a> {
+    format_version: u32,
+    #[serde(flatten)]
+    model: &'a Model,
+}
+
+#[derive(Deserialize)]
+struct Header {
+    format_version: u32,
+}
+
+impl Model {
+    /// The text of the model's file.
+    pub fn to_json(&self) -> String {
+        serde_json::to_string(&Written { format_version: FORMAT_VERSION, model: self })
+            .expect("a model has only string keys")
+    }
+
+    /// Reads the text of a model file.
+    pub fn from_json(text: &str) -> Result<Self> {
+        let unreadable = |error| Error::Model(format!("this is not a whole Riata model: {error}"));
+        let Header { format_version } = serde_json::from_str(text).map_err(unreadable)?;
+        require!(
+            (1..=FORMAT_VERSION).contains(&format_version),
+            Model,
+            "the model has format version {format_version}, and this Riata reads up to version {FORMAT_VERSION}; upgrade Riata to open it"
+        );
+        let model: Self = serde_json::from_str(text).map_err(unreadable)?;
+        require!(model.is_consistent(), Model, "this Riata model is damaged: its parts do not agree with each other");
+        Ok(model)
+    }
+
+    /// Whether every index points at something, so that no later use can panic.
+    fn is_consistent(&self) -> bool {
+        let width = self.feature_names.len();
+        let sound = |solution: &Solution| {
+            solution.columns.len() == solution.values.len()
+                && solution.columns.is_sorted_by(|a, b| a < b)
+                && solution.columns.last().is_none_or(|&last| last < width)
+        };
+        let mut selected: Vec<usize> = self.selected.iter().map(|variable| variable.column).collect();
+        selected.sort_unstable();
+        let path = &self.path;
+        let curves_sound = self.cv.as_ref().is_none_or(|cv| {
+            let sound = |curve: &crate::Curve| {
+                !curve.lambdas.is_empty() && [curve.mean.len(), curve.se.len()] == [curve.lambdas.len(); 2]
+            };
+            cv.best < cv.curves.len() && cv.curves.iter().all(sound)
+        });
+        sound(&self.solution)
+            && selected == self.solution.columns
+            && path.solutions.iter().all(sound)
+            && [path.solutions.len(), path.gaps.len(), path.explained.len()] == [path.lambdas.len(); 3]
+            && self.classes.is_some() == (self.family == Family::Binomial)
+            && curves_sound
+    }
+}

@@ -1,0 +1,130 @@
+//! A fitted model: all that predicting and explaining need.
+
+mod file;
+mod performance;
+mod predict;
+
+use serde::{Deserialize, Serialize};
+
+pub use file::FORMAT_VERSION;
+pub(crate) use performance::HeldOut;
+pub use performance::Performance;
+
+use crate::path::Trace;
+use crate::{Classes, CrossValidation, Family, Method, Solution, Source};
+
+/// A fitted model, with how it was chosen and how well it predicts.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Model {
+    /// The kind of target.
+    pub family: Family,
+    /// How the model was found.
+    pub method: Method,
+    /// The names of the target, the weights and the offset.
+    pub source: Source,
+    /// The classes of a logistic model.
+    pub classes: Option<Classes>,
+    /// The name of every predictor that was offered.
+    pub feature_names: Vec<String>,
+    /// The number of rows it was fitted to.
+    pub rows: usize,
+    /// How many of them are in the positive class.
+    pub positives: Option<usize>,
+    /// The strength of the penalty.
+    pub lambda: Option<f64>,
+    /// The mix of penalties: 1 for the lasso, 0 for ridge.
+    pub l1_ratio: f64,
+    /// The intercept and the coefficients.
+    pub solution: Solution,
+    /// The duality gap over the null model's loss: a bound on how far the fit is from optimal.
+    pub gap: f64,
+    /// The selected variables, from the largest contribution down.
+    pub selected: Vec<Variable>,
+    /// The intercept of the null model.
+    pub null_intercept: f64,
+    /// The solutions along the grid.
+    pub path: Path,
+    /// The cross-validation, if there was one.
+    pub cv: Option<CrossValidation>,
+    /// Performance on a test set.
+    pub test: Option<Performance>,
+    /// Performance from [`assess`](crate::assess).
+    pub assessment: Option<Performance>,
+    /// Things the user should know.
+    pub notes: Vec<String>,
+}
+
+/// A variable that a model uses.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Variable {
+    /// Its position among the predictors.
+    pub column: usize,
+    /// Its mean over the training rows, which stands in for a missing cell.
+    pub mean: f64,
+    /// Its standard deviation there.
+    pub sd: f64,
+    /// Whether the stricter `1se` rule keeps it too. `None` without a cross-validated lambda.
+    pub survives_1se: Option<bool>,
+}
+
+/// Solutions on all training rows, one for each lambda.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Path {
+    /// The values of lambda, falling.
+    pub lambdas: Vec<f64>,
+    /// The solution at each.
+    pub solutions: Vec<Solution>,
+    /// Each solution's duality gap.
+    pub gaps: Vec<f64>,
+    /// The share of the training deviance that each explains.
+    pub explained: Vec<f64>,
+}
+
+impl Path {
+    pub(crate) fn new(trace: &mut Trace) -> Self {
+        let mut path = Self::default();
+        for visit in &mut trace.visits {
+            path.lambdas.push(visit.lambda);
+            path.solutions.extend(visit.solution.take());
+            path.gaps.push(visit.gap);
+            path.explained.push(visit.standing.explained);
+        }
+        path
+    }
+}
+
+impl Model {
+    /// A coefficient for every predictor, zeros included, in the user's units.
+    pub fn coefficients(&self) -> Vec<f64> {
+        self.solution.dense(self.feature_names.len())
+    }
+
+    /// The names of the selected variables, from the largest contribution down.
+    pub fn selected_names(&self) -> Vec<&str> {
+        self.selected.iter().map(|variable| self.feature_names[variable.column].as_str()).collect()
+    }
+
+    /// The same model on the selected predictors alone, so that the others need not be read.
+    #[must_use]
+    pub fn compact(&self) -> Self {
+        let columns = &self.solution.columns;
+        let renumber = |variable: &Variable| Variable {
+            column: columns.partition_point(|&column| column < variable.column),
+            ..*variable
+        };
+        Self {
+            feature_names: columns.iter().map(|&column| self.feature_names[column].clone()).collect(),
+            solution: Solution { columns: (0..columns.len()).collect(), ..self.solution.clone() },
+            selected: self.selected.iter().map(renumber).collect(),
+            path: Path::default(),
+            source: self.source.clone(),
+            classes: self.classes.clone(),
+            cv: None,
+            test: None,
+            assessment: None,
+            notes: Vec::new(),
+            ..*self
+        }
+    }
+}

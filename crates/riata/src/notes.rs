@@ -1,0 +1,50 @@
+//! What a user should be told about a fit.
+
+use crate::job::Job;
+use crate::path::Trace;
+use crate::sums::Study;
+use crate::{Model, list_some};
+
+pub(crate) fn about(job: &Job, study: &Study, traces: &[Trace], model: &Model) -> Vec<String> {
+    let (mut notes, target) = (Vec::new(), &job.data.source.target);
+    if traces[0].constant {
+        return vec![format!("'{target}' is constant, so the model is the intercept alone.")];
+    }
+    let flat_folds = traces.iter().filter(|trace| trace.constant).count();
+    if flat_folds > 0 {
+        notes.push(format!("'{target}' is constant on the training rows of {flat_folds} of the folds, where the model is the intercept alone."));
+    }
+    let constant: Vec<&String> = study.constant_columns().map(|column| &job.names[column]).collect();
+    if !constant.is_empty() {
+        notes.push(format!("Constant, and so left out: {}.", list_some(&constant, 5)));
+    }
+    let mut twins: Vec<String> = Vec::new();
+    for variable in &model.selected {
+        let copies = traces[0].twins.iter().filter(|(first, _)| *first == variable.column);
+        let copies: Vec<&String> = copies.map(|&(_, copy)| &job.names[copy]).collect();
+        if !copies.is_empty() {
+            twins.push(format!("{} (also {})", job.names[variable.column], list_some(&copies, 20)));
+        }
+    }
+    if !twins.is_empty() {
+        notes.push(format!(
+            "The data cannot tell these selected variables from their copies, so the first stands for all: {}.",
+            twins.join("; ")
+        ));
+    }
+    if let Some(cv) = &model.cv {
+        let drawn = job.data.fold_ids.is_none() && job.data.splits.is_none();
+        if drawn && cv.folds < job.settings.folds && cv.folds > 1 {
+            notes.push(format!("The rows allow only {} folds.", cv.folds));
+        }
+        let curve = cv.curve();
+        if job.settings.has_given_grid()
+            && curve.lambdas.len() > 1
+            && curve.lambdas.last() == Some(&curve.lambda_min)
+            && curve.lambda_min > 0.0
+        {
+            notes.push("The best lambda is the smallest one given, so a smaller one might be better still.".to_owned());
+        }
+    }
+    notes
+}

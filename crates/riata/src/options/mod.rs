@@ -1,0 +1,132 @@
+//! The options of a fit. Each is declared once here, for Rust, the command line and Python.
+
+mod settings;
+mod values;
+
+pub(crate) use settings::Settings;
+pub use values::{ColumnKey, Groups, List, PerColumn};
+
+use crate::keywords;
+use crate::{Convention, Family, Label, Measure};
+
+keywords! {
+    /// Which point of the cross-validated curve is chosen.
+    Rule, "rule" {
+        /// The lambda with the best mean score.
+        Min = "min",
+        /// The largest lambda within one standard error of that.
+        OneStandardError = "1se",
+    }
+}
+
+keywords! {
+    /// How the path is traced and a model chosen from it.
+    Method, "method" {
+        /// The exact path, and the lambda that cross-validation prefers.
+        Statistical = "statistical",
+    }
+}
+
+macro_rules! parameter {
+    ($type:ty) => { $type };
+    ($type:ty, into) => { impl Into<$type> };
+}
+
+/// Declares each option's field, flag and setter. `into` lets the setter convert its argument.
+macro_rules! options {
+    ($($(#[doc = $doc:literal])+ $name:ident $(($into:ident))?: $type:ty [$($flag:tt)*],)+) => {
+        /// How to fit. An option left as `None` takes its default.
+        ///
+        /// ```
+        /// let options = riata::Options::new().l1_ratio([0.5, 1.0]).folds(5).rule(riata::Rule::OneStandardError);
+        /// assert_eq!(options.folds, Some(5));
+        /// ```
+        #[derive(Clone, Debug, Default, PartialEq, serde::Deserialize)]
+        #[cfg_attr(feature = "clap", derive(clap::Args), command(about = None, long_about = None))]
+        #[serde(default, deny_unknown_fields)]
+        #[non_exhaustive]
+        pub struct Options {
+            $(
+                $(#[doc = $doc])+
+                #[cfg_attr(feature = "clap", arg(long, $($flag)*))]
+                pub $name: Option<$type>,
+            )+
+        }
+
+        impl Options {
+            /// The name of every option.
+            pub const NAMES: &[&str] = &[$(stringify!($name)),+];
+
+            $(
+                $(#[doc = $doc])+
+                #[must_use]
+                pub fn $name(mut self, value: parameter!($type $(, $into)?)) -> Self {
+                    self.$name = Some(value.into());
+                    self
+                }
+            )+
+        }
+    };
+}
+
+options! {
+    /// The kind of target (default: binomial for two distinct values, else gaussian)
+    family: Family [],
+    /// The class whose probability is modelled (default: 1, yes or true; else the rarer class)
+    positive(into): Label [value_name = "CLASS", allow_hyphen_values = true],
+    /// How the path is traced and a model chosen (default: statistical)
+    method: Method [],
+    /// 1 is the lasso and 0 is ridge; several values are tuned with lambda (default: 1)
+    l1_ratio(into): List<f64> [value_name = "RATIOS", allow_hyphen_values = true],
+    /// One value to fit at, with no cross-validation, or several as the grid (default: automatic)
+    lambdas(into): List<f64> [long = "lambda", alias = "lambdas", allow_hyphen_values = true],
+    /// The weight of the absolute values, in place of lambda and l1_ratio
+    l1: f64 [value_name = "WEIGHT", allow_hyphen_values = true],
+    /// The weight of half the squares, in place of lambda and l1_ratio
+    l2: f64 [value_name = "WEIGHT", allow_hyphen_values = true],
+    /// Fixes the number of values in the automatic grid (default: about 100)
+    lambda_count: usize [value_name = "N"],
+    /// Fixes the grid's last value over its first (default: 1e-4, or 1e-2 unless rows outnumber columns)
+    lambda_end: f64 [value_name = "RATIO"],
+    /// What lambda is weighed against (default: glmnet)
+    convention: Convention [],
+    /// The number of cross-validation folds (default: 10)
+    folds: usize [value_name = "N"],
+    /// How many times the folds are drawn (default: 1)
+    repeats: usize [value_name = "N"],
+    /// The rows are in time order, so every split trains on the past only
+    time_ordered: bool [num_args = 0, default_missing_value = "true"],
+    /// Which point of the cross-validated curve is chosen (default: min)
+    rule: Rule [],
+    /// How the folds are scored (default: deviance)
+    measure: Measure [],
+    /// Columns that are never penalised
+    unpenalized(into): List<ColumnKey> [value_name = "COLUMNS"],
+    /// A factor on each predictor's penalty: 0 is unpenalised, inf is excluded (default: 1)
+    penalty_factors(into): PerColumn<f64> [value_name = "FACTORS", allow_hyphen_values = true],
+    /// Lower bounds on the coefficients, at most 0, in the data's units
+    lower(into): PerColumn<f64> [value_name = "BOUNDS", allow_hyphen_values = true],
+    /// Upper bounds on the coefficients, at least 0, in the data's units
+    upper(into): PerColumn<f64> [value_name = "BOUNDS", allow_hyphen_values = true],
+    /// A label for each predictor; those with the same label enter or leave together
+    groups(into): Groups [value_name = "LABELS"],
+    /// Whether each predictor is scaled to unit variance before it is penalised (default: yes)
+    standardize: bool [long = "no-standardize", num_args = 0, default_missing_value = "false", help = "Penalise the coefficients in the data's own units"],
+    /// Whether there is an intercept (default: yes)
+    intercept: bool [long = "no-intercept", num_args = 0, default_missing_value = "false", help = "Fit no intercept, and centre nothing"],
+    /// The share of the rows that is kept untouched until the final score
+    test_size: f64 [value_name = "SHARE", allow_hyphen_values = true],
+    /// The seed of every random split (default: 0)
+    seed: u64 [value_name = "N"],
+    /// The most threads to use; the result never depends on it (default: all)
+    threads: usize [value_name = "N"],
+    /// The largest duality gap allowed, relative to the null model's loss (default: 1e-6)
+    tol: f64 [value_name = "GAP", allow_hyphen_values = true],
+}
+
+impl Options {
+    /// The defaults: a 10-fold cross-validated lasso.
+    pub fn new() -> Self {
+        Self::default()
+    }
+}

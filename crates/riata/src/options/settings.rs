@@ -1,0 +1,178 @@
+//! Options with their defaults filled in, checked once and trusted from then on.
+
+use super::{Method, Options, Rule};
+use crate::error::require;
+use crate::path::{Grid, Level};
+use crate::penalty::Strength;
+use crate::{Convention, Measure, Result};
+
+/// The most folds, over all repeats, and the most values of lambda.
+const MOST: usize = 100_000;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Settings {
+    pub method: Method,
+    pub l1_ratios: Vec<f64>,
+    /// Falling and distinct.
+    lambdas: Option<Vec<f64>>,
+    weights: Option<Strength>,
+    lambda_count: Option<usize>,
+    lambda_end: Option<f64>,
+    convention: Convention,
+    pub folds: usize,
+    pub repeats: usize,
+    pub time_ordered: bool,
+    pub rule: Rule,
+    pub measure: Measure,
+    pub standardize: bool,
+    pub intercept: bool,
+    pub test_size: Option<f64>,
+    pub seed: u64,
+    pub threads: Option<usize>,
+    pub tol: f64,
+}
+
+/// The name of the first of these options that was given.
+macro_rules! first_given {
+    ($options:expr, $($name:ident),+) => {
+        [$((stringify!($name), $options.$name.is_some())),+].into_iter().find_map(|(name, given)| given.then_some(name))
+    };
+}
+
+/// Refuses an option that has no meaning for the reason given.
+fn refuse(option: Option<&str>, reason: &str) -> Result<()> {
+    require!(option.is_none(), Options, "{} has no meaning {reason}", option.unwrap_or_default());
+    Ok(())
+}
+
+impl Options {
+    /// Checks all that can be checked without the data.
+    pub fn check(&self) -> Result<()> {
+        Settings::new(self).map(drop)
+    }
+
+    fn check_ranges(&self) -> Result<()> {
+        for (name, list) in [("l1_ratio", &self.l1_ratio), ("lambda", &self.lambdas)] {
+            require!(list.as_ref().is_none_or(|list| !list.0.is_empty()), Options, "{name} needs at least one value");
+        }
+        for ratio in self.l1_ratio.iter().flat_map(|list| &list.0) {
+            require!((0.0..=1.0).contains(ratio), Options, "l1_ratio must be between 0 and 1, not {ratio}");
+        }
+        let lambdas = self.lambdas.iter().flat_map(|list| &list.0).map(|&lambda| ("lambda", Some(lambda)));
+        for (name, value) in lambdas.chain([("l1", self.l1), ("l2", self.l2)]) {
+            let value = value.unwrap_or(0.0);
+            require!((0.0..=1e150).contains(&value), Options, "{name} must be finite and not negative, not {value}");
+        }
+        for (name, value) in [("test_size", self.test_size), ("lambda_end", self.lambda_end), ("tol", self.tol)] {
+            let value = value.unwrap_or(0.5);
+            require!(value > 0.0 && value < 1.0, Options, "{name} must be above 0 and below 1, not {value}");
+        }
+        let counts = [
+            ("folds", self.folds, 2),
+            ("repeats", self.repeats, 1),
+            ("threads", self.threads, 1),
+            ("lambda_count", self.lambda_count, 1),
+        ];
+        for (name, value, least) in counts {
+            let value = value.unwrap_or(least);
+            require!((least..=MOST).contains(&value), Options, "{name} must be from {least} to {MOST}, not {value}");
+        }
+        Ok(())
+    }
+
+    /// Refuses the options of cross-validation, for a fit that has none.
+    pub(crate) fn refuse_tuning(&self, reason: &str) -> Result<()> {
+        refuse(first_given!(self, folds, repeats, rule, measure), reason)
+    }
+
+    /// Refuses the options that draw folds, when the data gives them.
+    pub(crate) fn refuse_drawing(&self) -> Result<()> {
+        refuse(first_given!(self, folds, repeats), "when the folds are given")
+    }
+}
+
+impl Settings {
+    pub fn new(options: &Options) -> Result<Self> {
+        options.check_ranges()?;
+        let weights = first_given!(options, l1, l2)
+            .map(|_| Strength { l1: options.l1.unwrap_or(0.0), l2: options.l2.unwrap_or(0.0) });
+        if weights.is_some() {
+            refuse(
+                first_given!(options, lambdas, l1_ratio, lambda_count, lambda_end),
+                "beside l1 or l2, which take its place",
+            )?;
+        }
+        let mut lambdas = options.lambdas.clone().map(|list| list.0);
+        if let Some(lambdas) = &mut lambdas {
+            refuse(first_given!(options, lambda_count, lambda_end), "when the values of lambda are given")?;
+            lambdas.sort_by(|a, b| b.total_cmp(a));
+            lambdas.dedup();
+        }
+        let settings = Self {
+            method: options.method.unwrap_or(Method::Statistical),
+            l1_ratios: options.l1_ratio.clone().map_or(vec![1.0], |list| list.0),
+            lambdas,
+            weights,
+            lambda_count: options.lambda_count,
+            lambda_end: options.lambda_end,
+            convention: options.convention.unwrap_or(if weights.is_some() {
+                Convention::Mean
+            } else {
+                Convention::Glmnet
+            }),
+            folds: options.folds.unwrap_or(10),
+            repeats: options.repeats.unwrap_or(1),
+            time_ordered: options.time_ordered.unwrap_or(false),
+            rule: options.rule.unwrap_or(Rule::Min),
+            measure: options.measure.unwrap_or(Measure::Deviance),
+            standardize: options.standardize.unwrap_or(true),
+            intercept: options.intercept.unwrap_or(true),
+            test_size: options.test_size,
+            seed: options.seed.unwrap_or(0),
+            threads: options.threads,
+            tol: options.tol.unwrap_or(1e-6),
+        };
+        require!(settings.folds * settings.repeats <= MOST, Options, "folds times repeats may be at most {MOST}");
+        require!(
+            settings.repeats == 1 || !settings.time_ordered,
+            Options,
+            "repeats has no meaning with time_ordered, whose folds are not random"
+        );
+        Ok(settings)
+    }
+
+    /// Whether there is a single penalty, and so nothing to choose.
+    pub fn is_fixed(&self) -> bool {
+        self.weights.is_some()
+            || (self.l1_ratios.len() == 1 && self.lambdas.as_ref().is_some_and(|lambdas| lambdas.len() == 1))
+    }
+
+    pub fn has_given_grid(&self) -> bool {
+        self.lambdas.is_some()
+    }
+
+    /// The grid for one mix, and that mix. `tall` says whether rows outnumber columns.
+    pub fn grid(&self, l1_ratio: f64, tall: bool) -> (Grid, f64) {
+        let convention = self.convention;
+        if let Some(strength) = self.weights {
+            let lambda = strength.l1 + strength.l2;
+            return (
+                Grid::Given(vec![Level { lambda, strength, convention }]),
+                if lambda > 0.0 { strength.l1 / lambda } else { 1.0 },
+            );
+        }
+        let grid = match &self.lambdas {
+            Some(lambdas) => {
+                Grid::Given(lambdas.iter().map(|&lambda| Level::new(lambda, l1_ratio, convention)).collect())
+            }
+            None => Grid::Automatic {
+                l1_ratio,
+                convention,
+                count: self.lambda_count.unwrap_or(100),
+                end: self.lambda_end.unwrap_or(if tall { 1e-4 } else { 1e-2 }),
+                adaptive: self.lambda_count.is_none() && self.lambda_end.is_none(),
+            },
+        };
+        (grid, l1_ratio)
+    }
+}

@@ -1,0 +1,209 @@
+//! One member's Newton iteration: it proposes coefficients, and reviews the sums that come back.
+
+use super::extrapolation::{blend, objective, path_weights, same_support, secant_weights};
+use super::face::Face;
+use super::hessian::Hessian;
+use super::quadratic::{Quadratic, Task};
+use crate::kernels::largest_magnitude;
+use crate::path::walker::Walker;
+use crate::penalty::Strength;
+use crate::sums::{Point, Query, Study, Sums};
+use crate::workers::Workers;
+use crate::{Error, Result};
+
+/// Evaluations allowed at one penalty. A handful is usual.
+const MOST_ROUNDS: usize = 200;
+
+/// Earlier points kept for extrapolating, along the path and within one solve.
+const MEMORY: usize = 3;
+
+/// How the next proposal is made.
+#[derive(Clone, Copy, PartialEq)]
+enum Move {
+    /// A Newton step from the path, carried on to the new penalty.
+    Predict,
+    /// A Newton step from the best blend of the recent points.
+    Accelerate,
+    /// A Newton step on a fresh Hessian. Some share of it must lead downhill.
+    Newton,
+    Halve,
+    /// No step: the data must return to the current point before it can give the Hessian there.
+    Return,
+}
+
+pub(super) struct Descent {
+    pub walker: Walker,
+    pub settled: bool,
+    pub wants_curvature: bool,
+    trial: Point,
+    hessian: Hessian,
+    quadratic: Quadratic,
+    face: Face,
+    slope: Vec<f64>,
+    /// Earlier solutions, newest first, each with the sum of its penalty's two weights.
+    solved: Vec<(f64, Point)>,
+    /// Earlier points of the present solve, newest first.
+    recent: Vec<Point>,
+    previous: Strength,
+    aimed: Strength,
+    tol: f64,
+    next: Move,
+    rounds: usize,
+    worst_slope: f64,
+    /// Evaluations that a fresh Hessian would have spared.
+    extra_rounds: f64,
+    is_quadratic: bool,
+}
+
+impl Descent {
+    pub fn new(study: &Study, member: usize) -> Self {
+        Self {
+            walker: Walker::new(study, member),
+            settled: false,
+            wants_curvature: true,
+            trial: Point::default(),
+            hessian: Hessian::new(),
+            quadratic: Quadratic::new(),
+            face: Face::default(),
+            slope: Vec::new(),
+            solved: Vec::new(),
+            recent: Vec::new(),
+            previous: Strength::default(),
+            aimed: Strength::default(),
+            tol: 0.0,
+            next: Move::Return,
+            rounds: 0,
+            worst_slope: f64::INFINITY,
+            extra_rounds: 0.0,
+            is_quadratic: study.problem.family.loss().is_quadratic(),
+        }
+    }
+
+    /// Starts a solve from the present solution.
+    pub fn aim(&mut self, strength: Strength, tol: f64) {
+        self.walker.strength = strength;
+        self.previous = std::mem::replace(&mut self.aimed, strength);
+        (self.tol, self.rounds, self.next) = (tol, 0, Move::Predict);
+        self.recent.clear();
+        self.judge();
+    }
+
+    /// Slopes this small leave a gap below `tol`, and coefficients about as accurate.
+    fn slope_tolerance(&self) -> f64 {
+        let size: f64 = self.walker.point.coefficients.iter().map(|value| value.abs()).sum();
+        let size = size.max(self.walker.spread());
+        (0.3 * self.tol * self.walker.null_loss / size).max(1e-16 * size)
+    }
+
+    /// Decides whether the present point is a certified solution on the working set.
+    pub fn judge(&mut self) {
+        let walker = &mut self.walker;
+        walker.set.penalty.slope(walker.strength, &walker.point.coefficients, &walker.point.gradient, &mut self.slope);
+        self.worst_slope = largest_magnitude(&self.slope);
+        // Rounding may keep the slope above a very tight goal. The gap alone decides then.
+        let floor = if self.rounds > 8 { 1e-10 * self.walker.spread() } else { 0.0 };
+        self.settled = self.walker.constant;
+        if !self.settled && self.worst_slope <= floor.max(4.0 * self.slope_tolerance()) {
+            self.walker.measure_gap(&self.slope);
+            self.settled = self.walker.gap <= self.tol;
+        }
+    }
+
+    pub fn propose(&mut self, sums: &dyn Sums, workers: Workers) -> Result<()> {
+        let tolerance = self.slope_tolerance();
+        let Walker { set, point, strength, .. } = &self.walker;
+        if self.next == Move::Return {
+            self.trial.coefficients.clone_from(&point.coefficients);
+            return Ok(());
+        }
+        if self.next == Move::Halve {
+            self.trial
+                .coefficients
+                .iter_mut()
+                .zip(&point.coefficients)
+                .for_each(|(trial, own)| *trial = 0.5 * (*trial + own));
+            return Ok(());
+        }
+        if std::mem::take(&mut self.wants_curvature) {
+            self.hessian.clear();
+            self.quadratic.preconditioner.clear();
+            self.extra_rounds = 0.0;
+        }
+        let hessian = self.hessian.on(sums, set.member, &set.places, workers)?;
+        self.face.locate(&set.penalty, *strength, &point.coefficients, hessian.diagonal);
+        let (mut others, mut weights) = (Vec::new(), Vec::new());
+        let (now, next) = (self.previous.l1 + self.previous.l2, strength.l1 + strength.l2);
+        if self.next == Move::Predict {
+            if self.solved.first().is_some_and(|(before, _)| next < now && now - next <= 2.0 * (before - now)) {
+                // A straight line is best across kinks; a polynomial, where the path is smooth.
+                let smooth = self.solved.iter().take_while(|(_, older)| same_support(point, older)).count();
+                let levels: Vec<f64> = self.solved[..smooth.max(1)].iter().map(|(level, _)| *level).collect();
+                others.extend(self.solved[..levels.len()].iter().map(|(_, older)| older));
+                weights = path_weights(&levels, now, next);
+            }
+        } else if self.next == Move::Accelerate && !self.is_quadratic {
+            let usable = |older: &&Point| older.gradient.len() == point.gradient.len() && same_support(point, older);
+            others.extend(self.recent.iter().take_while(usable));
+            weights = secant_weights(&self.face, point, &self.slope, &others);
+        }
+        blend(&self.face, hessian, point, &others, &weights, &mut self.trial);
+        if self.next == Move::Predict {
+            self.solved.truncate(MEMORY - 1);
+            self.solved.retain(|(level, _)| *level > now);
+            self.solved.insert(0, (now, point.clone()));
+        }
+        // A model that is only approximate isn't worth solving much beyond its own error.
+        let model_error = if self.is_quadratic { 0.0 } else { 1e-3 * self.worst_slope };
+        let tolerance = tolerance.min(0.1 * self.worst_slope).max(model_error);
+        self.quadratic
+            .minimize(Task { hessian, penalty: &set.penalty, strength: *strength, tolerance, workers }, &mut self.trial)
+    }
+
+    pub fn query(&mut self) -> Query<'_> {
+        Query { member: self.walker.set.member, places: &self.walker.set.places, point: &mut self.trial }
+    }
+
+    /// Accepts the evaluated proposal if it is no worse, and chooses the next move.
+    pub fn review(&mut self) -> Result<()> {
+        self.rounds += 1;
+        let Walker { set, point, strength, null_loss, .. } = &mut self.walker;
+        let rise = || objective(&set.penalty, *strength, &self.trial) - objective(&set.penalty, *strength, point);
+        if self.is_quadratic || self.next == Move::Return || rise() <= 1e-13 * *null_loss {
+            std::mem::swap(point, &mut self.trial);
+            self.walker.moved = true;
+            let before = self.worst_slope;
+            self.judge();
+            self.plan_after_step(self.worst_slope / before);
+        } else {
+            self.next = if matches!(self.next, Move::Newton | Move::Halve) { Move::Halve } else { Move::Return };
+        }
+        if self.settled || self.rounds < MOST_ROUNDS {
+            return Ok(());
+        }
+        self.walker.measure_gap(&self.slope);
+        Err(Error::NotConverged { lambda: f64::NAN, gap: self.walker.gap, tol: self.tol })
+    }
+
+    fn plan_after_step(&mut self, contraction: f64) {
+        let last = std::mem::replace(&mut self.next, Move::Accelerate);
+        if self.is_quadratic {
+            return;
+        }
+        if matches!(last, Move::Return | Move::Halve) {
+            self.recent.clear();
+            (self.next, self.wants_curvature) = (Move::Newton, true);
+            return;
+        }
+        if !self.settled {
+            self.recent.truncate(MEMORY - 1);
+            if last != Move::Predict {
+                self.recent.insert(0, self.trial.clone());
+            }
+            self.extra_rounds += f64::from(self.rounds >= 2);
+        }
+        // A Hessian costs about one evaluation for every sixteen columns.
+        let paid_for = self.extra_rounds > self.walker.set.places.len() as f64 / 16.0;
+        let slow = !self.settled && contraction > 0.5;
+        self.wants_curvature |= paid_for || slow || !self.hessian.is_matrix();
+    }
+}

@@ -1,0 +1,88 @@
+//! Better starting points, made from points whose gradients are already known.
+//!
+//! An affine blend of evaluated points has, to second order, the same blend of their gradients.
+//! So it can be the centre of a quadratic model without a pass over the data.
+
+use super::face::Face;
+use super::hessian::Operator;
+use crate::kernels::{add_scaled, dot};
+use crate::penalty::{Penalty, Strength};
+use crate::sums::Point;
+
+/// Whether two points have the same coefficients at zero. The older may be the shorter.
+pub(super) fn same_support(newer: &Point, older: &Point) -> bool {
+    let (shared, extra) = newer.coefficients.split_at(older.coefficients.len());
+    let differences = shared.iter().zip(&older.coefficients).filter(|&(&a, &b)| (a == 0.0) != (b == 0.0));
+    differences.count() == 0 && extra.iter().all(|&value| value == 0.0)
+}
+
+/// Lagrange's weights for carrying values at `earlier` and `now` on to `next`.
+pub(super) fn path_weights(earlier: &[f64], now: f64, next: f64) -> Vec<f64> {
+    let weight = |(index, &own): (usize, &f64)| {
+        let others = earlier.iter().enumerate().filter(|(other, _)| *other != index).map(|(_, level)| level);
+        others.chain([&now]).map(|other| (next - other) / (own - other)).product()
+    };
+    earlier.iter().enumerate().map(weight).collect()
+}
+
+/// The weights that minimise the objective over the blends, with its Hessian read off the gradients.
+///
+/// This gives Newton steps on a stale Hessian the speed of conjugate gradients.
+pub(super) fn secant_weights(face: &Face, current: &Point, slope: &[f64], others: &[&Point]) -> Vec<f64> {
+    let difference = |other: &[f64], own: &[f64]| other.iter().zip(own).map(|(a, b)| a - b).collect::<Vec<f64>>();
+    let mut weights = vec![0.0; others.len()];
+    // Directions made conjugate one by one: each with its response, its curvature and its weights.
+    let mut conjugate: Vec<(Vec<f64>, Vec<f64>, f64, Vec<f64>)> = Vec::new();
+    for (index, other) in others.iter().enumerate() {
+        let mut step = difference(&other.coefficients, &current.coefficients);
+        let mut response = vec![0.0; step.len()];
+        face.apply(&current.coefficients, &step, &difference(&other.gradient, &current.gradient), &mut response);
+        let mut recipe = vec![0.0; others.len()];
+        recipe[index] = 1.0;
+        let whole = dot(&step, &response);
+        for (earlier_step, earlier_response, curvature, earlier_recipe) in &conjugate {
+            let overlap = -dot(&step, earlier_response) / curvature;
+            add_scaled(&mut step, overlap, earlier_step);
+            add_scaled(&mut response, overlap, earlier_response);
+            add_scaled(&mut recipe, overlap, earlier_recipe);
+        }
+        let curvature = dot(&step, &response);
+        if curvature > 1e-4 * whole && whole > 0.0 {
+            add_scaled(&mut weights, -dot(slope, &step) / curvature, &recipe);
+            conjugate.push((step, response, curvature, recipe));
+        }
+    }
+    weights
+}
+
+/// Writes `current + sum of weight * (other - current)`, cut back to the face that `current` is on.
+pub(super) fn blend(
+    face: &Face,
+    hessian: Operator,
+    current: &Point,
+    others: &[&Point],
+    weights: &[f64],
+    out: &mut Point,
+) {
+    let count = current.coefficients.len();
+    let (mut step, mut cut) = (vec![0.0; count], vec![0.0; count]);
+    let known = others.iter().map(|other| other.gradient.len()).fold(count, usize::min);
+    out.gradient.clone_from(&current.gradient);
+    for (other, &weight) in others.iter().zip(weights) {
+        let older = other.coefficients.iter().chain(std::iter::repeat(&0.0));
+        step.iter_mut()
+            .zip(older.zip(&current.coefficients))
+            .for_each(|(step, (older, own))| *step += weight * (older - own));
+        let pairs = other.gradient.iter().zip(&current.gradient);
+        out.gradient[..known].iter_mut().zip(pairs).for_each(|(out, (older, own))| *out += weight * (older - own));
+    }
+    // Columns that joined since have no older gradients, so the Hessian supplies their change.
+    hessian.add_last_rows(&step, &mut out.gradient[known..]);
+    out.coefficients.resize(count, 0.0);
+    face.project(&current.coefficients, &step, 1.0, &mut out.coefficients, &mut cut);
+    hessian.add_product(&cut, &mut out.gradient);
+}
+
+pub(super) fn objective(penalty: &Penalty, strength: Strength, point: &Point) -> f64 {
+    point.loss + penalty.value(strength, &point.coefficients)
+}

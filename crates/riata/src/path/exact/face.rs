@@ -1,0 +1,180 @@
+//! The coefficients that are free to move, on which the penalty is smooth.
+
+use std::ops::Range;
+
+use super::factor::DAMPING;
+use crate::kernels::{dot, vectorized};
+use crate::penalty::{Penalty, Strength, norm};
+
+#[derive(Default)]
+pub(super) struct Face {
+    /// 1 for a coefficient that is neither held at zero by the penalty nor at a bound, else 0.
+    pub free: Vec<f64>,
+    /// The diagonal of the penalty's Hessian, before each group's radial part is taken off.
+    pub ridge: Vec<f64>,
+    /// Each coefficient's range: its bounds, narrowed to its present sign where zero is a kink.
+    pub lower: Vec<f64>,
+    pub upper: Vec<f64>,
+    pub groups: Vec<Curved>,
+}
+
+/// A non-zero group. Its norm curves across its direction and not along it.
+pub(super) struct Curved {
+    pub block: Range<usize>,
+    pub kink: f64,
+    pub size: f64,
+    /// False while one of its coefficients is held at a bound other than zero.
+    may_vanish: bool,
+}
+
+impl Curved {
+    fn radial_curvature(&self) -> f64 {
+        self.kink / (self.size * self.size * self.size)
+    }
+
+    /// The step's component along the group's direction.
+    pub fn along(&self, coefficients: &[f64], step: &[f64]) -> f64 {
+        self.block.clone().map(|index| coefficients[index] * step[index]).sum::<f64>() / self.size
+    }
+}
+
+impl Face {
+    pub fn locate(&mut self, penalty: &Penalty, strength: Strength, coefficients: &[f64], diagonal: &[f64]) {
+        let count = coefficients.len();
+        let [free, ridge, lower, upper] =
+            [&mut self.free, &mut self.ridge, &mut self.lower, &mut self.upper].map(|list| {
+                list.resize(count, 0.0);
+                &mut list[..count]
+            });
+        let [l1, l2, least, most, diagonal] =
+            [&penalty.l1[..], &penalty.l2, &penalty.lower, &penalty.upper, diagonal].map(|list| &list[..count]);
+        vectorized(
+            #[inline(always)]
+            || {
+                for (index, &value) in coefficients.iter().enumerate() {
+                    let kinked = strength.l1 * l1[index] > 0.0;
+                    lower[index] = if kinked & (value >= 0.0) { 0.0 } else { least[index] };
+                    upper[index] = if kinked & (value <= 0.0) { 0.0 } else { most[index] };
+                    free[index] = f64::from((lower[index] < value) & (value < upper[index]));
+                    // The floor keeps a coefficient whose curvature has underflowed from dividing by zero.
+                    ridge[index] = strength.l2 * l2[index] + DAMPING * diagonal[index] + 1e-100;
+                }
+            },
+        );
+        self.groups.clear();
+        for block in &penalty.groups {
+            let (kink, size) = (strength.l1 * l1[block.start], norm(&coefficients[block.clone()]));
+            if kink > 0.0 && size > 0.0 {
+                for index in block.clone() {
+                    (lower[index], upper[index]) = (least[index], most[index]);
+                    free[index] = f64::from(least[index] < coefficients[index] && coefficients[index] < most[index]);
+                    ridge[index] += kink / size;
+                }
+                let may_vanish = block.clone().all(|index| free[index] > 0.0 || coefficients[index] == 0.0);
+                self.groups.push(Curved { block: block.clone(), kink, size, may_vanish });
+            }
+        }
+    }
+
+    /// Writes the objective's Hessian times a direction on the face, given the loss's part of it.
+    pub fn apply(&self, coefficients: &[f64], direction: &[f64], loss_part: &[f64], out: &mut [f64]) {
+        let terms = direction.iter().zip(loss_part).zip(self.ridge.iter().zip(&self.free));
+        vectorized(
+            #[inline(always)]
+            || {
+                out.iter_mut()
+                    .zip(terms)
+                    .for_each(|(out, ((step, part), (ridge, free)))| *out = free * (part + ridge * step))
+            },
+        );
+        for group in &self.groups {
+            let radial = group.radial_curvature() * group.size * group.along(coefficients, direction);
+            group.block.clone().for_each(|index| out[index] -= self.free[index] * radial * coefficients[index]);
+        }
+    }
+
+    /// Adds the penalty's part to one column of the loss's Hessian.
+    pub fn add_to_column(&self, coefficients: &[f64], index: usize, column: &mut [f64]) {
+        column[index] += self.ridge[index];
+        let after = self.groups.partition_point(|group| group.block.end <= index);
+        if let Some(group) = self.groups.get(after).filter(|group| group.block.contains(&index)) {
+            let radial = group.radial_curvature() * coefficients[index];
+            group.block.clone().for_each(|row| column[row] -= radial * coefficients[row]);
+        }
+    }
+
+    /// Divides by the Hessian with the loss's part cut down to its diagonal.
+    pub fn divide(&self, coefficients: &[f64], diagonal: &[f64], right: &[f64], out: &mut [f64]) {
+        let terms = right.iter().zip(diagonal.iter().zip(&self.ridge));
+        vectorized(
+            #[inline(always)]
+            || {
+                out.iter_mut()
+                    .zip(terms)
+                    .for_each(|(out, (right, (diagonal, ridge)))| *out = right / (diagonal + ridge))
+            },
+        );
+        // A group's block is a diagonal less a rank-one term, which Sherman and Morrison's formula inverts.
+        for group in &self.groups {
+            let scaled = |index: usize| self.free[index] * coefficients[index] / (diagonal[index] + self.ridge[index]);
+            let overlap: f64 = group.block.clone().map(|index| scaled(index) * coefficients[index]).sum();
+            let remaining = (1.0 - group.radial_curvature() * overlap).max(DAMPING);
+            let factor = group.radial_curvature() * group.size * group.along(coefficients, out) / remaining;
+            group.block.clone().for_each(|index| out[index] += factor * scaled(index));
+        }
+    }
+
+    /// The share of `step` at which the first coefficient or group reaches the edge of the face.
+    pub fn first_edge(&self, coefficients: &[f64], step: &[f64]) -> f64 {
+        let mut first = f64::INFINITY;
+        for (index, (value, step)) in coefficients.iter().zip(step).enumerate() {
+            let edge = (value + step).max(self.lower[index]).min(self.upper[index]);
+            if edge != value + step {
+                first = first.min((edge - value) / step);
+            }
+        }
+        let shrinking = self
+            .groups
+            .iter()
+            .filter(|group| group.may_vanish)
+            .map(|group| -group.size / group.along(coefficients, step));
+        shrinking.filter(|&share| share > 0.0).fold(first, f64::min)
+    }
+
+    /// Writes where `share` of the step leads once cut back to the edges, and what the cutting added.
+    pub fn project(&self, coefficients: &[f64], step: &[f64], share: f64, landing: &mut [f64], cut: &mut [f64]) {
+        let terms = coefficients.iter().zip(step).zip(self.lower.iter().zip(&self.upper));
+        vectorized(
+            #[inline(always)]
+            || {
+                for (((value, step), (&lower, &upper)), (landing, cut)) in
+                    terms.zip(landing.iter_mut().zip(cut.iter_mut()))
+                {
+                    let aimed = value + share * step;
+                    *landing = aimed.max(lower).min(upper);
+                    *cut = *landing - aimed;
+                }
+            },
+        );
+        for group in self
+            .groups
+            .iter()
+            .filter(|group| group.may_vanish && group.size + share * group.along(coefficients, step) <= 0.0)
+        {
+            for index in group.block.clone() {
+                (landing[index], cut[index]) = (0.0, -coefficients[index] - share * step[index]);
+            }
+        }
+    }
+
+    /// How much the groups' norms rise above their tangents over a step, free of cancellation.
+    pub fn bend(&self, coefficients: &[f64], step: &[f64]) -> f64 {
+        let rise = |group: &Curved| {
+            let (along, step) = (group.along(coefficients, step), &step[group.block.clone()]);
+            let (ahead, across) = (group.size + along, (dot(step, step) - along * along).max(0.0));
+            let length = (ahead * ahead + across).sqrt();
+            group.kink * if ahead > 0.0 { across / (length + ahead) } else { length - ahead }
+        };
+        self.groups.iter().map(rise).sum()
+    }
+}

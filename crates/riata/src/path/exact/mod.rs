@@ -1,0 +1,164 @@
+//! The exact solver: all members walk down the path together, and each solution is certified.
+
+mod descent;
+mod extrapolation;
+mod face;
+mod factor;
+mod hessian;
+mod preconditioner;
+mod quadratic;
+
+use descent::Descent;
+
+use super::walker::Walker;
+use super::{Level, Record, Standing, Trace, Tracer};
+use crate::Result;
+use crate::penalty::Strength;
+use crate::sums::{Study, Sums};
+use crate::workers::Workers;
+
+/// The null model sets the grid's top, so it is solved well beyond the usual tolerance.
+const NULL_TOL: f64 = 1e-10;
+
+/// The tolerance of the stops made on the way to a distant penalty.
+const WAYPOINT_TOL: f64 = 1e-3;
+
+pub(crate) struct Exact<'a> {
+    study: &'a Study<'a>,
+    sums: Box<dyn Sums + 'a>,
+    descents: Vec<Descent>,
+    traces: Vec<Trace>,
+    record: Record,
+    tol: f64,
+    workers: Workers<'a>,
+}
+
+impl<'a> Exact<'a> {
+    /// Puts every member at its null model: the intercept, the offset and the unpenalised columns.
+    pub fn start(study: &'a Study<'a>, tol: f64, record: Record, workers: Workers<'a>) -> Result<Self> {
+        let members = 0..study.scalings.len();
+        let descents = members.clone().map(|member| Descent::new(study, member)).collect();
+        let traces = members.map(|_| Trace::default()).collect();
+        let mut exact = Self { study, sums: study.sums(), descents, traces, record, tol, workers };
+        exact.step()?;
+        let groups = &study.problem.layout.groups;
+        let free: Vec<usize> = (1..groups.len()).filter(|&group| groups[group].is_free()).collect();
+        exact.each(|descent, _| {
+            descent.walker.adopt_null_loss();
+            descent.aim(Strength::default(), NULL_TOL);
+        })?;
+        exact.settle()?;
+        for (descent, trace) in exact.descents.iter().zip(&mut exact.traces) {
+            trace.null_intercept = descent.walker.solution(study).intercept;
+        }
+        exact.each(|descent, sums| {
+            descent.walker.adopt_null_loss();
+            descent.walker.admit(study, sums, &free);
+            descent.aim(Strength::default(), NULL_TOL.max(tol * tol));
+        })?;
+        exact.settle()?;
+        exact.scan()?;
+        for descent in &mut exact.descents {
+            descent.walker.strength.l1 = descent.walker.set.start_from_top();
+        }
+        Ok(exact)
+    }
+
+    /// The smallest l1 at which the first member's solution is its null model.
+    pub fn top(&self) -> f64 {
+        self.descents[0].walker.strength.l1
+    }
+
+    fn each(&mut self, work: impl Fn(&mut Descent, &dyn Sums) + Sync) -> Result<()> {
+        let sums = &*self.sums;
+        let work = |descent| {
+            work(descent, sums);
+            Ok(())
+        };
+        self.workers.map(&mut self.descents, work).map(drop)
+    }
+
+    /// One proposal and one evaluation for every unsettled member.
+    fn step(&mut self) -> Result<()> {
+        let workers = self.workers;
+        let mut moving: Vec<&mut Descent> = self.descents.iter_mut().filter(|descent| !descent.settled).collect();
+        let stale = moving.iter().filter(|descent| descent.wants_curvature).map(|descent| descent.walker.set.member);
+        self.sums.take_curvature(&stale.collect::<Vec<_>>(), workers)?;
+        let sums = &*self.sums;
+        workers.map(&mut moving, |descent| descent.propose(sums, workers))?;
+        self.sums.evaluate(&mut moving.iter_mut().map(|descent| descent.query()).collect::<Vec<_>>(), workers)?;
+        moving.into_iter().try_for_each(Descent::review)
+    }
+
+    /// Solves every member on its working set.
+    fn settle(&mut self) -> Result<()> {
+        while self.descents.iter().any(|descent| !descent.settled) {
+            self.step()?;
+        }
+        Ok(())
+    }
+
+    /// Scores the columns outside the working sets of the members that have moved.
+    fn scan(&mut self) -> Result<()> {
+        let mut walkers: Vec<&mut Walker> = self.descents.iter_mut().map(|descent| &mut descent.walker).collect();
+        Walker::scan(&mut walkers, self.study, &*self.sums, self.workers)
+    }
+
+    /// Solves every member, on all columns, at its own strength.
+    fn solve(&mut self, strengths: &[Strength], tol: f64) -> Result<()> {
+        let study = self.study;
+        self.each(|descent, sums| {
+            let strength = strengths[descent.walker.set.member];
+            descent.walker.prepare(study, sums, strength);
+            descent.aim(strength, tol);
+        })?;
+        loop {
+            self.settle()?;
+            self.scan()?;
+            if self.descents.iter().all(|descent| descent.walker.set.suspects.is_empty()) {
+                return Ok(());
+            }
+            self.each(|descent, sums| {
+                if descent.walker.admit_suspects(study, sums) {
+                    descent.judge();
+                }
+            })?;
+        }
+    }
+
+    /// Halves the penalty step by step when the goal is far. That keeps working sets small.
+    fn approach(&mut self, strengths: &[Strength]) -> Result<()> {
+        let (now, goal) = (self.top(), strengths[0].l1);
+        if goal > 0.0 && !Walker::takes_every_column(self.study) {
+            let halvings = (now / goal).log2().floor() as i32;
+            // Below a millionth of where it was, the solution has stopped changing.
+            for halving in (1..halvings).rev().take(20) {
+                let waypoint: Vec<Strength> =
+                    strengths.iter().map(|strength| strength.times(2f64.powi(halving))).collect();
+                self.solve(&waypoint, WAYPOINT_TOL.max(self.tol))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Tracer for Exact<'_> {
+    fn advance(&mut self, level: Level) -> Result<Vec<Standing>> {
+        let strengths: Vec<Strength> =
+            self.descents.iter().map(|descent| descent.walker.strength_at(self.study, level)).collect();
+        self.approach(&strengths)?;
+        self.solve(&strengths, self.tol)?;
+        let visits = self.descents.iter().zip(&mut self.traces);
+        Ok(visits
+            .map(|(descent, trace)| descent.walker.visit(self.study, &*self.sums, level.lambda, self.record, trace))
+            .collect())
+    }
+
+    fn finish(&mut self) -> Result<Vec<Trace>> {
+        self.descents
+            .iter()
+            .zip(&mut self.traces)
+            .for_each(|(descent, trace)| descent.walker.sign_off(self.study, trace));
+        Ok(std::mem::take(&mut self.traces))
+    }
+}

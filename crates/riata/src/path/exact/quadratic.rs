@@ -1,0 +1,252 @@
+//! Minimises a quadratic plus the penalty, within the bounds, by projected Newton steps.
+//!
+//! Each round frees the held coefficients that want to move, takes a Newton step among the free
+//! ones, and cuts it back where it crosses zero or a bound. Every family comes through here.
+
+use super::face::Face;
+use super::hessian::Operator;
+use super::preconditioner::Preconditioner;
+use crate::Result;
+use crate::kernels::{add_scaled, dot, largest_magnitude, vectorized};
+use crate::penalty::{Penalty, Strength};
+use crate::sums::Point;
+use crate::workers::Workers;
+
+const EAGER_ROUNDS: usize = 6;
+
+const MOST_CONJUGATE_STEPS: usize = 200;
+
+/// The problem to solve. The quadratic's linear term is the gradient of the starting point.
+#[derive(Clone, Copy)]
+pub(super) struct Task<'a> {
+    pub hessian: Operator<'a>,
+    pub penalty: &'a Penalty,
+    pub strength: Strength,
+    /// The largest slope that may be left.
+    pub tolerance: f64,
+    pub workers: Workers<'a>,
+}
+
+pub(super) struct Quadratic {
+    pub preconditioner: Preconditioner,
+    face: Face,
+    slope: Vec<f64>,
+    step: Vec<f64>,
+    /// The Hessian times `step`.
+    response: Vec<f64>,
+    scratch: [Vec<f64>; 5],
+}
+
+fn zeroed(list: &mut Vec<f64>, count: usize) -> &mut [f64] {
+    list.clear();
+    list.resize(count, 0.0);
+    list
+}
+
+impl Quadratic {
+    pub fn new() -> Self {
+        let preconditioner = Preconditioner::new();
+        Self {
+            preconditioner,
+            face: Face::default(),
+            slope: Vec::new(),
+            step: Vec::new(),
+            response: Vec::new(),
+            scratch: Default::default(),
+        }
+    }
+
+    /// Moves the point, and the quadratic's gradient with it. The caller certifies the result.
+    pub fn minimize(&mut self, task: Task, point: &mut Point) -> Result<()> {
+        let (mut whole_step, mut face_moved, mut stuck) = (true, true, false);
+        for round in 0..100 + 4 * point.coefficients.len() {
+            task.workers.check()?;
+            task.penalty.slope(task.strength, &point.coefficients, &point.gradient, &mut self.slope);
+            // One step usually gains every digit, so it is skipped only when none is left to gain.
+            let worst = largest_magnitude(&self.slope);
+            if worst <= task.tolerance * if round == 0 { 1e-4 } else { 1.0 } {
+                break;
+            }
+            self.face.locate(task.penalty, task.strength, &point.coefficients, task.hessian.diagonal);
+            // Freeing coefficients before the face is nearly solved saves rounds, but can zigzag.
+            let face_slope = self
+                .slope
+                .iter()
+                .zip(&self.face.free)
+                .fold(0.0, |most: f64, (slope, free)| most.max(free * slope.abs()));
+            let may_release = stuck || (whole_step && round < EAGER_ROUNDS) || face_slope <= 0.05 * worst;
+            let released = may_release && self.release(task, point);
+            if released {
+                task.penalty.slope(task.strength, &point.coefficients, &point.gradient, &mut self.slope);
+                self.face.locate(task.penalty, task.strength, &point.coefficients, task.hessian.diagonal);
+            } else if !face_moved {
+                self.preconditioner.charge();
+            }
+            self.preconditioner.follow(&self.face, &point.coefficients, task.hessian, task.workers)?;
+            self.find_step(task, &point.coefficients, if released || face_moved { 0.1 } else { 0.01 })?;
+            let edge = self.face.first_edge(&point.coefficients, &self.step);
+            let share = self.take_step(task, point, edge);
+            if share.is_none() && !released {
+                if stuck {
+                    break;
+                }
+                self.preconditioner.clear();
+            }
+            (whole_step, face_moved, stuck) = (share == Some(1.0), edge <= 1.0, share.is_none());
+        }
+        Ok(())
+    }
+
+    /// Moves the held coefficients with the steepest slopes downhill. Says whether there were any.
+    fn release(&mut self, task: Task, point: &mut Point) -> bool {
+        let (free, slope, count) = (&self.face.free, &self.slope, self.slope.len());
+        let held_slope = |index: usize| (1.0 - free[index]) * slope[index];
+        let step = zeroed(&mut self.step, count);
+        step.iter_mut().enumerate().for_each(|(index, step)| *step = -held_slope(index));
+        if largest_magnitude(step) <= 0.5 * task.tolerance {
+            return false;
+        }
+        let steepness = |block: &std::ops::Range<usize>| {
+            block.clone().fold(0.0, |most: f64, index| most.max(held_slope(index).abs()))
+        };
+        let mut steep: Vec<f64> = task
+            .penalty
+            .blocks()
+            .map(|block| steepness(&block))
+            .filter(|&value| value > 0.5 * task.tolerance)
+            .collect();
+        // Freeing very many at once makes a singular face, most of which must then leave one by one.
+        let most = 8.max(crate::kernels::total(free) as usize / 2).min(steep.len());
+        let least = *steep.select_nth_unstable_by(most - 1, |a, b| b.total_cmp(a)).1 * (1.0 - 1e-9);
+        for block in task.penalty.blocks() {
+            // Each block moves by its own curvature, so that one stiff block does not hold back the rest.
+            let curvature = || {
+                block
+                    .clone()
+                    .fold(0.0, |most: f64, index| most.max(task.hessian.diagonal[index] + self.face.ridge[index]))
+            };
+            let scale = if steepness(&block) < least { 0.0 } else { curvature().recip() };
+            step[block].iter_mut().for_each(|step| *step *= scale);
+        }
+
+        let response = zeroed(&mut self.response, count);
+        task.hessian.add_product(step, response);
+        let ridge: f64 = step.iter().zip(&self.face.ridge).map(|(step, ridge)| ridge * step * step).sum();
+        let mut share = -dot(slope, step) / (dot(step, response).max(0.0) + ridge);
+        let goal = |index: usize| {
+            let value = point.coefficients[index];
+            let (lower, upper) = if value == 0.0 {
+                (&task.penalty.lower, &task.penalty.upper)
+            } else {
+                (&self.face.lower, &self.face.upper)
+            };
+            if step[index] > 0.0 { upper[index] } else { lower[index] }
+        };
+        let goals: Vec<(usize, f64)> =
+            (0..count).filter(|&index| step[index] != 0.0).map(|index| (index, goal(index))).collect();
+        // Stopping halfway to the nearest edge leaves every released coefficient free.
+        share = goals
+            .iter()
+            .fold(share, |share, &(index, goal)| share.min(0.5 * (goal - point.coefficients[index]) / step[index]));
+        add_scaled(&mut point.coefficients, share, step);
+        add_scaled(&mut point.gradient, share, response);
+        true
+    }
+
+    /// Solves for the Newton step by conjugate gradients, until the slope falls by `reduction`.
+    fn find_step(&mut self, task: Task, coefficients: &[f64], reduction: f64) -> Result<()> {
+        let (face, count) = (&self.face, coefficients.len());
+        let (step, response) = (zeroed(&mut self.step, count), zeroed(&mut self.response, count));
+        let [residual, divided, direction, loss_part, applied] =
+            self.scratch.each_mut().map(|list| zeroed(list, count));
+        residual
+            .iter_mut()
+            .zip(self.slope.iter().zip(&face.free))
+            .for_each(|(residual, (slope, free))| *residual = -slope * free);
+        let goal = (reduction * largest_magnitude(residual)).max(0.5 * task.tolerance);
+        let (mut previous, mut gain) = (f64::INFINITY, 0.0);
+        for _ in 0..MOST_CONJUGATE_STEPS {
+            self.preconditioner.solve(face, coefficients, task.hessian, residual, divided);
+            let progress = dot(residual, divided);
+            let carried = progress / std::mem::replace(&mut previous, progress);
+            vectorized(
+                #[inline(always)]
+                || {
+                    direction
+                        .iter_mut()
+                        .zip(&*divided)
+                        .for_each(|(direction, divided)| *direction = divided + carried * *direction)
+                },
+            );
+            loss_part.fill(0.0);
+            task.hessian.add_product(direction, loss_part);
+            face.apply(coefficients, direction, loss_part, applied);
+            // Along a null direction the curvature is rounding error, of either sign.
+            let length = progress / dot(direction, applied).abs();
+            if !(length > 0.0 && length.is_finite()) {
+                break;
+            }
+            add_scaled(step, length, direction);
+            add_scaled(response, length, loss_part);
+            add_scaled(residual, -length, applied);
+            if largest_magnitude(residual) <= goal {
+                break;
+            }
+            // Refining a step is wasted once cutting it back would undo much of what it gains.
+            gain += length * progress;
+            face.project(coefficients, step, 1.0, divided, applied);
+            applied
+                .iter_mut()
+                .zip(task.hessian.diagonal)
+                .zip(divided.iter_mut())
+                .for_each(|((cut, diagonal), out)| *out = *cut * diagonal);
+            if dot(divided, applied) > 0.25 * gain {
+                break;
+            }
+            self.preconditioner.charge();
+            if task.hessian.matrix.is_some() && self.preconditioner.is_due(count) {
+                break;
+            }
+            task.workers.check()?;
+        }
+        Ok(())
+    }
+
+    /// Takes the longest share of the step, cut back to the edges, that lowers the objective.
+    fn take_step(&mut self, task: Task, point: &mut Point, edge: f64) -> Option<f64> {
+        let count = self.step.len();
+        let [landing, cut, moved, response, ridged] = self.scratch.each_mut().map(|list| zeroed(list, count));
+        // Just past the edge, so that rounding cannot leave the coefficient short of it.
+        let edge = edge * (1.0 + 1e-12);
+        let mut share = 1.0;
+        for attempt in 0..30 {
+            self.face.project(&point.coefficients, &self.step, share, landing, cut);
+            // A huge cut belongs to a step along a null direction, and would cancel all precision.
+            if share <= edge || largest_magnitude(cut) <= 1e3 * largest_magnitude(&point.coefficients) {
+                for index in 0..count {
+                    moved[index] = share * self.step[index] + cut[index];
+                    ridged[index] = task.strength.l2 * task.penalty.l2[index] * moved[index];
+                    response[index] = share * self.response[index];
+                }
+                if share >= edge * (1.0 - 1e-11) {
+                    task.hessian.add_product(cut, response);
+                }
+                let tangent = dot(&self.slope, moved);
+                let change = tangent
+                    + 0.5 * (dot(moved, response) + dot(moved, ridged))
+                    + self.face.bend(&point.coefficients, moved);
+                if tangent < 0.0 && change <= 1e-4 * tangent {
+                    point.coefficients.copy_from_slice(landing);
+                    add_scaled(&mut point.gradient, 1.0, response);
+                    return Some(share);
+                }
+            }
+            share = match attempt {
+                _ if share <= edge => 0.5 * share,
+                0..3 => edge.max(0.3 * share),
+                _ => edge,
+            };
+        }
+        None
+    }
+}

@@ -1,0 +1,62 @@
+//! Ridge on wide data: each member's problem, turned into as many columns as it has rows.
+
+use super::exact::Exact;
+use super::{Level, Record, Route, Solution, Standing, Trace, Tracer};
+use crate::Result;
+use crate::problem::Problem;
+use crate::sums::{Rotation, Study};
+use crate::workers::Workers;
+
+/// Whether the turn is allowed, and its square matrices are no larger than X.
+pub(super) fn pays(problem: &Problem) -> bool {
+    let height = problem.height();
+    !problem.layout.is_bounded() && height < problem.layout.width() && height * height <= problem.design.stored()
+}
+
+/// Lends `walk` a tracer that runs the exact solver on each member's turned problem.
+pub(super) fn with_tracer(
+    study: &Study,
+    route: Route,
+    workers: Workers,
+    walk: impl FnOnce(&mut dyn Tracer) -> Result<Vec<Trace>>,
+) -> Result<Vec<Trace>> {
+    let members = 0..study.scalings.len();
+    let rotations = workers.map(members.clone(), |member| Rotation::new(study, member, workers))?;
+    let designs = rotations.iter().map(Rotation::design).collect::<Result<Vec<_>>>()?;
+    let problems: Vec<Problem> =
+        rotations.iter().zip(&designs).map(|(rotation, design)| rotation.problem(design)).collect();
+    let plans: Vec<_> = members.map(|member| study.plan.only(member)).collect();
+    let studies = workers
+        .map(problems.iter().zip(&plans), |(problem, plan)| Study::new(problem, plan, study.measure, workers))?;
+    let solvers = workers.map(studies.iter().enumerate(), |(member, study)| {
+        Exact::start(study, route.tol, if route.record.keeps(member) { Record::First } else { Record::None }, workers)
+    })?;
+    walk(&mut Turned { rotations: &rotations, solvers, workers })
+}
+
+struct Turned<'a> {
+    rotations: &'a [Rotation<'a>],
+    solvers: Vec<Exact<'a>>,
+    workers: Workers<'a>,
+}
+
+impl Tracer for Turned<'_> {
+    fn advance(&mut self, level: Level) -> Result<Vec<Standing>> {
+        Ok(self.workers.map(&mut self.solvers, |solver| solver.advance(level))?.concat())
+    }
+
+    fn finish(&mut self) -> Result<Vec<Trace>> {
+        let turn_back = |(solver, rotation): (&mut Exact, &Rotation)| {
+            let mut trace = solver.finish()?.remove(0);
+            let mut solutions: Vec<&mut Solution> =
+                trace.visits.iter_mut().filter_map(|visit| visit.solution.as_mut()).collect();
+            let turned: Vec<Vec<f64>> = solutions.iter().map(|solution| solution.dense(rotation.width())).collect();
+            for (solution, (shift, terms)) in solutions.iter_mut().zip(rotation.turn_back(&turned, self.workers)?) {
+                **solution = Solution::new(solution.intercept + shift, terms);
+            }
+            trace.twins.clear();
+            Ok(trace)
+        };
+        self.workers.map(self.solvers.iter_mut().zip(self.rotations), turn_back)
+    }
+}

@@ -1,0 +1,157 @@
+//! The columns that a member solves on, and the scores that say which others should join them.
+
+use crate::kernels::{largest_magnitude, vectorized};
+use crate::penalty::Penalty;
+use crate::sums::{Scan, Study};
+
+/// Groups that may always join at once. More may when the set is already large.
+const LEAST_INTAKE: usize = 32;
+
+/// How far short of the next l1 a predicted score may fall and still count, in steps of the grid.
+const PREDICTION_MARGIN: f64 = 0.75;
+
+pub(crate) struct WorkingSet {
+    pub member: usize,
+    pub places: Vec<usize>,
+    pub penalty: Penalty,
+    /// Outside groups that may violate optimality, from the last scan.
+    pub suspects: Vec<usize>,
+    /// By group: one over its l1 factor, or 0 unless it is outside and could join.
+    reach: Vec<f64>,
+    outsiders: usize,
+    /// By group: the l1 below which it would enter, at the last two penalties scanned, newest first.
+    scores: [Vec<f64>; 2],
+    scanned_at: [f64; 2],
+    /// Whether every group is one column that may move either way.
+    plain: bool,
+}
+
+impl WorkingSet {
+    /// The intercept alone.
+    pub fn new(study: &Study, member: usize) -> Self {
+        let (layout, scaling) = (&study.problem.layout, &study.scalings[member]);
+        let reach: Vec<f64> = (layout.groups.iter().enumerate())
+            .map(|(index, group)| {
+                let usable =
+                    !group.is_free() && scaling.inverse[group.places.clone()].iter().any(|&inverse| inverse > 0.0);
+                if usable { (group.l1 * scaling.discount(index)).recip() } else { 0.0 }
+            })
+            .collect();
+        let mut set = Self {
+            member,
+            places: Vec::new(),
+            penalty: Penalty::default(),
+            suspects: Vec::new(),
+            outsiders: reach.iter().filter(|&&reach| reach > 0.0).count(),
+            reach,
+            scores: Default::default(),
+            scanned_at: [f64::NAN; 2],
+            plain: layout.groups.len() == layout.width() && !layout.is_bounded(),
+        };
+        set.push(study, 0);
+        set
+    }
+
+    pub fn push(&mut self, study: &Study, index: usize) {
+        let (layout, scaling) = (&study.problem.layout, &study.scalings[self.member]);
+        let (group, discount, start) = (&layout.groups[index], scaling.discount(index), self.places.len());
+        for place in group.places.clone() {
+            // Bounds of zero pin a column that is constant for this member.
+            let bound = |bound: f64| if scaling.inverse[place] > 0.0 { bound / scaling.inverse[place] } else { 0.0 };
+            self.places.push(place);
+            self.penalty.l1.push(group.l1 * discount);
+            self.penalty.l2.push(group.l2 * discount * discount);
+            self.penalty.lower.push(bound(layout.lower[place]));
+            self.penalty.upper.push(bound(layout.upper[place]));
+        }
+        if group.places.len() > 1 {
+            self.penalty.groups.push(start..self.places.len());
+        }
+        self.stop_scoring(index);
+    }
+
+    pub fn stop_scoring(&mut self, group: usize) {
+        self.outsiders -= usize::from(std::mem::take(&mut self.reach[group]) > 0.0);
+        self.scores.iter_mut().filter_map(|scores| scores.get_mut(group)).for_each(|score| *score = 0.0);
+    }
+
+    pub fn has_outsiders(&self) -> bool {
+        self.outsiders > 0
+    }
+
+    pub fn outsiders(&self) -> Vec<usize> {
+        (0..self.reach.len()).filter(|&group| self.reach[group] > 0.0).collect()
+    }
+
+    /// Turns the gradient at a solution for `l1` into scores.
+    pub fn score(&mut self, study: &Study, scan: Scan, l1: f64) {
+        let mut scores = scan.gradient;
+        if self.plain {
+            vectorized(
+                #[inline(always)]
+                || scores.iter_mut().zip(&self.reach).for_each(|(score, reach)| *score = score.abs() * reach),
+            );
+        } else {
+            let layout = &study.problem.layout;
+            for (index, group) in layout.groups.iter().enumerate() {
+                let room = |place: usize| if scores[place] < 0.0 { layout.upper[place] } else { layout.lower[place] };
+                let square: f64 =
+                    group.places.clone().filter(|&place| room(place) != 0.0).map(|place| scores[place].powi(2)).sum();
+                scores[index] = square.sqrt() * self.reach[index];
+            }
+            scores.truncate(layout.groups.len());
+        }
+        if l1 != self.scanned_at[0] {
+            self.scores.swap(0, 1);
+            self.scanned_at = [l1, self.scanned_at[0]];
+        }
+        self.scores[0] = scores;
+    }
+
+    /// The l1 below which the null model, just scanned, stops being the solution.
+    pub fn start_from_top(&mut self) -> f64 {
+        self.suspects.clear();
+        self.scanned_at[0] = largest_magnitude(&self.scores[0]);
+        self.scanned_at[0]
+    }
+
+    pub fn find_suspects(&mut self, l1: f64) {
+        self.suspects = self.strongest(l1, 0.0);
+    }
+
+    /// The groups whose scores, carried on along the path, come near `l1`.
+    pub fn likely_at(&self, l1: f64) -> Vec<usize> {
+        let [now, before] = self.scanned_at;
+        let step = (now - l1).max(0.0);
+        let momentum = if before > now { (step / (before - now)).min(2.0) } else { 0.0 };
+        self.strongest((l1 - PREDICTION_MARGIN * step).max(0.5 * l1), momentum)
+    }
+
+    /// The groups, in order, whose extrapolated score is above `floor`: the highest, if they are many.
+    fn strongest(&self, floor: f64, momentum: f64) -> Vec<usize> {
+        const CHUNK: usize = 32;
+        let now = &self.scores[0];
+        let before = if momentum > 0.0 { &self.scores[1] } else { now };
+        let carried = |(now, before): (&f64, &f64)| now + momentum * (now - before).max(0.0);
+        let mut found: Vec<(usize, f64)> = Vec::new();
+        vectorized(
+            #[inline(always)]
+            || {
+                for (chunk, (now, before)) in now.chunks(CHUNK).zip(before.chunks(CHUNK)).enumerate() {
+                    let scores = now.iter().zip(before).map(carried);
+                    if scores.clone().fold(false, |any, score| any | (score > floor)) {
+                        found.extend((chunk * CHUNK..).zip(scores).filter(|&(_, score)| score > floor));
+                    }
+                }
+            },
+        );
+        let most = LEAST_INTAKE.max((self.reach.len() - self.outsiders) / 2);
+        if found.len() > most {
+            let mut scores: Vec<f64> = found.iter().map(|&(_, score)| score).collect();
+            // Cutting by value, not by count, lets copies of a column arrive together.
+            let least = *scores.select_nth_unstable_by(most, |a, b| b.total_cmp(a)).1 * (1.0 - 1e-9);
+            found.retain(|&(_, score)| score >= least);
+        }
+        found.into_iter().map(|(group, _)| group).collect()
+    }
+}

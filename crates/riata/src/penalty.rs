@@ -1,0 +1,162 @@
+//! The penalty and the bounds on a list of coefficients, and the optimality test they imply.
+//!
+//! Nothing here knows the loss or the predictors: only coefficients and the loss's gradient.
+
+use std::ops::Range;
+
+use crate::kernels::vectorized;
+
+/// The two weights of the penalty `l1 |b| + l2/2 |b|²`.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Strength {
+    pub l1: f64,
+    pub l2: f64,
+}
+
+impl Strength {
+    pub fn times(self, factor: f64) -> Self {
+        Self { l1: self.l1 * factor, l2: self.l2 * factor }
+    }
+}
+
+/// One entry per coefficient. The members of a group are neighbours and share their factors.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Penalty {
+    pub l1: Vec<f64>,
+    pub l2: Vec<f64>,
+    pub lower: Vec<f64>,
+    pub upper: Vec<f64>,
+    /// The groups of more than one, in order.
+    pub groups: Vec<Range<usize>>,
+}
+
+/// What the duality gap needs to know of the loss at a point.
+#[derive(Clone, Copy)]
+pub(crate) struct LossBounds {
+    pub loss: f64,
+    pub pearson: f64,
+    /// The loss of the intercept alone, in which the gap is measured.
+    pub null_loss: f64,
+}
+
+pub(crate) fn norm(values: &[f64]) -> f64 {
+    match values {
+        [value] => value.abs(),
+        _ => values.iter().map(|value| value * value).sum::<f64>().sqrt(),
+    }
+}
+
+/// The derivative in whichever feasible direction leads downhill, or 0 if neither does.
+#[inline(always)]
+fn downhill(rightward: f64, leftward: f64, value: f64, lower: f64, upper: f64) -> f64 {
+    let right = if value < upper { rightward.min(0.0) } else { 0.0 };
+    let left = if value > lower { leftward.max(0.0) } else { 0.0 };
+    right + left
+}
+
+impl Penalty {
+    /// Every group, lone coefficients included.
+    pub fn blocks(&self) -> impl Iterator<Item = Range<usize>> {
+        let (mut start, mut groups) = (0, self.groups.iter().peekable());
+        std::iter::from_fn(move || {
+            let block = groups.next_if(|group| group.start == start).cloned().unwrap_or(start..start + 1);
+            start = block.end;
+            (block.start < self.l1.len()).then_some(block)
+        })
+    }
+
+    pub fn value(&self, strength: Strength, coefficients: &[f64]) -> f64 {
+        let term = |block: Range<usize>| {
+            let (first, size) = (block.start, norm(&coefficients[block]));
+            size * (strength.l1 * self.l1[first] + 0.5 * strength.l2 * self.l2[first] * size)
+        };
+        self.blocks().map(term).sum()
+    }
+
+    /// The objective's subgradient of least size, which is zero exactly at the optimum.
+    pub fn slope(&self, strength: Strength, coefficients: &[f64], gradient: &[f64], slope: &mut Vec<f64>) {
+        let count = coefficients.len();
+        slope.resize(count, 0.0);
+        let (slope, gradient) = (&mut slope[..count], &gradient[..count]);
+        let (l1, l2, lower, upper) = (&self.l1[..count], &self.l2[..count], &self.lower[..count], &self.upper[..count]);
+        vectorized(
+            #[inline(always)]
+            || {
+                for (place, &value) in coefficients.iter().enumerate() {
+                    let (smooth, kink) = (gradient[place] + strength.l2 * l2[place] * value, strength.l1 * l1[place]);
+                    let rightward = smooth + if value >= 0.0 { kink } else { -kink };
+                    let leftward = smooth + if value > 0.0 { kink } else { -kink };
+                    slope[place] = downhill(rightward, leftward, value, lower[place], upper[place]);
+                }
+            },
+        );
+        for group in &self.groups {
+            let (kink, size) = (strength.l1 * l1[group.start], norm(&coefficients[group.clone()]));
+            let pull = strength.l2 * l2[group.start] + if size > 0.0 { kink / size } else { 0.0 };
+            for place in group.clone() {
+                let smooth = gradient[place] + pull * coefficients[place];
+                slope[place] = downhill(smooth, smooth, coefficients[place], lower[place], upper[place]);
+            }
+            if size == 0.0 {
+                let excess = (1.0 - kink / norm(&slope[group.clone()])).max(0.0);
+                slope[group.clone()].iter_mut().for_each(|value| *value *= excess);
+            }
+        }
+    }
+
+    /// An upper bound on the duality gap, over the null model's loss. `docs/methods.md` derives it.
+    pub fn gap(&self, strength: Strength, coefficients: &[f64], slope: &[f64], bounds: LossBounds) -> f64 {
+        let spread = (2.0 * bounds.null_loss).sqrt();
+        let mut terms = Vec::new();
+        let (mut free_slope, mut total_size) = (0.0, spread);
+        for block in self.blocks() {
+            let (l1, l2) = (strength.l1 * self.l1[block.start], strength.l2 * self.l2[block.start]);
+            let (values, slope) = (&coefficients[block.clone()], &slope[block]);
+            let (size, violation) = (norm(values), norm(slope));
+            total_size += size;
+            // A penalty below the gradient's rounding error gives no dual point.
+            let l2 = if l2 > 1e-14 { l2 } else { 0.0 };
+            if l1 <= 1e-10 * spread && l2 == 0.0 {
+                free_slope += violation;
+            } else if size > 0.0 || violation > 0.0 {
+                // The pull is minus the gradient, less the part that the bounds bear.
+                let along = values.iter().zip(slope).map(|(value, slope)| value * slope).sum::<f64>();
+                let needed = l1 + l2 * size;
+                let pull = if size > 0.0 {
+                    (needed * needed - 2.0 * needed * along / size + violation * violation).max(0.0).sqrt()
+                } else {
+                    l1 + violation
+                };
+                terms.push(BlockGap { l1, l2, size, pull, alignment: needed * size - along });
+            }
+        }
+        let at = |shrink: f64| {
+            let lost = 1.0 - shrink;
+            let loss_share = (lost * bounds.loss).min(lost * lost * bounds.pearson);
+            loss_share + terms.iter().map(|term| term.at(shrink)).sum::<f64>()
+        };
+        let feasible = |term: &BlockGap| (term.l1 + term.l2 * term.size) / (term.pull + free_slope);
+        let shrunk = at(terms.iter().map(feasible).fold(1.0, f64::min));
+        let gap = if terms.iter().all(|term| term.l2 > 0.0) { shrunk.min(at(1.0)) } else { shrunk };
+        (gap.abs() + free_slope * total_size) / bounds.null_loss
+    }
+}
+
+/// One block's share of the gap.
+struct BlockGap {
+    l1: f64,
+    l2: f64,
+    size: f64,
+    pull: f64,
+    /// The pull's inner product with the coefficients.
+    alignment: f64,
+}
+
+impl BlockGap {
+    /// The Fenchel-Young gap of the penalty when the dual point is the residual times `shrink`.
+    fn at(&self, shrink: f64) -> f64 {
+        let excess = (shrink * self.pull - self.l1).max(0.0);
+        let conjugate = if self.l2 > 0.0 { excess * excess / (2.0 * self.l2) } else { 0.0 };
+        self.size * (self.l1 + 0.5 * self.l2 * self.size) + conjugate - shrink * self.alignment
+    }
+}

@@ -1,0 +1,144 @@
+//! A fit's inputs, checked and put in the engine's order.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use crate::design::{Design, Shifted};
+use crate::family::Family;
+use crate::split::Plan;
+
+/// What to fit, apart from the rows to use and the strength of the penalty.
+#[derive(Clone)]
+pub(crate) struct Problem<'a> {
+    pub design: &'a Design<'a>,
+    /// The columns' names, for messages.
+    pub names: Option<&'a [String]>,
+    pub family: Family,
+    /// For a quadratic loss the offset and `target_shift` are already subtracted.
+    pub target: Cow<'a, [f64]>,
+    /// Taken off a numeric target so that a large mean costs no precision.
+    pub target_shift: f64,
+    pub offset: Option<&'a [f64]>,
+    pub weights: Cow<'a, [f64]>,
+    pub standardize: bool,
+    pub intercept: bool,
+    pub layout: Layout,
+}
+
+/// The columns that may enter a model, with each group's side by side.
+///
+/// The engine numbers columns by their *place* here. Place 0, and group 0, is the intercept.
+#[derive(Clone)]
+pub(crate) struct Layout {
+    /// The design's column at each place. The intercept's entry means nothing.
+    pub columns: Vec<Shifted>,
+    /// Bounds in the user's units, by place.
+    pub lower: Vec<f64>,
+    pub upper: Vec<f64>,
+    pub groups: Vec<Group>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Group {
+    pub places: Range<usize>,
+    /// The penalty factor times the root of the group's size.
+    pub l1: f64,
+    /// The penalty factor.
+    pub l2: f64,
+}
+
+impl Group {
+    pub fn is_free(&self) -> bool {
+        self.l2 == 0.0
+    }
+}
+
+impl Default for Layout {
+    fn default() -> Self {
+        let mut layout = Self { columns: Vec::new(), lower: Vec::new(), upper: Vec::new(), groups: Vec::new() };
+        layout.push(0.0, 1, [(Shifted { column: 0, shift: 0.0 }, f64::NEG_INFINITY, f64::INFINITY)]);
+        layout
+    }
+}
+
+impl Layout {
+    /// Adds a group of columns with their bounds. Its `size` also counts columns that were left out.
+    pub fn push(&mut self, factor: f64, size: usize, members: impl IntoIterator<Item = (Shifted, f64, f64)>) {
+        let start = self.width();
+        for (column, lower, upper) in members {
+            self.columns.push(column);
+            self.lower.push(lower);
+            self.upper.push(upper);
+        }
+        if self.width() > start {
+            self.groups.push(Group { places: start..self.width(), l1: factor * (size as f64).sqrt(), l2: factor });
+        }
+    }
+
+    /// The number of places, the intercept's included.
+    pub fn width(&self) -> usize {
+        self.columns.len()
+    }
+
+    pub fn is_bounded(&self) -> bool {
+        self.lower.iter().chain(&self.upper).any(|bound| bound.is_finite())
+    }
+}
+
+impl Problem<'_> {
+    pub fn height(&self) -> usize {
+        self.design.rows()
+    }
+
+    /// Whether most cells are not stored.
+    pub fn is_sparse(&self) -> bool {
+        self.design.stored() < self.height() * self.layout.width() / 4
+    }
+
+    pub fn effective_rows(&self, rows: &[usize]) -> f64 {
+        effective_count(rows.iter().map(|&row| self.weights[row]))
+    }
+
+    /// The weight of each member's training rows and of its held-out rows.
+    pub fn member_weights(&self, plan: &Plan) -> Vec<(f64, f64)> {
+        let by_cell: Vec<Vec<f64>> = (plan.partitions.iter())
+            .map(|partition| {
+                let mut totals = vec![0.0; partition.cells as usize];
+                for (&label, weight) in partition.labels.iter().zip(self.weights.iter()) {
+                    if let Some(total) = totals.get_mut(label as usize) {
+                        *total += weight;
+                    }
+                }
+                totals
+            })
+            .collect();
+        (plan.members.iter())
+            .map(|member| {
+                let totals = &by_cell[member.partition];
+                let training = (0..member.end).filter(|&cell| member.trains_on(cell)).map(|cell| totals[cell as usize]);
+                (training.sum(), member.held.map_or(0.0, |cell| totals[cell as usize]))
+            })
+            .collect()
+    }
+}
+
+/// The number of rows that these weights stand for: whole numbers count as repeats.
+pub(crate) fn effective_count(weights: impl Iterator<Item = f64> + Clone) -> f64 {
+    if weights.clone().all(|weight| weight.fract() == 0.0) { weights.sum() } else { weights.count() as f64 }
+}
+
+/// Scattered rows from which to judge where a column's values lie.
+pub(crate) fn sample_rows(rows: &[usize]) -> [usize; 7] {
+    // Multiples of the golden ratio fall in step with no pattern of folds.
+    std::array::from_fn(|step| rows[(((step + 1) as f64 * 0.618_033_988_749_895).fract() * rows.len() as f64) as usize])
+}
+
+/// What to subtract from a column, such as a timestamp, that lies far from zero for its spread.
+///
+/// A median, because an outlier in a held-out row must not cost the training rows any precision.
+/// Zero where it would gain little, because an unshifted column can be read in place.
+pub(crate) fn shift_for(mut sample: [f64; 7]) -> f64 {
+    sample.sort_unstable_by(f64::total_cmp);
+    let (median, spread) = (sample[3], sample[5] - sample[1]);
+    if median.abs() > 8.0 * spread { median } else { 0.0 }
+}

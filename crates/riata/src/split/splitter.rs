@@ -1,0 +1,189 @@
+//! Drawing folds and held-out sets that respect classes, groups of rows and time.
+
+use indexmap::IndexMap;
+use rand::SeedableRng;
+use rand::seq::SliceRandom;
+use rand_xoshiro::Xoshiro256PlusPlus;
+
+use super::{Partition, Plan};
+use crate::Result;
+use crate::error::require;
+
+/// What a split is for. Each purpose has its own random stream, so no split echoes another.
+#[derive(Clone, Copy)]
+pub(crate) enum Purpose {
+    Folds,
+    Test,
+    Assessment,
+}
+
+/// Splits any subset of the rows of one table.
+#[derive(Clone, Copy)]
+pub(crate) struct Splitter<'a> {
+    pub height: usize,
+    /// Each row's class, 0 or 1, where splits are stratified.
+    pub classes: Option<&'a [f64]>,
+    /// Rows with the same value stay together.
+    pub together: Option<&'a [usize]>,
+    /// Rows are in time order, and only the past may train.
+    pub time_ordered: bool,
+    pub seed: u64,
+}
+
+impl Splitter<'_> {
+    /// Cross-validation over `rows`. With fewer rows or groups than folds, each is a fold.
+    pub fn folds(&self, rows: &[usize], folds: usize, repeats: usize, purpose: Purpose) -> Result<Plan> {
+        let count = self.count_units(rows)?;
+        if self.time_ordered {
+            let cells = (folds + 1).min(count) as u32;
+            let bounds = (1..cells).map(|cell| f64::from(cell) / f64::from(cells)).collect::<Vec<_>>();
+            return Ok(Plan::forward(self.in_time(rows, &bounds)?));
+        }
+        let cells = folds.min(count) as u32;
+        let deal = |repeat| match self.together {
+            Some(_) => self.balance(rows, cells, self.random(purpose, repeat)),
+            None => self.deal(rows, cells, self.random(purpose, repeat)),
+        };
+        Ok(Plan::cross((0..repeats).map(deal).collect()))
+    }
+
+    /// One fold that holds out `share` of the rows: the latest ones, if they are in time order.
+    pub fn hold_out(&self, rows: &[usize], share: f64, purpose: Purpose, draw: usize) -> Result<Plan> {
+        self.count_units(rows)?;
+        let partition = if self.time_ordered {
+            self.in_time(rows, &[1.0 - share])?
+        } else {
+            self.sample(rows, share, self.random(purpose, draw))
+        };
+        Ok(Plan::forward(partition))
+    }
+
+    fn random(&self, purpose: Purpose, draw: usize) -> Xoshiro256PlusPlus {
+        let stream = ((draw as u64) << 8 | purpose as u64).wrapping_mul(0xD134_2543_DE82_EF95);
+        Xoshiro256PlusPlus::seed_from_u64(self.seed ^ stream)
+    }
+
+    /// 0 for the class of the first row, so that splits don't depend on which class is positive.
+    fn stratum(&self, rows: &[usize], row: usize) -> usize {
+        self.classes.map_or(0, |classes| usize::from(classes[row] != classes[rows[0]]))
+    }
+
+    /// The sets of rows that stay together, in order of first appearance.
+    fn units(&self, rows: &[usize]) -> Vec<Vec<usize>> {
+        let mut units: IndexMap<usize, Vec<usize>> = IndexMap::new();
+        for &row in rows {
+            units.entry(self.together.map_or(row, |groups| groups[row])).or_default().push(row);
+        }
+        units.into_values().collect()
+    }
+
+    fn count_units(&self, rows: &[usize]) -> Result<usize> {
+        let (count, unit) = match self.together {
+            Some(_) => (self.units(rows).len(), "values of fold_by"),
+            None => (rows.len(), "rows"),
+        };
+        require!(
+            count >= 2,
+            Data,
+            "holding rows out needs at least 2 {unit}, and there is {count}. Give one lambda to fit without folds"
+        );
+        Ok(count)
+    }
+
+    /// Each class's rows take successive shuffles of the labels, which works on a stream of rows too.
+    fn deal(&self, rows: &[usize], cells: u32, mut random: Xoshiro256PlusPlus) -> Partition {
+        let mut deck: Vec<u32> = (0..cells).collect();
+        deck.shuffle(&mut random);
+        // The second class starts from the other end, so that no fold is empty when rows are few.
+        let mut decks = [(deck.clone(), 0), (deck.into_iter().rev().collect(), 0)];
+        let labelled = rows.iter().map(|&row| {
+            let (deck, dealt) = &mut decks[self.stratum(rows, row)];
+            if *dealt == deck.len() {
+                deck.shuffle(&mut random);
+                *dealt = 0;
+            }
+            *dealt += 1;
+            (row, deck[*dealt - 1])
+        });
+        Partition::of(self.height, cells, labelled)
+    }
+
+    /// Gives each group, largest first, to the fold that is shortest of the group's classes.
+    fn balance(&self, rows: &[usize], cells: u32, mut random: Xoshiro256PlusPlus) -> Partition {
+        let tally = |unit: &[usize]| {
+            let second = unit.iter().map(|&row| self.stratum(rows, row)).sum::<usize>();
+            [(unit.len() - second) as f64, second as f64]
+        };
+        let totals = tally(rows).map(|total| total.max(1.0));
+        let mut units = self.units(rows);
+        units.shuffle(&mut random);
+        // Sizes count only to a power of two, so that repeats still differ when all sizes do.
+        units.sort_by_key(|unit| std::cmp::Reverse(unit.len().ilog2()));
+        let mut filled = vec![[0.0; 2]; cells as usize];
+        let mut labelled = Vec::with_capacity(rows.len());
+        for unit in units {
+            let counts = tally(&unit);
+            let crowding = |cell: &[f64; 2]| {
+                let shared = |class: usize| cell[class] * counts[class] / totals[class].powi(2);
+                (shared(0) + shared(1), cell[0] + cell[1])
+            };
+            let cell = (1..filled.len())
+                .fold(0, |best, cell| if crowding(&filled[cell]) < crowding(&filled[best]) { cell } else { best });
+            filled[cell] = [filled[cell][0] + counts[0], filled[cell][1] + counts[1]];
+            labelled.extend(unit.into_iter().map(|row| (row, cell as u32)));
+        }
+        Partition::of(self.height, cells, labelled)
+    }
+
+    /// Labels `share` of each class 1, and the rest 0. A group counts for the class it has most of.
+    fn sample(&self, rows: &[usize], share: f64, mut random: Xoshiro256PlusPlus) -> Partition {
+        let mut strata = [Vec::new(), Vec::new()];
+        for unit in self.units(rows) {
+            let second: usize = unit.iter().map(|&row| self.stratum(rows, row)).sum();
+            strata[usize::from(2 * second > unit.len())].push(unit);
+        }
+        // Spreading each class evenly along one line makes every prefix of it stratified.
+        let mut line = Vec::new();
+        for mut units in strata {
+            units.shuffle(&mut random);
+            let count = units.len() as f64;
+            line.extend(units.into_iter().enumerate().map(|(place, unit)| ((place as f64 + 0.5) / count, unit)));
+        }
+        line.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let (wanted, last) = ((share * rows.len() as f64).round() as usize, line.len() - 1);
+        let mut taken = 0;
+        let labelled = line.into_iter().enumerate().flat_map(|(place, (_, unit))| {
+            let held = place == 0 || (place < last && taken + unit.len().div_ceil(2) <= wanted);
+            taken += unit.len();
+            unit.into_iter().map(move |row| (row, u32::from(held)))
+        });
+        Partition::of(self.height, 2, labelled)
+    }
+
+    /// Cuts the rows near each share of their length, at the first place that parts no group.
+    fn in_time(&self, rows: &[usize], shares: &[f64]) -> Result<Partition> {
+        let mut reaches = vec![0; self.height];
+        for unit in self.units(rows) {
+            unit.iter().for_each(|&row| reaches[row] = unit[unit.len() - 1]);
+        }
+        let cuts: Vec<usize> = shares
+            .iter()
+            .map(|share| ((share * rows.len() as f64).round() as usize).clamp(1, rows.len() - 1))
+            .collect();
+        let (mut cell, mut reach) = (0, 0);
+        let mut labelled = Vec::with_capacity(rows.len());
+        for (place, &row) in rows.iter().enumerate() {
+            if cuts.get(cell).is_some_and(|&cut| place >= cut) && reach < row {
+                cell += 1;
+            }
+            reach = reach.max(reaches[row]);
+            labelled.push((row, cell as u32));
+        }
+        require!(
+            cell > 0,
+            Data,
+            "the groups of fold_by overlap in time, so no cut keeps them whole and trains on the past only"
+        );
+        Ok(Partition::of(self.height, cell as u32 + 1, labelled))
+    }
+}

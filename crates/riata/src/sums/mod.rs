@@ -1,0 +1,143 @@
+//! The data's side of a fit: it takes coefficients and gives back sums.
+//!
+//! Only this module holds anything as long as the rows. Everything it takes or returns is on a
+//! member's standardised scale, and columns are named by their place in the layout.
+
+mod evaluation;
+mod rotation;
+mod rows;
+mod scaling;
+mod store;
+mod summary;
+mod tile;
+
+use faer::Mat;
+
+pub(crate) use rotation::Rotation;
+use scaling::{Moments, Scaling};
+use store::Store;
+
+use crate::Result;
+use crate::design::LARGEST_VALUE;
+use crate::measure::Measure;
+use crate::problem::Problem;
+use crate::split::Plan;
+use crate::workers::Workers;
+
+/// Coefficients on some columns, and the training loss there.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Point {
+    pub coefficients: Vec<f64>,
+    pub gradient: Vec<f64>,
+    pub loss: f64,
+    /// See `family::Terms`.
+    pub pearson: f64,
+}
+
+/// A request to fill in a point from its coefficients.
+pub(crate) struct Query<'a> {
+    pub member: usize,
+    pub places: &'a [usize],
+    pub point: &'a mut Point,
+}
+
+/// The gradient in every column.
+pub(crate) struct Scan {
+    pub gradient: Vec<f64>,
+}
+
+/// Sums over each member's training rows. All but `evaluate` speak of its last evaluated point.
+pub(crate) trait Sums: Send + Sync {
+    fn evaluate(&mut self, queries: &mut [Query<'_>], workers: Workers) -> Result<()>;
+
+    fn gradient(&self, member: usize, places: &[usize]) -> Vec<f64>;
+
+    fn scan(&self, members: &[usize], workers: Workers) -> Result<Vec<Scan>>;
+
+    /// The measure on the held-out rows.
+    fn validation(&self, member: usize, measure: Measure) -> f64;
+
+    /// Two random projections of each column, which tell columns apart unless they are copies.
+    fn fingerprints(&self, member: usize, places: &[usize]) -> [Vec<f64>; 2];
+
+    /// Fixes the point whose Hessian the methods below describe.
+    fn take_curvature(&mut self, members: &[usize], workers: Workers) -> Result<()>;
+
+    /// Fills the rows and columns of `hessian` from `first` on, which are zero on entry.
+    fn hessian(
+        &self,
+        member: usize,
+        places: &[usize],
+        first: usize,
+        hessian: &mut Mat<f64>,
+        workers: Workers,
+    ) -> Result<()>;
+
+    fn hessian_diagonal(&self, member: usize, places: &[usize]) -> Vec<f64>;
+
+    fn hessian_product(&self, member: usize, places: &[usize], direction: &[f64]) -> Vec<f64>;
+
+    /// The work in `hessian_product`, in the multiplications of a dense matrix times a vector.
+    fn product_cost(&self, places: &[usize]) -> usize;
+}
+
+/// A problem and its members, with all that several walks down a path can share.
+pub(crate) struct Study<'a> {
+    pub problem: &'a Problem<'a>,
+    pub plan: &'a Plan,
+    pub scalings: Vec<Scaling>,
+    pub measure: Measure,
+    whole: Moments,
+    summaries: Option<Vec<summary::Summary>>,
+}
+
+impl<'a> Study<'a> {
+    pub fn new(problem: &'a Problem<'a>, plan: &'a Plan, measure: Measure, workers: Workers) -> Result<Self> {
+        let (moments, summaries) = if summary::pays(problem, plan, measure) {
+            let (moments, summaries) = summary::summarize(problem, plan, workers)?.into_iter().unzip();
+            (moments, Some(summaries))
+        } else {
+            (rows::moments(problem, plan, workers)?, None)
+        };
+        let whole = moments[0].clone();
+        let scalings = workers.map(moments, |moments| Ok(Scaling::new(problem, moments)))?;
+        Ok(Self { problem, plan, scalings, measure, whole, summaries })
+    }
+
+    /// Each column in the layout, with its mean and standard deviation for the first member.
+    pub fn column_moments(&self) -> impl Iterator<Item = (usize, f64, f64)> {
+        let moments = self.whole.means.iter().zip(&self.whole.squares);
+        let columns = self.problem.layout.columns.iter().zip(moments).skip(1);
+        columns.map(|(shifted, (&mean, &square))| {
+            (shifted.column, mean + shifted.shift, scaling::variance(mean, square).sqrt())
+        })
+    }
+
+    /// The columns that the first member cannot use, because they don't vary.
+    pub fn constant_columns(&self) -> impl Iterator<Item = usize> {
+        let columns = self.problem.layout.columns.iter().zip(&self.scalings[0].inverse).skip(1);
+        columns.filter(|(_, inverse)| **inverse == 0.0).map(|(shifted, _)| shifted.column)
+    }
+
+    /// Fresh state for one walk.
+    pub fn sums(&self) -> Box<dyn Sums + '_> {
+        match &self.summaries {
+            Some(summaries) => Box::new(summary::Summarized::new(summaries)),
+            None => Box::new(rows::RowWise::new(self.problem, self.plan, &self.scalings)),
+        }
+    }
+}
+
+/// Bad values show in the mean squares, which spares a pass over X to look for them.
+fn require_usable(problem: &Problem, squares: &[f64]) -> Result<()> {
+    if squares.iter().all(|&square| square <= LARGEST_VALUE) {
+        return Ok(());
+    }
+    problem.design.require_usable(problem.names)
+}
+
+/// A fixed number between -1 and 1 that looks random in its arguments.
+fn noise(index: usize, stream: usize) -> f64 {
+    use rand::{RngExt, SeedableRng};
+    2.0 * rand_xoshiro::SplitMix64::seed_from_u64((2 * index + stream) as u64).random::<f64>() - 1.0
+}

@@ -1,0 +1,104 @@
+//! Reading shifted columns: in place where storage allows, else from one copy shared by all folds.
+
+use std::ops::Range;
+
+use super::tile::Tile;
+use crate::design::{Column, Rows, Shifted};
+use crate::problem::Problem;
+
+/// Rows in a tile: few enough for a tile's vectors to stay in the first-level cache.
+const TILE_ROWS: usize = 512;
+
+/// Copies may take this many values, or a quarter of the input's if that is more.
+const KEPT_VALUES: usize = 8 << 20;
+
+pub(crate) struct Store<'a> {
+    problem: &'a Problem<'a>,
+    sources: Vec<Source<'a>>,
+    kept: Vec<Vec<f64>>,
+    room: usize,
+}
+
+#[derive(Clone, Copy)]
+enum Source<'a> {
+    InPlace(Column<'a>),
+    Kept { batch: usize, start: usize },
+    Gathered,
+}
+
+impl<'a> Store<'a> {
+    pub fn new(problem: &'a Problem<'a>) -> Self {
+        let source = |&Shifted { column, shift }: &Shifted| match problem.design.in_place(column) {
+            Some(column) if shift == 0.0 => Source::InPlace(column),
+            _ => Source::Gathered,
+        };
+        let intercept = Source::InPlace(Column::Sparse { rows: &[], values: &[] });
+        let sources = std::iter::once(intercept).chain(problem.layout.columns[1..].iter().map(source)).collect();
+        Self { problem, sources, kept: Vec::new(), room: KEPT_VALUES.max(problem.design.stored() / 4) }
+    }
+
+    /// Spans that cover the rows. Sparse columns are not cut, as finding the cuts costs too much.
+    pub fn spans(&self) -> impl ExactSizeIterator<Item = Range<usize>> + Clone + use<> {
+        let height = self.problem.height();
+        let count = if self.problem.is_sparse() || height <= 2 * TILE_ROWS { 1 } else { height.div_ceil(TILE_ROWS) };
+        let length = height.div_ceil(count).next_multiple_of(8);
+        (0..height).step_by(length).map(move |start| start..(start + length).min(height))
+    }
+
+    /// Copies, while there is room, those of the columns that would be gathered at every use.
+    pub fn keep(&mut self, places: &[usize]) {
+        let height = self.problem.height();
+        let mut wanted = self.to_gather(places);
+        wanted.truncate(self.room / height);
+        if wanted.is_empty() {
+            return;
+        }
+        let mut values = vec![0.0; wanted.len() * height];
+        self.gather(&wanted, 0..height, &mut values);
+        for (index, place) in wanted.into_iter().enumerate() {
+            self.sources[place] = Source::Kept { batch: self.kept.len(), start: index * height };
+        }
+        self.room -= values.len();
+        self.kept.push(values);
+    }
+
+    fn to_gather(&self, places: &[usize]) -> Vec<usize> {
+        places.iter().copied().filter(|&place| matches!(self.sources[place], Source::Gathered)).collect()
+    }
+
+    fn gather(&self, places: &[usize], span: Range<usize>, out: &mut [f64]) {
+        let columns: Vec<Shifted> = places.iter().map(|&place| self.problem.layout.columns[place]).collect();
+        self.problem.design.gather(&columns, &Rows::Span(span.clone()), out, span.len());
+    }
+
+    pub fn tile<'b>(&'b self, places: &[usize], span: Range<usize>, scratch: &'b mut Vec<f64>) -> Tile<'b> {
+        let gathered = self.to_gather(places);
+        if !gathered.is_empty() {
+            scratch.resize(scratch.len().max(gathered.len() * span.len()), 0.0);
+            self.gather(&gathered, span.clone(), scratch);
+        }
+        let whole = span.len() == self.problem.height();
+        let mut gathered = scratch.chunks(span.len());
+        let columns = places.iter().map(|&place| match self.sources[place] {
+            Source::InPlace(column) if whole => column,
+            Source::InPlace(Column::Dense(values)) => Column::Dense(&values[span.clone()]),
+            Source::InPlace(Column::Sparse { rows, values }) => {
+                let [first, end] =
+                    [span.start, span.end].map(|edge| rows.partition_point(|&row| (row as usize) < edge));
+                Column::Sparse { rows: &rows[first..end], values: &values[first..end] }
+            }
+            Source::Kept { batch, start } => Column::Dense(&self.kept[batch][start..][span.clone()]),
+            Source::Gathered => Column::Dense(gathered.next().expect("the scratch holds every gathered column")),
+        });
+        Tile { columns: columns.collect(), span }
+    }
+
+    /// The work in reading the columns once, in dense values. A sparse value costs several.
+    pub fn cost(&self, places: &[usize]) -> usize {
+        let cost = |&place: &usize| match self.sources[place] {
+            Source::InPlace(Column::Sparse { rows, .. }) => 4 * rows.len() + 16,
+            _ => self.problem.height(),
+        };
+        places.iter().map(cost).sum()
+    }
+}

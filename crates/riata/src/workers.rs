@@ -1,0 +1,140 @@
+//! Threads, progress and cancellation for one call.
+
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread::{self, ThreadId};
+use std::time::{Duration, Instant};
+
+use rayon::prelude::*;
+
+use crate::{Error, Result};
+
+/// Hears of a fit's progress, and can stop it.
+///
+/// It is called about twenty times a second, always on the thread that started the fit. Any
+/// `Fn(f64) -> bool` is an observer.
+pub trait Observer: Sync {
+    /// Receives the share of the work that is done. Returning `false` cancels the fit.
+    fn proceed(&self, done: f64) -> bool;
+}
+
+impl<F: Fn(f64) -> bool + Sync> Observer for F {
+    fn proceed(&self, done: f64) -> bool {
+        self(done)
+    }
+}
+
+/// The observer that ignores progress and never cancels.
+pub const UNWATCHED: &dyn Observer = &|_| true;
+
+const POLL: Duration = Duration::from_millis(50);
+
+/// Starting threads costs about as much as a whole fit to this many cells.
+const CELLS_WORTH_THREADS: usize = 100_000;
+
+struct Watch<'a> {
+    observer: &'a dyn Observer,
+    caller: ThreadId,
+    start: Instant,
+    polls: AtomicU64,
+    done: AtomicU64,
+    cancelled: AtomicBool,
+}
+
+impl Watch<'_> {
+    fn poll(&self) {
+        if !self.observer.proceed(f64::from_bits(self.done.load(Relaxed))) {
+            self.cancelled.store(true, Relaxed);
+        }
+    }
+}
+
+/// A handle on the call's threads and on one stretch of its progress.
+#[derive(Clone, Copy)]
+pub(crate) struct Workers<'a> {
+    watch: &'a Watch<'a>,
+    pooled: bool,
+    start: f64,
+    span: f64,
+}
+
+impl Workers<'_> {
+    /// Runs `work` with a pool that ends with the call: a global pool would hang a forked child.
+    pub fn run<T: Send>(
+        threads: Option<usize>,
+        cells: usize,
+        observer: &dyn Observer,
+        work: impl FnOnce(Workers<'_>) -> Result<T> + Send,
+    ) -> Result<T> {
+        let watch = &Watch {
+            observer,
+            caller: thread::current().id(),
+            start: Instant::now(),
+            polls: AtomicU64::new(0),
+            done: AtomicU64::new(0),
+            cancelled: AtomicBool::new(false),
+        };
+        let workers = |pooled| Workers { watch, pooled, start: 0.0, span: 1.0 };
+        let threads = if cells < CELLS_WORTH_THREADS || threads == Some(1) {
+            1
+        } else {
+            thread::available_parallelism().map_or(1, usize::from).min(threads.unwrap_or(usize::MAX))
+        };
+        let pool = (threads > 1).then(|| rayon::ThreadPoolBuilder::new().num_threads(threads).build());
+        let Some(Ok(pool)) = pool else {
+            return work(workers(false));
+        };
+        let (sender, receiver) = mpsc::channel();
+        pool.in_place_scope(|scope| {
+            scope.spawn(move |_| drop(sender.send(work(workers(true)))));
+            loop {
+                match receiver.recv_timeout(POLL) {
+                    Ok(result) => return result,
+                    Err(RecvTimeoutError::Timeout) => watch.poll(),
+                    // The work panicked, and the scope passes that on as it ends.
+                    Err(RecvTimeoutError::Disconnected) => return Err(Error::Cancelled),
+                }
+            }
+        })
+    }
+
+    /// Applies `work` to each item, in parallel if there are threads, and keeps the order.
+    pub fn map<I: Send, T: Send>(
+        self,
+        items: impl IntoIterator<Item = I>,
+        work: impl Fn(I) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
+        let work = |item| self.check().and_then(|()| work(item));
+        if !self.pooled {
+            return items.into_iter().map(work).collect();
+        }
+        // Collecting every outcome makes the error that is reported the first, whatever the timing.
+        let outcomes: Vec<Result<T>> = Vec::from_iter(items).into_par_iter().map(work).collect();
+        outcomes.into_iter().collect()
+    }
+
+    /// Fails if the observer has asked to stop. Long loops call it.
+    pub fn check(self) -> Result<()> {
+        let watch = self.watch;
+        if !self.pooled {
+            let due = (watch.start.elapsed().as_millis() / POLL.as_millis()) as u64;
+            if due > watch.polls.load(Relaxed) && thread::current().id() == watch.caller {
+                watch.polls.store(due, Relaxed);
+                watch.poll();
+            }
+        }
+        if watch.cancelled.load(Relaxed) { Err(Error::Cancelled) } else { Ok(()) }
+    }
+
+    /// The handle for one of `count` equal parts of this stretch.
+    pub fn part(self, index: usize, count: usize) -> Self {
+        let span = self.span / count as f64;
+        Self { start: self.start + span * index as f64, span, ..self }
+    }
+
+    /// Records that this share of the stretch is done.
+    pub fn report(self, share: f64) {
+        let done = self.start + self.span * share.min(1.0);
+        self.watch.done.fetch_max(done.to_bits(), Relaxed);
+    }
+}

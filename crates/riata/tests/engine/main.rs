@@ -1,0 +1,10 @@
+//! The engine, tested through its public interface.
+
+mod known_answers;
+mod optimality;
+mod oracle;
+mod peers;
+mod pitfalls;
+mod refusals;
+mod splits;
+mod table;

@@ -1,0 +1,163 @@
+//! Random combinations of the options, through every storage and every way of solving.
+
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use rand::RngExt;
+use rand::seq::IndexedRandom;
+use riata::{Data, Design, Family, Options, UNWATCHED};
+
+use crate::oracle::Oracle;
+use crate::table::{Table, assert_close, fit, random};
+
+/// Tall shapes use summaries, wide ones working sets, and the widest, with a ridge part, no matrix.
+const SHAPES: [(usize, usize); 7] = [(60, 1), (80, 12), (1300, 9), (45, 40), (30, 70), (24, 400), (330, 280)];
+
+pub fn draw(seed: u64) -> Oracle {
+    let random = &mut random(seed);
+    let &(rows, columns) =
+        SHAPES.choose_weighted(random, |shape| if shape.0 * shape.1 > 50_000 { 1 } else { 6 }).unwrap();
+    let mut table = Table::linear(rows, columns, *[0.0, 0.6, 0.98].choose(random).unwrap(), seed);
+    if random.random_bool(0.5) {
+        table = table.classes(*[0.5, 0.3].choose(random).unwrap());
+    }
+    let (intercept, standardize) = (random.random_bool(0.8), random.random_bool(0.7));
+    let (density, coarse) = (*[1.0, 1.0, 0.3, 0.05].choose(random).unwrap(), random.random_bool(0.2));
+    for column in 0..columns {
+        let scale =
+            if standardize { *[1.0, 1e-3, 50.0].choose(random).unwrap() } else { random.random_range(0.5..3.0) };
+        let shift = if intercept && density == 1.0 { *[0.0, 0.0, 2.0, 300.0].choose(random).unwrap() } else { 0.0 };
+        for value in table.column_mut(column) {
+            let kept = f64::from(random.random_bool(density));
+            // Exact in single precision, so that every storage holds the same matrix.
+            *value = f64::from((kept * scale * (shift + if coarse { value.round() } else { *value })) as f32);
+        }
+    }
+    let mut oracle = Oracle {
+        intercept,
+        standardize,
+        l1_ratio: *[1.0, 1.0, 1.0, 0.5, 0.02, 0.0].choose(random).unwrap(),
+        ..Oracle::of(&table)
+    };
+    if random.random_bool(0.4) {
+        oracle.weights.fill_with(|| *[0.0, 0.5, 1.0, 1.0, 1.0, 2.0, 3.7].choose(random).unwrap());
+    }
+    if random.random_bool(0.3) {
+        oracle.offset.fill_with(|| random.random_range(-1.0..1.0));
+    }
+    if random.random_bool(0.4) {
+        oracle.groups.fill_with(|| random.random_range(0..columns.div_ceil(3)));
+    }
+    if random.random_bool(0.4) {
+        let mut by_group: Vec<f64> =
+            (0..columns).map(|_| *[0.3, 1.0, 1.0, 2.0, f64::INFINITY].choose(random).unwrap()).collect();
+        // Unpenalised columns that separate the classes would have no finite solution.
+        if !oracle.logistic || (rows >= 80 && density == 1.0) {
+            by_group[oracle.groups[columns - 1]] = 0.0;
+        }
+        oracle.factors = oracle.groups.iter().map(|&group| by_group[group]).collect();
+    }
+    if random.random_bool(0.4) {
+        oracle.lower.fill_with(|| *[0.0, -0.01, -0.5, f64::NEG_INFINITY].choose(random).unwrap());
+        oracle.upper.fill_with(|| *[0.0, 0.02, 1.0, f64::INFINITY, f64::INFINITY].choose(random).unwrap());
+    }
+    oracle
+}
+
+impl Oracle {
+    pub fn options(&self) -> Options {
+        Options::new()
+            .family(if self.logistic { Family::Binomial } else { Family::Gaussian })
+            .l1_ratio(self.l1_ratio)
+            .groups(self.groups.iter().map(|&group| group as f64).collect::<Vec<_>>())
+            .penalty_factors(self.factors.clone())
+            .lower(self.lower.clone())
+            .upper(self.upper.clone())
+            .standardize(self.standardize)
+            .intercept(self.intercept)
+    }
+
+    /// Lends the data in one of five storages.
+    pub fn with_data<T>(&self, storage: u64, work: impl FnOnce(Data) -> T) -> T {
+        let (table, rows, columns) = (&self.table, self.table.rows(), self.table.columns());
+        let by_row = table.by_row();
+        let single: Vec<f32> = by_row.iter().map(|&value| value as f32).collect();
+        let split = columns / 2;
+        let right = table
+            .entries()
+            .into_iter()
+            .filter(|entry| entry.1 >= split)
+            .map(|(row, column, value)| (row, column - split, value));
+        let design = match storage % 5 {
+            0 => Design::from_columns(&table.x, rows, columns),
+            1 => Design::from_rows(&by_row, rows, columns),
+            2 => Design::from_rows(&single, rows, columns),
+            3 => Design::from_entries(rows, columns, table.entries()),
+            _ => Design::from_columns(&table.x[..rows * split], rows, split)
+                .unwrap()
+                .beside(Design::from_entries(rows, columns - split, right).unwrap()),
+        };
+        work(Data::new(design.unwrap(), table.y.clone()).weights(self.weights.clone()).offset(self.offset.clone()))
+    }
+}
+
+/// `PROPTEST_CASES` raises the count for a longer run.
+pub fn config(cases: u32) -> ProptestConfig {
+    let cases = std::env::var("PROPTEST_CASES").map_or(cases, |text| text.parse().unwrap());
+    ProptestConfig {
+        cases,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        max_shrink_iters: 0,
+        ..ProptestConfig::default()
+    }
+}
+
+proptest! {
+    #![proptest_config(config(300))]
+
+    #[test]
+    fn every_solution_on_a_path_is_optimal(seed: u64, count in prop::sample::select(vec![4, 40])) {
+        let oracle = draw(seed);
+        let path = oracle.with_data(seed, |data| riata::path(&data, &oracle.options().lambda_count(count), UNWATCHED)).unwrap();
+        for ((solution, &lambda), &gap) in path.solutions.iter().zip(&path.lambdas).zip(&path.gaps) {
+            let violation = oracle.violation(solution, lambda);
+            prop_assert!(gap <= 1e-6 && violation <= 3e-6, "at {lambda}: gap {gap}, violation {violation}");
+        }
+        if oracle.l1_ratio > 0.0 {
+            prop_assert!(path.solutions[0].columns.iter().all(|&column| oracle.factors[column] == 0.0));
+        }
+    }
+}
+
+proptest! {
+    #![proptest_config(config(100))]
+
+    #[test]
+    fn a_fold_scores_as_a_separate_fit_to_its_rows_does(seed: u64) {
+        let oracle = Oracle { l1_ratio: draw(seed).l1_ratio.min(0.9), ..draw(seed) };
+        let rows = 0..oracle.table.rows();
+        let options = oracle.options().lambda_count(8).lambda_end(0.03);
+        let model = oracle.with_data(seed, |data| fit(&data.fold_ids(rows.clone().map(|row| row % 4)), &options));
+        let curve = model.cv.as_ref().unwrap().curve();
+
+        let held = rows.clone().find(|&row| oracle.weights[row] > 0.0).unwrap() % 4;
+        let part = |inside: bool| rows.clone().map(|row| oracle.weights[row] * f64::from((row % 4 == held) == inside)).collect();
+        let (training, validation) = (Oracle { weights: part(false), ..oracle.clone() }, Oracle { weights: part(true), ..oracle.clone() });
+        for step in [1, 7] {
+            let alone = training.with_data(0, |data| fit(&data, &oracle.options().lambdas(curve.lambdas[step]).tol(1e-11)));
+            prop_assert!(training.violation(&alone.solution, curve.lambdas[step]) < 1e-8);
+            let score = validation.with_data(0, |data| alone.score(&data)).unwrap();
+            assert_close(&[curve.fold_scores[0][step]], &[score.model["deviance"]], 1e-4);
+        }
+    }
+
+    #[test]
+    fn the_reported_gap_bounds_the_textbook_one(seed: u64, tol in prop::sample::select(vec![1e-3, 1e-6])) {
+        let table = Table::each_kind(seed)[seed as usize % 4].clone();
+        let path = riata::path(&table.data(), &Options::new().tol(tol).lambda_count(30), UNWATCHED).unwrap();
+        for (step, solution) in path.solutions.iter().enumerate() {
+            let gap = Oracle::of(&table).lasso_gap(solution, path.lambdas[step]);
+            prop_assert!(gap <= path.gaps[step] * 1.01 + 1e-11 && gap <= tol, "{gap} against {}", path.gaps[step]);
+        }
+    }
+}
