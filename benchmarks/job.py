@@ -16,9 +16,13 @@ Array = NDArray[np.float64]
 
 @dataclass
 class Spec:
-    """What to fit. `task` is `cv`, `path`, `single` or `ridge-cv`."""
+    """What to fit. `task` is `cv`, `path`, `single` or `ridge-cv`.
+
+    With a `method`, everyone draws 5 folds and a grid of their own.
+    """
 
     task: str
+    method: str | None
     family: str
     l1_ratio: float
     group_size: int

@@ -56,10 +56,12 @@ class Workload:
     precision: str = "float64"
     weighted: bool = False
     task: str = "cv"
+    method: str | None = None
+    dropped: tuple[str, ...] = ()
 
     def make(self, name: str, data: Path) -> Job:
-        random = np.random.default_rng(zlib.crc32(name.encode()))
-        x, y = read_public(data, *self.source) if isinstance(self.source, tuple) else (self.source(random), None)
+        random = np.random.default_rng(zlib.crc32(name.split(":")[0].encode()))
+        x, y = read_public(data, *self.source, self.dropped) if isinstance(self.source, tuple) else (self.source(random), None)
         rows, columns = x.shape
         weights = random.uniform(0.2, 2, rows) if self.weighted else np.ones(rows)
         share = weights / weights.sum()
@@ -77,6 +79,7 @@ class Workload:
         folds[order] = np.arange(rows) % 10
         spec = Spec(
             self.task,
+            self.method,
             self.family,
             self.l1_ratio,
             self.group_size,
@@ -111,12 +114,12 @@ def standardize(x: Any, share: Array) -> Any:
     return sparse.csc_matrix(x @ sparse.diags(1 / np.where(deviations > 0, deviations, 1)))
 
 
-def read_public(data: Path, file: str, target: str) -> tuple[Array, Array]:
+def read_public(data: Path, file: str, target: str, dropped: tuple[str, ...]) -> tuple[Array, Array]:
     cells = np.loadtxt(data / file, delimiter=",", dtype=str, comments=None)
     place = list(cells[0]).index(target)
     labels, codes = np.unique(cells[1:, place], return_inverse=True)
     y = codes if len(labels) == 2 else cells[1:, place]
-    return np.delete(cells[1:], place, axis=1).astype(float), y.astype(float)
+    return cells[1:, ~np.isin(cells[0], [target, *dropped])].astype(float), y.astype(float)
 
 
 MAIN = {
@@ -138,10 +141,25 @@ MAIN = {
     "spam": Workload(("paper/spambase.csv", "spam"), family="binomial"),
 }
 
-UNTUNED = {
-    f"{name}-{task}": replace(MAIN[name], task=task)
+NO_FOLDS = {
+    f"{name}:{task}": replace(MAIN[name], task=task)
     for task in ("path", "single")
     for name in ("tall", "wide", "tall-logistic", "wide-logistic", "sparse")
-} | {f"{name}-ridge-cv": replace(MAIN[name], l1_ratio=0.0, task="ridge-cv") for name in ("tall", "wide")}
+} | {f"{name}:ridge-cv": replace(MAIN[name], l1_ratio=0.0, task="ridge-cv") for name in ("tall", "wide")}
 
-SETS = {"main": MAIN, "no-folds": UNTUNED}
+PAPER = {f"simulated-{columns}": Workload(autoregressive(50, columns, 0.5), 4) for columns in (20, 100, 200)} | {
+    "wine": Workload(("paper/wine_white.csv", "quality")),
+    "boston": Workload(("paper/boston.csv", "medv"), dropped=("chas", "rad")),
+    "abalone": Workload(("paper/abalone.csv", "Rings"), dropped=("Sex",)),
+    "cancer": Workload(("paper/wdbc.csv", "diagnosis"), family="binomial"),
+    "spam": MAIN["spam"],
+    "ionosphere": Workload(("paper/ionosphere.csv", "class"), family="binomial", dropped=("a1", "a2")),
+}
+
+METHODS = {
+    f"{name}:{method}": replace(workload, method=method)
+    for name, workload in PAPER.items()
+    for method in ("standard-neural", "voting-neural", "voting", "restricted-neural")
+}
+
+SETS = {"main": MAIN, "no-folds": NO_FOLDS, "methods": METHODS}

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Args, Parser};
-use riata::Options;
+use riata::{Options, Protocol};
 use riata_table::Roles;
 
 /// Exact, fast sparse regression: which variables matter, and how well they predict
@@ -18,13 +18,19 @@ pub enum Command {
     Score(Score),
     /// Print a saved model
     Show(Show),
+    /// Compare the methods on repeated splits of a table into training and test rows
+    Compare(Box<Compare>),
+    /// Write the neural lasso paper's synthetic data, as CSV
+    Simulate(Simulate),
 }
 
 const EXAMPLES: &str = "\
 Examples:
   riata fit patients.csv --target outcome --id patient --out model.json
   riata predict model.json new_patients.csv --id patient
-  riata score model.json other_hospital.csv";
+  riata score model.json other_hospital.csv
+  riata fit genes.csv --target disease --method voting
+  riata compare genes.csv --target disease --train-size 60";
 
 /// A table, the roles of its columns, and how to fit it.
 #[derive(Args)]
@@ -98,4 +104,31 @@ pub struct Show {
     pub model: PathBuf,
     #[command(flatten)]
     pub display: Display,
+}
+
+#[derive(Args)]
+pub struct Compare {
+    #[command(flatten)]
+    pub protocol: Protocol,
+    /// Print the result as one JSON object
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    pub problem: Problem,
+}
+
+#[derive(Args)]
+pub struct Simulate {
+    /// The number of rows
+    #[arg(long, value_name = "N", default_value_t = 50)]
+    pub rows: usize,
+    /// The number of predictors; the target y is x1 + 2 x2 + 3 x3 + 4 x4 plus noise
+    #[arg(long, value_name = "N", default_value_t = 200)]
+    pub columns: usize,
+    /// The seed of the data
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub seed: u64,
+    /// Write to this file instead of standard output
+    #[arg(long, value_name = "FILE")]
+    pub out: Option<PathBuf>,
 }

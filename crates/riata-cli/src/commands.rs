@@ -3,7 +3,7 @@
 use riata::{Error, Model};
 use riata_table::{Applier, Delimited, Table, load_model, read_for_fit, save_model};
 
-use crate::arguments::{Command, Display, Fit, Predict, Problem, Score};
+use crate::arguments::{Command, Compare, Display, Fit, Predict, Problem, Score, Simulate};
 use crate::console::{as_text, check_output, note, print, print_json, with_progress, write_csv};
 use crate::failure::Outcome;
 
@@ -18,12 +18,13 @@ pub fn run(command: Command) -> Outcome {
         Command::Fit(arguments) => fit(&arguments),
         Command::Predict(arguments) => predict(&arguments),
         Command::Score(arguments) => score(&arguments),
+        Command::Compare(arguments) => compare(&arguments),
+        Command::Simulate(arguments) => simulate(&arguments),
         Command::Show(arguments) => show(&load_model(&arguments.model)?, &arguments.display),
     }
 }
 
 fn read(problem: &Problem) -> riata::Result<Table> {
-    problem.options.check()?;
     read_for_fit(&mut Delimited::open(&problem.data)?, &problem.roles, &problem.options)
 }
 
@@ -34,6 +35,7 @@ fn fit(arguments: &Fit) -> Outcome {
     if arguments.out.as_ref().is_some_and(|out| out.as_os_str() == "-") {
         return Err(Error::Options("--out needs a file's name; --json prints the result".to_owned()).into());
     }
+    options.check()?;
     let test = arguments.test.as_deref().map(Delimited::open).transpose()?;
     let table = read(problem)?;
     let data = table.data()?;
@@ -101,4 +103,27 @@ fn score(arguments: &Score) -> Outcome {
     let mut figures = serde_json::json!(performance.figures());
     figures["rows"] = performance.rows.into();
     print_json(&figures)
+}
+
+fn compare(arguments: &Compare) -> Outcome {
+    let table = read(&arguments.problem)?;
+    let data = table.data()?;
+    let comparison = with_progress("Comparing", |observer| {
+        riata::compare(&data, &arguments.problem.options, &arguments.protocol, observer)
+    })?;
+    note(&table.notes);
+    if arguments.json {
+        print_json(&serde_json::json!(comparison))
+    } else {
+        print(&riata_report::comparison_summary(&comparison))
+    }
+}
+
+fn simulate(arguments: &Simulate) -> Outcome {
+    let rows = riata::simulate(arguments.columns, arguments.seed)?.take(arguments.rows);
+    write_csv(arguments.out.as_deref(), |out| {
+        out.write_record((1..=arguments.columns).map(|column| format!("x{column}")).chain(["y".to_owned()]))?;
+        rows.into_iter()
+            .try_for_each(|(row, target)| Ok(out.write_record(row.iter().chain([&target]).map(f64::to_string))?))
+    })
 }

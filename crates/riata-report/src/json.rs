@@ -40,6 +40,14 @@ pub fn model_json(model: &Model) -> Value {
         "notes": model.notes,
         "cv": cv,
     });
+    if let Some(votes) = &model.votes {
+        result["votes"] = votes.iter().map(|vote| (name(vote.column), vote.share)).collect();
+        result["vote_intervals"] =
+            votes.iter().filter_map(|vote| Some((name(vote.column), json!(vote.interval?)))).collect();
+    }
+    if !model.training.is_empty() {
+        result["training"] = json!(model.training);
+    }
     for (key, performance) in [("test", &model.test), ("assessment", &model.assessment)] {
         if let Some(figures) = performance.as_ref().map(Performance::figures) {
             result[key] = json!(figures);

@@ -1,6 +1,6 @@
 //! One screen that says what was fitted, which variables matter, and how well they predict.
 
-use riata::{Family, Model, OUTER_FOLDS, Performance, Rule, Variable};
+use riata::{Family, Method, Model, OUTER_FOLDS, Performance, Rule, Variable, Vote};
 
 use crate::layout::{columns, number, printable};
 
@@ -49,12 +49,25 @@ fn heading(model: &Model) -> Vec<String> {
             model.rows.saturating_sub(positives)
         ));
     }
-    let tuning = model.cv.as_ref().map_or("as given".to_owned(), |cv| {
+    let folds = model.cv.as_ref().map(|cv| {
         let repeats = if cv.repeats > 1 { format!(" repeated {} times", cv.repeats) } else { String::new() };
-        let rule = if cv.rule == Rule::Min { "best" } else { "1se rule on" };
-        format!("by {}-fold cross-validation{repeats} ({rule} {})", cv.folds, cv.measure)
+        (cv, format!("{}-fold cross-validation{repeats}", cv.folds))
     });
-    lines.extend(model.lambda.map(|lambda| format!("Lambda {}, {tuning}", number(lambda))));
+    let choice = match (model.lambda.map(number), folds) {
+        (None, Some((_, folds))) => format!("Variables elected by {folds}, then refitted"),
+        (Some(lambda), Some((cv, folds))) => {
+            format!(
+                "Lambda {lambda}, by {folds} ({} {})",
+                if cv.rule == Rule::Min { "best" } else { "1se rule on" },
+                cv.measure
+            )
+        }
+        (lambda, None) if model.method == Method::StandardNeural => {
+            format!("Lambda {}, by a validation split", lambda.unwrap_or_default())
+        }
+        (lambda, None) => format!("Lambda {}, as given", lambda.unwrap_or_default()),
+    };
+    lines.push(if model.method == Method::Statistical { choice } else { format!("{choice}; method {}", model.method) });
     lines
 }
 
@@ -68,15 +81,20 @@ fn variables(model: &Model, most: usize) -> Vec<String> {
     let marked = |variable: &Variable| variable.survives_1se == Some(true) && model.l1_ratio > 0.0;
     let row = |variable: &Variable| {
         let coefficient = model.solution.coefficient(variable.column);
-        let mark = if marked(variable) { "*" } else { "" };
+        let vote = model.votes.iter().flatten().find(|vote| vote.column == variable.column);
+        let mark = vote.map_or(if marked(variable) { "*" } else { "" }.to_owned(), vote_cell);
         vec![
             printable(&model.feature_names[variable.column]),
             number(coefficient),
             number(coefficient * variable.sd),
-            mark.to_owned(),
+            mark,
         ]
     };
-    let mut rows = vec![["Variable", "Coefficient", "Per sd"].map(String::from).to_vec()];
+    let mut rows = vec![
+        ["Variable", "Coefficient", "Per sd", if model.votes.is_some() { "Votes" } else { "" }]
+            .map(String::from)
+            .to_vec(),
+    ];
     rows.extend(model.selected.iter().take(most).map(row));
     rows.extend((count > most).then(|| vec![format!("and {} more", count - most)]));
     rows.push(vec!["(intercept)".to_owned(), intercept]);
@@ -89,7 +107,19 @@ fn variables(model: &Model, most: usize) -> Vec<String> {
     };
     lines.push(format!("  Change in {effect} per unit, and per standard deviation, of the variable."));
     lines.extend(model.selected.iter().any(marked).then(|| "  * Also kept by the stricter 1se rule.".to_owned()));
+    if let Some(votes) = &model.votes {
+        lines
+            .push("  Votes show how stable a choice is across splits of these rows. They are not evidence.".to_owned());
+        let interval = "  The 95% interval covers the luck of the splits only, and says nothing of new data.";
+        lines.extend(votes.iter().any(|vote| vote.interval.is_some()).then(|| interval.to_owned()));
+    }
     lines
+}
+
+fn vote_cell(vote: &Vote) -> String {
+    let interval =
+        vote.interval.map_or(String::new(), |(low, high)| format!(" ({:3.0} to {:3.0})", 100.0 * low, 100.0 * high));
+    format!("{:.0}%{interval}", 100.0 * vote.share)
 }
 
 fn performance(model: &Model, scores: &Performance, title: &str) -> Vec<String> {

@@ -7,11 +7,12 @@
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use riata::{Data, Design, Options, UNWATCHED, Values};
+use riata::{Data, Design, Method, Options, UNWATCHED, Values};
 
 #[derive(serde::Deserialize)]
 struct Spec {
     task: String,
+    method: Option<Method>,
     l1_ratio: f64,
     group_size: usize,
     rows: usize,
@@ -56,10 +57,14 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     if spec.weighted {
         data = data.weights(read(&folder, "weights", f64::from_le_bytes)?);
     }
-    if spec.task == "cv" {
+    if spec.task == "cv" && spec.method.is_none() {
         data = data.fold_ids(read(&folder, "folds", i32::from_le_bytes)?);
     }
     let mut options = Options::new().lambdas(spec.lambdas).l1_ratio(spec.l1_ratio).threads(threads);
+    if let Some(method) = spec.method {
+        (options.method, options.lambdas) = (Some(method), None);
+        options.folds = (method != Method::StandardNeural).then_some(5);
+    }
     if spec.group_size > 1 {
         options = options.groups((0..spec.columns).map(|column| (column / spec.group_size) as f64).collect::<Vec<_>>());
     }

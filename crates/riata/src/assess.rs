@@ -23,7 +23,7 @@ pub fn assess(data: &Data, options: &Options, observer: &dyn Observer) -> Result
     let plan = splitter.folds(&job.rows, OUTER_FOLDS, 1, Purpose::Assessment)?;
     job.require_both_classes(&plan)?;
     let count = plan.members.len() - 1;
-    let sets = job.run(observer, |workers| {
+    let sets = job.run(1, observer, |workers| {
         let score = |fold: usize| {
             let model = fit_rows(&job, &plan.training_rows(fold + 1), workers.part(fold, count))?;
             Ok(model.held_out(data, &job.target, &plan.held_rows(fold + 1)))

@@ -1,5 +1,6 @@
 //! A whole fit: paths, a choice, and the model that results.
 
+use crate::choice::{self, Choice};
 use crate::error::require;
 use crate::job::Job;
 use crate::model::Variable;
@@ -7,14 +8,14 @@ use crate::path::{Record, Route, Trace, trace};
 use crate::split::Plan;
 use crate::sums::Study;
 use crate::workers::{Observer, Workers};
-use crate::{CrossValidation, Curve, Data, Model, Options, Path, Performance, Result, Rule, Solution, notes};
+use crate::{CrossValidation, Curve, Data, Method, Model, Options, Path, Performance, Result, Solution, notes};
 
 /// Fits a model; by default, the lasso with lambda chosen by 10-fold cross-validation.
 ///
 /// The observer hears of progress and can cancel; [`UNWATCHED`](crate::UNWATCHED) does neither.
 pub fn fit(data: &Data, options: &Options, observer: &dyn Observer) -> Result<Model> {
     let job = Job::new(data, options)?;
-    let mut model = job.run(observer, |workers| fit_rows(&job, &job.rows, workers))?;
+    let mut model = job.run(job.settings.repeats, observer, |workers| fit_rows(&job, &job.rows, workers))?;
     if !job.test_rows.is_empty() {
         model.test = Some(Performance::new(model.family, &[model.held_out(data, &job.target, &job.test_rows)]));
     }
@@ -23,7 +24,7 @@ pub fn fit(data: &Data, options: &Options, observer: &dyn Observer) -> Result<Mo
 
 /// The rows that [`fit`] would keep as its test set, so that preparing the data can ignore them too.
 pub fn test_rows(data: &Data, options: &Options) -> Result<Vec<usize>> {
-    Ok(Job::new(data, options)?.test_rows)
+    options.test_size.map_or(Ok(Vec::new()), |_| Ok(Job::new(data, options)?.test_rows))
 }
 
 /// The solutions along a whole grid, with no cross-validation.
@@ -42,13 +43,19 @@ pub fn path(data: &Data, options: &Options, observer: &dyn Observer) -> Result<P
     options.refuse_tuning("for a path, which is not cross-validated")?;
     let job = Job::new(data, options)?;
     require!(job.settings.l1_ratios.len() == 1, Options, "a path takes one l1_ratio");
+    let method = job.settings.method;
+    require!(
+        matches!(method, Method::Statistical | Method::RestrictedNeural),
+        Options,
+        "the method {method} has no path without held-out rows"
+    );
     let folded = data.fold_ids.is_some() || data.fold_by.is_some() || data.splits.is_some();
     require!(
         !folded && job.test_rows.is_empty(),
         Options,
         "folds and test sets have no meaning for a path, which holds no rows out"
     );
-    job.run(observer, |workers| {
+    job.run(1, observer, |workers| {
         let plan = Plan::plain(job.problem.height(), &job.rows);
         let study = Study::new(&job.problem, &plan, job.settings.measure, workers)?;
         Ok(Path::new(&mut trace_each_mix(&job, &study, workers)?[0].1[0]))
@@ -61,7 +68,12 @@ fn trace_each_mix(job: &Job, study: &Study, workers: Workers) -> Result<Vec<(f64
     let tall = job.problem.effective_rows(&study.plan.training_rows(0)) > job.names.len() as f64;
     let walk = |(index, &l1_ratio): (usize, &f64)| {
         let (grid, l1_ratio) = settings.grid(l1_ratio, tall);
-        let route = Route { grid: &grid, tol: settings.tol, record: Record::First };
+        let record = match settings.method {
+            Method::StandardNeural => Record::Folds,
+            method if method.votes() => Record::All,
+            _ => Record::First,
+        };
+        let route = Route { grid: &grid, tol: settings.tol, record, trainer: settings.trainer };
         Ok((l1_ratio, trace(study, route, workers.part(index, settings.l1_ratios.len()))?))
     };
     settings.l1_ratios.iter().enumerate().map(walk).collect()
@@ -86,9 +98,21 @@ pub(crate) fn fit_rows(job: &Job, rows: &[usize], workers: Workers) -> Result<Mo
         None
     };
     let (l1_ratio, mut traces) = mixes.swap_remove(cv.as_ref().map_or(0, |cv| cv.best));
-    let path = Path::new(&mut traces[0]);
-    let step = cv.as_ref().map_or(0, |cv| cv.curve().step(settings.rule));
-    let strict = cv.as_ref().map(|cv| &path.solutions[cv.curve().step(Rule::OneStandardError)]);
+    let (choice, traced) = match &cv {
+        Some(cv) if settings.method.votes() => (choice::vote(&study, &traces, cv.curve(), settings, workers)?, 0),
+        Some(_) if settings.method == Method::StandardNeural => {
+            (choice::best_on_validation(&traces[1], settings.measure), 1)
+        }
+        _ => (choice::on_curve(&traces[0], cv.as_ref()), 0),
+    };
+    let Choice { lambda, solution, gap, strict, votes, note } = choice;
+    // A vote rests on the folds' networks; any other model, on the one whose path is shown.
+    let trained = if settings.method.votes() { 1..traces.len() } else { traced..traced + 1 };
+    let training = traces[trained]
+        .iter_mut()
+        .map(|trace| std::mem::take(&mut trace.history))
+        .filter(|_| settings.method.is_neural())
+        .collect();
     let mut model = Model {
         family: job.problem.family,
         method: settings.method,
@@ -97,19 +121,22 @@ pub(crate) fn fit_rows(job: &Job, rows: &[usize], workers: Workers) -> Result<Mo
         feature_names: job.names.clone(),
         rows: rows.len(),
         positives: job.classes.as_ref().map(|_| rows.iter().filter(|&&row| job.target[row] == 1.0).count()),
-        lambda: Some(path.lambdas[step]),
+        lambda,
         l1_ratio,
-        solution: path.solutions[step].clone(),
-        gap: path.gaps[step],
-        selected: rank(&study, &path.solutions[step], strict),
+        selected: rank(&study, &solution, strict.as_ref()),
+        solution,
+        gap,
+        votes,
+        training,
         null_intercept: traces[0].null_intercept,
-        path,
-        cv,
+        path: Path::new(&mut traces[traced]),
+        cv: cv.filter(|_| settings.method != Method::StandardNeural),
         test: None,
         assessment: None,
         notes: Vec::new(),
     };
     model.notes = notes::about(job, &study, &traces, &model);
+    model.notes.extend(note);
     Ok(model)
 }
 

@@ -6,7 +6,10 @@ use crate::options::Settings;
 use crate::problem::{Problem, sample_rows};
 use crate::split::{Partition, Plan, Purpose, Splitter, plan_from_splits};
 use crate::workers::{Observer, Workers};
-use crate::{Classes, Data, Family, Options, Result, arrange};
+use crate::{Classes, Data, Family, Method, Options, Result, arrange};
+
+/// The share of the rows on which the standard network is validated.
+const VALIDATION_SHARE: f64 = 0.2;
 
 pub(crate) struct Job<'a> {
     pub data: &'a Data<'a>,
@@ -43,6 +46,12 @@ impl<'a> Job<'a> {
         if data.fold_ids.is_some() || data.splits.is_some() {
             options.refuse_drawing()?;
         }
+        let given_folds = data.fold_ids.is_some() || data.splits.is_some();
+        require!(
+            !(given_folds && settings.method == Method::StandardNeural),
+            Options,
+            "given folds have no meaning for the method standard-neural, which draws one validation split"
+        );
         let alone =
             data.fold_ids.is_none() && data.fold_by.is_none() && !settings.time_ordered && settings.test_size.is_none();
         require!(
@@ -95,23 +104,26 @@ impl<'a> Job<'a> {
         Ok(Self { data, settings, names, classes, target, problem, rows, test_rows })
     }
 
-    /// Runs `work` with the threads that the options allow.
+    /// Runs `work` with the threads that the options allow, if that many fits are worth them.
     pub fn run<T: Send>(
         &self,
+        fits: usize,
         observer: &dyn Observer,
         work: impl FnOnce(Workers<'_>) -> Result<T> + Send,
     ) -> Result<T> {
-        Workers::run(self.settings.threads, self.data.design.stored(), observer, work)
+        Workers::run(self.settings.threads, self.data.design.stored() * fits, observer, work)
     }
 
     pub fn splitter(&self) -> Splitter<'_> {
         splitter(self.data, &self.settings, self.classes.as_ref().map(|_| &self.target[..]))
     }
 
-    /// The folds of a cross-validation over `rows`.
+    /// The folds, or the validation split, on which to choose a model for `rows`.
     pub fn folds(&self, rows: &[usize]) -> Result<Plan> {
         let height = self.problem.height();
-        Ok(if let Some(splits) = &self.data.splits {
+        Ok(if self.settings.method == Method::StandardNeural {
+            self.splitter().hold_out(rows, VALIDATION_SHARE, Purpose::Validation, 0)?
+        } else if let Some(splits) = &self.data.splits {
             plan_from_splits(height, rows, splits)?
         } else if let Some(ids) = &self.data.fold_ids {
             let labels = number_labels(rows.iter().map(|&row| ids[row]));

@@ -40,6 +40,14 @@ macro_rules! keywords {
             type Error = $crate::Error;
 
             fn try_from(word: String) -> $crate::Result<Self> {
+                word.parse()
+            }
+        }
+
+        impl std::str::FromStr for $name {
+            type Err = $crate::Error;
+
+            fn from_str(word: &str) -> $crate::Result<Self> {
                 Self::ALL.iter().copied().find(|value| value.word() == word).ok_or_else(|| {
                     $crate::Error::Options(format!("{} cannot be '{word}'; choose from {}", $option, [$($word),+].join(", ")))
                 })

@@ -7,3 +7,14 @@ pub(crate) fn mean_and_variance(weighted: impl Iterator<Item = (f64, f64)> + Clo
     let mean = known.clone().map(|(value, weight)| weight * value).sum::<f64>() / total;
     (mean, known.map(|(value, weight)| weight * (value - mean).powi(2)).sum::<f64>() / total)
 }
+
+/// The mean and the sample standard deviation.
+pub(crate) fn mean_and_sd(values: &[f64]) -> (f64, f64) {
+    let (mean, variance) = mean_and_variance(values.iter().map(|&value| (value, 1.0)));
+    (mean, (variance * values.len() as f64 / (values.len() as f64 - 1.0)).sqrt())
+}
+
+/// Student's distribution for the mean of this many values, if there are at least two.
+pub(crate) fn student(count: usize) -> Option<statrs::distribution::StudentsT> {
+    statrs::distribution::StudentsT::new(0.0, 1.0, count as f64 - 1.0).ok()
+}

@@ -105,7 +105,7 @@ fn columns_with_roles_are_not_predictors() {
     let mut selected: Vec<&str> =
         result["selected"].as_array().unwrap().iter().map(|name| name.as_str().unwrap()).collect();
     selected.sort_unstable();
-    assert_eq!(selected, ["BMI", "S4", "S5"]);
+    assert_eq!(selected, ["BMI", "S4", "S5", "S6"]);
     assert!(result["assessment"].is_null());
     assert_eq!(result["test"]["mse"], shell.json("score model.json diabetes.csv")["mse"]);
 }
@@ -141,4 +141,36 @@ fn a_name_cannot_command_the_terminal() {
     let shell = Shell::new();
     shell.write("escape.csv", DIABETES.replace("BMI", "\u{1b}[2J"));
     assert!(shell.ok("fit escape.csv --target Y").contains("\\u{1b}[2J"));
+}
+
+#[test]
+fn a_vote_on_simulated_data_prints_its_shares_and_honest_performance() {
+    let shell = Shell::new();
+    shell.ok("simulate --rows 50 --columns 60 --out simulated.csv");
+    let summary = shell.ok("fit simulated.csv --target y --method voting --out model.json");
+    assert!(
+        summary.contains("100% (100 to 100)") && summary.contains("not evidence") && summary.contains("5 outer folds"),
+        "{summary}"
+    );
+    let result = shell.json("show model.json");
+    assert!(result["lambda"].is_null() && result["votes"]["x4"] == 1.0);
+    assert!(result["assessment"]["mse"].as_f64() > shell.json("score model.json simulated.csv")["mse"].as_f64());
+    assert!(
+        shell.ok("fit simulated.csv --target y --method voting --no-assess").contains("Performance was not measured")
+    );
+    assert!(
+        shell.json("fit simulated.csv --target y --method standard-neural")["training"][0]["gamma"][9].as_f64()
+            > Some(1.05)
+    );
+}
+
+#[test]
+fn compare_reports_each_method_against_statistical() {
+    let shell = Shell::new();
+    let line = "compare diabetes.csv --target Y --train-size 300 --runs 4 --methods voting --quorum 0.6";
+    let result = shell.json(line);
+    assert_eq!((&result["test_size"], &result["methods"][1]["method"]), (&142.into(), &"voting".into()));
+    assert!(result["methods"][0]["score"]["p_value"].is_null() && result["methods"][1]["score"]["p_value"].is_f64());
+    assert!(shell.ok(line).contains("corrected resampled t-test"));
+    shell.fails(&format!("{line} --epochs 5"), 2, "epochs has no meaning");
 }

@@ -65,5 +65,6 @@ impl Model {
             && [path.solutions.len(), path.gaps.len(), path.explained.len()] == [path.lambdas.len(); 3]
             && self.classes.is_some() == (self.family == Family::Binomial)
             && curves_sound
+            && self.votes.iter().flatten().all(|vote| vote.column < width)
     }
 }

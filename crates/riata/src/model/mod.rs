@@ -11,7 +11,7 @@ pub(crate) use performance::HeldOut;
 pub use performance::Performance;
 
 use crate::path::Trace;
-use crate::{Classes, CrossValidation, Family, Method, Solution, Source};
+use crate::{Classes, CrossValidation, Family, History, Method, Solution, Source, Vote};
 
 /// A fitted model, with how it was chosen and how well it predicts.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -31,7 +31,7 @@ pub struct Model {
     pub rows: usize,
     /// How many of them are in the positive class.
     pub positives: Option<usize>,
-    /// The strength of the penalty.
+    /// The strength of the penalty; `None` after a vote, which refits without one.
     pub lambda: Option<f64>,
     /// The mix of penalties: 1 for the lasso, 0 for ridge.
     pub l1_ratio: f64,
@@ -41,6 +41,10 @@ pub struct Model {
     pub gap: f64,
     /// The selected variables, from the largest contribution down.
     pub selected: Vec<Variable>,
+    /// After a vote, each variable that was on any ballot, from the largest share down.
+    pub votes: Option<Vec<Vote>>,
+    /// The training of each network that the model rests on.
+    pub training: Vec<History>,
     /// The intercept of the null model.
     pub null_intercept: f64,
     /// The solutions along the grid.
@@ -120,6 +124,8 @@ impl Model {
             path: Path::default(),
             source: self.source.clone(),
             classes: self.classes.clone(),
+            votes: None,
+            training: Vec::new(),
             cv: None,
             test: None,
             assessment: None,

@@ -24,6 +24,36 @@ keywords! {
     Method, "method" {
         /// The exact path, and the lambda that cross-validation prefers.
         Statistical = "statistical",
+        /// The variables that most folds vote for on exact paths, refitted without penalty.
+        Voting = "voting",
+        /// A network whose lambda falls as it trains, stopped where a validation split is best.
+        StandardNeural = "standard-neural",
+        /// The network trained at each lambda of the grid, with cross-validation.
+        RestrictedNeural = "restricted-neural",
+        /// The vote, on the paths of a standard network in each fold.
+        VotingNeural = "voting-neural",
+    }
+}
+
+impl Method {
+    /// Whether the variables are chosen by a vote.
+    pub fn votes(self) -> bool {
+        matches!(self, Self::Voting | Self::VotingNeural)
+    }
+
+    /// Whether the path is traced by a network.
+    pub fn is_neural(self) -> bool {
+        !matches!(self, Self::Statistical | Self::Voting)
+    }
+}
+
+keywords! {
+    /// How a fold decides which set of variables to vote for.
+    Ballot, "ballot" {
+        /// The set on its path whose unpenalised refit predicts its held-out rows best.
+        Refit = "refit",
+        /// The set of its penalised fit that predicts them best.
+        Penalized = "penalized",
     }
 }
 
@@ -90,9 +120,9 @@ options! {
     lambda_end: f64 [value_name = "RATIO"],
     /// What lambda is weighed against (default: glmnet)
     convention: Convention [],
-    /// The number of cross-validation folds (default: 10)
+    /// The number of cross-validation folds (default: 10, or 5 for a vote)
     folds: usize [value_name = "N"],
-    /// How many times the folds are drawn (default: 1)
+    /// How many times the folds are drawn (default: 1, or 10 for the method voting)
     repeats: usize [value_name = "N"],
     /// The rows are in time order, so every split trains on the past only
     time_ordered: bool [num_args = 0, default_missing_value = "true"],
@@ -100,6 +130,14 @@ options! {
     rule: Rule [],
     /// How the folds are scored (default: deviance)
     measure: Measure [],
+    /// How a fold decides what to vote for (default: refit)
+    ballot: Ballot [],
+    /// A variable needs more than this share of the ballots, or all of them at 1 (default: 0.5)
+    quorum: f64 [value_name = "SHARE", allow_hyphen_values = true],
+    /// Adam's learning rate; the default suits data in any units (default: 0.01)
+    learning_rate: f64 [value_name = "RATE", allow_hyphen_values = true],
+    /// The most epochs (default: 2000, or 300 at each lambda for restricted-neural)
+    epochs: usize [value_name = "N"],
     /// Columns that are never penalised
     unpenalized(into): List<ColumnKey> [value_name = "COLUMNS"],
     /// A factor on each predictor's penalty: 0 is unpenalised, inf is excluded (default: 1)

@@ -1,8 +1,8 @@
 //! Options with their defaults filled in, checked once and trusted from then on.
 
-use super::{Method, Options, Rule};
+use super::{Ballot, Method, Options, Rule};
 use crate::error::require;
-use crate::path::{Grid, Level};
+use crate::path::{Grid, Level, Trainer, USUAL_RATE};
 use crate::penalty::Strength;
 use crate::{Convention, Measure, Result};
 
@@ -24,6 +24,9 @@ pub(crate) struct Settings {
     pub time_ordered: bool,
     pub rule: Rule,
     pub measure: Measure,
+    pub ballot: Ballot,
+    pub quorum: f64,
+    pub trainer: Option<Trainer>,
     pub standardize: bool,
     pub intercept: bool,
     pub test_size: Option<f64>,
@@ -63,21 +66,47 @@ impl Options {
             let value = value.unwrap_or(0.0);
             require!((0.0..=1e150).contains(&value), Options, "{name} must be finite and not negative, not {value}");
         }
-        for (name, value) in [("test_size", self.test_size), ("lambda_end", self.lambda_end), ("tol", self.tol)] {
+        for (name, value) in [
+            ("test_size", self.test_size),
+            ("lambda_end", self.lambda_end),
+            ("tol", self.tol),
+            ("learning_rate", self.learning_rate),
+        ] {
             let value = value.unwrap_or(0.5);
             require!(value > 0.0 && value < 1.0, Options, "{name} must be above 0 and below 1, not {value}");
         }
+        let quorum = self.quorum.unwrap_or(0.5);
+        require!((0.0..=1.0).contains(&quorum), Options, "quorum must be between 0 and 1, not {quorum}");
         let counts = [
             ("folds", self.folds, 2),
             ("repeats", self.repeats, 1),
             ("threads", self.threads, 1),
             ("lambda_count", self.lambda_count, 1),
+            ("epochs", self.epochs, 1),
         ];
         for (name, value, least) in counts {
             let value = value.unwrap_or(least);
             require!((least..=MOST).contains(&value), Options, "{name} must be from {least} to {MOST}, not {value}");
         }
         Ok(())
+    }
+
+    /// Sets the method and unsets the options that it has no use for. Returns those that were set.
+    pub(crate) fn narrow_to(&mut self, method: Method) -> Vec<&'static str> {
+        let mut unused = Vec::new();
+        macro_rules! unset {
+            ($condition:expr, $($name:ident),+) => {
+                if $condition {
+                    $(unused.extend(self.$name.take().map(|_| stringify!($name)));)+
+                }
+            };
+        }
+        unset!(!method.votes(), ballot, quorum);
+        unset!(method.votes(), rule);
+        unset!(!method.is_neural(), learning_rate, epochs);
+        unset!(method == Method::StandardNeural, folds, repeats, rule);
+        self.method = Some(method);
+        unused
     }
 
     /// Refuses the options of cross-validation, for a fit that has none.
@@ -108,8 +137,20 @@ impl Settings {
             lambdas.sort_by(|a, b| b.total_cmp(a));
             lambdas.dedup();
         }
+        let (method, time_ordered) =
+            (options.method.unwrap_or(Method::Statistical), options.time_ordered.unwrap_or(false));
+        refuse(options.clone().narrow_to(method).first().copied(), &format!("for the method {method}"))?;
+        let trains_gamma = method != Method::RestrictedNeural;
+        let trainer = Trainer {
+            trains_gamma,
+            learning_rate: options.learning_rate.unwrap_or(USUAL_RATE),
+            epochs: options.epochs.unwrap_or(if trains_gamma { 2000 } else { 300 }),
+        };
         let settings = Self {
-            method: options.method.unwrap_or(Method::Statistical),
+            method,
+            ballot: options.ballot.unwrap_or(Ballot::Refit),
+            quorum: options.quorum.unwrap_or(0.5),
+            trainer: method.is_neural().then_some(trainer),
             l1_ratios: options.l1_ratio.clone().map_or(vec![1.0], |list| list.0),
             lambdas,
             weights,
@@ -120,9 +161,9 @@ impl Settings {
             } else {
                 Convention::Glmnet
             }),
-            folds: options.folds.unwrap_or(10),
-            repeats: options.repeats.unwrap_or(1),
-            time_ordered: options.time_ordered.unwrap_or(false),
+            folds: options.folds.unwrap_or(if method.votes() { 5 } else { 10 }),
+            repeats: options.repeats.unwrap_or(if method == Method::Voting && !time_ordered { 10 } else { 1 }),
+            time_ordered,
             rule: options.rule.unwrap_or(Rule::Min),
             measure: options.measure.unwrap_or(Measure::Deviance),
             standardize: options.standardize.unwrap_or(true),
@@ -137,6 +178,18 @@ impl Settings {
             settings.repeats == 1 || !settings.time_ordered,
             Options,
             "repeats has no meaning with time_ordered, whose folds are not random"
+        );
+        let chooses = method.votes() || method == Method::StandardNeural;
+        let single = settings.weights.is_some() || settings.lambdas.as_ref().is_some_and(|lambdas| lambdas.len() == 1);
+        require!(
+            !(chooses && single),
+            Options,
+            "a single penalty has no meaning for the method {method}, which chooses from a path"
+        );
+        require!(
+            !(method.votes() && settings.l1_ratios.contains(&0.0)),
+            Options,
+            "ridge keeps every variable, so it cannot vote; use an l1_ratio above 0"
         );
         Ok(settings)
     }

@@ -1,5 +1,6 @@
 //! The shapes that an option's value can take, and how each is typed on a command line.
 
+use std::fmt::Display;
 use std::str::FromStr;
 
 use indexmap::IndexMap;
@@ -8,8 +9,8 @@ use serde::Deserialize;
 use crate::error::require;
 use crate::{Error, Label, Result, find_column};
 
-fn parse<T: FromStr>(text: &str) -> Result<T> {
-    text.trim().parse().map_err(|_| Error::options(format!("'{}' is not a number", text.trim())))
+fn parse<T: FromStr<Err: Display>>(text: &str) -> Result<T> {
+    text.trim().parse().map_err(|error| Error::options(format!("'{}' will not do: {error}", text.trim())))
 }
 
 /// One value or several; on a command line, separated by commas.
@@ -51,7 +52,7 @@ impl<T, U: Into<T>, const COUNT: usize> From<[U; COUNT]> for List<T> {
     }
 }
 
-impl<T: FromStr> FromStr for List<T> {
+impl<T: FromStr<Err: Display>> FromStr for List<T> {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
@@ -158,7 +159,7 @@ impl<T, U: Into<T>> From<Vec<U>> for PerColumn<T> {
     }
 }
 
-impl<T: FromStr> FromStr for PerColumn<T> {
+impl<T: FromStr<Err: Display>> FromStr for PerColumn<T> {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {

@@ -51,18 +51,20 @@ impl Grid {
         top: f64,
         workers: Workers,
     ) -> Result<Vec<Trace>> {
-        let mut advance = |level: Level, done: f64| {
+        let mut advance = |level: Level, done: f64| -> Result<_> {
             let standings = tracer.advance(level).map_err(|error| match error {
                 Error::NotConverged { gap, tol, .. } => Error::NotConverged { lambda: level.lambda, gap, tol },
                 other => other,
             });
             workers.report(done);
-            standings
+            Ok((standings?, tracer.is_spent()))
         };
         match *self {
             Self::Given(ref levels) => {
                 for (index, &level) in levels.iter().enumerate() {
-                    advance(level, (index + 1) as f64 / levels.len() as f64)?;
+                    if advance(level, (index + 1) as f64 / levels.len() as f64)?.1 {
+                        break;
+                    }
                 }
             }
             Self::Automatic { l1_ratio, convention, count, end, adaptive } => {
@@ -72,11 +74,11 @@ impl Grid {
                 let mut curve = Curve::new(study);
                 for index in 0..MOST_EXTENSION * count {
                     let lambda = first * end.powf(index as f64 / (count - 1).max(1) as f64);
-                    let standings =
+                    let (standings, spent) =
                         advance(Level::new(lambda, l1_ratio, convention), (index + 1) as f64 / count as f64)?;
                     let falling = curve.falls_to(&standings);
                     let (last, saturated) = (index + 1 >= count, top == 0.0 || standings[0].explained >= SATURATED);
-                    if if adaptive { (last || saturated) && !falling } else { last } {
+                    if spent || if adaptive { (last || saturated) && !falling } else { last } {
                         break;
                     }
                 }

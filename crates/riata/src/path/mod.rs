@@ -2,6 +2,7 @@
 
 mod exact;
 mod grid;
+mod network;
 mod ridge;
 mod solution;
 mod twins;
@@ -9,6 +10,8 @@ mod walker;
 mod working_set;
 
 pub(crate) use grid::Grid;
+pub use network::History;
+pub(crate) use network::{Trainer, USUAL_RATE};
 pub use solution::Solution;
 
 use crate::Result;
@@ -16,7 +19,7 @@ use crate::keywords;
 use crate::penalty::Strength;
 use crate::sums::Study;
 use crate::workers::Workers;
-use exact::Exact;
+pub(crate) use exact::Exact;
 
 keywords! {
     /// What lambda is weighed against.
@@ -58,30 +61,53 @@ pub(crate) struct Visit {
 /// One member's walk.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Trace {
+    /// One for each level of the grid.
     pub visits: Vec<Visit>,
+    /// From a tracer with finer steps than the grid, those that are worth choosing from.
+    pub between: Vec<Visit>,
+    pub history: History,
     /// Pairs of columns: one that may enter, and a later copy of it that may not.
     pub twins: Vec<(usize, usize)>,
     /// Whether the target is constant on its training rows.
     pub constant: bool,
+    /// The intercept when nothing else is fitted.
     pub null_intercept: f64,
+    /// The measure on its held-out rows when nothing penalised is fitted.
+    pub null_validation: f64,
+}
+
+impl Trace {
+    /// Every model that the walk offers, in order.
+    pub fn candidates(&self) -> impl Iterator<Item = (&Visit, &Solution)> + Clone {
+        let visits = if self.between.is_empty() { &self.visits } else { &self.between };
+        visits.iter().filter_map(|visit| Some((visit, visit.solution.as_ref()?)))
+    }
 }
 
 /// Whose coefficients are kept.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Record {
     First,
+    /// All but the first member's.
+    Folds,
+    All,
     None,
 }
 
 impl Record {
     fn keeps(self, member: usize) -> bool {
-        self == Self::First && member == 0
+        self == Self::All || self == if member == 0 { Self::First } else { Self::Folds }
     }
 }
 
 /// Moves all members of a study down a path together.
 trait Tracer {
     fn advance(&mut self, level: Level) -> Result<Vec<Standing>>;
+
+    /// Whether it can go no lower.
+    fn is_spent(&self) -> bool {
+        false
+    }
 
     fn finish(&mut self) -> Result<Vec<Trace>>;
 }
@@ -92,6 +118,8 @@ pub(crate) struct Route<'a> {
     pub grid: &'a Grid,
     pub tol: f64,
     pub record: Record,
+    /// Without one, the exact solver traces the path.
+    pub trainer: Option<Trainer>,
 }
 
 /// Every member's walk down the grid.
@@ -99,6 +127,9 @@ pub(crate) fn trace(study: &Study, route: Route, workers: Workers) -> Result<Vec
     let mut exact = Exact::start(study, route.tol, route.record, workers)?;
     let top = exact.top();
     let walk = |tracer: &mut dyn Tracer| route.grid.walk(tracer, study, top, workers);
+    if let Some(trainer) = route.trainer {
+        return walk(&mut network::Network::new(study, exact, trainer, route.record, workers));
+    }
     if route.grid.is_ridge() && ridge::pays(study.problem) {
         drop(exact);
         return ridge::with_tracer(study, route, workers, walk);

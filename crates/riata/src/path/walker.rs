@@ -80,6 +80,23 @@ impl Walker {
         }
     }
 
+    /// Allows only these groups, in rising order, and the unpenalised ones, under an even ridge
+    /// penalty. Says whether that moved the point.
+    pub fn restrict(&mut self, study: &Study, sums: &dyn Sums, groups: &[usize], l2: f64) -> bool {
+        self.strength = Strength { l1: 0.0, l2 };
+        let joining: Vec<usize> = groups.iter().copied().filter(|&group| self.set.is_outside(group)).collect();
+        self.admit(study, sums, &joining);
+        self.set.restrict(study, groups);
+        let penalty = &self.set.penalty;
+        let pinned = self
+            .point
+            .coefficients
+            .iter_mut()
+            .enumerate()
+            .filter(|(index, _)| penalty.lower[*index] == penalty.upper[*index]);
+        pinned.fold(false, |moved, (_, value)| (std::mem::take(value) != 0.0) | moved)
+    }
+
     /// Says whether there were any.
     pub fn admit_suspects(&mut self, study: &Study, sums: &dyn Sums) -> bool {
         let suspects = std::mem::take(&mut self.set.suspects);
@@ -154,13 +171,17 @@ impl Walker {
         Solution::new(if problem.intercept { intercept } else { 0.0 }, terms)
     }
 
-    /// Adds the present point to the trace.
-    pub fn visit(&self, study: &Study, sums: &dyn Sums, lambda: f64, record: Record, trace: &mut Trace) -> Standing {
+    pub fn standing(&self, study: &Study, sums: &dyn Sums) -> Standing {
         let member = self.set.member;
         let validation = study.plan.members[member].held.map_or(f64::NAN, |_| sums.validation(member, study.measure));
         let explained = if self.constant { 0.0 } else { (1.0 - self.point.loss / self.null_loss).max(0.0) };
-        let standing = Standing { validation, explained };
-        let solution = record.keeps(member).then(|| self.solution(study));
+        Standing { validation, explained }
+    }
+
+    /// Adds the present point to the trace.
+    pub fn visit(&self, study: &Study, sums: &dyn Sums, lambda: f64, record: Record, trace: &mut Trace) -> Standing {
+        let standing = self.standing(study, sums);
+        let solution = record.keeps(self.set.member).then(|| self.solution(study));
         trace.visits.push(Visit { lambda, standing, gap: self.gap, solution });
         standing
     }

@@ -14,6 +14,8 @@ pub(crate) struct WorkingSet {
     pub member: usize,
     pub places: Vec<usize>,
     pub penalty: Penalty,
+    /// The groups in the set, in its order.
+    groups: Vec<usize>,
     /// Outside groups that may violate optimality, from the last scan.
     pub suspects: Vec<usize>,
     /// By group: one over its l1 factor, or 0 unless it is outside and could join.
@@ -41,6 +43,7 @@ impl WorkingSet {
             member,
             places: Vec::new(),
             penalty: Penalty::default(),
+            groups: Vec::new(),
             suspects: Vec::new(),
             outsiders: reach.iter().filter(|&&reach| reach > 0.0).count(),
             reach,
@@ -56,18 +59,43 @@ impl WorkingSet {
         let (layout, scaling) = (&study.problem.layout, &study.scalings[self.member]);
         let (group, discount, start) = (&layout.groups[index], scaling.discount(index), self.places.len());
         for place in group.places.clone() {
-            // Bounds of zero pin a column that is constant for this member.
-            let bound = |bound: f64| if scaling.inverse[place] > 0.0 { bound / scaling.inverse[place] } else { 0.0 };
+            let (lower, upper) = self.bounds(study, place);
             self.places.push(place);
             self.penalty.l1.push(group.l1 * discount);
             self.penalty.l2.push(group.l2 * discount * discount);
-            self.penalty.lower.push(bound(layout.lower[place]));
-            self.penalty.upper.push(bound(layout.upper[place]));
+            self.penalty.lower.push(lower);
+            self.penalty.upper.push(upper);
         }
+        self.groups.push(index);
         if group.places.len() > 1 {
             self.penalty.groups.push(start..self.places.len());
         }
         self.stop_scoring(index);
+    }
+
+    /// A column's bounds on the solver's scale. Zeros pin one that is constant for this member.
+    fn bounds(&self, study: &Study, place: usize) -> (f64, f64) {
+        let (layout, inverse) = (&study.problem.layout, study.scalings[self.member].inverse[place]);
+        if inverse > 0.0 { (layout.lower[place] / inverse, layout.upper[place] / inverse) } else { (0.0, 0.0) }
+    }
+
+    /// Pins the penalised groups that are not allowed, and gives all the others the same l2 factor.
+    pub fn restrict(&mut self, study: &Study, allowed: &[usize]) {
+        let mut index = 0;
+        for &number in &self.groups {
+            let group = &study.problem.layout.groups[number];
+            let stays = group.is_free() || allowed.binary_search(&number).is_ok();
+            for place in group.places.clone() {
+                (self.penalty.lower[index], self.penalty.upper[index]) =
+                    if stays { self.bounds(study, place) } else { (0.0, 0.0) };
+                self.penalty.l2[index] = f64::from(!group.is_free());
+                index += 1;
+            }
+        }
+    }
+
+    pub fn is_outside(&self, group: usize) -> bool {
+        self.reach[group] > 0.0
     }
 
     pub fn stop_scoring(&mut self, group: usize) {
@@ -80,7 +108,7 @@ impl WorkingSet {
     }
 
     pub fn outsiders(&self) -> Vec<usize> {
-        (0..self.reach.len()).filter(|&group| self.reach[group] > 0.0).collect()
+        (0..self.reach.len()).filter(|&group| self.is_outside(group)).collect()
     }
 
     /// Turns the gradient at a solution for `l1` into scores.

@@ -15,6 +15,8 @@ pub(crate) enum Purpose {
     Folds,
     Test,
     Assessment,
+    Validation,
+    Comparison,
 }
 
 /// Splits any subset of the rows of one table.

@@ -52,6 +52,9 @@ pub(crate) trait Sums: Send + Sync {
 
     fn gradient(&self, member: usize, places: &[usize]) -> Vec<f64>;
 
+    /// The gradient in some columns if their coefficients, which are these, were set to zero.
+    fn gradient_without(&self, member: usize, places: &[usize], coefficients: &[f64]) -> Vec<f64>;
+
     fn scan(&self, members: &[usize], workers: Workers) -> Result<Vec<Scan>>;
 
     /// The measure on the held-out rows.

@@ -16,6 +16,9 @@ use crate::workers::Workers;
 /// Columns that are read at once.
 const CHUNK: usize = 256;
 
+/// Columns with their coefficients.
+type Terms = Vec<(usize, f64)>;
+
 pub(crate) struct Rotation<'a> {
     problem: &'a Problem<'a>,
     centre: &'a [f64],
@@ -115,7 +118,7 @@ impl<'a> Rotation<'a> {
     }
 
     /// For each list of coefficients on this design: what to add to the intercept, and the user's terms.
-    pub fn turn_back(&self, turned: &[Vec<f64>], workers: Workers) -> Result<Vec<(f64, Vec<(usize, f64)>)>> {
+    pub fn turn_back(&self, turned: &[Vec<f64>], workers: Workers) -> Result<Vec<(f64, Terms)>> {
         if turned.is_empty() {
             return Ok(Vec::new());
         }

@@ -7,6 +7,7 @@ use faer::Mat;
 use super::tile::Tile;
 use super::{Moments, Query, Scaling, Scan, Store, Sums, evaluation, noise};
 use crate::Result;
+use crate::family::Terms;
 use crate::kernels::{total, vectorized};
 use crate::measure::{Measure, Scored};
 use crate::problem::Problem;
@@ -169,6 +170,18 @@ impl Sums for RowWise<'_> {
 
     fn gradient(&self, member: usize, places: &[usize]) -> Vec<f64> {
         self.reader.products(member, places, &self.fitted[member].slope)
+    }
+
+    fn gradient_without(&self, member: usize, places: &[usize], coefficients: &[f64]) -> Vec<f64> {
+        let (reader, problem) = (&self.reader, self.reader.problem);
+        let (mut factors, constant) = reader.scalings[member].expand(places, coefficients);
+        factors.iter_mut().for_each(|factor| *factor = -*factor);
+        let mut predictor: Vec<f64> = self.fitted[member].predictor.iter().map(|value| value - constant).collect();
+        reader.each_tile(places, |tile| tile.combine(places.len(), &factors, &mut [&mut predictor[tile.span.clone()]]));
+        let [mut loss, mut slope, mut pearson] = [(); 3].map(|()| vec![0.0; predictor.len()]);
+        let terms = Terms { loss: &mut loss, slope: &mut slope, pearson: &mut pearson };
+        problem.family.loss().terms(&problem.target, &predictor, &reader.weights(member), terms);
+        reader.products(member, places, &slope)
     }
 
     fn scan(&self, members: &[usize], workers: Workers) -> Result<Vec<Scan>> {

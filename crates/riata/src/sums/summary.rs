@@ -10,7 +10,7 @@ use super::{Moments, Query, Scaling, Scan, Sums, noise};
 use crate::Result;
 use crate::design::Rows;
 use crate::kernels::matrix::{add_gram, mirror_upper, multiply};
-use crate::kernels::{dot, vectorized};
+use crate::kernels::{add_scaled, dot, vectorized};
 use crate::measure::Measure;
 use crate::problem::Problem;
 use crate::split::{Partition, Plan};
@@ -181,6 +181,12 @@ impl Sums for Summarized<'_> {
 
     fn gradient(&self, member: usize, places: &[usize]) -> Vec<f64> {
         places.iter().map(|&place| self.gradients[member][place]).collect()
+    }
+
+    fn gradient_without(&self, member: usize, places: &[usize], coefficients: &[f64]) -> Vec<f64> {
+        let mut gradient = self.gradient(member, places);
+        add_scaled(&mut gradient, -1.0, &self.hessian_product(member, places, coefficients));
+        gradient
     }
 
     fn scan(&self, members: &[usize], _: Workers) -> Result<Vec<Scan>> {

@@ -1,6 +1,7 @@
 //! The engine, tested through its public interface.
 
 mod known_answers;
+mod methods;
 mod optimality;
 mod oracle;
 mod peers;

@@ -62,6 +62,24 @@ impl Oracle {
             .collect()
     }
 
+    pub fn objective(&self, solution: &Solution, lambda: f64) -> f64 {
+        let residuals = self.residuals(solution);
+        let loss = self
+            .mean(|row| if self.logistic { -(-residuals[row].abs()).ln_1p() } else { 0.5 * residuals[row].powi(2) });
+        let mut squares = vec![(0.0, 0.0); self.groups.len()];
+        for (column, value) in solution.terms() {
+            let unit = if self.standardize { self.size(self.table.column(column), true) } else { 1.0 };
+            squares[self.groups[column]] =
+                (squares[self.groups[column]].0 + (value * unit).powi(2), self.factors[column]);
+        }
+        let penalty = |(group, (square, factor)): (usize, (f64, f64))| {
+            let size = self.groups.iter().filter(|&&other| other == group).count() as f64;
+            factor
+                * (self.l1_ratio * (size * square).sqrt() + 0.5 * (1.0 - self.l1_ratio) * square / self.target_size())
+        };
+        loss + lambda * squares.into_iter().enumerate().map(penalty).sum::<f64>()
+    }
+
     /// The largest failure of an optimality condition, for unit-sized columns and target.
     pub fn violation(&self, solution: &Solution, lambda: f64) -> f64 {
         let (residuals, coefficients) = (self.residuals(solution), solution.dense(self.table.columns()));

@@ -88,6 +88,11 @@ impl Descent {
         self.judge();
     }
 
+    /// Has the data evaluate the present coefficients again, after the caller has changed them.
+    pub fn reevaluate(&mut self) {
+        (self.next, self.settled) = (Move::Return, false);
+    }
+
     /// Slopes this small leave a gap below `tol`, and coefficients about as accurate.
     fn slope_tolerance(&self) -> f64 {
         let size: f64 = self.walker.point.coefficients.iter().map(|value| value.abs()).sum();

@@ -31,8 +31,8 @@ pub(super) fn path_weights(earlier: &[f64], now: f64, next: f64) -> Vec<f64> {
 pub(super) fn secant_weights(face: &Face, current: &Point, slope: &[f64], others: &[&Point]) -> Vec<f64> {
     let difference = |other: &[f64], own: &[f64]| other.iter().zip(own).map(|(a, b)| a - b).collect::<Vec<f64>>();
     let mut weights = vec![0.0; others.len()];
-    // Directions made conjugate one by one: each with its response, its curvature and its weights.
-    let mut conjugate: Vec<(Vec<f64>, Vec<f64>, f64, Vec<f64>)> = Vec::new();
+    // Directions made conjugate one by one: each with its response and its weights, and its curvature.
+    let mut conjugate: Vec<([Vec<f64>; 3], f64)> = Vec::new();
     for (index, other) in others.iter().enumerate() {
         let mut step = difference(&other.coefficients, &current.coefficients);
         let mut response = vec![0.0; step.len()];
@@ -40,7 +40,7 @@ pub(super) fn secant_weights(face: &Face, current: &Point, slope: &[f64], others
         let mut recipe = vec![0.0; others.len()];
         recipe[index] = 1.0;
         let whole = dot(&step, &response);
-        for (earlier_step, earlier_response, curvature, earlier_recipe) in &conjugate {
+        for ([earlier_step, earlier_response, earlier_recipe], curvature) in &conjugate {
             let overlap = -dot(&step, earlier_response) / curvature;
             add_scaled(&mut step, overlap, earlier_step);
             add_scaled(&mut response, overlap, earlier_response);
@@ -49,7 +49,7 @@ pub(super) fn secant_weights(face: &Face, current: &Point, slope: &[f64], others
         let curvature = dot(&step, &response);
         if curvature > 1e-4 * whole && whole > 0.0 {
             add_scaled(&mut weights, -dot(slope, &step) / curvature, &recipe);
-            conjugate.push((step, response, curvature, recipe));
+            conjugate.push(([step, response, recipe], curvature));
         }
     }
     weights

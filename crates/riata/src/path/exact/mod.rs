@@ -11,7 +11,7 @@ mod quadratic;
 use descent::Descent;
 
 use super::walker::Walker;
-use super::{Level, Record, Standing, Trace, Tracer};
+use super::{Level, Record, Solution, Standing, Trace, Tracer};
 use crate::Result;
 use crate::penalty::Strength;
 use crate::sums::{Study, Sums};
@@ -58,8 +58,9 @@ impl<'a> Exact<'a> {
         })?;
         exact.settle()?;
         exact.scan()?;
-        for descent in &mut exact.descents {
-            descent.walker.strength.l1 = descent.walker.set.start_from_top();
+        for (Descent { walker, .. }, trace) in exact.descents.iter_mut().zip(&mut exact.traces) {
+            walker.strength.l1 = walker.set.start_from_top();
+            trace.null_validation = walker.standing(study, &*exact.sums).validation;
         }
         Ok(exact)
     }
@@ -67,6 +68,38 @@ impl<'a> Exact<'a> {
     /// The smallest l1 at which the first member's solution is its null model.
     pub fn top(&self) -> f64 {
         self.descents[0].walker.strength.l1
+    }
+
+    pub(super) fn into_parts(self) -> (Box<dyn Sums + 'a>, Vec<(Walker, Trace)>) {
+        (self.sums, self.descents.into_iter().map(|descent| descent.walker).zip(self.traces).collect())
+    }
+
+    /// Fits each member that has a set of groups to those alone, with no l1 penalty.
+    ///
+    /// `ridge` gives its l2 from its number. A member with no set stays where it is.
+    pub fn refit(&mut self, sets: &[Option<&[usize]>], ridge: impl Fn(usize) -> f64 + Sync, tol: f64) -> Result<()> {
+        let study = self.study;
+        self.each(|descent, sums| {
+            let member = descent.walker.set.member;
+            if let Some(groups) = sets[member] {
+                let moved = descent.walker.restrict(study, sums, groups, ridge(member));
+                descent.aim(descent.walker.strength, tol);
+                if moved {
+                    descent.reevaluate();
+                }
+            }
+        })?;
+        self.settle()
+    }
+
+    pub fn validation(&self, member: usize) -> f64 {
+        self.sums.validation(member, self.study.measure)
+    }
+
+    /// A member's present solution, and its gap.
+    pub fn solution(&self, member: usize) -> (Solution, f64) {
+        let walker = &self.descents[member].walker;
+        (walker.solution(self.study), walker.gap)
     }
 
     fn each(&mut self, work: impl Fn(&mut Descent, &dyn Sums) + Sync) -> Result<()> {
