@@ -61,9 +61,13 @@ class Workload:
 
     def make(self, name: str, data: Path) -> Job:
         random = np.random.default_rng(zlib.crc32(name.split(":")[0].encode()))
-        x, y = read_public(data, *self.source, self.dropped) if isinstance(self.source, tuple) else (self.source(random), None)
+        x, y = (
+            read_public(data, *self.source, self.dropped)
+            if isinstance(self.source, tuple)
+            else (self.source(random), None)
+        )
         rows, columns = x.shape
-        weights = random.uniform(0.2, 2, rows) if self.weighted else np.ones(rows)
+        weights = np.asarray(random.uniform(0.2, 2, rows)) if self.weighted else np.ones(rows)
         share = weights / weights.sum()
         x = standardize(x, share)
         y = self.draw_target(x, random) if y is None else y
@@ -100,8 +104,8 @@ class Workload:
         predictor: Array = x @ coefficients.ravel()
         predictor = (predictor - predictor.mean()) / predictor.std()
         if self.family == "gaussian":
-            return predictor + random.standard_normal(predictor.size) / np.sqrt(3)
-        return (random.random(predictor.size) < special.expit(2 * predictor)).astype(float)
+            return np.asarray(predictor + random.standard_normal(predictor.size) / np.sqrt(3))
+        return np.asarray(random.random(predictor.size) < special.expit(2 * predictor), dtype=float)
 
 
 def standardize(x: Any, share: Array) -> Any:

@@ -10,9 +10,6 @@ use crate::failure::Outcome;
 /// Above this many cells, `fit` assesses only when asked to.
 const MOST_CELLS_ASSESSED: usize = 2_000_000;
 
-/// The variables that fit on one screen.
-const MOST_LISTED: usize = 15;
-
 pub fn run(command: Command) -> Outcome {
     match command {
         Command::Fit(arguments) => fit(&arguments),
@@ -65,7 +62,7 @@ fn show(model: &Model, display: &Display) -> Outcome {
     if display.json {
         return print_json(&riata_report::model_json(model));
     }
-    print(&riata_report::summary(model, if display.all { usize::MAX } else { MOST_LISTED }))
+    print(&riata_report::summary(model, if display.all { usize::MAX } else { riata_report::ONE_SCREEN }))
 }
 
 fn predict(arguments: &Predict) -> Outcome {

@@ -8,4 +8,4 @@ mod summary;
 pub use comparison::comparison_summary;
 pub use json::model_json;
 pub use layout::printable;
-pub use summary::{performance_summary, summary};
+pub use summary::{ONE_SCREEN, performance_summary, summary};

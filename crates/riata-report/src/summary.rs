@@ -4,6 +4,9 @@ use riata::{Family, Method, Model, OUTER_FOLDS, Performance, Rule, Variable, Vot
 
 use crate::layout::{columns, number, printable};
 
+/// The number of variables that fit on one screen.
+pub const ONE_SCREEN: usize = 15;
+
 /// The summary, with at most `most` variables listed.
 pub fn summary(model: &Model, most: usize) -> String {
     let mut sections = vec![heading(model), variables(model, most)];

@@ -7,10 +7,13 @@ use std::path::Path;
 use riata::{Error, Model, Result};
 
 pub(crate) fn unreadable(path: &Path, error: &io::Error) -> Error {
-    Error::Data(match error.kind() {
-        io::ErrorKind::NotFound => format!("there is no file {}", path.display()),
-        _ => format!("cannot read {}: {error}", path.display()),
-    })
+    Error::File(
+        error.kind(),
+        match error.kind() {
+            io::ErrorKind::NotFound => format!("there is no file {}", path.display()),
+            _ => format!("cannot read {}: {error}", path.display()),
+        },
+    )
 }
 
 /// Writes beside `path` and then renames, so that a failure leaves the old file as it was.

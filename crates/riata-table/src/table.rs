@@ -25,9 +25,9 @@ pub struct RowValues {
     /// The offset.
     pub offset: Option<Vec<f64>>,
     /// Each row's fold.
-    pub fold_ids: Option<Vec<String>>,
+    pub fold_ids: Option<Vec<usize>>,
     /// The value that keeps rows together.
-    pub fold_by: Option<Vec<String>>,
+    pub fold_by: Option<Vec<usize>>,
 }
 
 impl RowValues {
@@ -40,10 +40,10 @@ impl RowValues {
             data = data.offset(offset.clone());
         }
         if let Some(ids) = &self.fold_ids {
-            data = data.fold_ids(ids.iter().map(|id| id.trim()));
+            data = data.fold_ids(ids);
         }
         if let Some(values) = &self.fold_by {
-            data = data.fold_by(values.iter().map(|value| value.trim()));
+            data = data.fold_by(values);
         }
         data
     }
@@ -126,7 +126,7 @@ impl Table {
             .map(|(column, labels)| cells.numbers(column, labels, f64::NEG_INFINITY))
             .transpose()?;
         let mut next = |column: Option<usize>| {
-            column.and_then(|column| Some(cells.filled(column, verbatim.next()?, &request))).transpose()
+            column.and_then(|column| Some(cells.folds(column, verbatim.next()?, &request))).transpose()
         };
         let row_values =
             RowValues { weights, offset, fold_ids: next(casting.fold_ids)?, fold_by: next(casting.fold_by)? };
@@ -202,12 +202,12 @@ impl CellsOf<'_> {
         Ok(Target::Labels(cells.into_iter().flatten().collect()))
     }
 
-    fn filled(&self, column: usize, cells: Vec<String>, request: &Request) -> Result<Vec<String>> {
+    fn folds(&self, column: usize, cells: Vec<String>, request: &Request) -> Result<Vec<usize>> {
         match cells.iter().position(|cell| request.is_missing(cell.trim())) {
             Some(row) => {
                 Err(self.reader.fault(self.positions[row], column, "the value is missing, so the row has no fold"))
             }
-            None => Ok(cells),
+            None => Ok(riata::number_labels(cells.iter().map(|cell| cell.trim()))),
         }
     }
 }

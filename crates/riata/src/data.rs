@@ -54,7 +54,7 @@ pub struct Data<'a> {
 }
 
 /// Numbers the distinct labels in order of first appearance.
-pub(crate) fn number_labels<T: Hash + Eq>(labels: impl IntoIterator<Item = T>) -> Vec<usize> {
+pub fn number_labels<T: Hash + Eq>(labels: impl IntoIterator<Item = T>) -> Vec<usize> {
     let mut seen = IndexSet::new();
     labels.into_iter().map(|label| seen.insert_full(label).0).collect()
 }

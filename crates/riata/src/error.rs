@@ -13,6 +13,9 @@ pub enum Error {
     /// The data cannot be used as given.
     #[error("{0}")]
     Data(String),
+    /// A file could not be read.
+    #[error("{1}")]
+    File(std::io::ErrorKind, String),
     /// The solver could not certify a solution.
     #[error(
         "the fit did not converge at lambda = {lambda:.3e}: its gap is {gap:.1e} and tol is {tol:.1e}. \

@@ -70,7 +70,7 @@ fn trace_each_mix(job: &Job, study: &Study, workers: Workers) -> Result<Vec<(f64
         let (grid, l1_ratio) = settings.grid(l1_ratio, tall);
         let record = match settings.method {
             Method::StandardNeural => Record::Folds,
-            method if method.votes() => Record::All,
+            method if method.votes() || settings.keep_folds => Record::All,
             _ => Record::First,
         };
         let route = Route { grid: &grid, tol: settings.tol, record, trainer: settings.trainer };
@@ -89,9 +89,8 @@ pub(crate) fn fit_rows(job: &Job, rows: &[usize], workers: Workers) -> Result<Mo
     let mut mixes = trace_each_mix(job, &study, workers)?;
 
     let held: Vec<f64> = job.problem.member_weights(&plan)[1..].iter().map(|&(_, held)| held).collect();
-    let curves = mixes
-        .iter()
-        .map(|(l1_ratio, traces)| Curve::new(*l1_ratio, &traces[1..], &held, plan.repeats, settings.measure));
+    let curves =
+        mixes.iter().map(|(l1_ratio, traces)| Curve::new(*l1_ratio, &traces[1..], &held, plan.repeats, settings));
     let cv = if tuned {
         Some(CrossValidation::new(curves.collect::<Result<_>>()?, &plan, settings.measure, settings.rule))
     } else {

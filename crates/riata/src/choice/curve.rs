@@ -3,10 +3,11 @@
 use serde::{Deserialize, Serialize};
 
 use crate::error::require;
+use crate::options::Settings;
 use crate::path::Trace;
 use crate::split::Plan;
 use crate::statistics::mean_and_variance;
-use crate::{Measure, Result, Rule};
+use crate::{Measure, Result, Rule, Solution};
 
 /// The folds' scores along one grid.
 ///
@@ -28,6 +29,9 @@ pub struct Curve {
     /// Each fold's scores. AUC is NaN for a fold of one class. Not kept in a model file.
     #[serde(skip)]
     pub fold_scores: Vec<Vec<f64>>,
+    /// With `keep_folds`, each fold's solutions. Not kept in a model file.
+    #[serde(skip)]
+    pub fold_solutions: Vec<Vec<Solution>>,
 }
 
 /// How a model was tuned.
@@ -64,8 +68,11 @@ impl Curve {
         folds: &[Trace],
         weights: &[f64],
         repeats: usize,
-        measure: Measure,
+        settings: &Settings,
     ) -> Result<Self> {
+        let measure = settings.measure;
+        let solutions = |fold: &Trace| fold.visits.iter().filter_map(|visit| visit.solution.clone()).collect();
+        let fold_solutions = folds.iter().filter(|_| settings.keep_folds).map(solutions).collect();
         let lambdas: Vec<f64> = folds[0].visits.iter().map(|visit| visit.lambda).collect();
         let fold_scores: Vec<Vec<f64>> =
             folds.iter().map(|fold| fold.visits.iter().map(|visit| visit.standing.validation).collect()).collect();
@@ -83,7 +90,16 @@ impl Curve {
         let losses = mean.iter().map(|&mean| measure.as_loss(mean));
         let best = first_lowest(losses.clone());
         let within = losses.into_iter().position(|loss| loss <= measure.as_loss(mean[best]) + se[best]).unwrap_or(best);
-        Ok(Self { l1_ratio, lambda_min: lambdas[best], lambda_1se: lambdas[within], lambdas, mean, se, fold_scores })
+        Ok(Self {
+            l1_ratio,
+            lambda_min: lambdas[best],
+            lambda_1se: lambdas[within],
+            lambdas,
+            mean,
+            se,
+            fold_scores,
+            fold_solutions,
+        })
     }
 
     /// The place on the grid that a rule chooses.

@@ -54,10 +54,15 @@ pub(crate) fn grow(matrix: &mut Mat<f64>, size: usize) {
     matrix.resize_with(size, size, |_, _| 0.0);
 }
 
-/// The eigenvalues, rising, and eigenvectors of a symmetric matrix given by its lower triangle.
-pub(crate) fn eigen(matrix: MatRef<'_, f64>) -> crate::Result<(Vec<f64>, Mat<f64>)> {
+/// The eigenvalues that stand above rounding, and their vectors, from a Gram matrix's lower triangle.
+pub(crate) fn principal_axes(matrix: MatRef<'_, f64>) -> crate::Result<(Vec<f64>, Mat<f64>)> {
+    if matrix.nrows() == 0 {
+        return Ok((Vec::new(), Mat::new()));
+    }
     let parts = matrix
         .self_adjoint_eigen(faer::Side::Lower)
         .map_err(|_| crate::Error::data("the predictors could not be decomposed; rescale any with extreme values"))?;
-    Ok((parts.S().column_vector().iter().copied().collect(), parts.U().to_owned()))
+    let rising: Vec<f64> = parts.S().column_vector().iter().copied().collect();
+    let first = rising.partition_point(|&value| value <= 1e-14 * rising[rising.len() - 1]);
+    Ok((rising[first..].to_vec(), parts.U().subcols(first, rising.len() - first).to_owned()))
 }

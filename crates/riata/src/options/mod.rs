@@ -154,6 +154,8 @@ options! {
     intercept: bool [long = "no-intercept", num_args = 0, default_missing_value = "false", help = "Fit no intercept, and centre nothing"],
     /// The share of the rows that is kept untouched until the final score
     test_size: f64 [value_name = "SHARE", allow_hyphen_values = true],
+    /// Keep each fold's solutions in the result, though not in the model file (default: no)
+    keep_folds: bool [hide = true, num_args = 0, default_missing_value = "true"],
     /// The seed of every random split (default: 0)
     seed: u64 [value_name = "N"],
     /// The most threads to use; the result never depends on it (default: all)

@@ -30,6 +30,7 @@ pub(crate) struct Settings {
     pub standardize: bool,
     pub intercept: bool,
     pub test_size: Option<f64>,
+    pub keep_folds: bool,
     pub seed: u64,
     pub threads: Option<usize>,
     pub tol: f64,
@@ -111,7 +112,7 @@ impl Options {
 
     /// Refuses the options of cross-validation, for a fit that has none.
     pub(crate) fn refuse_tuning(&self, reason: &str) -> Result<()> {
-        refuse(first_given!(self, folds, repeats, rule, measure), reason)
+        refuse(first_given!(self, folds, repeats, rule, measure, keep_folds), reason)
     }
 
     /// Refuses the options that draw folds, when the data gives them.
@@ -169,6 +170,7 @@ impl Settings {
             standardize: options.standardize.unwrap_or(true),
             intercept: options.intercept.unwrap_or(true),
             test_size: options.test_size,
+            keep_folds: options.keep_folds.unwrap_or(false),
             seed: options.seed.unwrap_or(0),
             threads: options.threads,
             tol: options.tol.unwrap_or(1e-6),

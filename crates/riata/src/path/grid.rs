@@ -33,6 +33,15 @@ impl Level {
     pub(crate) fn new(lambda: f64, l1_ratio: f64, convention: Convention) -> Self {
         Self { lambda, strength: Strength { l1: lambda * l1_ratio, l2: lambda * (1.0 - l1_ratio) }, convention }
     }
+
+    /// The strength for training rows of this total weight, whose target has this spread.
+    pub(crate) fn strength_for(self, spread: f64, weight: f64) -> Strength {
+        match self.convention {
+            Convention::Glmnet => Strength { l2: self.strength.l2 / spread, ..self.strength },
+            Convention::Mean => self.strength,
+            Convention::Sum => self.strength.times(weight.recip()),
+        }
+    }
 }
 
 impl Grid {

@@ -2,7 +2,7 @@
 
 use super::twins::{Newcomer, find_twins};
 use super::working_set::WorkingSet;
-use super::{Convention, Level, Record, Solution, Standing, Trace, Visit};
+use super::{Level, Record, Solution, Standing, Trace, Visit};
 use crate::Result;
 use crate::penalty::{LossBounds, Strength};
 use crate::sums::{Point, Study, Sums};
@@ -55,14 +55,8 @@ impl Walker {
     }
 
     pub fn strength_at(&self, study: &Study, level: Level) -> Strength {
-        let Strength { l1, l2 } = level.strength;
-        match level.convention {
-            Convention::Glmnet if study.problem.family.loss().is_quadratic() && !self.constant => {
-                Strength { l1, l2: l2 / self.spread() }
-            }
-            Convention::Glmnet | Convention::Mean => level.strength,
-            Convention::Sum => level.strength.times(study.scalings[self.set.member].weight.recip()),
-        }
+        let scaled = study.problem.family.loss().is_quadratic() && !self.constant;
+        level.strength_for(if scaled { self.spread() } else { 1.0 }, study.scalings[self.set.member].weight)
     }
 
     /// Whether the columns are so few that choosing among them would cost more than it saves.

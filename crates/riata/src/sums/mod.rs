@@ -4,6 +4,7 @@
 //! member's standardised scale, and columns are named by their place in the layout.
 
 mod evaluation;
+mod leave_one_out;
 mod rotation;
 mod rows;
 mod scaling;
@@ -13,6 +14,7 @@ mod tile;
 
 use faer::Mat;
 
+pub(crate) use leave_one_out::leave_one_out;
 pub(crate) use rotation::Rotation;
 use scaling::{Moments, Scaling};
 use store::Store;

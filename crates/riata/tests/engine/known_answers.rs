@@ -71,6 +71,25 @@ fn tiny_lambdas_and_tiny_ratios_match_the_closed_form() {
 }
 
 #[test]
+fn leave_one_out_equals_refitting_without_each_row() {
+    for table in [Table::linear(700, 6, 0.5, 5), Table::linear(15, 40, 0.5, 5)] {
+        for intercept in [true, false] {
+            let options =
+                Options::new().l1_ratio(0.0).standardize(false).intercept(intercept).convention(Convention::Sum);
+            let weights: Vec<f64> = (0..table.rows()).map(|row| (row % 3) as f64 * 0.7).collect();
+            let data = table.data().weights(weights.clone());
+            let predictions = riata::leave_one_out(&data, &options.clone().lambdas([0.1, 30.0]), UNWATCHED).unwrap();
+            for (row, (step, lambda)) in (0..15).zip([(0, 30.0), (1, 0.1)].into_iter().cycle()) {
+                let mut others = weights.clone();
+                others[row] = 0.0;
+                let model = fit(&table.data().weights(others), &options.clone().lambdas(lambda).tol(1e-12));
+                assert_close(&[predictions[step][row]], &[table.predict(&model.solution, row)], 1e-7);
+            }
+        }
+    }
+}
+
+#[test]
 fn an_orthogonal_design_is_soft_thresholded() {
     let x: Vec<f64> =
         (0..3).flat_map(|bit| (0..8).map(move |row| if row >> bit & 1 == 1 { 1.0 } else { -1.0 })).collect();

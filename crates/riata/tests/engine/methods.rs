@@ -75,18 +75,19 @@ fn a_vote_on_noise_selects_nothing_and_says_why() {
             by(method, &Table { y: Table::linear(50, 3, 0.0, 1000 + seed).y, ..Table::linear(50, 200, 0.5, seed) })
         };
         assert!(
-            (0..20)
+            (0..100)
                 .map(noise)
                 .filter(|model| model.selected.is_empty() && model.notes.concat().contains("set aside"))
                 .count()
-                >= 17
+                >= 85
         );
     }
 }
 
 #[test]
 fn the_elected_are_refitted_by_least_squares_or_a_light_ridge() {
-    for table in Table::each_kind(4) {
+    let wide = Table::linear(70, 90, 0.5, 4);
+    for table in [Table::linear(120, 8, 0.5, 4), wide.clone(), wide.classes(0.4)] {
         for method in VOTES {
             let model = by(method, &table);
             let elected = model.votes.as_ref().unwrap().iter().filter(|vote| vote.share > 0.5).count();

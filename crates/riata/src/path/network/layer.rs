@@ -54,9 +54,13 @@ impl Layer {
 
     /// The largest slope, as a share of the penalty's own largest.
     pub fn relative_slope(&self) -> f64 {
-        let Walker { strength, point, .. } = &self.walker;
-        largest_magnitude(&self.slope)
-            / (strength.l1 + strength.l2 * largest_magnitude(&point.coefficients)).max(1e-5 * self.unit)
+        let Walker { set, strength, point, .. } = &self.walker;
+        let ridge = point
+            .coefficients
+            .iter()
+            .zip(&set.penalty.l2)
+            .fold(0.0, |most: f64, (value, factor)| most.max(factor * value.abs()));
+        largest_magnitude(&self.slope) / (strength.l1 + strength.l2 * ridge).max(1e-5 * self.unit)
     }
 
     pub fn forget_momentum(&mut self) {

@@ -21,7 +21,7 @@ use layer::{FIRST_GAMMA, Layer};
 pub(crate) const USUAL_RATE: f64 = 0.01;
 
 /// With gamma fixed, training at one lambda stops once no slope is above this share of the penalty's.
-const SETTLED: f64 = 0.01;
+const SETTLED: f64 = 0.005;
 
 /// With gamma fixed, the most that lambda falls between two rounds of training.
 const LONGEST_STRIDE: f64 = 0.85;

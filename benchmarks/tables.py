@@ -1,0 +1,69 @@
+"""A race's results as a Markdown table and a chart."""
+
+from __future__ import annotations
+
+import re
+import statistics
+from dataclasses import dataclass
+from pathlib import Path
+
+PEERS = ("glmnet", "adelie", "scikit-learn")
+
+
+@dataclass
+class Timing:
+    #: None if it was stopped for being slower than another peer.
+    seconds: float | None
+    gap: float | None = None
+    #: The peak beyond the input, over the input's size.
+    memory: float = 0
+
+    def __str__(self) -> str:
+        if self.seconds is None:
+            return "slower"
+        return f"{self.seconds:.3g}" + ("" if self.gap is None else f" ({max(self.gap, 1e-16):.0e})")
+
+
+@dataclass
+class Row:
+    workload: str
+    riata: Timing
+    peers: dict[str, Timing]
+
+    def best_peer(self) -> float | None:
+        return min((peer.seconds for peer in self.peers.values() if peer.seconds), default=None)
+
+    def ratio(self) -> float:
+        return (self.best_peer() or float("nan")) / (self.riata.seconds or float("nan"))
+
+    def line(self) -> str:
+        peers = " | ".join(str(self.peers.get(peer, "")) for peer in PEERS)
+        return f"| {self.workload} | **{self.ratio():.1f}** | {self.riata} | {peers} | {self.riata.memory:.2f} |"
+
+
+def publish(key: str, rows: list[Row], docs: Path) -> None:
+    """Replaces the table between the page's two comments for this key."""
+    mean = statistics.geometric_mean(row.ratio() for row in rows)
+    header = [f"| workload | times faster | Riata | {' | '.join(PEERS)} | memory |", "|---" * 7 + "|"]
+    table = "\n".join([*header, *(row.line() for row in rows), f"| geometric mean | **{mean:.1f}** |" + " |" * 5])
+    print(f"geometric mean: {mean:.1f}")
+    page = docs / "benchmarks.md"
+    page.write_text(re.sub(rf"(?s)(<!-- {key} -->\n).*?(<!-- end -->)", rf"\g<1>{table}\n\g<2>", page.read_text()))
+    if key == "main, 1":
+        draw(rows, mean, docs / "speed.svg")
+
+
+def draw(rows: list[Row], mean: float, file: Path) -> None:
+    import matplotlib
+    from matplotlib.figure import Figure
+
+    rows = sorted(rows, key=Row.ratio)
+    matplotlib.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "riata"})
+    figure = Figure(figsize=(7, 4.8), layout="constrained")
+    axes = figure.subplots()
+    bars = axes.barh([row.workload for row in rows], [row.ratio() for row in rows], color="#2f6f8f")
+    axes.bar_label(bars, fmt="%.1f", padding=3)
+    axes.axvline(1, color="black", linewidth=0.8)
+    axes.set_xlabel(f"Times faster than the fastest peer, on one core (geometric mean {mean:.1f})")
+    axes.spines[["top", "right"]].set_visible(False)
+    figure.savefig(file, metadata={"Date": None})

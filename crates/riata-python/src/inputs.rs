@@ -1,0 +1,191 @@
+//! Python's arrays and tables, borrowed in a form that needs no interpreter lock.
+
+use std::path::PathBuf;
+
+use numpy::{Element, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
+use pyo3::prelude::*;
+use riata::{Data, Design, Label, Model, Options, Performance, Split, Target, Values};
+use riata_table::{Applier, Cells, Delimited, Frame, Reader, Roles, RowValues, read_for_fit};
+
+use crate::call::parse;
+
+type Vector<'py, T = f64> = PyReadonlyArray1<'py, T>;
+
+#[derive(FromPyObject)]
+enum Column<'py> {
+    Numbers(Vector<'py>),
+    Labels(Bound<'py, PyAny>),
+}
+
+#[derive(FromPyObject)]
+enum Predictors<'py> {
+    Double(PyReadonlyArray2<'py, f64>),
+    Single(PyReadonlyArray2<'py, f32>),
+    /// The shape, then each entry's row, column and value.
+    Sparse((usize, usize), Vector<'py, usize>, Vector<'py, usize>, Vector<'py>),
+    File(PathBuf),
+    Frame(Vec<(String, Column<'py>)>),
+}
+
+/// See `Inputs` in `python/riata/_inputs.py`.
+#[derive(FromPyObject)]
+pub struct Inputs<'py> {
+    x: Predictors<'py>,
+    y: Option<Column<'py>>,
+    roles: Option<Bound<'py, PyAny>>,
+    names: Option<Vec<String>>,
+    weights: Option<Vector<'py>>,
+    offset: Option<Vector<'py>>,
+    fold_ids: Option<Vector<'py, usize>>,
+    fold_by: Option<Vector<'py, usize>>,
+    splits: Option<Vec<(Vector<'py, usize>, Vector<'py, usize>)>>,
+}
+
+enum Source<'a> {
+    Dense { values: Values<'a>, shape: [usize; 2], by_row: bool },
+    Sparse { shape: (usize, usize), rows: &'a [usize], columns: &'a [usize], values: &'a [f64] },
+    File(&'a PathBuf),
+    Frame(Vec<(String, Cells<'a>)>),
+}
+
+enum Opened<'a> {
+    Matrix(Design<'a>),
+    Table(Box<dyn Reader + 'a>),
+}
+
+impl<'a> Source<'a> {
+    fn dense<T: Element>(array: &'a PyReadonlyArray2<'_, T>) -> PyResult<Self>
+    where
+        &'a [T]: Into<Values<'a>>,
+    {
+        Ok(Self::Dense {
+            values: array.as_slice()?.into(),
+            shape: [array.shape()[0], array.shape()[1]],
+            by_row: !array.is_fortran_contiguous(),
+        })
+    }
+
+    fn open(self) -> riata::Result<Opened<'a>> {
+        Ok(match self {
+            Self::Dense { values, shape: [rows, columns], by_row: true } => {
+                Opened::Matrix(Design::from_rows(values, rows, columns)?)
+            }
+            Self::Dense { values, shape: [rows, columns], .. } => {
+                Opened::Matrix(Design::from_columns(values, rows, columns)?)
+            }
+            Self::Sparse { shape, rows, columns, values } => {
+                let entries =
+                    rows.iter().zip(columns).zip(values).map(|((&row, &column), &value)| (row, column, value));
+                Opened::Matrix(Design::from_entries(shape.0, shape.1, entries)?)
+            }
+            Self::File(path) => Opened::Table(Box::new(Delimited::open(path)?)),
+            Self::Frame(columns) => Opened::Table(Box::new(Frame::new(columns)?)),
+        })
+    }
+}
+
+pub struct Borrowed<'a> {
+    source: Source<'a>,
+    target: Target,
+    roles: Roles,
+    names: Option<&'a [String]>,
+    row_values: RowValues,
+    splits: Option<Vec<Split>>,
+}
+
+impl Inputs<'_> {
+    pub fn borrow(&self) -> PyResult<Borrowed<'_>> {
+        fn cells<'a>((name, column): &'a (String, Column<'_>)) -> PyResult<(String, Cells<'a>)> {
+            Ok(match column {
+                Column::Numbers(numbers) => (name.clone(), Cells::Numbers(numbers.as_slice()?)),
+                Column::Labels(labels) => (name.clone(), Cells::Labels(parse(labels)?)),
+            })
+        }
+        fn copy<T: Element + Copy>(vector: &Option<Vector<'_, T>>) -> PyResult<Option<Vec<T>>> {
+            Ok(vector.as_ref().map(|vector| vector.to_vec()).transpose()?)
+        }
+        let source = match &self.x {
+            Predictors::Double(array) => Source::dense(array)?,
+            Predictors::Single(array) => Source::dense(array)?,
+            Predictors::Sparse(shape, rows, columns, values) => Source::Sparse {
+                shape: *shape,
+                rows: rows.as_slice()?,
+                columns: columns.as_slice()?,
+                values: values.as_slice()?,
+            },
+            Predictors::File(path) => Source::File(path),
+            Predictors::Frame(columns) => Source::Frame(columns.iter().map(cells).collect::<PyResult<_>>()?),
+        };
+        let target = match &self.y {
+            Some(Column::Numbers(numbers)) => Target::Numbers(numbers.to_vec()?),
+            Some(Column::Labels(labels)) => Target::Labels(parse::<Vec<Label>>(labels)?),
+            None => Target::Numbers(Vec::new()),
+        };
+        let split =
+            |(training, held): &(Vector<usize>, Vector<usize>)| PyResult::Ok((training.to_vec()?, held.to_vec()?));
+        Ok(Borrowed {
+            source,
+            target,
+            roles: self.roles.as_ref().map(parse).transpose()?.unwrap_or_default(),
+            names: self.names.as_deref(),
+            row_values: RowValues {
+                weights: copy(&self.weights)?,
+                offset: copy(&self.offset)?,
+                fold_ids: copy(&self.fold_ids)?,
+                fold_by: copy(&self.fold_by)?,
+            },
+            splits: self.splits.as_ref().map(|splits| splits.iter().map(split).collect()).transpose()?,
+        })
+    }
+}
+
+impl Borrowed<'_> {
+    /// Lends the data of a fit. Also returns the notes on reading a table.
+    pub fn with_data<T>(
+        self,
+        options: &Options,
+        work: impl FnOnce(&Data) -> riata::Result<T>,
+    ) -> riata::Result<(T, Vec<String>)> {
+        let table;
+        let (mut data, notes) = match self.source.open()? {
+            Opened::Matrix(design) => (Data::new(design, self.target), Vec::new()),
+            Opened::Table(mut reader) => {
+                table = read_for_fit(&mut *reader, &self.roles, options)?;
+                (table.data()?, table.notes.clone())
+            }
+        };
+        data = self.row_values.attach(data);
+        if let Some(names) = self.names {
+            data = data.names(names);
+        }
+        if let Some(splits) = self.splits {
+            data = data.splits(splits);
+        }
+        Ok((work(&data)?, notes))
+    }
+
+    /// Each row's linear predictor, and the notes on reading a table.
+    pub fn predict(self, model: &Model) -> riata::Result<(Vec<f64>, Vec<String>)> {
+        match self.source.open()? {
+            Opened::Matrix(design) => {
+                Ok((model.linear_predictor(&design, self.row_values.offset.as_deref())?, Vec::new()))
+            }
+            Opened::Table(mut reader) => {
+                let (mut applier, mut predictors) = (Applier::new(&mut *reader, model, None)?, Vec::new());
+                while let Some((_, some)) = applier.predict_some()? {
+                    predictors.extend(some);
+                }
+                Ok((predictors, applier.notes()))
+            }
+        }
+    }
+
+    pub fn score(self, model: &Model) -> riata::Result<(Performance, Vec<String>)> {
+        match self.source.open()? {
+            Opened::Matrix(design) => {
+                Ok((model.score(&self.row_values.attach(Data::new(design, self.target)))?, Vec::new()))
+            }
+            Opened::Table(mut reader) => Applier::new(&mut *reader, model, None)?.score(),
+        }
+    }
+}

@@ -1,0 +1,133 @@
+"""The functions that fit. Options pass through to Rust, which has their defaults and checks."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from . import _inputs, _native
+from ._inputs import Inputs
+from ._model import Model
+from ._results import Comparison, Path
+
+Progress = bool | Callable[[float], object]
+
+
+@dataclass
+class Call:
+    inputs: Inputs
+    options: dict[str, Any]
+    progress: Callable[[float], object] | None
+
+
+def _plain(value: Any) -> Any:
+    """The value in Python's own numbers, lists and dictionaries."""
+    if isinstance(value, np.ndarray | np.generic) and value.dtype != object:
+        return value.tolist()
+    if isinstance(value, str) or not hasattr(value, "__iter__"):
+        return value
+    # A pandas Series that is indexed by name is a mapping too.
+    if isinstance(value, Mapping) or (hasattr(value, "keys") and all(isinstance(key, str) for key in value.keys())):  # noqa: SIM118
+        return {str(key): _plain(item) for key, item in value.items()}
+    return [_plain(item) for item in value]
+
+
+def _draw_bar(done: float) -> None:
+    print(f"\r[{'#' * int(40 * done):40}] {done:4.0%}", end="", file=sys.stderr, flush=True)
+
+
+@contextmanager
+def prepare(X: Any, y: Any, options: Mapping[str, Any], progress: Progress = False) -> Iterator[Call]:
+    """Sorts the options, and ends the progress bar when the work is over."""
+    given = {name: value for name, value in options.items() if value is not None}
+    per_row = {name: given.pop(name) for name in _inputs.PER_ROW if name in given}
+    table_options = {name: _plain(given.pop(name)) for name in _native.TABLE_OPTIONS if name in given}
+    splits, names = given.pop("splits", None), given.pop("feature_names", None)
+    for unknown in given.keys() - set(_native.OPTIONS):
+        import difflib
+
+        known = [*_native.OPTIONS, *_native.TABLE_OPTIONS, *_inputs.PER_ROW]
+        hints = "".join(f". Did you mean '{name}'?" for name in difflib.get_close_matches(unknown, known, 1))
+        raise TypeError(f"there is no option '{unknown}'{hints}")
+    inputs = _inputs.for_fit(X, y, per_row, table_options)
+    if names is not None:
+        if inputs.roles is not None:
+            raise ValueError("feature_names has no meaning for a table, which names its own columns")
+        inputs.names = [str(name) for name in names]
+    if splits is not None:
+        inputs.splits = [(_inputs.indices(training), _inputs.indices(held)) for training, held in splits]
+    observer = progress if callable(progress) else _draw_bar if progress else None
+    try:
+        yield Call(inputs, {name: _plain(value) for name, value in given.items()}, observer)
+        if observer:
+            observer(1.0)
+    finally:
+        if observer is _draw_bar:
+            print(file=sys.stderr)
+
+
+def fit(X: Any, y: Any, *, test: Any = None, progress: Progress = False, **options: Any) -> Model:
+    """Fits a model; by default, the lasso with lambda chosen by 10-fold cross-validation.
+
+    Parameters
+    ----------
+    X
+        A NumPy array, a SciPy sparse matrix, a pandas, polars or Arrow table, or the path of a CSV file.
+    y
+        The target: a vector, or the name of one of the table's columns.
+    test
+        Rows that are untouched until the final score: a table that has the target, or a pair (X, y).
+    progress
+        True for a progress bar, or a function that receives the share that is done.
+    **options
+        The options of `riata fit --help`, with underscores: `method`, `l1_ratio`, `lambdas`, `folds`, `rule`,
+        `weights`, `groups` and the rest. Also `feature_names` for a bare matrix, and `splits`, a list of
+        (training, validation) row numbers.
+    """
+    if test is not None and options.get("test_size") is not None:
+        raise ValueError("test_size has no meaning beside test")
+    with prepare(X, y, options, progress) as call:
+        model = Model(_native.fit(call))
+    if test is None:
+        return model
+    test_x, test_y = test if isinstance(test, tuple) else (test, None)
+    return Model(model._native.tested(model._applied_to(test_x, test_y, None, None)))
+
+
+def path(X: Any, y: Any, *, progress: Progress = False, **options: Any) -> Path:
+    """The solutions along a whole grid of lambda, with no cross-validation. Arguments are as for `fit`."""
+    with prepare(X, y, options, progress) as call:
+        return Path(*map(np.asarray, _native.path(call)))
+
+
+def assess(X: Any, y: Any, *, progress: Progress = False, **options: Any) -> dict[str, float]:
+    """Honest performance without a test set: the whole of `fit`, repeated inside five outer folds.
+
+    Returns each measure by name, with the null model's under `null_` and the same name.
+    """
+    with prepare(X, y, options, progress) as call:
+        return _native.assess(call)
+
+
+def compare(
+    X: Any,
+    y: Any,
+    *,
+    train_size: int | None = None,
+    runs: int | None = None,
+    methods: list[str] | None = None,
+    progress: Progress = False,
+    **options: Any,
+) -> Comparison:
+    """Fits each method to the same `runs` splits, and tests each against `statistical`.
+
+    Each split has `train_size` training rows. The other arguments are as for `fit`.
+    """
+    protocol = _plain({"train_size": train_size, "runs": runs, "methods": methods})
+    with prepare(X, y, options, progress) as call:
+        return Comparison(*_native.compare(call, protocol))

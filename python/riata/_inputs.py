@@ -1,0 +1,173 @@
+"""Puts users' arrays and tables into the few shapes that the native code takes."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[np.float64]
+Indices = NDArray[np.uintp]
+
+#: The options that come one to a row: a vector, or the name of a table's column.
+PER_ROW = ("weights", "offset", "fold_ids", "fold_by")
+
+
+@dataclass
+class Inputs:
+    """`x` is an array, the parts of a sparse matrix, a path, or a list of named columns.
+
+    A table's target and per-row options are among its columns, and `roles` names them.
+    """
+
+    x: Any
+    y: Array | list[Any] | None = None
+    roles: dict[str, Any] | None = None
+    names: list[str] | None = None
+    weights: Array | None = None
+    offset: Array | None = None
+    fold_ids: Indices | None = None
+    fold_by: Indices | None = None
+    splits: list[tuple[Indices, Indices]] | None = None
+
+
+def is_file(x: Any) -> bool:
+    return isinstance(x, str | os.PathLike)
+
+
+def as_frame(x: Any) -> Any:
+    """A narwhals frame for a pandas, polars or Arrow table, and otherwise None."""
+    if isinstance(x, np.ndarray) or is_file(x):
+        return None
+    import narwhals
+
+    frame = narwhals.from_native(x, pass_through=True)
+    frame = frame.collect() if isinstance(frame, narwhals.LazyFrame) else frame
+    return frame if isinstance(frame, narwhals.DataFrame) else None
+
+
+def real(values: Any, name: str) -> NDArray[Any]:
+    """An array in which nothing is lost by taking the values for real numbers."""
+    if np.ma.is_masked(values):
+        values = np.ma.filled(values.astype(np.float64), np.nan)
+    array = np.asarray(values)
+    if array.dtype.kind in "cmM":
+        raise ValueError(f"{name} must hold real numbers, not {array.dtype}")
+    return array
+
+
+def matrix(x: Any) -> Any:
+    """Contiguous f64 and f32 arrays are passed on without a copy."""
+    is_sparse = hasattr(x, "tocoo")
+    x = x.tocoo() if is_sparse else real(x, "X")
+    if x.ndim != 2:
+        raise ValueError(f"X must have rows and columns, but its shape is {x.shape}")
+    if is_sparse:
+        return x.shape, x.row.astype(np.uintp), x.col.astype(np.uintp), numbers(x.data, "X")
+    if x.dtype not in (np.float64, np.float32):
+        return x.astype(np.float64, order="A")
+    return x if x.flags.forc and x.flags.aligned else x.copy()
+
+
+def vector(values: Any, name: str) -> NDArray[Any]:
+    array = real(values, name)
+    if array.ndim != 1 and array.shape[1:] != (1,):
+        raise ValueError(f"{name} must have one value for each row, but its shape is {array.shape}")
+    return array.reshape(-1)
+
+
+def numbers(values: Any, name: str) -> Array:
+    return np.require(vector(values, name), np.float64, ["C", "A"])
+
+
+def indices(values: Any) -> Indices:
+    array = np.asarray(values)
+    return (np.flatnonzero(array) if array.dtype == bool else array).astype(np.uintp)
+
+
+def column(values: Any, name: str) -> Array | list[Any]:
+    """Numbers as an array, with NaN where missing; anything else as a list, with None."""
+    if not isinstance(values, np.ndarray | list):
+        import narwhals
+
+        series = narwhals.from_native(values, series_only=True, pass_through=True)
+        if isinstance(series, narwhals.Series):
+            if series.dtype.is_numeric():
+                return numbers(series.cast(narwhals.Float64).to_numpy(), name)
+            return labels(series.to_list(), series.is_null().to_list())
+    array = vector(np.asarray(values, dtype=object) if isinstance(values, list) else values, name)
+    if array.dtype.kind in "iuf":
+        return numbers(array, name)
+    cells = labels(array.tolist(), [cell is None or cell != cell for cell in array.tolist()])
+    return numbers(cells, name) if all(type(cell) in (int, float, type(None)) for cell in cells) else cells
+
+
+def labels(cells: list[Any], missing: list[bool]) -> list[Any]:
+    plain = (cell.item() if isinstance(cell, np.generic) else cell for cell in cells)
+    known = (cell if isinstance(cell, bool | int | float | str) else str(cell) for cell in plain)
+    return [None if gap else cell for cell, gap in zip(known, missing, strict=True)]
+
+
+def complete(cells: Array | list[Any], name: str) -> Array | list[Any]:
+    if isinstance(cells, list) and None in cells:
+        raise ValueError(f"{name} at row index {cells.index(None)} is missing; leave the row out")
+    return cells
+
+
+def codes(values: Any, name: str) -> Indices:
+    """Equal codes for equal values."""
+    array = np.asarray(values)
+    if array.dtype.kind not in "iumM" or array.ndim != 1:
+        cells = complete(column(values, name), name)
+        array = np.asarray(cells, dtype=str if isinstance(cells, list) else None)
+    if (array != array).any():
+        raise ValueError(f"{name} at row index {np.argmax(array != array)} is missing; leave the row out")
+    return np.unique(array, return_inverse=True)[1].astype(np.uintp)
+
+
+def for_matrix(x: Any, y: Any, per_row: Mapping[str, Any]) -> Inputs:
+    for name, value in {"y": y, **per_row}.items():
+        if isinstance(value, str):
+            raise ValueError(f"{name} is the name '{value}', but X is a bare matrix, with no names; give the values")
+    convert = {"weights": numbers, "offset": numbers, "fold_ids": codes, "fold_by": codes}
+    vectors: dict[str, Any] = {name: convert[name](value, name) for name, value in per_row.items()}
+    return Inputs(matrix(x), None if y is None else complete(column(y, "y"), "y"), **vectors)
+
+
+def frame_columns(frame: Any, wanted: set[str] | None = None) -> dict[str, Array | list[Any]]:
+    """The columns by name. Those not `wanted`, in lower case, are present but never converted."""
+    blank = np.empty(len(frame))
+    return {
+        str(name): column(frame.get_column(name), str(name))
+        if wanted is None or str(name).strip().lower() in wanted
+        else blank
+        for name in frame.columns
+    }
+
+
+def for_fit(x: Any, y: Any, per_row: Mapping[str, Any], table_options: dict[str, Any]) -> Inputs:
+    """The inputs of a fit. A vector joins a frame as a column, so that rows are left out together."""
+    frame = as_frame(x)
+    if frame is None and not is_file(x):
+        if table_options:
+            raise ValueError(f"{next(iter(table_options))} has no meaning for a bare matrix, only for a table")
+        return for_matrix(x, y, per_row)
+    columns = None if frame is None else frame_columns(frame)
+    roles = dict(table_options)
+    for role, value in {"target": y, **per_row}.items():
+        if isinstance(value, str):
+            roles[role] = value
+        elif columns is None:
+            raise ValueError(f"with a file, {'y' if role == 'target' else role} must be the name of a column")
+        else:
+            own_name = getattr(value, "name", None)
+            name = own_name if isinstance(own_name, str) and own_name else "y" if role == "target" else role
+            while name in columns:
+                name += "_"
+            roles[role] = name
+            columns[name] = codes(value, role).astype(float) if role.startswith("fold") else column(value, role)
+    return Inputs(x if columns is None else list(columns.items()), roles=roles)

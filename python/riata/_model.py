@@ -1,0 +1,199 @@
+"""A fitted model."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _inputs, _native
+from ._inputs import Array, Inputs
+from ._results import CrossValidation, Curve, Path
+
+
+class Model:
+    """A fitted model. `riata.fit` and `riata.load` make one; printing it gives a summary."""
+
+    #: The intercept, in the data's units.
+    intercept: float
+    #: The duality gap relative to the null model's loss: a bound on how far the fit is from optimal.
+    gap: float
+    #: The intercept of the model with no predictors.
+    null_intercept: float
+
+    def __init__(self, native: _native.Model) -> None:
+        self._native = native
+        self._source, self._classes, self.intercept, self.gap, self.null_intercept = native.basics()
+
+    def __repr__(self) -> str:
+        return "\n".join([self._native.summary(), *(f"Note: {note}" for note in self.notes)])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _from_json, (self._native.to_json(),)
+
+    @cached_property
+    def _result(self) -> dict[str, Any]:
+        return self._native.result()
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `riata fit --json` prints."""
+        return self._native.result()
+
+    @cached_property
+    def coef(self) -> Array:
+        """A coefficient for each of `feature_names`, in the data's units."""
+        return self._native.coefficients()
+
+    @cached_property
+    def feature_names(self) -> list[str]:
+        """The predictors that were offered. Those of a bare matrix are `x0`, `x1` and so on."""
+        return self._native.feature_names()
+
+    @cached_property
+    def classes(self) -> NDArray[Any] | None:
+        """For a logistic model, the other class and then the positive one."""
+        if self._classes is None:
+            return None
+        whole = all(type(label) is float and label.is_integer() for label in self._classes)
+        return np.array([int(label) for label in self._classes] if whole else self._classes)
+
+    @property
+    def family(self) -> str:
+        """`gaussian` or `binomial`."""
+        return str(self._result["family"])
+
+    @property
+    def method(self) -> str:
+        """How the model was found."""
+        return str(self._result["method"])
+
+    @property
+    def lambda_(self) -> float | None:
+        """The strength of the penalty; None after a vote."""
+        return None if self._result["lambda"] is None else float(self._result["lambda"])
+
+    @property
+    def l1_ratio(self) -> float:
+        """The mix of penalties that was used."""
+        return float(self._result["l1_ratio"])
+
+    @property
+    def selected(self) -> list[str]:
+        """The names of the variables in the model, from the largest contribution down."""
+        return list(self._result["selected"])
+
+    @property
+    def votes(self) -> dict[str, float] | None:
+        """After a vote, each variable's share of the ballots: its stability across splits, not evidence."""
+        return self._result.get("votes")
+
+    @property
+    def vote_intervals(self) -> dict[str, list[float]] | None:
+        """95% intervals for those shares. They cover the luck of the splits, and say nothing of new data."""
+        return self._result.get("vote_intervals")
+
+    @property
+    def training(self) -> list[dict[str, list[float]]]:
+        """For each network that was trained: gamma, lambda, the errors and the variables kept, by epoch."""
+        return list(self._result.get("training", []))
+
+    @property
+    def test(self) -> dict[str, float] | None:
+        """The scores on the test set, if there was one."""
+        return self._result.get("test")
+
+    @property
+    def notes(self) -> list[str]:
+        """Things to know about the data and the fit."""
+        return list(self._result["notes"])
+
+    @cached_property
+    def path(self) -> Path:
+        """The solutions along the grid."""
+        return Path(*map(np.asarray, self._native.path()))
+
+    @cached_property
+    def cv(self) -> CrossValidation | None:
+        """The cross-validation, if there was one."""
+        parts = self._native.cv()
+        if parts is None:
+            return None
+        saved, ids, scores = parts
+        curves = [Curve._of(*pair) for pair in zip(saved["curves"], scores, strict=True)]
+        ids = ids[0] if len(ids) == 1 else ids
+        return CrossValidation(**vars(curves[saved["best"]]), measure=saved["measure"], curves=curves, fold_ids=ids)
+
+    def predict(self, X: Any, offset: Any = None) -> NDArray[Any]:
+        """Each row's value, or its likelier class.
+
+        A table's columns are matched by name, and only the selected ones need be there.
+        A bare matrix needs every column, in the order of `feature_names`.
+        """
+        values = self._predict(X, offset, linear=True)
+        return values if self.classes is None else self.classes[(values > 0).astype(int)]
+
+    def predict_proba(self, X: Any, offset: Any = None) -> Array:
+        """Each row's probability of each of `classes`."""
+        if self.classes is None:
+            raise ValueError("a linear model has no classes, so it gives no probabilities")
+        positive = self._predict(X, offset, linear=False)
+        return np.column_stack([1 - positive, positive])
+
+    def linear_predictor(self, X: Any, offset: Any = None) -> Array:
+        """Each row's linear predictor: for classes, the log odds of the positive one."""
+        return self._predict(X, offset, linear=True)
+
+    def score(self, X: Any, y: Any = None, *, weights: Any = None, offset: Any = None) -> dict[str, float]:
+        """The model's scores and the null model's. A table that has the target needs no `y`."""
+        figures, notes = self._native.score(self._applied_to(X, y, weights, offset))
+        _warn(notes, stacklevel=3)
+        return figures
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes the model file, whole or not at all. The command line reads it too."""
+        self._native.save(path)
+
+    def _predict(self, X: Any, offset: Any, *, linear: bool) -> Array:
+        values, notes = self._native.predict(self._applied_to(X, None, None, offset), linear)
+        _warn(notes, stacklevel=4)
+        return values
+
+    def _applied_to(self, X: Any, y: Any, weights: Any, offset: Any) -> Inputs:
+        roles = {"target": y, "weights": weights, "offset": offset}
+        given = {role: value for role, value in roles.items() if value is not None}
+        frame = _inputs.as_frame(X)
+        unnamed = frame is not None and self.feature_names[0] == "x0" and "x0" not in frame.columns
+        if unnamed and self.feature_names == [f"x{column}" for column in range(len(frame.columns))]:
+            X, frame = frame.to_numpy(), None
+        if frame is None and not _inputs.is_file(X):
+            return _inputs.for_matrix(X, given.pop("target", None), given)
+
+        needed = [*self.selected, *(self._source[role] or "" for role in roles)]
+        columns = None if frame is None else _inputs.frame_columns(frame, {name.strip().lower() for name in needed})
+        for role, value in given.items():
+            name = self._source[role]
+            if isinstance(value, str) and value == name:
+                continue
+            if name is None or columns is None:
+                where = f"from the column '{name}'" if name else "from no column"
+                raise ValueError(f"this model takes its {role} {where} of a table")
+            columns[name] = _inputs.column(frame.get_column(value) if isinstance(value, str) else value, role)
+        return Inputs(X if columns is None else list(columns.items()))
+
+
+def _warn(notes: list[str], stacklevel: int) -> None:
+    for note in notes:
+        warnings.warn(note, stacklevel=stacklevel)
+
+
+def _from_json(text: str) -> Model:
+    return Model(_native.Model.from_json(text))
+
+
+def load(path: str | os.PathLike[str]) -> Model:
+    """Opens a model file saved by Python, the command line or Rust."""
+    return Model(_native.Model.load(path))

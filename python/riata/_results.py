@@ -1,0 +1,69 @@
+"""The parts of a result."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._inputs import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Path:
+    """Solutions along a grid of lambda, from the largest down."""
+
+    lambdas: Array = field(repr=False)
+    #: A row for each lambda and a column for each predictor, in the data's units.
+    coef: Array = field(repr=False)
+    intercept: Array = field(repr=False)
+    #: Each solution's duality gap, relative to the null model's loss.
+    gap: Array = field(repr=False)
+    #: The share of the training deviance that each solution explains.
+    explained: Array = field(repr=False)
+
+    def __repr__(self) -> str:
+        return f"<Path of {self.coef.shape[0]} lambdas by {self.coef.shape[1]} predictors>"
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """The folds' scores for one `l1_ratio`. Its best value is a tuning score, not performance."""
+
+    l1_ratio: float
+    lambda_min: float
+    lambda_1se: float
+    lambdas: Array = field(repr=False)
+    mean: Array = field(repr=False)
+    se: Array = field(repr=False)
+    #: Folds by lambdas. Empty in a model that was loaded or unpickled.
+    fold_scores: Array = field(repr=False)
+
+    @classmethod
+    def _of(cls, saved: dict[str, Any], fold_scores: Any) -> Curve:
+        arrays: dict[str, Any] = {key: np.array(saved[key]) for key in ("lambdas", "mean", "se")}
+        return cls(**(saved | arrays), fold_scores=np.array(fold_scores))
+
+
+@dataclass(frozen=True, eq=False)
+class CrossValidation(Curve):
+    """The chosen `l1_ratio`'s curve, and how it was made."""
+
+    measure: str
+    #: A curve for each `l1_ratio` that was tried.
+    curves: list[Curve] = field(repr=False)
+    #: Each row's fold, or -1; with repeats, a row of these for each. Empty in a loaded or unpickled model.
+    fold_ids: NDArray[np.int32] = field(repr=False)
+
+
+class Comparison(dict[str, Any]):
+    """What `riata compare --json` prints, as a dictionary that shows itself as a table."""
+
+    def __init__(self, figures: dict[str, Any], table: str) -> None:
+        super().__init__(figures)
+        self._table = table
+
+    def __repr__(self) -> str:
+        return self._table

@@ -1,0 +1,150 @@
+"""All of Riata as scikit-learn estimators and feature selectors."""
+
+from __future__ import annotations
+
+from dataclasses import KW_ONLY
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+
+from .._fitting import fit
+from .._inputs import Array, as_frame
+from ._base import ARRAY_CHECKS, Classifier, Linear, Regressor, estimator
+
+
+@estimator
+class _Riata(SelectorMixin, Linear):
+    _: KW_ONLY
+    cv: Any = None
+    progress: Any = False
+    method: str | None = None
+    l1_ratio: Any = None
+    lambdas: Any = None
+    l1: float | None = None
+    l2: float | None = None
+    lambda_count: int | None = None
+    lambda_end: float | None = None
+    convention: str | None = None
+    folds: int | None = None
+    repeats: int | None = None
+    time_ordered: bool | None = None
+    rule: str | None = None
+    measure: str | None = None
+    ballot: str | None = None
+    quorum: float | None = None
+    learning_rate: float | None = None
+    epochs: int | None = None
+    unpenalized: Any = None
+    penalty_factors: Any = None
+    lower: Any = None
+    upper: Any = None
+    groups: Any = None
+    standardize: bool | None = None
+    intercept: bool | None = None
+    test_size: float | None = None
+    seed: int | None = None
+    threads: int | None = None
+    tol: float | None = None
+    id: Any = None
+    drop: Any = None
+    columns: Any = None
+    missing: str | None = None
+    na: Any = None
+    offset: str | None = None
+    fold_ids: Any = None
+    fold_by: Any = None
+
+    def _is_table(self, X: Any) -> bool:
+        """A frame with named columns is read as `riata.fit` reads it, gaps and roles included."""
+        frame = as_frame(X)
+        return frame is not None and all(isinstance(name, str) for name in frame.columns)
+
+    def _prepare(self, X: Any, y: Any, sample_weight: Any) -> tuple[Any, NDArray[Any], Any]:
+        if not self._is_table(X):
+            return self._validate(X, y, sample_weight, y_numeric=isinstance(self, Regressor), ensure_min_samples=2)
+        validate_data(self, X, y, skip_check_array=True)
+        return X, column_or_1d(y, warn=True), sample_weight
+
+    def _fit(self, X: Any, y: Any, weights: Any, groups: Any, **fixed: Any) -> Array:
+        """Sets `model_`, and returns its coefficients for every column of X."""
+        options = self.get_params(deep=False) | fixed
+        cv = options.pop("cv")
+        if cv is not None:
+            options["splits"] = self._splits(cv, X, y, groups)
+        elif groups is not None:
+            options["fold_by"] = groups
+        self.model_ = fit(X, y, weights=weights, **options)
+        self.lambda_, self.votes_ = self.model_.lambda_, self.model_.votes
+        if not self._is_table(X):
+            return self.model_.coef
+        by_name = dict(zip(self.model_.feature_names, self.model_.coef, strict=True))
+        return np.array([by_name.get(name, 0.0) for name in self.feature_names_in_])
+
+    def _model_predictor(self, X: Any) -> Array:
+        check_is_fitted(self)
+        if self._is_table(X) and hasattr(self, "feature_names_in_"):
+            return self.model_.linear_predictor(validate_data(self, X, reset=False, skip_check_array=True))
+        X = validate_data(self, X, reset=False, **ARRAY_CHECKS)
+        if hasattr(self, "feature_names_in_"):
+            places = {name: place for place, name in enumerate(self.feature_names_in_)}
+            X = X[:, [places[name] for name in self.model_.feature_names]]
+        return self.model_.linear_predictor(X)
+
+    def _get_support_mask(self) -> NDArray[np.bool_]:
+        check_is_fitted(self)
+        return np.asarray(self.coef_.ravel() != 0)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+
+class RiataRegressor(Regressor, _Riata):
+    """`riata.fit` for a numeric target, as an estimator and a feature selector.
+
+    It takes the options of `riata.fit`, where None is Riata's default, and scikit-learn's `cv`.
+    After fitting, `model_` is the whole `riata.Model`.
+    """
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Fits the model. `groups` goes to the splitter `cv`, or without one keeps its rows together."""
+        X, y, weights = self._prepare(X, y, sample_weight)
+        self.coef_ = self._fit(X, y, weights, groups, family="gaussian")
+        self.intercept_ = self.model_.intercept
+        return self
+
+    def _linear_predictor(self, X: Any) -> Array:
+        return self._model_predictor(X)
+
+
+@estimator
+class RiataClassifier(Classifier, _Riata):
+    """`riata.fit` for two classes, as an estimator and a feature selector.
+
+    It takes the options of `riata.fit`, where None is Riata's default, and scikit-learn's `cv`.
+    After fitting, `model_` is the whole `riata.Model`. `coef_` is for the second of `classes_`, as
+    everywhere in scikit-learn, whichever class is the model's `positive`.
+    """
+
+    _: KW_ONLY
+    positive: Any = None
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Fits the model. `groups` goes to the splitter `cv`, or without one keeps its rows together."""
+        X, y, weights = self._prepare(X, y, sample_weight)
+        self._find_classes(y)
+        coef = self._fit(X, y, weights, groups, family="binomial")
+        self.coef_, self.intercept_ = self._sign * coef[None], np.array([self._sign * self.model_.intercept])
+        return self
+
+    @property
+    def _sign(self) -> float:
+        assert self.model_.classes is not None
+        return 1.0 if self.model_.classes[1] == self.classes_[1] else -1.0
+
+    def _linear_predictor(self, X: Any) -> Array:
+        return self._model_predictor(X) * self._sign
