@@ -1,6 +1,6 @@
 //! Ways to score predictions.
 
-use crate::Family;
+use crate::family::{Family, Scored};
 use crate::keywords;
 
 keywords! {
@@ -19,14 +19,6 @@ keywords! {
     }
 }
 
-/// One scored row.
-#[derive(Clone, Copy)]
-pub(crate) struct Scored {
-    pub target: f64,
-    pub predictor: f64,
-    pub weight: f64,
-}
-
 impl Measure {
     /// Whether the measure has a meaning for the family.
     pub fn suits(self, family: Family) -> bool {
@@ -41,11 +33,10 @@ impl Measure {
     /// The measure over the rows. AUC is NaN unless both classes are among them.
     pub(crate) fn of(self, family: Family, rows: &[Scored]) -> f64 {
         let miss = |row: &Scored| family.mean(row.predictor) - row.target;
-        let mean = |term: &dyn Fn(&Scored) -> f64| {
-            rows.iter().map(|row| row.weight * term(row)).sum::<f64>() / rows.iter().map(|row| row.weight).sum::<f64>()
-        };
+        let weight: f64 = rows.iter().map(|row| row.weight).sum();
+        let mean = |term: &dyn Fn(&Scored) -> f64| rows.iter().map(|row| row.weight * term(row)).sum::<f64>() / weight;
         match self {
-            Self::Deviance => mean(&|row| 2.0 * family.loss().row(row.target, row.predictor).loss),
+            Self::Deviance => 2.0 * family.loss().total_loss(rows) / weight,
             Self::Mse => mean(&|row| miss(row).powi(2)),
             Self::Mae => mean(&|row| miss(row).abs()),
             Self::Error => mean(&|row| f64::from((row.predictor > 0.0) != (row.target == 1.0))),

@@ -3,7 +3,7 @@
 mod binomial;
 mod gaussian;
 
-use crate::kernels::vectorized;
+use crate::kernels::{total, vectorized};
 use crate::keywords;
 
 keywords! {
@@ -40,6 +40,14 @@ pub(crate) struct Row {
     pub curvature: f64,
 }
 
+/// One row and its prediction.
+#[derive(Clone, Copy)]
+pub(crate) struct Scored {
+    pub target: f64,
+    pub predictor: f64,
+    pub weight: f64,
+}
+
 /// The weighted contributions of a run of rows.
 pub(crate) struct Terms<'a> {
     pub loss: &'a mut [f64],
@@ -73,6 +81,21 @@ pub(crate) trait Loss: Sync {
                 }
             },
         );
+    }
+
+    /// The weighted sum of the rows' losses.
+    fn total_loss(&self, rows: &[Scored]) -> f64 {
+        let mut losses = vec![0.0; rows.len()];
+        vectorized(
+            #[inline(always)]
+            || {
+                losses
+                    .iter_mut()
+                    .zip(rows)
+                    .for_each(|(loss, row)| *loss = row.weight * self.row(row.target, row.predictor).loss)
+            },
+        );
+        total(&losses)
     }
 
     /// Multiplies each row's weight by its curvature.

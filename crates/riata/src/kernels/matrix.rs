@@ -48,7 +48,7 @@ pub(crate) fn mirror_upper(mut matrix: MatMut<'_, f64>, first: usize) {
 pub(crate) fn grow(matrix: &mut Mat<f64>, size: usize) {
     if size > matrix.col_stride().unsigned_abs() {
         // An odd number of cache lines a column keeps a row's entries in different cache sets.
-        let room = ((size + size / 4).div_ceil(8) | 1) * 8;
+        let room = ((size + size / 2).div_ceil(8) | 1) * 8;
         matrix.reserve(room, room);
     }
     matrix.resize_with(size, size, |_, _| 0.0);

@@ -1,6 +1,7 @@
 //! Inner loops, compiled for several instruction sets and chosen at run time.
 
 mod elementary;
+pub(crate) mod integer;
 pub(crate) mod matrix;
 mod products;
 

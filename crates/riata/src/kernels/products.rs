@@ -55,10 +55,25 @@ impl WithSimd for Dot<'_> {
     }
 }
 
+/// Four columns, and the four to fetch meanwhile.
+type Block<'a> = ([&'a [f64]; COLUMNS], Option<[&'a [f64]; COLUMNS]>);
+
 /// Four columns from `first` on. Past the end the last one repeats, and callers ignore it.
 #[inline(always)]
 fn four<'a>(columns: &[&'a [f64]], first: usize) -> [&'a [f64]; COLUMNS] {
     from_fn(|step| columns[(first + step).min(columns.len() - 1)])
+}
+
+/// Asks for a line of each of the next columns. They lie anywhere, so the processor cannot guess them.
+#[inline(always)]
+#[allow(unsafe_code, unused_variables)]
+fn prefetch<S: Simd>(next: [&[f64]; COLUMNS], row: usize) {
+    #[cfg(target_arch = "x86_64")]
+    for column in next {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        // SAFETY: a prefetch is a hint, valid for any address, and every x86-64 processor has it.
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(column.as_ptr().wrapping_add(row * S::F64_LANES).cast()) };
+    }
 }
 
 struct Dots<'a> {
@@ -76,8 +91,10 @@ impl WithSimd for Dots<'_> {
         let Dots { columns, vectors, out, stride } = self;
         let width = columns.len();
         for first in (0..width).step_by(COLUMNS) {
-            let (block, used) = (four(columns, first), COLUMNS.min(width - first));
+            let (block, next, used) =
+                (four(columns, first), four(columns, first + COLUMNS), COLUMNS.min(width - first));
             for (index, vectors) in vectors.chunks(3).enumerate() {
+                let block = (block, (index == 0).then_some(next));
                 let out = &mut out[3 * index * stride + first..];
                 match *vectors {
                     [a, b, c] => dot_block(simd, block, [a, b, c], out, stride, used),
@@ -93,7 +110,7 @@ impl WithSimd for Dots<'_> {
 #[allow(clippy::needless_range_loop, reason = "indices keep the accumulators in registers")]
 fn dot_block<S: Simd, const VECTORS: usize>(
     simd: S,
-    columns: [&[f64]; COLUMNS],
+    (columns, next): Block,
     vectors: [&[f64]; VECTORS],
     out: &mut [f64],
     stride: usize,
@@ -103,6 +120,9 @@ fn dot_block<S: Simd, const VECTORS: usize>(
     let (columns, vectors) = (split::<S, _>(columns, length), split::<S, _>(vectors, length));
     let mut sums = [[simd.splat_f64s(0.0); COLUMNS]; VECTORS];
     for row in 0..length / S::F64_LANES {
+        if let Some(next) = next {
+            prefetch::<S>(next, row);
+        }
         for c in 0..COLUMNS {
             for v in 0..VECTORS {
                 sums[v][c] = simd.mul_add_e_f64s(columns[c].0[row], vectors[v].0[row], sums[v][c]);
@@ -152,8 +172,10 @@ impl WithSimd for Combine<'_, '_> {
         let Combine { columns, factors, stride, targets } = self;
         let width = columns.len();
         for first in (0..width).step_by(COLUMNS) {
-            let (block, used) = (four(columns, first), COLUMNS.min(width - first));
+            let (block, next, used) =
+                (four(columns, first), four(columns, first + COLUMNS), COLUMNS.min(width - first));
             for (index, targets) in targets.chunks_mut(2).enumerate() {
+                let block = (block, (index == 0).then_some(next));
                 let factors = &factors[2 * index * stride + first..];
                 match targets {
                     [a, b] => combine_block(simd, block, [a, b], factors, stride, used),
@@ -168,7 +190,7 @@ impl WithSimd for Combine<'_, '_> {
 #[allow(clippy::needless_range_loop, reason = "indices keep the factors in registers")]
 fn combine_block<S: Simd, const TARGETS: usize>(
     simd: S,
-    columns: [&[f64]; COLUMNS],
+    (columns, next): Block,
     targets: [&mut [f64]; TARGETS],
     factors: &[f64],
     stride: usize,
@@ -188,6 +210,9 @@ fn combine_block<S: Simd, const TARGETS: usize>(
         *part = (&mut whole[..length / S::F64_LANES], tail);
     }
     for row in 0..length / S::F64_LANES {
+        if let Some(next) = next {
+            prefetch::<S>(next, row);
+        }
         let values: [S::f64s; COLUMNS] = [columns[0].0[row], columns[1].0[row], columns[2].0[row], columns[3].0[row]];
         for t in 0..TARGETS {
             let mut sum = parts[t].0[row];

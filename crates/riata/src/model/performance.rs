@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use crate::measure::Scored;
+use crate::family::Scored;
 use crate::statistics::mean_and_variance;
 use crate::{Family, Measure};
 

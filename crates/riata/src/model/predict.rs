@@ -3,8 +3,8 @@
 use super::{HeldOut, Model, Performance};
 use crate::data::require_usable;
 use crate::error::require;
+use crate::family::Scored;
 use crate::kernels::add_scaled;
-use crate::measure::Scored;
 use crate::{Data, Design, Result};
 
 impl Model {

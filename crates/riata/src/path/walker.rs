@@ -5,7 +5,7 @@ use super::working_set::WorkingSet;
 use super::{Level, Record, Solution, Standing, Trace, Visit};
 use crate::Result;
 use crate::penalty::{LossBounds, Strength};
-use crate::sums::{Point, Study, Sums};
+use crate::sums::{Point, Scan, Study, Sums};
 use crate::workers::Workers;
 
 pub(crate) struct Walker {
@@ -131,24 +131,21 @@ impl Walker {
     }
 
     /// Finds each walker's suspects. One pass over X serves all that have moved.
-    pub fn scan(walkers: &mut [&mut Self], study: &Study, sums: &dyn Sums, workers: Workers) -> Result<()> {
-        let searches = |walker: &Self| walker.set.has_outsiders() && !walker.constant;
-        let members: Vec<usize> =
-            walkers.iter().filter(|walker| walker.moved && searches(walker)).map(|walker| walker.set.member).collect();
-        let mut scans = if members.is_empty() { Vec::new() } else { sums.scan(&members, workers)? }.into_iter();
-        let work = walkers
-            .iter_mut()
-            .filter(|walker| searches(walker))
-            .map(|walker| (walker.moved.then(|| scans.next()).flatten(), walker));
-        let screen = |(scan, walker): (_, &mut &mut Self)| {
-            if let Some(scan) = scan {
-                walker.set.score(study, scan, walker.strength.l1);
+    pub fn scan(walkers: &mut [&mut Self], study: &Study, sums: &mut dyn Sums, workers: Workers) -> Result<()> {
+        let searches = |walker: &&mut &mut Self| walker.set.has_outsiders() && !walker.constant;
+        let moved = walkers.iter_mut().filter(searches).filter(|walker| walker.moved);
+        let mut scans: Vec<Scan> = moved.map(|walker| walker.set.request_scan(study, walker.strength.l1)).collect();
+        if !scans.is_empty() {
+            sums.scan(&mut scans, workers)?;
+        }
+        let screen = |walker: &mut &mut Self| {
+            if std::mem::take(&mut walker.moved) {
+                walker.set.score(study);
             }
-            walker.moved = false;
             walker.set.find_suspects(walker.strength.l1);
             Ok(())
         };
-        workers.map(work, screen).map(drop)
+        workers.map(walkers.iter_mut().filter(searches), screen).map(drop)
     }
 
     /// The coefficients in the user's units.

@@ -1,14 +1,27 @@
 //! The columns that a member solves on, and the scores that say which others should join them.
 
-use crate::kernels::{largest_magnitude, vectorized};
-use crate::penalty::Penalty;
-use crate::sums::{Scan, Study};
+use std::ops::Range;
+
+use crate::kernels::{largest_magnitude, total, vectorized};
+use crate::penalty::{Penalty, norm};
+use crate::sums::{Point, Scan, Study};
 
 /// Groups that may always join at once. More may when the set is already large.
 const LEAST_INTAKE: usize = 32;
 
 /// How far short of the next l1 a predicted score may fall and still count, in steps of the grid.
-const PREDICTION_MARGIN: f64 = 0.75;
+const PREDICTION_MARGIN: f64 = 0.5;
+
+/// A zero group whose score is below this share of l1 is far from entering.
+const FAR: f64 = 0.9;
+
+/// The share of l1 by which a scan may overstate scores. That costs only some needless admissions.
+const SCAN_SLACK: f64 = 0.1;
+
+/// Keeps the values at these rising positions, as far as there are any.
+pub(super) fn keep_at(values: &mut Vec<f64>, kept: &[usize]) {
+    *values = kept.iter().map_while(|&index| values.get(index).copied()).collect();
+}
 
 pub(crate) struct WorkingSet {
     pub member: usize,
@@ -24,8 +37,9 @@ pub(crate) struct WorkingSet {
     /// By group: the l1 below which it would enter, at the last two penalties scanned, newest first.
     scores: [Vec<f64>; 2],
     scanned_at: [f64; 2],
-    /// Whether every group is one column that may move either way.
-    plain: bool,
+    bounded: bool,
+    /// The usual l1 factor of one column.
+    typical_factor: f64,
 }
 
 impl WorkingSet {
@@ -39,17 +53,21 @@ impl WorkingSet {
                 if usable { (group.l1 * scaling.discount(index)).recip() } else { 0.0 }
             })
             .collect();
+        let outsiders = reach.iter().filter(|&&reach| reach > 0.0).count();
+        let typical_factor =
+            outsiders as f64 / total(&reach) * (layout.groups.len() as f64 / layout.width() as f64).sqrt();
         let mut set = Self {
             member,
             places: Vec::new(),
             penalty: Penalty::default(),
             groups: Vec::new(),
             suspects: Vec::new(),
-            outsiders: reach.iter().filter(|&&reach| reach > 0.0).count(),
+            outsiders,
             reach,
             scores: Default::default(),
             scanned_at: [f64::NAN; 2],
-            plain: layout.groups.len() == layout.width() && !layout.is_bounded(),
+            bounded: layout.is_bounded(),
+            typical_factor,
         };
         set.push(study, 0);
         set
@@ -111,29 +129,69 @@ impl WorkingSet {
         (0..self.reach.len()).filter(|&group| self.is_outside(group)).collect()
     }
 
-    /// Turns the gradient at a solution for `l1` into scores.
-    pub fn score(&mut self, study: &Study, scan: Scan, l1: f64) {
-        let mut scores = scan.gradient;
-        if self.plain {
-            vectorized(
-                #[inline(always)]
-                || scores.iter_mut().zip(&self.reach).for_each(|(score, reach)| *score = score.abs() * reach),
-            );
-        } else {
-            let layout = &study.problem.layout;
-            for (index, group) in layout.groups.iter().enumerate() {
-                let room = |place: usize| if scores[place] < 0.0 { layout.upper[place] } else { layout.lower[place] };
-                let square: f64 =
-                    group.places.clone().filter(|&place| room(place) != 0.0).map(|place| scores[place].powi(2)).sum();
-                scores[index] = square.sqrt() * self.reach[index];
-            }
-            scores.truncate(layout.groups.len());
-        }
+    /// Makes room for the gradient at a solution for `l1`. `score` must follow the scan.
+    pub fn request_scan(&mut self, study: &Study, l1: f64) -> Scan<'_> {
         if l1 != self.scanned_at[0] {
             self.scores.swap(0, 1);
             self.scanned_at = [l1, self.scanned_at[0]];
         }
-        self.scores[0] = scores;
+        self.scores[0].resize(study.problem.layout.width(), 0.0);
+        // Against a bound, the gradient's sign matters too.
+        let slack = if self.bounded { 0.0 } else { SCAN_SLACK * l1 * self.typical_factor };
+        Scan { member: self.member, slack, out: &mut self.scores[0] }
+    }
+
+    /// Turns the scanned gradient into scores.
+    pub fn score(&mut self, study: &Study) {
+        let (layout, scores) = (&study.problem.layout, &mut self.scores[0]);
+        if layout.groups.len() == layout.width() && !self.bounded {
+            vectorized(
+                #[inline(always)]
+                || scores.iter_mut().zip(&self.reach).for_each(|(score, reach)| *score = score.abs() * reach),
+            );
+            return;
+        }
+        for (index, group) in layout.groups.iter().enumerate() {
+            let blocked = |place: usize| {
+                self.bounded
+                    && if scores[place] < 0.0 { layout.upper[place] == 0.0 } else { layout.lower[place] == 0.0 }
+            };
+            let square: f64 =
+                group.places.clone().filter(|&place| !blocked(place)).map(|place| scores[place].powi(2)).sum();
+            scores[index] = square.sqrt() * self.reach[index];
+        }
+        scores.truncate(layout.groups.len());
+    }
+
+    /// Drops the zero groups with low scores, if there are enough. Returns the positions that stay.
+    pub fn prune(&mut self, study: &Study, point: &Point, l1: f64) -> Option<Vec<usize>> {
+        let idle = point.coefficients.iter().filter(|&&value| value == 0.0).count();
+        if idle < 12 + self.places.len() / 10 {
+            return None;
+        }
+        let score = |block: &Range<usize>| norm(&point.gradient[block.clone()]) / self.penalty.l1[block.start];
+        let is_far = |block: &Range<usize>| norm(&point.coefficients[block.clone()]) == 0.0 && score(block) < FAR * l1;
+        let far: usize = self.penalty.blocks().filter(is_far).map(|block| block.len()).sum();
+        if far < 8 + self.places.len() / 16 {
+            return None;
+        }
+        let (mut kept, mut groups) = (Vec::new(), Vec::new());
+        for (block, &group) in self.penalty.blocks().zip(&self.groups) {
+            if is_far(&block) {
+                self.reach[group] = self.penalty.l1[block.start].recip();
+                self.scores
+                    .iter_mut()
+                    .filter_map(|scores| scores.get_mut(group))
+                    .for_each(|slot| *slot = score(&block));
+                self.outsiders += 1;
+            } else {
+                kept.extend(block);
+                groups.push(group);
+            }
+        }
+        (self.places, self.groups, self.penalty) = Default::default();
+        groups.into_iter().for_each(|group| self.push(study, group));
+        Some(kept)
     }
 
     /// The l1 below which the null model, just scanned, stops being the solution.

@@ -5,9 +5,12 @@
 
 mod evaluation;
 mod leave_one_out;
+mod packed;
 mod rotation;
 mod rows;
 mod scaling;
+mod shared;
+mod sketch;
 mod store;
 mod summary;
 mod tile;
@@ -43,10 +46,17 @@ pub(crate) struct Query<'a> {
     pub point: &'a mut Point,
 }
 
-/// The gradient in every column.
-pub(crate) struct Scan {
-    pub gradient: Vec<f64>,
+/// A request for the gradient in every column.
+pub(crate) struct Scan<'a> {
+    pub member: usize,
+    /// Above zero, the gradient's size will do, overstated by about this much at most.
+    pub slack: f64,
+    /// By place.
+    pub out: &'a mut [f64],
 }
+
+/// Adds the Hessian times its first argument to its second.
+pub(crate) type Product<'a> = Box<dyn Fn(&[f64], &mut [f64]) + 'a>;
 
 /// Sums over each member's training rows. All but `evaluate` speak of its last evaluated point.
 pub(crate) trait Sums: Send + Sync {
@@ -57,7 +67,7 @@ pub(crate) trait Sums: Send + Sync {
     /// The gradient in some columns if their coefficients, which are these, were set to zero.
     fn gradient_without(&self, member: usize, places: &[usize], coefficients: &[f64]) -> Vec<f64>;
 
-    fn scan(&self, members: &[usize], workers: Workers) -> Result<Vec<Scan>>;
+    fn scan(&mut self, scans: &mut [Scan<'_>], workers: Workers) -> Result<()>;
 
     /// The measure on the held-out rows.
     fn validation(&self, member: usize, measure: Measure) -> f64;
@@ -66,7 +76,14 @@ pub(crate) trait Sums: Send + Sync {
     fn fingerprints(&self, member: usize, places: &[usize]) -> [Vec<f64>; 2];
 
     /// Fixes the point whose Hessian the methods below describe.
-    fn take_curvature(&mut self, members: &[usize], workers: Workers) -> Result<()>;
+    ///
+    /// With `together`, the first member's point stands in for them all.
+    fn take_curvature(&mut self, members: &[usize], together: bool, workers: Workers) -> Result<()>;
+
+    /// Whether the members' Hessians are much cheaper together, and little worse.
+    fn shares_curvature(&self) -> bool {
+        false
+    }
 
     /// Fills the rows and columns of `hessian` from `first` on, which are zero on entry.
     fn hessian(
@@ -80,7 +97,7 @@ pub(crate) trait Sums: Send + Sync {
 
     fn hessian_diagonal(&self, member: usize, places: &[usize]) -> Vec<f64>;
 
-    fn hessian_product(&self, member: usize, places: &[usize], direction: &[f64]) -> Vec<f64>;
+    fn hessian_product<'a>(&'a self, member: usize, places: &'a [usize]) -> Product<'a>;
 
     /// The work in `hessian_product`, in the multiplications of a dense matrix times a vector.
     fn product_cost(&self, places: &[usize]) -> usize;

@@ -1,18 +1,27 @@
 //! Sums computed from the rows themselves. This serves every family and every shape.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use faer::Mat;
 
+use super::shared::Shared;
+use super::sketch::Sketch;
 use super::tile::Tile;
-use super::{Moments, Query, Scaling, Scan, Store, Sums, evaluation, noise};
+use super::{Moments, Product, Query, Scaling, Scan, Store, Sums, evaluation, noise, packed};
 use crate::Result;
-use crate::family::Terms;
+use crate::family::{Scored, Terms};
 use crate::kernels::{total, vectorized};
-use crate::measure::{Measure, Scored};
+use crate::measure::Measure;
 use crate::problem::Problem;
 use crate::split::Plan;
 use crate::workers::Workers;
+
+/// Making the sketch costs about this many scans for one member.
+const SKETCH_COST: usize = 5;
+
+/// With this many rows to a column, the folds' fits are alike enough to share their curvature.
+const SHARING_DEPTH: usize = 200;
 
 /// New Hessian columns formed at once.
 const HESSIAN_BATCH: usize = 12;
@@ -39,6 +48,11 @@ pub(super) struct RowWise<'a> {
     /// Each member's weighted second derivatives.
     curvatures: Vec<Vec<f64>>,
     held_rows: Vec<Vec<usize>>,
+    may_share: bool,
+    shared: Vec<Option<Arc<Shared>>>,
+    sketch: Option<Sketch>,
+    /// Scans that the sketch could have served, each counted twice if it was for several members.
+    rough_scans: usize,
 }
 
 /// Writes a member's training weights, times `scale`, for a span of rows.
@@ -62,23 +76,20 @@ pub(super) fn write_weights(
     );
 }
 
+fn chunk_length(problem: &Problem) -> usize {
+    if problem.is_sparse() { problem.layout.width().div_ceil(4) } else { 64 }
+}
+
 /// Lists of places that cover the layout: pieces of work whose tiles stay in cache.
 fn column_chunks(problem: &Problem) -> impl Iterator<Item = Vec<usize>> {
-    let width = problem.layout.width();
-    let length = if problem.is_sparse() { width.div_ceil(4) } else { 64 };
+    let (width, length) = (problem.layout.width(), chunk_length(problem));
     (0..width).step_by(length).map(move |start| (start..(start + length).min(width)).collect())
 }
 
-/// Joins each chunk's results for `count` vectors into one list per vector.
-fn join_chunks(chunks: &[Vec<f64>], count: usize) -> Vec<Vec<f64>> {
-    let part = |index: usize| {
-        chunks
-            .iter()
-            .map(|chunk| &chunk[index * chunk.len() / count..][..chunk.len() / count])
-            .collect::<Vec<_>>()
-            .concat()
-    };
-    (0..count).map(part).collect()
+/// The first `length` entries of every list, then the next, and so on.
+pub(super) fn cut<'a>(lists: &'a mut [&mut [f64]], length: usize) -> impl Iterator<Item = Vec<&'a mut [f64]>> {
+    let mut chunks: Vec<_> = lists.iter_mut().map(|list| list.chunks_mut(length)).collect();
+    std::iter::from_fn(move || chunks.iter_mut().map(Iterator::next).collect())
 }
 
 fn over<'v>(vectors: &[&'v [f64]], span: &Range<usize>) -> Vec<&'v [f64]> {
@@ -89,7 +100,9 @@ fn over<'v>(vectors: &[&'v [f64]], span: &Range<usize>) -> Vec<&'v [f64]> {
 pub(super) fn moments(problem: &Problem, plan: &Plan, workers: Workers) -> Result<Vec<Moments>> {
     let (store, count) = (Store::new(problem), plan.members.len());
     let totals = problem.member_weights(plan);
-    let chunks = workers.map(column_chunks(problem), |places| {
+    let mut means = vec![vec![0.0; problem.layout.width()]; 2 * count];
+    let mut outs: Vec<&mut [f64]> = means.iter_mut().map(Vec::as_mut_slice).collect();
+    workers.map(column_chunks(problem).zip(cut(&mut outs, chunk_length(problem))), |(places, outs)| {
         let mut moments = vec![0.0; 2 * count * places.len()];
         let (means, squares) = moments.split_at_mut(count * places.len());
         let (mut scratch, mut squared, mut weights) = (Vec::new(), Vec::new(), Vec::new());
@@ -105,9 +118,9 @@ pub(super) fn moments(problem: &Problem, plan: &Plan, workers: Workers) -> Resul
             workers.check()?;
         }
         super::require_usable(problem, squares)?;
-        Ok(moments)
+        outs.into_iter().zip(moments.chunks(places.len())).for_each(|(out, moments)| out.copy_from_slice(moments));
+        Ok(())
     })?;
-    let mut means = join_chunks(&chunks, 2 * count);
     let squares = means.split_off(count);
     Ok(means
         .into_iter()
@@ -120,10 +133,15 @@ pub(super) fn moments(problem: &Problem, plan: &Plan, workers: Workers) -> Resul
 impl<'a> RowWise<'a> {
     pub fn new(problem: &'a Problem<'a>, plan: &'a Plan, scalings: &'a [Scaling]) -> Self {
         let (members, blank) = (0..plan.members.len(), || vec![0.0; problem.height()]);
+        let reader = Reader { problem, plan, scalings, store: Store::new(problem) };
         Self {
-            reader: Reader { problem, plan, scalings, store: Store::new(problem) },
+            may_share: Shared::is_possible(&reader),
+            shared: vec![None; members.len()],
+            reader,
             fitted: members.clone().map(|_| Fitted { predictor: blank(), slope: blank() }).collect(),
             curvatures: vec![Vec::new(); members.len()],
+            sketch: None,
+            rough_scans: 0,
             held_rows: members.map(|member| plan.held_rows(member)).collect(),
         }
     }
@@ -165,6 +183,16 @@ impl Reader<'_> {
 
 impl Sums for RowWise<'_> {
     fn evaluate(&mut self, queries: &mut [Query<'_>], workers: Workers) -> Result<()> {
+        // A constant Hessian is worth sharing once the members have spent about as much on their own.
+        let (problem, spent) =
+            (self.reader.problem, queries.iter().map(|query| query.places.len().pow(2)).sum::<usize>());
+        if self.may_share
+            && problem.family.loss().is_quadratic()
+            && self.shared[0].is_none()
+            && 2 * spent > problem.layout.width().pow(2)
+        {
+            self.take_curvature(&Vec::from_iter(0..self.fitted.len()), true, workers)?;
+        }
         evaluation::evaluate(&mut self.reader, &mut self.fitted, queries, workers)
     }
 
@@ -184,15 +212,37 @@ impl Sums for RowWise<'_> {
         reader.products(member, places, &slope)
     }
 
-    fn scan(&self, members: &[usize], workers: Workers) -> Result<Vec<Scan>> {
-        let reader = &self.reader;
+    fn scan(&mut self, scans: &mut [Scan<'_>], workers: Workers) -> Result<()> {
+        let (reader, problem) = (&self.reader, self.reader.problem);
+        let members: Vec<usize> = scans.iter().map(|scan| scan.member).collect();
         let slopes: Vec<&[f64]> = members.iter().map(|&member| self.fitted[member].slope.as_slice()).collect();
-        let chunks = workers.map(column_chunks(reader.problem), |places| Ok(reader.raw_products(&places, &slopes)))?;
-        workers.map(members.iter().zip(join_chunks(&chunks, members.len())), |(&member, mut gradient)| {
-            let (scaling, total) = (&reader.scalings[member], total(&self.fitted[member].slope));
-            gradient.iter_mut().enumerate().for_each(|(place, raw)| *raw = scaling.product(place, *raw, total));
-            Ok(Scan { gradient })
-        })
+        let rough = !problem.is_sparse()
+            && scans.iter().zip(&slopes).all(|(scan, slope)| Sketch::typical_error(slope) < scan.slack);
+        let mut outs: Vec<&mut [f64]> = scans.iter_mut().map(|scan| &mut *scan.out).collect();
+        if rough {
+            self.rough_scans += members.len().min(2);
+            if self.sketch.is_none() && self.rough_scans > SKETCH_COST {
+                self.sketch = Some(Sketch::new(reader, workers)?);
+            }
+            if let Some(sketch) = &self.sketch {
+                return sketch.scan(reader, &members, &slopes, &mut outs, workers);
+            }
+        }
+        let totals: Vec<f64> = slopes.iter().map(|slope| total(slope)).collect();
+        let scan_chunk = |(places, outs): (Vec<usize>, Vec<&mut [f64]>)| {
+            let products = reader.raw_products(&places, &slopes);
+            for (((out, raw), &member), &total) in
+                outs.into_iter().zip(products.chunks(places.len())).zip(&members).zip(&totals)
+            {
+                let scaling = &reader.scalings[member];
+                out.iter_mut()
+                    .zip(raw)
+                    .zip(places[0]..)
+                    .for_each(|((out, &raw), place)| *out = scaling.product(place, raw, total));
+            }
+            Ok(())
+        };
+        workers.map(column_chunks(problem).zip(cut(&mut outs, chunk_length(problem))), scan_chunk).map(drop)
     }
 
     fn validation(&self, member: usize, measure: Measure) -> f64 {
@@ -213,15 +263,40 @@ impl Sums for RowWise<'_> {
         })
     }
 
-    fn take_curvature(&mut self, members: &[usize], workers: Workers) -> Result<()> {
-        let problem = self.reader.problem;
-        let curvatures = workers.map(members, |&member| {
-            let mut weights = self.reader.weights(member);
+    fn take_curvature(&mut self, members: &[usize], together: bool, workers: Workers) -> Result<()> {
+        let (reader, problem) = (&self.reader, self.reader.problem);
+        let bend = |member: usize, mut weights: Vec<f64>| {
             problem.family.loss().apply_curvature(&problem.target, &self.fitted[member].predictor, &mut weights);
-            Ok(weights)
+            weights
+        };
+        let shared = match members.first() {
+            Some(&first) if together => {
+                Some(Arc::new(Shared::new(reader, bend(first, problem.weights.to_vec()), workers)?))
+            }
+            _ => None,
+        };
+        let curvatures = workers.map(members, |&member| {
+            let weights = reader.weights(member);
+            let from_shared = |shared: &Arc<Shared>| {
+                let rows = weights.iter().zip(&shared.curvature);
+                rows.map(
+                    |(&weight, curvature)| if weight > 0.0 { curvature / reader.scalings[member].weight } else { 0.0 },
+                )
+                .collect()
+            };
+            Ok(shared.as_ref().map(from_shared).unwrap_or_else(|| bend(member, weights)))
         })?;
-        members.iter().zip(curvatures).for_each(|(&member, curvature)| self.curvatures[member] = curvature);
+        for (&member, curvature) in members.iter().zip(curvatures) {
+            (self.curvatures[member], self.shared[member]) = (curvature, shared.clone());
+        }
         Ok(())
+    }
+
+    fn shares_curvature(&self) -> bool {
+        let problem = self.reader.problem;
+        self.may_share
+            && !problem.family.loss().is_quadratic()
+            && problem.height() >= SHARING_DEPTH * problem.layout.width()
     }
 
     fn hessian(
@@ -233,8 +308,11 @@ impl Sums for RowWise<'_> {
         workers: Workers,
     ) -> Result<()> {
         let scaling = &self.reader.scalings[member];
+        let done = self.shared[member]
+            .as_ref()
+            .is_some_and(|shared| shared.hessian(&self.reader, member, places, first, hessian));
         let (mut scratch, mut weighted, mut products) = (Vec::new(), Vec::new(), Vec::new());
-        for span in self.reader.store.spans() {
+        for span in self.reader.store.spans().filter(|_| !done) {
             let tile = self.reader.store.tile(places, span.clone(), &mut scratch);
             for start in (first..places.len()).step_by(HESSIAN_BATCH) {
                 workers.check()?;
@@ -284,20 +362,8 @@ impl Sums for RowWise<'_> {
         places.iter().zip(firsts).zip(seconds).map(entry).collect()
     }
 
-    fn hessian_product(&self, member: usize, places: &[usize], direction: &[f64]) -> Vec<f64> {
-        let (factors, constant) = self.reader.scalings[member].expand(places, direction);
-        let (mut products, mut sum) = (vec![0.0; places.len()], 0.0);
-        self.reader.each_tile(places, |tile| {
-            let mut change = vec![constant; tile.span.len()];
-            tile.combine(places.len(), &factors, &mut [&mut change]);
-            change
-                .iter_mut()
-                .zip(&self.curvatures[member][tile.span.clone()])
-                .for_each(|(change, curvature)| *change *= curvature);
-            sum += total(&change);
-            tile.dots(places.len(), &[&change], &mut products);
-        });
-        self.reader.standardize(member, places, products, sum)
+    fn hessian_product<'a>(&'a self, member: usize, places: &'a [usize]) -> Product<'a> {
+        packed::hessian_product(&self.reader, member, places, &self.curvatures[member])
     }
 
     fn product_cost(&self, places: &[usize]) -> usize {

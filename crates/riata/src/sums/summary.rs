@@ -6,7 +6,7 @@
 
 use faer::{Mat, MatRef};
 
-use super::{Moments, Query, Scaling, Scan, Sums, noise};
+use super::{Moments, Product, Query, Scaling, Scan, Sums, noise};
 use crate::Result;
 use crate::design::Rows;
 use crate::kernels::matrix::{add_gram, mirror_upper, multiply};
@@ -43,7 +43,7 @@ pub(super) fn summarize(problem: &Problem, plan: &Plan, workers: Workers) -> Res
     let width = problem.layout.width();
     let mut summaries = Vec::new();
     for (index, partition) in plan.partitions.iter().enumerate() {
-        let cells = cell_grams(problem, partition, workers)?;
+        let cells = cell_grams(problem, &problem.weights, partition, workers)?;
         let members = plan.members.iter().filter(|member| member.partition == index);
         summaries.extend(workers.map(members, |member| {
             let mut training = Mat::zeros(width + 1, width + 1);
@@ -63,7 +63,12 @@ pub(super) fn summarize(problem: &Problem, plan: &Plan, workers: Workers) -> Res
 }
 
 /// The lower triangle of each cell's weighted Gram matrix.
-fn cell_grams(problem: &Problem, partition: &Partition, workers: Workers) -> Result<Vec<Mat<f64>>> {
+pub(super) fn cell_grams(
+    problem: &Problem,
+    weights: &[f64],
+    partition: &Partition,
+    workers: Workers,
+) -> Result<Vec<Mat<f64>>> {
     let (height, size, cells) = (problem.height(), problem.layout.width() + 1, partition.cells as usize);
     // Each stripe has matrices of its own, and together they stay well below the size of X.
     let stripes = (height / (8 * cells * size)).clamp(1, STRIPES).min(height.div_ceil(DEPTH * cells));
@@ -80,7 +85,7 @@ fn cell_grams(problem: &Problem, partition: &Partition, workers: Workers) -> Res
                     rows.push(row);
                 }
             }
-            let stride = write_rows(problem, &rows.concat(), &mut values);
+            let stride = write_rows(problem, weights, &rows.concat(), &mut values);
             let mut first = 0;
             for (gram, rows) in grams.iter_mut().zip(&rows).filter(|(_, rows)| !rows.is_empty()) {
                 add_gram(
@@ -98,13 +103,13 @@ fn cell_grams(problem: &Problem, partition: &Partition, workers: Workers) -> Res
 }
 
 /// Writes ones, the columns and the target, times the roots of the weights. Returns the stride.
-fn write_rows(problem: &Problem, rows: &[usize], values: &mut Vec<f64>) -> usize {
+pub(super) fn write_rows(problem: &Problem, weights: &[f64], rows: &[usize], values: &mut Vec<f64>) -> usize {
     let (width, stride) = (problem.layout.width(), (rows.len().div_ceil(8) | 1) * 8);
     values.resize(values.len().max((width + 1) * stride), 0.0);
     let (roots, rest) = values[..(width + 1) * stride].split_at_mut(stride);
     problem.design.gather(&problem.layout.columns[1..], &Rows::Listed(rows), rest, stride);
     for (place, &row) in rows.iter().enumerate() {
-        roots[place] = problem.weights[row].sqrt();
+        roots[place] = weights[row].sqrt();
         rest[(width - 1) * stride + place] = problem.target[row];
     }
     let roots = &roots[..rows.len()];
@@ -185,14 +190,18 @@ impl Sums for Summarized<'_> {
 
     fn gradient_without(&self, member: usize, places: &[usize], coefficients: &[f64]) -> Vec<f64> {
         let mut gradient = self.gradient(member, places);
-        add_scaled(&mut gradient, -1.0, &self.hessian_product(member, places, coefficients));
+        self.hessian_product(member, places)(
+            &coefficients.iter().map(|value| -value).collect::<Vec<_>>(),
+            &mut gradient,
+        );
         gradient
     }
 
-    fn scan(&self, members: &[usize], _: Workers) -> Result<Vec<Scan>> {
-        let scan =
-            |&member: &usize| Scan { gradient: self.gradients[member][..self.points[member].len() - 1].to_vec() };
-        Ok(members.iter().map(scan).collect())
+    fn scan(&mut self, scans: &mut [Scan<'_>], _: Workers) -> Result<()> {
+        scans
+            .iter_mut()
+            .for_each(|Scan { member, out, .. }| out.copy_from_slice(&self.gradients[*member][..out.len()]));
+        Ok(())
     }
 
     fn validation(&self, member: usize, _: Measure) -> f64 {
@@ -209,7 +218,7 @@ impl Sums for Summarized<'_> {
         })
     }
 
-    fn take_curvature(&mut self, _: &[usize], _: Workers) -> Result<()> {
+    fn take_curvature(&mut self, _: &[usize], _: bool, _: Workers) -> Result<()> {
         Ok(())
     }
 
@@ -229,10 +238,12 @@ impl Sums for Summarized<'_> {
         places.iter().map(|&place| self.summaries[member].training[(place, place)]).collect()
     }
 
-    fn hessian_product(&self, member: usize, places: &[usize], direction: &[f64]) -> Vec<f64> {
-        let mut vector = vec![0.0; self.points[member].len()];
-        spread_out(places, direction, 0.0, &mut vector);
-        self.product(member, &vector, places)
+    fn hessian_product<'a>(&'a self, member: usize, places: &'a [usize]) -> Product<'a> {
+        Box::new(move |direction, out| {
+            let mut vector = vec![0.0; self.points[member].len()];
+            spread_out(places, direction, 0.0, &mut vector);
+            add_scaled(out, 1.0, &self.product(member, &vector, places));
+        })
     }
 
     fn product_cost(&self, places: &[usize]) -> usize {

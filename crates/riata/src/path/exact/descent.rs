@@ -6,6 +6,7 @@ use super::hessian::Hessian;
 use super::quadratic::{Quadratic, Task};
 use crate::kernels::largest_magnitude;
 use crate::path::walker::Walker;
+use crate::path::working_set::keep_at;
 use crate::penalty::Strength;
 use crate::sums::{Point, Query, Study, Sums};
 use crate::workers::Workers;
@@ -88,6 +89,19 @@ impl Descent {
         self.judge();
     }
 
+    /// Lets go of columns that are far from entering, at the cost of admitting them again if they do.
+    pub fn prune(&mut self, study: &Study) {
+        let Walker { set, point, strength, .. } = &mut self.walker;
+        if let Some(kept) = set.prune(study, point, strength.l1) {
+            self.hessian.retain(&kept);
+            self.quadratic.preconditioner.retain(&kept);
+            for point in self.solved.iter_mut().map(|(_, point)| point).chain([point]) {
+                keep_at(&mut point.coefficients, &kept);
+                keep_at(&mut point.gradient, &kept);
+            }
+        }
+    }
+
     /// Has the data evaluate the present coefficients again, after the caller has changed them.
     pub fn reevaluate(&mut self) {
         (self.next, self.settled) = (Move::Return, false);
@@ -134,7 +148,7 @@ impl Descent {
             self.quadratic.preconditioner.clear();
             self.extra_rounds = 0.0;
         }
-        let hessian = self.hessian.on(sums, set.member, &set.places, workers)?;
+        let hessian = &self.hessian.on(sums, set, workers)?;
         self.face.locate(&set.penalty, *strength, &point.coefficients, hessian.diagonal);
         let (mut others, mut weights) = (Vec::new(), Vec::new());
         let (now, next) = (self.previous.l1 + self.previous.l2, strength.l1 + strength.l2);
@@ -162,6 +176,11 @@ impl Descent {
         let tolerance = tolerance.min(0.1 * self.worst_slope).max(model_error);
         self.quadratic
             .minimize(Task { hessian, penalty: &set.penalty, strength: *strength, tolerance, workers }, &mut self.trial)
+    }
+
+    /// Whether its next proposal is the first at this penalty, and it has left the null model.
+    pub fn is_setting_out(&self) -> bool {
+        self.next == Move::Predict && self.walker.set.places.len() > 1
     }
 
     pub fn query(&mut self) -> Query<'_> {
@@ -206,9 +225,9 @@ impl Descent {
             }
             self.extra_rounds += f64::from(self.rounds >= 2);
         }
-        // A Hessian costs about one evaluation for every sixteen columns.
-        let paid_for = self.extra_rounds > self.walker.set.places.len() as f64 / 16.0;
-        let slow = !self.settled && contraction > 0.5;
+        // A Hessian costs about one evaluation for every eight columns.
+        let paid_for = self.settled && self.extra_rounds > self.walker.set.places.len() as f64 / 8.0;
+        let slow = !self.settled && (contraction > 0.5 || self.rounds.is_multiple_of(6));
         self.wants_curvature |= paid_for || slow || !self.hessian.is_matrix();
     }
 }

@@ -58,7 +58,7 @@ pub(super) fn secant_weights(face: &Face, current: &Point, slope: &[f64], others
 /// Writes `current + sum of weight * (other - current)`, cut back to the face that `current` is on.
 pub(super) fn blend(
     face: &Face,
-    hessian: Operator,
+    hessian: &Operator,
     current: &Point,
     others: &[&Point],
     weights: &[f64],

@@ -11,7 +11,7 @@ use crate::workers::Workers;
 const BLOCK: usize = 8;
 
 /// Coefficients that join at once, so that the factor is read once for them all.
-const BATCH: usize = 12;
+const BATCH: usize = 24;
 
 /// The share of a diagonal entry that is added to it. A singular matrix then yields a very long step
 /// along its null direction, which the line search cuts short where a coefficient reaches zero.
@@ -23,6 +23,16 @@ pub(super) struct Factor {
     /// The coefficient in each row.
     order: Vec<usize>,
     scratch: Vec<f64>,
+}
+
+/// The rotation of two columns that makes the second one's first entry zero.
+#[inline(always)]
+fn rotate(kept: &mut [f64], loose: &mut [f64]) {
+    let inverse = (kept[0] * kept[0] + loose[0] * loose[0]).sqrt().recip();
+    let (cosine, sine) = (kept[0] * inverse, loose[0] * inverse);
+    for (kept, loose) in kept.iter_mut().zip(loose) {
+        (*kept, *loose) = (cosine * *kept + sine * *loose, cosine * *loose - sine * *kept);
+    }
 }
 
 impl Factor {
@@ -39,6 +49,12 @@ impl Factor {
         self.lower.truncate(size, size);
         self.inverse_diagonal.truncate(size);
         self.order.truncate(size);
+    }
+
+    /// Gives each coefficient its new number, and takes out those that have none.
+    pub fn renumber(&mut self, number: impl Fn(usize) -> Option<usize>) {
+        self.remove(&(0..self.order.len()).filter(|&row| number(self.order[row]).is_none()).collect::<Vec<_>>());
+        self.order = self.order.iter().filter_map(|&index| number(index)).collect();
     }
 
     /// Adds coefficients. `column` writes the matrix's whole column for one of them.
@@ -102,34 +118,40 @@ impl Factor {
         }
     }
 
-    /// Takes out one row, by rotating its column into the later ones.
-    pub fn remove(&mut self, index: usize) {
-        let size = self.order.len();
-        for column in 0..index {
-            self.lower.col_as_slice_mut(column).copy_within(index + 1.., index);
+    /// Takes out these rising rows. One sweep rotates their columns into the later ones.
+    pub fn remove(&mut self, leaving: &[usize]) {
+        let (size, Some(&first)) = (self.order.len(), leaving.first()) else { return };
+        // The runs of rows that stay, each with where it moves to.
+        let ends = leaving.iter().skip(1).chain([&size]);
+        let runs: Vec<(usize, usize, usize)> =
+            leaving.iter().zip(ends).zip(0..).map(|((&row, &end), gone)| (row + 1, end, row - gone)).collect();
+        for column in 0..first {
+            let entries = self.lower.col_as_slice_mut(column);
+            runs.iter().for_each(|&(start, end, to)| entries.copy_within(start..end, to));
         }
-        let (loose, moved) = {
-            self.scratch.resize(2 * size, 0.0);
-            self.scratch.split_at_mut(size)
-        };
-        loose.copy_from_slice(self.lower.col_as_slice(index));
-        for column in index + 1..size {
-            let entries = &self.lower.col_as_slice(column)[column..];
-            let inverse = (entries[0] * entries[0] + loose[column] * loose[column]).sqrt().recip();
-            let (cosine, sine) = (entries[0] * inverse, loose[column] * inverse);
+        let mut loose: Vec<Vec<f64>> = Vec::new();
+        for column in first..size {
+            let entries = self.lower.col_as_slice_mut(column);
+            if leaving.get(loose.len()) == Some(&column) {
+                loose.push(entries.to_vec());
+                continue;
+            }
             vectorized(
                 #[inline(always)]
-                || {
-                    for ((&entry, loose), moved) in entries.iter().zip(&mut loose[column..]).zip(&mut moved[column..]) {
-                        (*moved, *loose) = (cosine * entry + sine * *loose, cosine * *loose - sine * entry);
-                    }
-                },
+                || loose.iter_mut().for_each(|loose| rotate(&mut entries[column..], &mut loose[column..])),
             );
-            self.lower.col_as_slice_mut(column - 1)[column - 1..size - 1].copy_from_slice(&moved[column..]);
-            self.inverse_diagonal[column - 1] = inverse;
+            let target = column - loose.len();
+            (self.inverse_diagonal[target], self.order[target]) = (entries[column].recip(), self.order[column]);
+            let (mut to_column, from_column) = self.lower.two_cols_mut(target, column);
+            for &(start, end, to) in &runs[loose.len() - 1..] {
+                let skipped = column.saturating_sub(start);
+                to_column
+                    .as_mut()
+                    .subrows_mut(to + skipped, end - start - skipped)
+                    .copy_from(from_column.as_ref().subrows(start + skipped, end - start - skipped));
+            }
         }
-        self.order.remove(index);
-        self.truncate(size - 1);
+        self.truncate(size - leaving.len());
     }
 
     /// Solves the system on the factor's coefficients, and leaves the other entries of `out` alone.

@@ -5,11 +5,15 @@ use faer::Mat;
 use crate::Result;
 use crate::kernels::matrix::{grow, multiply};
 use crate::kernels::{add_scaled, dot};
-use crate::sums::Sums;
+use crate::path::working_set::{WorkingSet, keep_at};
+use crate::sums::{Product, Sums};
 use crate::workers::Workers;
 
 /// Up to this size a matrix is always worth having, as it can be factored.
 const SMALL: usize = 128;
+
+/// Groups make a factor stale at every step, so a matrix stops paying this much sooner.
+const GROUP_HANDICAP: usize = 8;
 
 pub(super) struct Hessian {
     matrix: Option<Mat<f64>>,
@@ -17,13 +21,14 @@ pub(super) struct Hessian {
 }
 
 /// A Hessian with all that is needed to multiply by it.
-#[derive(Clone, Copy)]
 pub(super) struct Operator<'a> {
-    pub matrix: Option<&'a Mat<f64>>,
+    form: Form<'a>,
     pub diagonal: &'a [f64],
-    sums: &'a dyn Sums,
-    member: usize,
-    places: &'a [usize],
+}
+
+enum Form<'a> {
+    Matrix(&'a Mat<f64>),
+    Product(Product<'a>),
 }
 
 impl Hessian {
@@ -42,16 +47,14 @@ impl Hessian {
     }
 
     /// Computes what is missing for these columns.
-    pub fn on<'a>(
-        &'a mut self,
-        sums: &'a dyn Sums,
-        member: usize,
-        places: &'a [usize],
-        workers: Workers,
-    ) -> Result<Operator<'a>> {
+    pub fn on<'a>(&'a mut self, sums: &'a dyn Sums, set: &'a WorkingSet, workers: Workers) -> Result<Operator<'a>> {
+        let (member, places) = (set.member, &set.places[..]);
         let (known, size) = (self.diagonal.len(), places.len());
         if known < size {
-            if size > SMALL && size * size > sums.product_cost(places) {
+            if size > SMALL
+                && size * size * (if set.penalty.groups.is_empty() { 1 } else { GROUP_HANDICAP })
+                    > sums.product_cost(places)
+            {
                 self.matrix = None;
             }
             if let Some(matrix) = &mut self.matrix {
@@ -62,26 +65,54 @@ impl Hessian {
                 self.diagonal.extend(sums.hessian_diagonal(member, &places[known..]));
             }
         }
-        Ok(Operator { matrix: self.matrix.as_ref(), diagonal: &self.diagonal, sums, member, places })
+        let form =
+            self.matrix.as_ref().map_or_else(|| Form::Product(sums.hessian_product(member, places)), Form::Matrix);
+        Ok(Operator { form, diagonal: &self.diagonal })
+    }
+
+    /// Keeps the columns at these rising positions.
+    pub fn retain(&mut self, kept: &[usize]) {
+        let kept = &kept[..kept.partition_point(|&index| index < self.diagonal.len())];
+        keep_at(&mut self.diagonal, kept);
+        if let Some(matrix) = &mut self.matrix {
+            let mut column = Vec::new();
+            for (index, &source) in kept.iter().enumerate() {
+                let source = matrix.col_as_slice(source);
+                column.clear();
+                column.extend(kept.iter().map(|&row| source[row]));
+                matrix.col_as_slice_mut(index)[..kept.len()].copy_from_slice(&column);
+            }
+            matrix.truncate(kept.len(), kept.len());
+        }
     }
 }
 
 impl Operator<'_> {
+    pub fn matrix(&self) -> Option<&Mat<f64>> {
+        match self.form {
+            Form::Matrix(matrix) => Some(matrix),
+            Form::Product(_) => None,
+        }
+    }
+
     /// Adds the Hessian times `direction` to `out`.
     pub fn add_product(&self, direction: &[f64], out: &mut [f64]) {
-        match self.matrix {
-            Some(matrix) => multiply(matrix, direction, out),
-            None => self.add_last_rows(direction, out),
+        match &self.form {
+            Form::Matrix(matrix) => multiply(matrix, direction, out),
+            Form::Product(product) if direction.iter().any(|&value| value != 0.0) => product(direction, out),
+            Form::Product(_) => {}
         }
     }
 
     /// Adds the last `out.len()` entries of that product.
     pub fn add_last_rows(&self, direction: &[f64], out: &mut [f64]) {
         let first = direction.len() - out.len();
-        if let Some(matrix) = self.matrix {
+        if let Some(matrix) = self.matrix() {
             out.iter_mut().zip(first..).for_each(|(out, index)| *out += dot(matrix.col_as_slice(index), direction));
-        } else if !out.is_empty() && direction.iter().any(|&value| value != 0.0) {
-            add_scaled(out, 1.0, &self.sums.hessian_product(self.member, self.places, direction)[first..]);
+        } else if !out.is_empty() {
+            let mut product = vec![0.0; direction.len()];
+            self.add_product(direction, &mut product);
+            add_scaled(out, 1.0, &product[first..]);
         }
     }
 }

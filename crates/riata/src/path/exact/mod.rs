@@ -23,6 +23,12 @@ const NULL_TOL: f64 = 1e-10;
 /// The tolerance of the stops made on the way to a distant penalty.
 const WAYPOINT_TOL: f64 = 1e-3;
 
+/// How many times the gap a fold may have when only its score is returned. The errors that this
+/// leaves average out over the rows, and the curve stays within 1e-4 of a very tight solve's.
+fn fold_slack(rows: usize) -> f64 {
+    ((rows as f64).sqrt() / 3.0).clamp(1.0, 30.0)
+}
+
 pub(crate) struct Exact<'a> {
     study: &'a Study<'a>,
     sums: Box<dyn Sums + 'a>,
@@ -115,11 +121,19 @@ impl<'a> Exact<'a> {
     fn step(&mut self) -> Result<()> {
         let workers = self.workers;
         let mut moving: Vec<&mut Descent> = self.descents.iter_mut().filter(|descent| !descent.settled).collect();
+        // Folds renew a shared Hessian as they set out for a new penalty, and their own if it fails them.
+        let wanted = moving.iter().any(|descent| descent.wants_curvature);
+        let together = wanted
+            && moving.len() > 3
+            && moving.iter().all(|descent| descent.is_setting_out())
+            && self.sums.shares_curvature();
+        moving.iter_mut().for_each(|descent| descent.wants_curvature |= together);
         let stale = moving.iter().filter(|descent| descent.wants_curvature).map(|descent| descent.walker.set.member);
-        self.sums.take_curvature(&stale.collect::<Vec<_>>(), workers)?;
+        self.sums.take_curvature(&stale.collect::<Vec<_>>(), together, workers)?;
         let sums = &*self.sums;
         workers.map(&mut moving, |descent| descent.propose(sums, workers))?;
         self.sums.evaluate(&mut moving.iter_mut().map(|descent| descent.query()).collect::<Vec<_>>(), workers)?;
+
         moving.into_iter().try_for_each(Descent::review)
     }
 
@@ -134,14 +148,19 @@ impl<'a> Exact<'a> {
     /// Scores the columns outside the working sets of the members that have moved.
     fn scan(&mut self) -> Result<()> {
         let mut walkers: Vec<&mut Walker> = self.descents.iter_mut().map(|descent| &mut descent.walker).collect();
-        Walker::scan(&mut walkers, self.study, &*self.sums, self.workers)
+        Walker::scan(&mut walkers, self.study, &mut *self.sums, self.workers)
     }
 
     /// Solves every member, on all columns, at its own strength.
     fn solve(&mut self, strengths: &[Strength], tol: f64) -> Result<()> {
-        let study = self.study;
+        let (study, record) = (self.study, self.record);
+        let fold_tol = tol.max((fold_slack(study.problem.height()) * tol).min(WAYPOINT_TOL));
         self.each(|descent, sums| {
-            let strength = strengths[descent.walker.set.member];
+            let member = descent.walker.set.member;
+            let (strength, tol) = (strengths[member], if record.keeps(member) { tol } else { fold_tol });
+            if strength.l1 > 0.0 && !Walker::takes_every_column(study) {
+                descent.prune(study);
+            }
             descent.walker.prepare(study, sums, strength);
             descent.aim(strength, tol);
         })?;

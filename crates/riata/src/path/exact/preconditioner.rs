@@ -19,17 +19,31 @@ pub(super) struct Preconditioner {
     /// Whether the diagonal has been tried and found wanting.
     proven: bool,
     extra_steps: f64,
+    /// The l2 of every row of the factor; NaN once rows differ in it, or a group is among them.
+    factored_at: f64,
     factored: Vec<bool>,
 }
 
 impl Preconditioner {
     pub fn new() -> Self {
-        Self { factor: Factor::new(), in_use: false, proven: false, extra_steps: 0.0, factored: Vec::new() }
+        Self {
+            factor: Factor::new(),
+            in_use: false,
+            proven: false,
+            extra_steps: 0.0,
+            factored_at: f64::NAN,
+            factored: Vec::new(),
+        }
     }
 
     pub fn clear(&mut self) {
         self.factor.truncate(0);
         self.extra_steps = 0.0;
+    }
+
+    /// Follows the working set as it keeps the coefficients at these rising positions.
+    pub fn retain(&mut self, kept: &[usize]) {
+        self.factor.renumber(|index| kept.binary_search(&index).ok());
     }
 
     /// Records a step that an exact factor would have spared.
@@ -42,9 +56,16 @@ impl Preconditioner {
         self.extra_steps > 1.0 + size as f64 / 24.0
     }
 
-    pub fn follow(&mut self, face: &Face, coefficients: &[f64], hessian: Operator, workers: Workers) -> Result<()> {
+    pub fn follow(
+        &mut self,
+        face: &Face,
+        coefficients: &[f64],
+        hessian: &Operator,
+        l2: f64,
+        workers: Workers,
+    ) -> Result<()> {
         self.in_use = false;
-        let Some(matrix) = hessian.matrix else { return Ok(()) };
+        let Some(matrix) = hessian.matrix() else { return Ok(()) };
         let size = face.free.iter().filter(|&&free| free > 0.0).count();
         let order = self.factor.order();
         self.factored.clear();
@@ -64,14 +85,16 @@ impl Preconditioner {
             return Ok(());
         } else if let Some(&first) = leaving.first() {
             // Rotating rows out one by one can cost more than factoring again from the first of them.
-            let rotating: usize = leaving.iter().map(|row| (order.len() - row) * order.len()).sum();
+            let rotating: usize = leaving.iter().map(|row| (order.len() - row).pow(2)).sum();
             if 24 * rotating > (order.len() - first) * order.len() * (order.len() + 2 * first) {
                 self.factor.truncate(first);
             } else {
-                leaving.iter().rev().for_each(|&row| self.factor.remove(row));
+                self.factor.remove(&leaving);
             }
         }
         self.in_use = true;
+        let uniform = face.groups.is_empty() && (self.factor.order().is_empty() || self.factored_at == l2);
+        self.factored_at = if uniform { l2 } else { f64::NAN };
         if self.factor.order().len() == size {
             return Ok(());
         }
@@ -86,8 +109,13 @@ impl Preconditioner {
         self.factor.append(&joining, face.free.len(), column, workers)
     }
 
+    /// Whether `solve` inverts the very Hessian on the face.
+    pub fn is_exact(&self) -> bool {
+        self.in_use && !self.factored_at.is_nan()
+    }
+
     /// `right` is zero off the face, and so is the result.
-    pub fn solve(&mut self, face: &Face, coefficients: &[f64], hessian: Operator, right: &[f64], out: &mut [f64]) {
+    pub fn solve(&mut self, face: &Face, coefficients: &[f64], hessian: &Operator, right: &[f64], out: &mut [f64]) {
         if self.in_use {
             out.fill(0.0);
             self.factor.solve(right, out);

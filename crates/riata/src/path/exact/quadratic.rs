@@ -19,7 +19,7 @@ const MOST_CONJUGATE_STEPS: usize = 200;
 /// The problem to solve. The quadratic's linear term is the gradient of the starting point.
 #[derive(Clone, Copy)]
 pub(super) struct Task<'a> {
-    pub hessian: Operator<'a>,
+    pub hessian: &'a Operator<'a>,
     pub penalty: &'a Penalty,
     pub strength: Strength,
     /// The largest slope that may be left.
@@ -75,14 +75,23 @@ impl Quadratic {
                 .zip(&self.face.free)
                 .fold(0.0, |most: f64, (slope, free)| most.max(free * slope.abs()));
             let may_release = stuck || (whole_step && round < EAGER_ROUNDS) || face_slope <= 0.05 * worst;
-            let released = may_release && self.release(task, point);
+            // A slope no steeper than the face's may be its echo, and a factor is costly to take it out of.
+            let echo = if stuck || task.hessian.matrix().is_none() { 0.0 } else { 0.9 * face_slope };
+            let floor = echo.max(0.5 * task.tolerance);
+            let released = may_release && self.release(task, point, floor);
             if released {
                 task.penalty.slope(task.strength, &point.coefficients, &point.gradient, &mut self.slope);
                 self.face.locate(task.penalty, task.strength, &point.coefficients, task.hessian.diagonal);
             } else if !face_moved {
                 self.preconditioner.charge();
             }
-            self.preconditioner.follow(&self.face, &point.coefficients, task.hessian, task.workers)?;
+            self.preconditioner.follow(
+                &self.face,
+                &point.coefficients,
+                task.hessian,
+                task.strength.l2,
+                task.workers,
+            )?;
             self.find_step(task, &point.coefficients, if released || face_moved { 0.1 } else { 0.01 })?;
             let edge = self.face.first_edge(&point.coefficients, &self.step);
             let share = self.take_step(task, point, edge);
@@ -97,24 +106,20 @@ impl Quadratic {
         Ok(())
     }
 
-    /// Moves the held coefficients with the steepest slopes downhill. Says whether there were any.
-    fn release(&mut self, task: Task, point: &mut Point) -> bool {
+    /// Moves the held coefficients with the steepest slopes above `floor` downhill. Says whether there were any.
+    fn release(&mut self, task: Task, point: &mut Point, floor: f64) -> bool {
         let (free, slope, count) = (&self.face.free, &self.slope, self.slope.len());
         let held_slope = |index: usize| (1.0 - free[index]) * slope[index];
         let step = zeroed(&mut self.step, count);
         step.iter_mut().enumerate().for_each(|(index, step)| *step = -held_slope(index));
-        if largest_magnitude(step) <= 0.5 * task.tolerance {
+        if largest_magnitude(step) <= floor {
             return false;
         }
         let steepness = |block: &std::ops::Range<usize>| {
             block.clone().fold(0.0, |most: f64, index| most.max(held_slope(index).abs()))
         };
-        let mut steep: Vec<f64> = task
-            .penalty
-            .blocks()
-            .map(|block| steepness(&block))
-            .filter(|&value| value > 0.5 * task.tolerance)
-            .collect();
+        let mut steep: Vec<f64> =
+            task.penalty.blocks().map(|block| steepness(&block)).filter(|&value| value > floor).collect();
         // Freeing very many at once makes a singular face, most of which must then leave one by one.
         let most = 8.max(crate::kernels::total(free) as usize / 2).min(steep.len());
         let least = *steep.select_nth_unstable_by(most - 1, |a, b| b.total_cmp(a)).1 * (1.0 - 1e-9);
@@ -178,8 +183,22 @@ impl Quadratic {
                         .for_each(|(direction, divided)| *direction = divided + carried * *direction)
                 },
             );
-            loss_part.fill(0.0);
-            task.hessian.add_product(direction, loss_part);
+            match task.hessian.matrix().filter(|_| self.preconditioner.is_exact()) {
+                // An exact solve says what the product is on the face, which is most of it.
+                Some(matrix) => {
+                    for (index, part) in loss_part.iter_mut().enumerate() {
+                        *part = if face.free[index] > 0.0 {
+                            residual[index] - face.ridge[index] * direction[index]
+                        } else {
+                            dot(matrix.col_as_slice(index), direction)
+                        };
+                    }
+                }
+                None => {
+                    loss_part.fill(0.0);
+                    task.hessian.add_product(direction, loss_part);
+                }
+            }
             face.apply(coefficients, direction, loss_part, applied);
             // Along a null direction the curvature is rounding error, of either sign.
             let length = progress / dot(direction, applied).abs();
@@ -189,7 +208,7 @@ impl Quadratic {
             add_scaled(step, length, direction);
             add_scaled(response, length, loss_part);
             add_scaled(residual, -length, applied);
-            if largest_magnitude(residual) <= goal {
+            if self.preconditioner.is_exact() || largest_magnitude(residual) <= goal {
                 break;
             }
             // Refining a step is wasted once cutting it back would undo much of what it gains.
@@ -204,7 +223,7 @@ impl Quadratic {
                 break;
             }
             self.preconditioner.charge();
-            if task.hessian.matrix.is_some() && self.preconditioner.is_due(count) {
+            if task.hessian.matrix().is_some() && self.preconditioner.is_due(count) {
                 break;
             }
             task.workers.check()?;

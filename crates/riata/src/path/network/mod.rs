@@ -115,7 +115,7 @@ impl<'a> Network<'a> {
     /// Runs epochs on every member that passes the test, until none does.
     fn train_while(&mut self, unfinished: impl Fn(&Trainee) -> bool) -> Result<()> {
         let members: Vec<usize> = (0..self.trainees.len()).collect();
-        self.sums.take_curvature(&members, self.workers)?;
+        self.sums.take_curvature(&members, false, self.workers)?;
         for Trainee { layer, .. } in &mut self.trainees {
             layer.curvature = self.sums.hessian_diagonal(layer.walker.set.member, &layer.walker.set.places);
             layer.refresh();
@@ -153,7 +153,7 @@ impl<'a> Network<'a> {
     /// Admits the outside columns that fail the zero test. Says whether there were any.
     fn admit_suspects(&mut self) -> Result<bool> {
         let mut walkers: Vec<&mut Walker> = self.trainees.iter_mut().map(|trainee| &mut trainee.layer.walker).collect();
-        Walker::scan(&mut walkers, self.study, &*self.sums, self.workers)?;
+        Walker::scan(&mut walkers, self.study, &mut *self.sums, self.workers)?;
         Ok(walkers.into_iter().fold(false, |any, walker| walker.admit_suspects(self.study, &*self.sums) | any))
     }
 

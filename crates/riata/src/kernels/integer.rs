@@ -1,0 +1,121 @@
+//! Products of 16-bit integers, which take a quarter of the memory and the time of `f64`.
+
+/// Columns in a panel.
+pub(crate) const PANEL: usize = 32;
+
+/// Two consecutive rows of a panel's columns.
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+pub(crate) struct Line(pub [[i16; 2]; PANEL]);
+
+/// Each vector's products with the panel's columns. The caller sees to it that no sum overflows.
+pub(crate) fn panel_dots(panel: &[Line], vectors: &[Vec<[i16; 2]>], out: &mut [[i32; PANEL]]) {
+    #[cfg(target_arch = "x86_64")]
+    match pulp::Arch::new() {
+        pulp::Arch::V4(simd) => {
+            return simd.vectorize(
+                #[inline(always)]
+                || {
+                    by_threes::<pulp::i32x16, 2>(panel, vectors, out, |sum, a, b| {
+                        simd.wrapping_add_i32x16(
+                            sum,
+                            simd.multiply_wrapping_add_adjacent_i16x32(
+                                bytemuck::cast(a),
+                                bytemuck::cast(simd.splat_i32x16(b)),
+                            ),
+                        )
+                    })
+                },
+            );
+        }
+        pulp::Arch::V3(simd) => {
+            return simd.vectorize(
+                #[inline(always)]
+                || {
+                    by_threes::<pulp::i32x8, 4>(panel, vectors, out, |sum, a, b| {
+                        simd.wrapping_add_i32x8(
+                            sum,
+                            simd.multiply_wrapping_add_adjacent_i16x16(
+                                bytemuck::cast(a),
+                                bytemuck::cast(simd.splat_i32x8(b)),
+                            ),
+                        )
+                    })
+                },
+            );
+        }
+        _ => {}
+    }
+    portable(panel, vectors, out);
+}
+
+fn portable(panel: &[Line], vectors: &[Vec<[i16; 2]>], out: &mut [[i32; PANEL]]) {
+    by_threes::<i32, PANEL>(panel, vectors, out, |sum, a, b| {
+        let (a, b): ([i16; 2], [i16; 2]) = (bytemuck::cast(a), bytemuck::cast(b));
+        sum + i32::from(a[0]) * i32::from(b[0]) + i32::from(a[1]) * i32::from(b[1])
+    });
+}
+
+/// `step` adds to a register of sums the products of a register of pairs with one pair.
+#[inline(always)]
+fn by_threes<R: bytemuck::Pod, const REGISTERS: usize>(
+    panel: &[Line],
+    vectors: &[Vec<[i16; 2]>],
+    out: &mut [[i32; PANEL]],
+    step: impl Fn(R, R, i32) -> R + Copy,
+) {
+    for (vectors, out) in vectors.chunks(3).zip(out.chunks_mut(3)) {
+        match vectors {
+            [a, b, c] => out.copy_from_slice(&block::<R, REGISTERS, 3>(panel, [a, b, c], step)),
+            [a, b] => out.copy_from_slice(&block::<R, REGISTERS, 2>(panel, [a, b], step)),
+            _ => out.copy_from_slice(&block::<R, REGISTERS, 1>(panel, [&vectors[0]], step)),
+        }
+    }
+}
+
+#[inline(always)]
+#[allow(clippy::needless_range_loop, reason = "indices keep the sums in registers")]
+fn block<R: bytemuck::Pod, const REGISTERS: usize, const VECTORS: usize>(
+    panel: &[Line],
+    mut vectors: [&[[i16; 2]]; VECTORS],
+    step: impl Fn(R, R, i32) -> R,
+) -> [[i32; PANEL]; VECTORS] {
+    vectors.iter_mut().for_each(|vector| *vector = &vector[..panel.len()]);
+    let mut sums = [[R::zeroed(); REGISTERS]; VECTORS];
+    for (row, line) in panel.iter().enumerate() {
+        let line: [R; REGISTERS] = bytemuck::cast(line.0);
+        for v in 0..VECTORS {
+            for register in 0..REGISTERS {
+                sums[v][register] = step(sums[v][register], line[register], bytemuck::cast(vectors[v][row]));
+            }
+        }
+    }
+    bytemuck::cast(sums)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_instruction_set_matches_a_plain_loop() {
+        let value = |a: usize, b: usize| ((a * 7919 + b * b * 31) % 4001) as i16 - 2000;
+        let panel: Vec<Line> = (0..9)
+            .map(|pair| Line(std::array::from_fn(|column| [value(2 * pair, column), value(2 * pair + 1, column)])))
+            .collect();
+        for count in 1..6 {
+            let vectors: Vec<Vec<[i16; 2]>> =
+                (0..count).map(|v| (0..9).map(|pair| [value(v, 2 * pair), value(v, 2 * pair + 1)]).collect()).collect();
+            let product = |v: usize, column: usize| {
+                (0..18).map(|row| i32::from(value(row, column)) * i32::from(value(v, row))).sum()
+            };
+            let expected: Vec<[i32; PANEL]> =
+                (0..count).map(|v| std::array::from_fn(|column| product(v, column))).collect();
+            for kernel in [panel_dots, portable] {
+                let mut out = vec![[0; PANEL]; count];
+                kernel(&panel, &vectors, &mut out);
+                assert_eq!(out, expected);
+            }
+        }
+    }
+}
