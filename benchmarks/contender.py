@@ -6,7 +6,6 @@ Each entry returns its fit to all rows: a row for each lambda, holding lambda, t
 from __future__ import annotations
 
 import json
-import resource
 import sys
 import time
 import warnings
@@ -120,18 +119,23 @@ def scikit_learn_entry(job: Job, cores: int) -> Run:
     return linear if spec.family == "gaussian" else logistic
 
 
+def peak_memory() -> int:
+    """In bytes. `getrusage` would not do: its peak is inherited from the parent process."""
+    return 1024 * int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
+
+
 def main(name: str, folder: Path, cores: int, seconds: float) -> None:
     warnings.simplefilter("ignore")
     entries = {"riata": riata_entry, "adelie": adelie_entry, "scikit-learn": scikit_learn_entry}
     run = entries[name](Job.read(folder), cores)
-    before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    before = peak_memory()
     times: list[float] = []
     while sum(times) < seconds and len(times) < 200:
         start = time.perf_counter()
         answer = run()
         times.append(time.perf_counter() - start)
         if len(times) == 1:
-            extra_bytes = 1024 * (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before)
+            extra_bytes = peak_memory() - before
             answer().astype(float).tofile(folder / "answer")
     (folder / "result.json").write_text(json.dumps({"times": times, "extra_bytes": extra_bytes}))
 

@@ -33,6 +33,25 @@ def equicorrelated(rows: int, columns: int, correlation: float) -> Maker:
     return make
 
 
+def genotypes(rows: int, columns: int, block: int = 20) -> Maker:
+    """Counts of 0, 1 or 2 from two haplotypes, linked within blocks."""
+
+    def make(random: Random) -> Any:
+        cuts = special.ndtri(random.uniform(0.05, 0.5, columns))
+        haplotypes = autoregressive(2 * rows * columns // block, block, 0.95)(random).reshape(2, rows, columns)
+        return (haplotypes < cuts).sum(axis=0).astype(float)
+
+    return make
+
+
+def low_rank(rows: int, columns: int, rank: int) -> Maker:
+    def make(random: Random) -> Any:
+        shared = random.standard_normal((rows, rank)) @ random.standard_normal((rank, columns)) / np.sqrt(rank)
+        return shared + 0.3 * random.standard_normal((rows, columns))
+
+    return make
+
+
 def words(rows: int, columns: int, draws: int = 80) -> Maker:
     def make(random: Random) -> Any:
         odds = 1 / (np.arange(columns) + 10)
@@ -145,6 +164,18 @@ MAIN = {
     "spam": Workload(("paper/spambase.csv", "spam"), family="binomial"),
 }
 
+#: Written after the engine was tuned on the others.
+SECOND = {
+    "middling": Workload(autoregressive(3000, 600, 0.6), 30),
+    "large-wide": Workload(autoregressive(2000, 10_000, 0.4), 40),
+    "genotypes": Workload(genotypes(1000, 8000), 15),
+    "low-rank": Workload(low_rank(400, 5000, 15)),
+    "logistic-net": Workload(autoregressive(600, 4000, 0.7), family="binomial", l1_ratio=0.5),
+    "c-order": Workload(autoregressive(400, 15_000, 0.3), 10, storage="C"),
+    "float32-logistic": Workload(autoregressive(20_000, 60, 0.7), family="binomial", storage="C", precision="float32"),
+    "weighted": Workload(autoregressive(8000, 300, 0.5), weighted=True),
+}
+
 NO_FOLDS = {
     f"{name}:{task}": replace(MAIN[name], task=task)
     for task in ("path", "single")
@@ -166,4 +197,4 @@ METHODS = {
     for method in ("standard-neural", "voting-neural", "voting", "restricted-neural")
 }
 
-SETS = {"main": MAIN, "no-folds": NO_FOLDS, "methods": METHODS}
+SETS = {"main": MAIN, "second": SECOND, "no-folds": NO_FOLDS, "methods": METHODS}

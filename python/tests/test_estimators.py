@@ -42,7 +42,10 @@ CASES = [
     ("LogisticRegression", SAGA | {"C": 0.3, "l1_ratio": 0.6, "fit_intercept": False}),
     ("LogisticRegression", TIGHT | {"penalty": "l1", "solver": "liblinear", "intercept_scaling": 2, "tol": 1e-9}),
     ("LogisticRegressionCV", NEWTON | {"Cs": CS}),
-    ("LogisticRegressionCV", SAGA | {"Cs": CS, "scoring": "neg_log_loss", "refit": False, "l1_ratios": np.array([0.2, 0.8])}),
+    (
+        "LogisticRegressionCV",
+        SAGA | {"Cs": CS, "scoring": "neg_log_loss", "refit": False, "l1_ratios": np.array([0.2, 0.8])},
+    ),
     ("LogisticRegressionCV", NEWTON | {"Cs": CS, "scoring": "balanced_accuracy", "class_weight": "balanced"}),
     ("LogisticRegressionCV", NEWTON | {"Cs": CS, "scoring": "roc_auc", "use_legacy_attributes": False}),
     ("LogisticRegressionCV", SAGA | {"Cs": CS, "l1_ratios": [0.3, 1], "fit_intercept": False, "cv": 3}),

@@ -65,6 +65,12 @@ impl Penalty {
         })
     }
 
+    /// The group that a coefficient is in.
+    pub fn block_of(&self, index: usize) -> Range<usize> {
+        let group = self.groups.get(self.groups.partition_point(|group| group.end <= index));
+        group.filter(|group| group.contains(&index)).cloned().unwrap_or(index..index + 1)
+    }
+
     pub fn value(&self, strength: Strength, coefficients: &[f64]) -> f64 {
         let term = |block: Range<usize>| {
             let (first, size) = (block.start, norm(&coefficients[block]));
@@ -107,7 +113,7 @@ impl Penalty {
     /// An upper bound on the duality gap, over the null model's loss. `docs/methods.md` derives it.
     pub fn gap(&self, strength: Strength, coefficients: &[f64], slope: &[f64], bounds: LossBounds) -> f64 {
         let spread = (2.0 * bounds.null_loss).sqrt();
-        let mut terms = Vec::new();
+        let mut terms = Vec::with_capacity(coefficients.len());
         let (mut free_slope, mut total_size) = (0.0, spread);
         for block in self.blocks() {
             let (l1, l2) = (strength.l1 * self.l1[block.start], strength.l2 * self.l2[block.start]);
@@ -122,7 +128,11 @@ impl Penalty {
                 // The pull is minus the gradient, less the part that the bounds bear.
                 let along = values.iter().zip(slope).map(|(value, slope)| value * slope).sum::<f64>();
                 let needed = l1 + l2 * size;
-                let pull = if size > 0.0 {
+                let pull = if let ([value], [slope]) = (values, slope)
+                    && size > 0.0
+                {
+                    (needed.copysign(*value) - slope).abs()
+                } else if size > 0.0 {
                     (needed * needed - 2.0 * needed * along / size + violation * violation).max(0.0).sqrt()
                 } else {
                     l1 + violation

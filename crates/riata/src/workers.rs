@@ -1,5 +1,6 @@
 //! Threads, progress and cancellation for one call.
 
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread::{self, ThreadId};
@@ -29,6 +30,9 @@ pub const UNWATCHED: &dyn Observer = &|_| true;
 
 const POLL: Duration = Duration::from_millis(50);
 
+/// How long an idle thread stays awake.
+const WAKEFUL: Duration = Duration::from_millis(2);
+
 /// Starting threads costs about as much as a whole fit to this many cells.
 const CELLS_WORTH_THREADS: usize = 100_000;
 
@@ -45,6 +49,19 @@ impl Watch<'_> {
     fn poll(&self) {
         if !self.observer.proceed(f64::from_bits(self.done.load(Relaxed))) {
             self.cancelled.store(true, Relaxed);
+        }
+    }
+}
+
+/// Takes the pool's work until told to stop. A path has thousands of short parallel steps, and a
+/// thread that slept between them would take longer to wake than they last.
+fn help_until(finished: &AtomicBool) {
+    let mut busy = Instant::now();
+    while !finished.load(Relaxed) {
+        match rayon::yield_now() {
+            Some(rayon::Yield::Executed) => busy = Instant::now(),
+            _ if busy.elapsed() < WAKEFUL => thread::yield_now(),
+            _ => thread::sleep(WAKEFUL / 8),
         }
     }
 }
@@ -85,16 +102,24 @@ impl Workers<'_> {
             return work(workers(false));
         };
         let (sender, receiver) = mpsc::channel();
+        let (job, finished) = (&Mutex::new(Some((work, sender))), &AtomicBool::new(false));
         pool.in_place_scope(|scope| {
-            scope.spawn(move |_| drop(sender.send(work(workers(true)))));
-            loop {
+            scope.spawn_broadcast(move |_, _| {
+                let Some((work, sender)) = job.lock().ok().and_then(|mut job| job.take()) else {
+                    return help_until(finished);
+                };
+                drop(sender.send(work(workers(true))));
+            });
+            let outcome = loop {
                 match receiver.recv_timeout(POLL) {
-                    Ok(result) => return result,
+                    Ok(result) => break result,
                     Err(RecvTimeoutError::Timeout) => watch.poll(),
                     // The work panicked, and the scope passes that on as it ends.
-                    Err(RecvTimeoutError::Disconnected) => return Err(Error::Cancelled),
+                    Err(RecvTimeoutError::Disconnected) => break Err(Error::Cancelled),
                 }
-            }
+            };
+            finished.store(true, Relaxed);
+            outcome
         })
     }
 
@@ -109,7 +134,7 @@ impl Workers<'_> {
             return items.into_iter().map(work).collect();
         }
         // Collecting every outcome makes the error that is reported the first, whatever the timing.
-        let outcomes: Vec<Result<T>> = Vec::from_iter(items).into_par_iter().map(work).collect();
+        let outcomes: Vec<Result<T>> = Vec::from_iter(items).into_par_iter().with_max_len(1).map(work).collect();
         outcomes.into_iter().collect()
     }
 

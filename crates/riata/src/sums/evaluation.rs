@@ -26,20 +26,25 @@ struct Team {
 }
 
 impl Team {
-    fn new(reader: &Reader, queries: &[Query], range: Range<usize>, slots: &mut [u32]) -> Self {
+    fn new(reader: &Reader, queries: &[Query], range: Range<usize>) -> Self {
         let members = &queries[range.clone()];
-        let (mut places, mut moving) = (Vec::with_capacity(members[0].places.len()), 0);
+        // One more than each place's position, or 0.
+        let mut slots = vec![0u32; reader.problem.layout.width()];
+        let mut places = vec![0; members.iter().map(|query| query.places.len()).sum::<usize>() + 1];
+        let (mut count, mut moving) = (0, 0);
         for wanted in [true, false] {
-            moving = places.len();
+            moving = count;
             for query in members {
+                // Without branches, as which coefficients are zero is unpredictable.
                 for (&place, &value) in query.places.iter().zip(&query.point.coefficients) {
-                    if (value != 0.0) == wanted && slots[place] == 0 {
-                        places.push(place);
-                        slots[place] = places.len() as u32;
-                    }
+                    let joins = ((value != 0.0) == wanted) & (slots[place] == 0);
+                    places[count] = place;
+                    count += usize::from(joins);
+                    slots[place] += u32::from(joins) * count as u32;
                 }
             }
         }
+        places.truncate(count);
         let (mut factors, mut constants, mut positions) = (vec![0.0; members.len() * moving], Vec::new(), Vec::new());
         for (index, query) in members.iter().enumerate() {
             let (own, constant) = reader.scalings[query.member].expand(query.places, &query.point.coefficients);
@@ -51,24 +56,22 @@ impl Team {
             constants.push(constant);
             positions.push(at);
         }
-        places.iter().for_each(|&place| slots[place] = 0);
         Self { queries: range, places, moving, factors, constants, positions }
     }
 }
 
 /// One team when the members' columns mostly coincide, as a product with several vectors does about
 /// three times the arithmetic in the same time. Otherwise each member is a team.
-fn form_teams(reader: &Reader, queries: &[Query]) -> Vec<Team> {
-    let mut slots = vec![0; reader.problem.layout.width()];
+fn form_teams(reader: &Reader, queries: &[Query], workers: Workers) -> Result<Vec<Team>> {
+    let mut seen = vec![false; reader.problem.layout.width()];
     let separately: usize = queries.iter().map(|query| query.places.len()).sum();
     let mut distinct = 0;
     for &place in queries.iter().flat_map(|query| query.places) {
-        distinct += 1 - std::mem::replace(&mut slots[place], 1) as usize;
+        distinct += usize::from(!std::mem::replace(&mut seen[place], true));
     }
-    queries.iter().flat_map(|query| query.places).for_each(|&place| slots[place] = 0);
     let together = !reader.problem.is_sparse() && distinct * queries.len() <= 2 * separately;
     let size = if together { queries.len() } else { 1 };
-    (0..queries.len()).step_by(size).map(|first| Team::new(reader, queries, first..first + size, &mut slots)).collect()
+    workers.map((0..queries.len()).step_by(size), |first| Ok(Team::new(reader, queries, first..first + size)))
 }
 
 /// A team's work on consecutive tiles.
@@ -129,7 +132,7 @@ pub(super) fn evaluate(
     queries: &mut [Query],
     workers: Workers,
 ) -> Result<()> {
-    let teams = form_teams(reader, queries);
+    let teams = form_teams(reader, queries, workers)?;
     teams.iter().for_each(|team| reader.store.keep(&team.places));
     let spans: Vec<Range<usize>> = reader.store.spans().collect();
     let tiles_each = spans.len().div_ceil(STRIPES.div_ceil(teams.len()));

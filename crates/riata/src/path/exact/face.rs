@@ -76,6 +76,13 @@ impl Face {
         }
     }
 
+    /// The values where `free` is as given, and zeros elsewhere.
+    pub fn keep<'a>(&self, values: &[f64], free: f64, out: &'a mut Vec<f64>) -> &'a [f64] {
+        out.clear();
+        out.extend(values.iter().zip(&self.free).map(|(&value, &own)| if own == free { value } else { 0.0 }));
+        out
+    }
+
     /// Writes the objective's Hessian times a direction on the face, given the loss's part of it.
     pub fn apply(&self, coefficients: &[f64], direction: &[f64], loss_part: &[f64], out: &mut [f64]) {
         let terms = direction.iter().zip(loss_part).zip(self.ridge.iter().zip(&self.free));
@@ -126,13 +133,19 @@ impl Face {
 
     /// The share of `step` at which the first coefficient or group reaches the edge of the face.
     pub fn first_edge(&self, coefficients: &[f64], step: &[f64]) -> f64 {
-        let mut first = f64::INFINITY;
-        for (index, (value, step)) in coefficients.iter().zip(step).enumerate() {
-            let edge = (value + step).max(self.lower[index]).min(self.upper[index]);
-            if edge != value + step {
-                first = first.min((edge - value) / step);
-            }
-        }
+        // The largest share of the way to an edge, as bits so that the loop vectorises.
+        let furthest = vectorized(
+            #[inline(always)]
+            || {
+                let terms = coefficients.iter().zip(step).zip(self.lower.iter().zip(&self.upper));
+                let reach = |((value, &step), (lower, upper)): ((&f64, &f64), (&f64, &f64))| {
+                    let reach = step / (if step > 0.0 { *upper } else { *lower } - value);
+                    if reach > 0.0 { reach.to_bits() } else { 0 }
+                };
+                terms.map(reach).fold(0, u64::max)
+            },
+        );
+        let first = f64::from_bits(furthest).recip();
         let shrinking = self
             .groups
             .iter()

@@ -23,11 +23,10 @@ const NULL_TOL: f64 = 1e-10;
 /// The tolerance of the stops made on the way to a distant penalty.
 const WAYPOINT_TOL: f64 = 1e-3;
 
-/// How many times the gap a fold may have when only its score is returned. The errors that this
-/// leaves average out over the rows, and the curve stays within 1e-4 of a very tight solve's.
-fn fold_slack(rows: usize) -> f64 {
-    ((rows as f64).sqrt() / 3.0).clamp(1.0, 30.0)
-}
+/// A fold whose score alone is returned may have `tol` as its gap once for each this many rows. The
+/// errors that this leaves average out, and the curve stays within 1e-4 of a very tight solve's.
+const ROWS_PER_SLACK: f64 = 100.0;
+const MOST_SLACK: f64 = 30.0;
 
 pub(crate) struct Exact<'a> {
     study: &'a Study<'a>,
@@ -36,6 +35,7 @@ pub(crate) struct Exact<'a> {
     traces: Vec<Trace>,
     record: Record,
     tol: f64,
+    fold_slack: f64,
     workers: Workers<'a>,
 }
 
@@ -45,7 +45,8 @@ impl<'a> Exact<'a> {
         let members = 0..study.scalings.len();
         let descents = members.clone().map(|member| Descent::new(study, member)).collect();
         let traces = members.map(|_| Trace::default()).collect();
-        let mut exact = Self { study, sums: study.sums(), descents, traces, record, tol, workers };
+        let fold_slack = (study.plan.training_rows(0).len() as f64 / ROWS_PER_SLACK).min(MOST_SLACK);
+        let mut exact = Self { study, sums: study.sums(), descents, traces, record, tol, fold_slack, workers };
         exact.step()?;
         let groups = &study.problem.layout.groups;
         let free: Vec<usize> = (1..groups.len()).filter(|&group| groups[group].is_free()).collect();
@@ -134,7 +135,7 @@ impl<'a> Exact<'a> {
         workers.map(&mut moving, |descent| descent.propose(sums, workers))?;
         self.sums.evaluate(&mut moving.iter_mut().map(|descent| descent.query()).collect::<Vec<_>>(), workers)?;
 
-        moving.into_iter().try_for_each(Descent::review)
+        workers.map(moving, Descent::review).map(drop)
     }
 
     /// Solves every member on its working set.
@@ -154,7 +155,7 @@ impl<'a> Exact<'a> {
     /// Solves every member, on all columns, at its own strength.
     fn solve(&mut self, strengths: &[Strength], tol: f64) -> Result<()> {
         let (study, record) = (self.study, self.record);
-        let fold_tol = tol.max((fold_slack(study.problem.height()) * tol).min(WAYPOINT_TOL));
+        let fold_tol = tol.max((self.fold_slack * tol).min(WAYPOINT_TOL));
         self.each(|descent, sums| {
             let member = descent.walker.set.member;
             let (strength, tol) = (strengths[member], if record.keeps(member) { tol } else { fold_tol });
@@ -200,10 +201,11 @@ impl Tracer for Exact<'_> {
             self.descents.iter().map(|descent| descent.walker.strength_at(self.study, level)).collect();
         self.approach(&strengths)?;
         self.solve(&strengths, self.tol)?;
-        let visits = self.descents.iter().zip(&mut self.traces);
-        Ok(visits
-            .map(|(descent, trace)| descent.walker.visit(self.study, &*self.sums, level.lambda, self.record, trace))
-            .collect())
+        let (study, sums, record) = (self.study, &*self.sums, self.record);
+        let visit = |(descent, trace): (&Descent, &mut Trace)| {
+            Ok(descent.walker.visit(study, sums, level.lambda, record, trace))
+        };
+        self.workers.map(self.descents.iter().zip(&mut self.traces), visit)
     }
 
     fn finish(&mut self) -> Result<Vec<Trace>> {

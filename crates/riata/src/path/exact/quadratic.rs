@@ -3,11 +3,13 @@
 //! Each round frees the held coefficients that want to move, takes a Newton step among the free
 //! ones, and cuts it back where it crosses zero or a bound. Every family comes through here.
 
+use std::ops::Range;
+
 use super::face::Face;
 use super::hessian::Operator;
 use super::preconditioner::Preconditioner;
 use crate::Result;
-use crate::kernels::{add_scaled, dot, largest_magnitude, vectorized};
+use crate::kernels::{add_scaled, dot, largest_magnitude, total, vectorized};
 use crate::penalty::{Penalty, Strength};
 use crate::sums::Point;
 use crate::workers::Workers;
@@ -69,11 +71,7 @@ impl Quadratic {
             }
             self.face.locate(task.penalty, task.strength, &point.coefficients, task.hessian.diagonal);
             // Freeing coefficients before the face is nearly solved saves rounds, but can zigzag.
-            let face_slope = self
-                .slope
-                .iter()
-                .zip(&self.face.free)
-                .fold(0.0, |most: f64, (slope, free)| most.max(free * slope.abs()));
+            let face_slope = largest_magnitude(self.face.keep(&self.slope, 1.0, &mut self.step));
             let may_release = stuck || (whole_step && round < EAGER_ROUNDS) || face_slope <= 0.05 * worst;
             // A slope no steeper than the face's may be its echo, and a factor is costly to take it out of.
             let echo = if stuck || task.hessian.matrix().is_none() { 0.0 } else { 0.9 * face_slope };
@@ -108,51 +106,46 @@ impl Quadratic {
 
     /// Moves the held coefficients with the steepest slopes above `floor` downhill. Says whether there were any.
     fn release(&mut self, task: Task, point: &mut Point, floor: f64) -> bool {
-        let (free, slope, count) = (&self.face.free, &self.slope, self.slope.len());
-        let held_slope = |index: usize| (1.0 - free[index]) * slope[index];
-        let step = zeroed(&mut self.step, count);
-        step.iter_mut().enumerate().for_each(|(index, step)| *step = -held_slope(index));
-        if largest_magnitude(step) <= floor {
+        let (slope, count) = (&self.slope, self.slope.len());
+        let held = self.face.keep(slope, 0.0, &mut self.scratch[0]);
+        let mut steep: Vec<(Range<usize>, f64)> = Vec::new();
+        for index in (0..count).filter(|&index| held[index].abs() > floor) {
+            match steep.last_mut() {
+                Some((block, steepness)) if block.contains(&index) => *steepness = steepness.max(held[index].abs()),
+                _ => steep.push((task.penalty.block_of(index), held[index].abs())),
+            }
+        }
+        if steep.is_empty() {
             return false;
         }
-        let steepness = |block: &std::ops::Range<usize>| {
-            block.clone().fold(0.0, |most: f64, index| most.max(held_slope(index).abs()))
-        };
-        let mut steep: Vec<f64> =
-            task.penalty.blocks().map(|block| steepness(&block)).filter(|&value| value > floor).collect();
         // Freeing very many at once makes a singular face, most of which must then leave one by one.
-        let most = 8.max(crate::kernels::total(free) as usize / 2).min(steep.len());
-        let least = *steep.select_nth_unstable_by(most - 1, |a, b| b.total_cmp(a)).1 * (1.0 - 1e-9);
-        for block in task.penalty.blocks() {
+        let most = 8.max(total(&self.face.free) as usize / 2).min(steep.len());
+        let least = steep.select_nth_unstable_by(most - 1, |a, b| b.1.total_cmp(&a.1)).1.1 * (1.0 - 1e-9);
+        let step = zeroed(&mut self.step, count);
+        let mut room = f64::INFINITY;
+        for (block, _) in steep.into_iter().filter(|&(_, steepness)| steepness >= least) {
             // Each block moves by its own curvature, so that one stiff block does not hold back the rest.
-            let curvature = || {
-                block
-                    .clone()
-                    .fold(0.0, |most: f64, index| most.max(task.hessian.diagonal[index] + self.face.ridge[index]))
-            };
-            let scale = if steepness(&block) < least { 0.0 } else { curvature().recip() };
-            step[block].iter_mut().for_each(|step| *step *= scale);
+            let curvature = block
+                .clone()
+                .fold(0.0, |most: f64, index| most.max(task.hessian.diagonal[index] + self.face.ridge[index]));
+            for index in block.filter(|&index| held[index] != 0.0) {
+                step[index] = -held[index] / curvature;
+                let value = point.coefficients[index];
+                let (lower, upper) = if value == 0.0 {
+                    (&task.penalty.lower, &task.penalty.upper)
+                } else {
+                    (&self.face.lower, &self.face.upper)
+                };
+                room = room.min((if step[index] > 0.0 { upper[index] } else { lower[index] } - value) / step[index]);
+            }
         }
 
         let response = zeroed(&mut self.response, count);
         task.hessian.add_product(step, response);
-        let ridge: f64 = step.iter().zip(&self.face.ridge).map(|(step, ridge)| ridge * step * step).sum();
-        let mut share = -dot(slope, step) / (dot(step, response).max(0.0) + ridge);
-        let goal = |index: usize| {
-            let value = point.coefficients[index];
-            let (lower, upper) = if value == 0.0 {
-                (&task.penalty.lower, &task.penalty.upper)
-            } else {
-                (&self.face.lower, &self.face.upper)
-            };
-            if step[index] > 0.0 { upper[index] } else { lower[index] }
-        };
-        let goals: Vec<(usize, f64)> =
-            (0..count).filter(|&index| step[index] != 0.0).map(|index| (index, goal(index))).collect();
+        let ridged = &mut self.scratch[0];
+        ridged.iter_mut().zip(step.iter().zip(&self.face.ridge)).for_each(|(out, (step, ridge))| *out = step * ridge);
         // Stopping halfway to the nearest edge leaves every released coefficient free.
-        share = goals
-            .iter()
-            .fold(share, |share, &(index, goal)| share.min(0.5 * (goal - point.coefficients[index]) / step[index]));
+        let share = (-dot(slope, step) / (dot(step, response).max(0.0) + dot(step, ridged))).min(0.5 * room);
         add_scaled(&mut point.coefficients, share, step);
         add_scaled(&mut point.gradient, share, response);
         true
