@@ -12,6 +12,9 @@ const LEAST_RATIO: f64 = 1e-3;
 /// The share of the deviance explained at which a fit has nothing left to learn.
 const SATURATED: f64 = 0.999;
 
+/// Past this share the classes are separated. A falling curve then only rewards overconfidence.
+const SEPARATED: f64 = 0.99;
+
 /// An automatic grid goes on to at most this many times its length.
 const MOST_EXTENSION: usize = 4;
 
@@ -85,7 +88,8 @@ impl Grid {
                     let lambda = first * end.powf(index as f64 / (count - 1).max(1) as f64);
                     let (standings, spent) =
                         advance(Level::new(lambda, l1_ratio, convention), (index + 1) as f64 / count as f64)?;
-                    let falling = curve.falls_to(&standings);
+                    let separated = !study.problem.family.loss().is_quadratic() && standings[0].explained >= SEPARATED;
+                    let falling = curve.falls_to(&standings) && !separated;
                     let (last, saturated) = (index + 1 >= count, top == 0.0 || standings[0].explained >= SATURATED);
                     if spent || if adaptive { (last || saturated) && !falling } else { last } {
                         break;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::Query;
-use super::rows::{Fitted, Reader};
+use super::reader::Reader;
 use crate::Result;
 use crate::family::Terms;
 use crate::kernels::{add_scaled, total};
@@ -11,6 +11,14 @@ use crate::workers::Workers;
 
 /// The most pieces that one team's rows are cut into, for threads.
 const STRIPES: usize = 16;
+
+/// One member's last evaluation, row by row.
+pub(super) struct Fitted {
+    /// For held-out rows too.
+    pub predictor: Vec<f64>,
+    /// The weighted derivative of the loss, which is zero on rows that don't train.
+    pub slope: Vec<f64>,
+}
 
 /// Members that read the same columns together.
 struct Team {

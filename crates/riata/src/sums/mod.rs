@@ -6,6 +6,7 @@
 mod evaluation;
 mod leave_one_out;
 mod packed;
+mod reader;
 mod rotation;
 mod rows;
 mod scaling;
@@ -119,7 +120,7 @@ impl<'a> Study<'a> {
             let (moments, summaries) = summary::summarize(problem, plan, workers)?.into_iter().unzip();
             (moments, Some(summaries))
         } else {
-            (rows::moments(problem, plan, workers)?, None)
+            (reader::moments(problem, plan, workers)?, None)
         };
         let whole = moments[0].clone();
         let scalings = workers.map(moments, |moments| Ok(Scaling::new(problem, moments)))?;

@@ -1,17 +1,17 @@
 //! Sums computed from the rows themselves. This serves every family and every shape.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use faer::Mat;
 
+use super::evaluation::Fitted;
+use super::reader::{Reader, chunk_length, column_chunks, cut};
 use super::shared::Shared;
 use super::sketch::Sketch;
-use super::tile::Tile;
-use super::{Moments, Product, Query, Scaling, Scan, Store, Sums, evaluation, noise, packed};
+use super::{Product, Query, Scaling, Scan, Store, Sums, evaluation, noise, packed};
 use crate::Result;
 use crate::family::{Scored, Terms};
-use crate::kernels::{total, vectorized};
+use crate::kernels::total;
 use crate::measure::Measure;
 use crate::problem::Problem;
 use crate::split::Plan;
@@ -26,22 +26,6 @@ const SHARING_DEPTH: usize = 200;
 /// New Hessian columns formed at once.
 const HESSIAN_BATCH: usize = 12;
 
-/// What stays fixed during a walk.
-pub(super) struct Reader<'a> {
-    pub problem: &'a Problem<'a>,
-    pub plan: &'a Plan,
-    pub scalings: &'a [Scaling],
-    pub store: Store<'a>,
-}
-
-/// One member's last evaluation, row by row.
-pub(super) struct Fitted {
-    /// For held-out rows too.
-    pub predictor: Vec<f64>,
-    /// The weighted derivative of the loss, which is zero on rows that don't train.
-    pub slope: Vec<f64>,
-}
-
 pub(super) struct RowWise<'a> {
     reader: Reader<'a>,
     fitted: Vec<Fitted>,
@@ -53,81 +37,6 @@ pub(super) struct RowWise<'a> {
     sketch: Option<Sketch>,
     /// Scans that the sketch could have served, each counted twice if it was for several members.
     rough_scans: usize,
-}
-
-/// Writes a member's training weights, times `scale`, for a span of rows.
-pub(super) fn write_weights(
-    problem: &Problem,
-    plan: &Plan,
-    member: usize,
-    scale: f64,
-    span: Range<usize>,
-    out: &mut [f64],
-) {
-    let rows = plan.labels(member)[span.clone()].iter().zip(&problem.weights[span]);
-    let member = plan.members[member];
-    vectorized(
-        #[inline(always)]
-        || {
-            out.iter_mut()
-                .zip(rows)
-                .for_each(|(out, (&label, weight))| *out = weight * if member.trains_on(label) { scale } else { 0.0 })
-        },
-    );
-}
-
-fn chunk_length(problem: &Problem) -> usize {
-    if problem.is_sparse() { problem.layout.width().div_ceil(4) } else { 64 }
-}
-
-/// Lists of places that cover the layout: pieces of work whose tiles stay in cache.
-fn column_chunks(problem: &Problem) -> impl Iterator<Item = Vec<usize>> {
-    let (width, length) = (problem.layout.width(), chunk_length(problem));
-    (0..width).step_by(length).map(move |start| (start..(start + length).min(width)).collect())
-}
-
-/// The first `length` entries of every list, then the next, and so on.
-pub(super) fn cut<'a>(lists: &'a mut [&mut [f64]], length: usize) -> impl Iterator<Item = Vec<&'a mut [f64]>> {
-    let mut chunks: Vec<_> = lists.iter_mut().map(|list| list.chunks_mut(length)).collect();
-    std::iter::from_fn(move || chunks.iter_mut().map(Iterator::next).collect())
-}
-
-fn over<'v>(vectors: &[&'v [f64]], span: &Range<usize>) -> Vec<&'v [f64]> {
-    vectors.iter().map(|vector| &vector[span.clone()]).collect()
-}
-
-/// Every member's moments, from one pass over X.
-pub(super) fn moments(problem: &Problem, plan: &Plan, workers: Workers) -> Result<Vec<Moments>> {
-    let (store, count) = (Store::new(problem), plan.members.len());
-    let totals = problem.member_weights(plan);
-    let mut means = vec![vec![0.0; problem.layout.width()]; 2 * count];
-    let mut outs: Vec<&mut [f64]> = means.iter_mut().map(Vec::as_mut_slice).collect();
-    workers.map(column_chunks(problem).zip(cut(&mut outs, chunk_length(problem))), |(places, outs)| {
-        let mut moments = vec![0.0; 2 * count * places.len()];
-        let (means, squares) = moments.split_at_mut(count * places.len());
-        let (mut scratch, mut squared, mut weights) = (Vec::new(), Vec::new(), Vec::new());
-        for span in store.spans() {
-            weights.resize(count * span.len(), 0.0);
-            for (member, out) in weights.chunks_mut(span.len()).enumerate() {
-                write_weights(problem, plan, member, totals[member].0.recip(), span.clone(), out);
-            }
-            let weights: Vec<&[f64]> = weights.chunks(span.len()).collect();
-            let tile = store.tile(&places, span, &mut scratch);
-            tile.dots(places.len(), &weights, means);
-            tile.squared(&mut squared).dots(places.len(), &weights, squares);
-            workers.check()?;
-        }
-        super::require_usable(problem, squares)?;
-        outs.into_iter().zip(moments.chunks(places.len())).for_each(|(out, moments)| out.copy_from_slice(moments));
-        Ok(())
-    })?;
-    let squares = means.split_off(count);
-    Ok(means
-        .into_iter()
-        .zip(squares)
-        .zip(totals)
-        .map(|((means, squares), (weight, _))| Moments { weight, means, squares })
-        .collect())
 }
 
 impl<'a> RowWise<'a> {
@@ -144,40 +53,6 @@ impl<'a> RowWise<'a> {
             rough_scans: 0,
             held_rows: members.map(|member| plan.held_rows(member)).collect(),
         }
-    }
-}
-
-impl Reader<'_> {
-    pub fn write_weights(&self, member: usize, span: Range<usize>, out: &mut [f64]) {
-        write_weights(self.problem, self.plan, member, self.scalings[member].weight.recip(), span, out);
-    }
-
-    fn weights(&self, member: usize) -> Vec<f64> {
-        let mut weights = vec![0.0; self.problem.height()];
-        self.write_weights(member, 0..weights.len(), &mut weights);
-        weights
-    }
-
-    fn each_tile(&self, places: &[usize], mut visit: impl FnMut(&Tile)) {
-        let mut scratch = Vec::new();
-        self.store.spans().for_each(|span| visit(&self.store.tile(places, span, &mut scratch)));
-    }
-
-    /// The shifted columns' products with each vector.
-    fn raw_products(&self, places: &[usize], vectors: &[&[f64]]) -> Vec<f64> {
-        let mut products = vec![0.0; vectors.len() * places.len()];
-        self.each_tile(places, |tile| tile.dots(places.len(), &over(vectors, &tile.span), &mut products));
-        products
-    }
-
-    fn standardize(&self, member: usize, places: &[usize], mut raw: Vec<f64>, total: f64) -> Vec<f64> {
-        let scaling = &self.scalings[member];
-        raw.iter_mut().zip(places).for_each(|(raw, &place)| *raw = scaling.product(place, *raw, total));
-        raw
-    }
-
-    fn products(&self, member: usize, places: &[usize], vector: &[f64]) -> Vec<f64> {
-        self.standardize(member, places, self.raw_products(places, &[vector]), total(vector))
     }
 }
 

@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use faer::Mat;
 
-use super::rows::Reader;
+use super::reader::Reader;
 use super::summary::{cell_grams, write_rows};
 use crate::Result;
 use crate::kernels::matrix::mirror_upper;

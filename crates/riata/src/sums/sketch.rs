@@ -3,7 +3,7 @@
 //! Columns and residuals are scaled to one length and rounded. By Cauchy and Schwarz no sum can then
 //! overflow, and the error of each product has a bound, which is added to it.
 
-use super::rows::Reader;
+use super::reader::Reader;
 use crate::Result;
 use crate::kernels::integer::{Line, PANEL, panel_dots};
 use crate::kernels::{dot, total, vectorized};
@@ -91,7 +91,7 @@ impl Sketch {
             slopes.iter().zip(&mut vectors).map(|(slope, pairs)| (round(slope, pairs), total(slope))).collect();
         let (height, origin) = (reader.problem.height(), &reader.scalings[0].centre);
         let margin = relative_error(height);
-        let pieces = self.pieces.iter().zip(super::rows::cut(outs, PIECE * PANEL)).enumerate();
+        let pieces = self.pieces.iter().zip(super::reader::cut(outs, PIECE * PANEL)).enumerate();
         let scan_piece = |(number, (piece, mut outs)): (usize, (&Piece, Vec<&mut [f64]>))| {
             let (mut sums, mut products) = (vec![[0; PANEL]; members.len()], vec![[[0; PANEL]; PIECE]; members.len()]);
             for (index, panel) in piece.lines.chunks(height.div_ceil(2)).enumerate() {

@@ -278,6 +278,15 @@ fn the_grid_goes_on_while_the_error_falls() {
 }
 
 #[test]
+fn the_grid_does_not_chase_separated_classes() {
+    let mut table = Table::linear(60, 100, 0.3, 19).classes(0.5);
+    let labels = table.y.clone();
+    table.column_mut(0).copy_from_slice(&labels);
+    let model = fit(&table.data(), &Options::new());
+    assert!(model.path.lambdas.len() < 110 && model.coefficients()[0] < 12.0, "{:?}", model.solution);
+}
+
+#[test]
 fn results_are_the_same_bits_on_any_number_of_threads() {
     let (tall, wide) = (Table::linear(6000, 30, 0.5, 15), Table::linear(80, 2000, 0.5, 15));
     for (table, l1_ratio) in [

@@ -4,18 +4,18 @@ mod adam;
 mod layer;
 #[cfg(test)]
 mod tests;
-
-use serde::{Deserialize, Serialize};
+mod trainee;
 
 use super::exact::Exact;
 use super::walker::Walker;
-use super::{Convention, Level, Record, Standing, Trace, Tracer, Visit};
+use super::{Convention, Level, Record, Standing, Trace, Tracer};
 use crate::Result;
 use crate::kernels::largest_magnitude;
-use crate::penalty::Strength;
 use crate::sums::{Query, Study, Sums};
 use crate::workers::Workers;
 use layer::{FIRST_GAMMA, Layer};
+pub use trainee::History;
+use trainee::Trainee;
 
 /// The learning rate at which the step sizes below were chosen.
 pub(crate) const USUAL_RATE: f64 = 0.01;
@@ -37,35 +37,6 @@ pub(crate) struct Trainer {
     pub epochs: usize,
 }
 
-/// One network's training, an entry an epoch.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct History {
-    /// The scale of the weights.
-    pub gamma: Vec<f64>,
-    /// The penalty on the coefficients.
-    pub lambda: Vec<f64>,
-    /// The mean deviance on the training rows.
-    pub training_error: Vec<f64>,
-    /// The measure on the validation rows; empty if the network has none.
-    pub validation_error: Vec<f64>,
-    /// The number of variables kept.
-    pub kept: Vec<usize>,
-}
-
-struct Trainee {
-    layer: Layer,
-    trace: Trace,
-    /// Lambda times gamma; NaN before the first level.
-    lambda: f64,
-    epochs_left: usize,
-    /// The step of a coefficient at zero.
-    step: f64,
-    /// With gamma fixed, the coefficients at the lambda before.
-    earlier: Vec<f64>,
-    kept: Vec<usize>,
-    lowest: f64,
-}
-
 pub(super) struct Network<'a> {
     study: &'a Study<'a>,
     sums: Box<dyn Sums + 'a>,
@@ -79,22 +50,10 @@ impl<'a> Network<'a> {
     /// Takes over members that stand at their null models.
     pub fn new(study: &'a Study<'a>, start: Exact<'a>, trainer: Trainer, record: Record, workers: Workers<'a>) -> Self {
         let (sums, members) = start.into_parts();
-        let trainee = |(walker, trace): (Walker, Trace)| Trainee {
-            epochs_left: if walker.constant
-                || !walker.set.has_outsiders()
-                || (record == Record::Folds && walker.set.member == 0)
-            {
-                0
-            } else {
-                trainer.epochs
-            },
-            layer: Layer::new(study, walker),
-            trace,
-            lambda: f64::NAN,
-            step: 0.0,
-            earlier: Vec::new(),
-            kept: Vec::new(),
-            lowest: f64::INFINITY,
+        let trainee = |(walker, trace): (Walker, Trace)| {
+            let unwanted = record == Record::Folds && walker.set.member == 0;
+            let idle = unwanted || walker.constant || !walker.set.has_outsiders();
+            Trainee::new(Layer::new(study, walker), trace, if idle { 0 } else { trainer.epochs })
         };
         Self { study, sums, trainees: members.into_iter().map(trainee).collect(), trainer, record, workers }
     }
@@ -218,41 +177,6 @@ impl<'a> Network<'a> {
 
 fn among<'a>(trainees: &'a mut [Trainee], chosen: &'a [bool]) -> impl Iterator<Item = &'a mut Trainee> {
     trainees.iter_mut().zip(chosen).filter_map(|(trainee, &chosen)| chosen.then_some(trainee))
-}
-
-impl Trainee {
-    fn goal(&self, study: &Study, level: Level) -> Strength {
-        self.layer.walker.strength_at(study, level)
-    }
-
-    /// Adds to the history, and keeps the epoch as a candidate if its set or its score is new.
-    fn log_epoch(&mut self, study: &Study, sums: &dyn Sums, is_candidate: bool) {
-        let (walker, history) = (&mut self.layer.walker, &mut self.trace.history);
-        let (standing, lambda) = (walker.standing(study, sums), self.lambda / self.layer.gamma);
-        let kept = (1..walker.set.places.len()).filter(|&index| walker.point.coefficients[index] != 0.0);
-        let changed = !kept.clone().eq(self.kept.iter().copied());
-        if changed {
-            self.kept = kept.collect();
-        }
-        history.gamma.push(self.layer.gamma);
-        history.lambda.push(lambda);
-        history.training_error.push(2.0 * walker.point.loss);
-        history.validation_error.extend(Some(standing.validation).filter(|error| error.is_finite()));
-        history.kept.push(self.kept.len());
-        let loss = study.measure.as_loss(standing.validation);
-        if is_candidate && !loss.is_nan() && (changed || loss < self.lowest) {
-            if loss < self.lowest {
-                self.lowest = loss;
-                walker.measure_gap(&self.layer.slope);
-            }
-            self.trace.between.push(Visit {
-                lambda,
-                standing,
-                gap: walker.gap,
-                solution: Some(walker.solution(study)),
-            });
-        }
-    }
 }
 
 impl Tracer for Network<'_> {

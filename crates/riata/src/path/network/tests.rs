@@ -2,6 +2,7 @@
 
 use super::*;
 use crate::job::Job;
+use crate::penalty::Strength;
 use crate::split::Plan;
 use crate::{Data, Design, Options, UNWATCHED};
 

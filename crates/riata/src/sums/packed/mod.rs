@@ -7,7 +7,7 @@ mod dense;
 mod sparse;
 
 use super::Product;
-use super::rows::Reader;
+use super::reader::Reader;
 use crate::kernels::{add_scaled, largest_magnitude};
 
 pub(super) fn hessian_product(reader: &Reader, member: usize, places: &[usize], curvature: &[f64]) -> Product<'static> {
