@@ -1,6 +1,6 @@
 //! One screen that says what was fitted, which variables matter, and how well they predict.
 
-use riata::{Family, Method, Model, OUTER_FOLDS, Performance, Rule, Variable, Vote};
+use riata::{Family, Method, Model, Performance, Rule, Variable, Vote};
 
 use crate::layout::{columns, number, printable};
 
@@ -17,7 +17,7 @@ pub fn summary(model: &Model, most: usize) -> String {
         sections.push(performance(
             model,
             assessment,
-            &format!("Performance on held-out rows (the whole fit repeated in {OUTER_FOLDS} outer folds)"),
+            "Performance on held-out rows (the whole fit repeated in outer folds)",
         ));
     }
     if sections.len() == 2 {

@@ -7,8 +7,7 @@ use crate::split::{Purpose, Splitter};
 use crate::workers::Observer;
 use crate::{Data, Options, Performance, Result};
 
-/// The number of outer folds in [`assess`].
-pub const OUTER_FOLDS: usize = 5;
+const OUTER_FOLDS: usize = 5;
 
 /// Repeats the whole fit, the choice of lambda included, inside five outer folds.
 ///

@@ -19,7 +19,8 @@ pub enum Error {
     /// The solver could not certify a solution.
     #[error(
         "the fit did not converge at lambda = {lambda:.3e}: its gap is {gap:.1e} and tol is {tol:.1e}. \
-         Raise tol, use a larger lambda, or add a ridge part with an l1_ratio below 1"
+         Raise tol, use a larger lambda, or add a ridge part with an l1_ratio below 1. \
+         With no intercept, centre any column that lies far from zero"
     )]
     NotConverged {
         /// Where on the path it happened.

@@ -6,7 +6,7 @@ use crate::options::Settings;
 use crate::problem::{Problem, sample_rows};
 use crate::split::{Partition, Plan, Purpose, Splitter, plan_from_splits};
 use crate::workers::{Observer, Workers};
-use crate::{Classes, Data, Family, Method, Options, Result, arrange};
+use crate::{Classes, Data, Family, Label, Method, Options, Result, arrange};
 
 /// The share of the rows on which the standard network is validated.
 const VALIDATION_SHARE: f64 = 0.2;
@@ -140,6 +140,14 @@ impl<'a> Job<'a> {
     /// A logistic fit to rows of one class has no solution.
     pub fn require_both_classes(&self, plan: &Plan) -> Result<()> {
         let Some(classes) = &self.classes else { return Ok(()) };
+        let advice = match (&classes.positive, self.settings.time_ordered, &self.data.fold_by) {
+            (_, true, _) => "With time_ordered, the earliest rows must hold both classes",
+            (_, _, Some(_)) => "With fold_by, each class must be spread over several groups",
+            (Label::Number(number), ..) if *number != 1.0 => {
+                "Two values are taken for classes; set family to gaussian if they are measurements"
+            }
+            _ => "Add rows of it, choose other folds, or give one lambda",
+        };
         for (code, class) in [(0.0, &classes.negative), (1.0, &classes.positive)] {
             let in_class = |member: usize| {
                 let trains = move |label| plan.members[member].trains_on(label);
@@ -151,8 +159,7 @@ impl<'a> Job<'a> {
             require!(
                 (0..plan.members.len()).all(|member| in_class(member).next().is_some()),
                 Data,
-                "the class '{class}' has {} of the {} rows, which leaves none of it to train on in some split. \
-                 Add rows of it, choose other folds, or give one lambda",
+                "the class '{class}' has {} of the {} rows, and some split has none of it to train on. {advice}",
                 in_class(0).count(),
                 plan.training_rows(0).len()
             );

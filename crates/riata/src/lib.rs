@@ -53,7 +53,7 @@ mod sums;
 mod target;
 mod workers;
 
-pub use assess::{OUTER_FOLDS, assess};
+pub use assess::assess;
 pub use choice::{CrossValidation, Curve, Vote};
 pub use compare::{Comparison, Figure, MethodResult, Protocol, compare};
 pub use data::{Data, Source, Split, number_labels};

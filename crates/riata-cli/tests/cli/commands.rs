@@ -149,7 +149,9 @@ fn a_vote_on_simulated_data_prints_its_shares_and_honest_performance() {
     shell.ok("simulate --rows 50 --columns 60 --out simulated.csv");
     let summary = shell.ok("fit simulated.csv --target y --method voting --out model.json");
     assert!(
-        summary.contains("100% (100 to 100)") && summary.contains("not evidence") && summary.contains("5 outer folds"),
+        summary.contains("100% (100 to 100)")
+            && summary.contains("not evidence")
+            && summary.contains("repeated in outer folds"),
         "{summary}"
     );
     let result = shell.json("show model.json");
@@ -173,4 +175,18 @@ fn compare_reports_each_method_against_statistical() {
     assert!(result["methods"][0]["score"]["p_value"].is_null() && result["methods"][1]["score"]["p_value"].is_f64());
     assert!(shell.ok(line).contains("corrected resampled t-test"));
     shell.fails(&format!("{line} --epochs 5"), 2, "epochs has no meaning");
+}
+
+#[test]
+fn a_model_file_of_each_format_version_opens_whole() {
+    let (shell, saved) = (Shell::new(), include_str!("../models/version-1.json"));
+    shell.write("model.json", saved);
+    let probabilities = column(&shell.ok("predict model.json wdbc.csv"), 1);
+    assert!(
+        probabilities
+            .iter()
+            .zip([0.19959947555121077, 0.011051237920716838])
+            .all(|(actual, expected)| (actual - expected).abs() < 1e-12)
+    );
+    assert_eq!(riata::Model::from_json(saved).unwrap().to_json(), saved.trim_end());
 }

@@ -41,7 +41,7 @@ impl Walker {
     /// Makes the present loss the unit of the gap.
     pub fn adopt_null_loss(&mut self) {
         self.constant |= self.point.loss <= 1e-13 * self.null_loss;
-        self.null_loss = self.point.loss;
+        (self.null_loss, self.gap) = (self.point.loss, 0.0);
     }
 
     /// For squared error, the standard deviation of the target: the natural size of a gradient.

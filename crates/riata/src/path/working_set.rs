@@ -164,13 +164,20 @@ impl WorkingSet {
     }
 
     /// Drops the zero groups with low scores, if there are enough. Returns the positions that stay.
-    pub fn prune(&mut self, study: &Study, point: &Point, l1: f64) -> Option<Vec<usize>> {
+    ///
+    /// A group that is not zero at an `earlier` point stays, or that point would no longer match its gradient.
+    pub fn prune(&mut self, study: &Study, point: &Point, earlier: &[&Point], l1: f64) -> Option<Vec<usize>> {
         let idle = point.coefficients.iter().filter(|&&value| value == 0.0).count();
         if idle < 12 + self.places.len() / 10 {
             return None;
         }
         let score = |block: &Range<usize>| norm(&point.gradient[block.clone()]) / self.penalty.l1[block.start];
-        let is_far = |block: &Range<usize>| norm(&point.coefficients[block.clone()]) == 0.0 && score(block) < FAR * l1;
+        let is_zero = |point: &Point, block: &Range<usize>| {
+            point.coefficients.get(block.clone()).is_none_or(|values| norm(values) == 0.0)
+        };
+        let is_far = |block: &Range<usize>| {
+            is_zero(point, block) && score(block) < FAR * l1 && earlier.iter().all(|point| is_zero(point, block))
+        };
         let far: usize = self.penalty.blocks().filter(is_far).map(|block| block.len()).sum();
         if far < 8 + self.places.len() / 16 {
             return None;

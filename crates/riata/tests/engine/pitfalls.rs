@@ -49,7 +49,7 @@ fn a_constant_target_gives_the_intercept_and_a_note() {
         table.y.fill(0.1);
         let model = default_fit(&table);
         assert!(model.selected.is_empty() && model.notes[0].contains("constant"));
-        assert_eq!(model.solution.intercept, 0.1);
+        assert_eq!(Model::from_json(&model.to_json()).unwrap().solution.intercept, 0.1);
 
         (table.y[0], table.y[5], table.y[10]) = (3.0, 4.0, 5.0);
         let model = default_fit(&table);
@@ -171,6 +171,34 @@ fn the_order_of_correlated_columns_does_not_matter() {
 }
 
 #[test]
+fn nearly_collinear_wide_columns_converge() {
+    // Like spectra with no intercept: every column is nearly the same, and most are near to entering.
+    let mut table = Table::linear(50, 400, 0.999, 20);
+    table.x.iter_mut().chain(&mut table.y).for_each(|value| *value += 100.0);
+    for (l1_ratio, size) in [(1.0, 1), (0.05, 1), (1.0, 10)] {
+        let groups = (0..400).map(|column| column / size).collect();
+        let oracle = Oracle { intercept: false, l1_ratio, groups, ..Oracle::of(&table) };
+        let path = riata::path(&table.data(), &oracle.options().lambda_end(1e-6).lambda_count(20), UNWATCHED).unwrap();
+        assert!(
+            path.solutions
+                .iter()
+                .zip(&path.lambdas)
+                .all(|(solution, &lambda)| oracle.violation(solution, lambda) < 3e-6)
+        );
+    }
+}
+
+#[test]
+fn a_tiny_lambda_on_smooth_wide_columns_converges() {
+    for seed in 0..6 {
+        let table = Table::linear(40, 300, 0.995, seed);
+        assert!(
+            Oracle::of(&table).lasso_gap(&fit(&table.data(), &Options::new().lambdas(1e-6)).solution, 1e-6) <= 1e-6
+        );
+    }
+}
+
+#[test]
 fn a_fit_that_cannot_converge_is_an_error_that_says_what_to_change() {
     let table = Table::linear(80, 10, 0.9, 7).classes(0.5);
     assert!(failure(&table.data(), &Options::new().tol(1e-30)).contains("Raise tol"));
@@ -186,6 +214,7 @@ fn separable_and_rare_classes_stay_finite() {
         assert_eq!(model.selected_names()[0], "x0");
     }
     let unpenalised = fit(&separable.data(), &Options::new().lambdas(0.0));
+    assert!(unpenalised.notes[0].contains("separates the classes"));
     assert!(unpenalised.coefficients().iter().all(|value| value.is_finite()));
     assert_eq!(unpenalised.score(&separable.data()).unwrap().model["error"], 0.0);
 }

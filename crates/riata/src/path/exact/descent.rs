@@ -15,6 +15,9 @@ use crate::{Error, Result};
 /// Evaluations allowed at one penalty. A handful is usual.
 const MOST_ROUNDS: usize = 200;
 
+/// Evaluations after which a Hessian given by products is replaced by a matrix.
+const PATIENT_ROUNDS: usize = 20;
+
 /// Earlier points kept for extrapolating, along the path and within one solve.
 const MEMORY: usize = 3;
 
@@ -92,7 +95,9 @@ impl Descent {
     /// Lets go of columns that are far from entering, at the cost of admitting them again if they do.
     pub fn prune(&mut self, study: &Study) {
         let Walker { set, point, strength, .. } = &mut self.walker;
-        if let Some(kept) = set.prune(study, point, strength.l1) {
+        if let Some(kept) =
+            set.prune(study, point, &self.solved.iter().map(|(_, point)| point).collect::<Vec<_>>(), strength.l1)
+        {
             self.hessian.retain(&kept);
             self.quadratic.preconditioner.retain(&kept);
             for point in self.solved.iter_mut().map(|(_, point)| point).chain([point]) {
@@ -148,7 +153,9 @@ impl Descent {
             self.quadratic.preconditioner.clear();
             self.extra_rounds = 0.0;
         }
-        let hessian = &self.hessian.on(sums, set, workers)?;
+        let moving = point.coefficients.iter().filter(|&&value| value != 0.0 || strength.l1 == 0.0).count();
+        let operator = self.hessian.on(sums, set, moving, workers)?;
+        let hessian = &operator;
         self.face.locate(&set.penalty, *strength, &point.coefficients, hessian.diagonal);
         let (mut others, mut weights) = (Vec::new(), Vec::new());
         let (now, next) = (self.previous.l1 + self.previous.l2, strength.l1 + strength.l2);
@@ -174,8 +181,18 @@ impl Descent {
         // A model that is only approximate isn't worth solving much beyond its own error.
         let model_error = if self.is_quadratic { 0.0 } else { 1e-3 * self.worst_slope };
         let tolerance = tolerance.min(0.1 * self.worst_slope).max(model_error);
-        self.quadratic
-            .minimize(Task { hessian, penalty: &set.penalty, strength: *strength, tolerance, workers }, &mut self.trial)
+        let task = Task { hessian, penalty: &set.penalty, strength: *strength, tolerance, workers };
+        let finished = self.quadratic.minimize(task, &mut self.trial)?;
+        // Products fail on very ill-conditioned columns, by crawling or by their single precision.
+        let failing = !finished || (self.rounds >= PATIENT_ROUNDS && operator.patience < usize::MAX);
+        drop(operator);
+        if failing {
+            self.hessian.insist_on_matrix();
+            self.quadratic.preconditioner.clear();
+            self.next = Move::Newton;
+            return self.propose(sums, workers);
+        }
+        Ok(())
     }
 
     /// Whether its next proposal is the first at this penalty, and it has left the null model.

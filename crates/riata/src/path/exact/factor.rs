@@ -44,6 +44,11 @@ impl Factor {
         &self.order
     }
 
+    /// Whether no column is so near the span of the earlier ones that rounding could matter.
+    pub fn is_well_conditioned(&self, diagonal: &[f64]) -> bool {
+        self.order.iter().zip(&self.inverse_diagonal).all(|(&index, inverse)| diagonal[index] * inverse * inverse < 1e8)
+    }
+
     /// Keeps the first `size` rows.
     pub fn truncate(&mut self, size: usize) {
         self.lower.truncate(size, size);
@@ -107,7 +112,8 @@ impl Factor {
                     - explained
                     - (0..column).map(|earlier| corner[row][earlier] * corner[column][earlier]).sum::<f64>();
                 if row == column {
-                    corner[row][column] = rest.max(DAMPING * entry).max(f64::MIN_POSITIVE).sqrt();
+                    // A pivot below zero is rounding error, and one of its size keeps that error from growing.
+                    corner[row][column] = rest.abs().max(DAMPING * entry).max(f64::MIN_POSITIVE).sqrt();
                     inverse = corner[row][column].recip();
                 } else {
                     corner[row][column] = rest * inverse;

@@ -12,18 +12,27 @@ use crate::workers::Workers;
 /// Up to this size a matrix is always worth having, as it can be factored.
 const SMALL: usize = 128;
 
+/// Up to this size a matrix is judged by the columns in use, and above it by all.
+const ROOMY: usize = 2048;
+
+/// Above this size a matrix takes too much memory to fall back on.
+const LARGEST: usize = 8192;
+
 /// Groups make a factor stale at every step, so a matrix stops paying this much sooner.
 const GROUP_HANDICAP: usize = 8;
 
 pub(super) struct Hessian {
     matrix: Option<Mat<f64>>,
     diagonal: Vec<f64>,
+    insists: bool,
 }
 
 /// A Hessian with all that is needed to multiply by it.
 pub(super) struct Operator<'a> {
     form: Form<'a>,
     pub diagonal: &'a [f64],
+    /// The products after which a factored matrix would have been cheaper.
+    pub patience: usize,
 }
 
 enum Form<'a> {
@@ -33,7 +42,7 @@ enum Form<'a> {
 
 impl Hessian {
     pub fn new() -> Self {
-        Self { matrix: Some(Mat::new()), diagonal: Vec::new() }
+        Self { matrix: Some(Mat::new()), diagonal: Vec::new(), insists: false }
     }
 
     pub fn is_matrix(&self) -> bool {
@@ -46,15 +55,25 @@ impl Hessian {
         self.diagonal.clear();
     }
 
-    /// Computes what is missing for these columns.
-    pub fn on<'a>(&'a mut self, sums: &'a dyn Sums, set: &'a WorkingSet, workers: Workers) -> Result<Operator<'a>> {
+    /// Returns to a matrix for good, because products have converged too slowly.
+    pub fn insist_on_matrix(&mut self) {
+        *self = Self { insists: true, ..Self::new() };
+    }
+
+    /// Computes what is missing for these columns, of which `moving` are expected to be non-zero.
+    pub fn on<'a>(
+        &'a mut self,
+        sums: &'a dyn Sums,
+        set: &'a WorkingSet,
+        moving: usize,
+        workers: Workers,
+    ) -> Result<Operator<'a>> {
         let (member, places) = (set.member, &set.places[..]);
         let (known, size) = (self.diagonal.len(), places.len());
         if known < size {
-            if size > SMALL
-                && size * size * (if set.penalty.groups.is_empty() { 1 } else { GROUP_HANDICAP })
-                    > sums.product_cost(places)
-            {
+            let handicap = if set.penalty.groups.is_empty() { 1 } else { GROUP_HANDICAP };
+            let used = if size > ROOMY { size } else { moving };
+            if used > SMALL && (!self.insists || size > LARGEST) && used * size * handicap > sums.product_cost(places) {
                 self.matrix = None;
             }
             if let Some(matrix) = &mut self.matrix {
@@ -67,7 +86,9 @@ impl Hessian {
         }
         let form =
             self.matrix.as_ref().map_or_else(|| Form::Product(sums.hessian_product(member, places)), Form::Matrix);
-        Ok(Operator { form, diagonal: &self.diagonal })
+        let final_form = self.matrix.is_some() || size > LARGEST;
+        let patience = if final_form { usize::MAX } else { 200 + size.pow(3) / (4 * sums.product_cost(places)) };
+        Ok(Operator { form, diagonal: &self.diagonal, patience })
     }
 
     /// Keeps the columns at these rising positions.

@@ -110,8 +110,8 @@ impl Preconditioner {
     }
 
     /// Whether `solve` inverts the very Hessian on the face.
-    pub fn is_exact(&self) -> bool {
-        self.in_use && !self.factored_at.is_nan()
+    pub fn is_exact(&self, hessian: &Operator) -> bool {
+        self.in_use && !self.factored_at.is_nan() && self.factor.is_well_conditioned(hessian.diagonal)
     }
 
     /// `right` is zero off the face, and so is the result.

@@ -31,6 +31,7 @@ pub(super) struct Task<'a> {
 
 pub(super) struct Quadratic {
     pub preconditioner: Preconditioner,
+    products: usize,
     face: Face,
     slope: Vec<f64>,
     step: Vec<f64>,
@@ -50,6 +51,7 @@ impl Quadratic {
         let preconditioner = Preconditioner::new();
         Self {
             preconditioner,
+            products: 0,
             face: Face::default(),
             slope: Vec::new(),
             step: Vec::new(),
@@ -59,10 +61,16 @@ impl Quadratic {
     }
 
     /// Moves the point, and the quadratic's gradient with it. The caller certifies the result.
-    pub fn minimize(&mut self, task: Task, point: &mut Point) -> Result<()> {
+    ///
+    /// Returns false if it ran out of patience with the Hessian's form.
+    pub fn minimize(&mut self, task: Task, point: &mut Point) -> Result<bool> {
+        self.products = 0;
         let (mut whole_step, mut face_moved, mut stuck) = (true, true, false);
         for round in 0..100 + 4 * point.coefficients.len() {
             task.workers.check()?;
+            if self.products > task.hessian.patience {
+                return Ok(false);
+            }
             task.penalty.slope(task.strength, &point.coefficients, &point.gradient, &mut self.slope);
             // One step usually gains every digit, so it is skipped only when none is left to gain.
             let worst = largest_magnitude(&self.slope);
@@ -101,7 +109,7 @@ impl Quadratic {
             }
             (whole_step, face_moved, stuck) = (share == Some(1.0), edge <= 1.0, share.is_none());
         }
-        Ok(())
+        Ok(true)
     }
 
     /// Moves the held coefficients with the steepest slopes above `floor` downhill. Says whether there were any.
@@ -162,9 +170,11 @@ impl Quadratic {
             .zip(self.slope.iter().zip(&face.free))
             .for_each(|(residual, (slope, free))| *residual = -slope * free);
         let goal = (reduction * largest_magnitude(residual)).max(0.5 * task.tolerance);
+        let exact = self.preconditioner.is_exact(task.hessian);
         let (mut previous, mut gain) = (f64::INFINITY, 0.0);
         for _ in 0..MOST_CONJUGATE_STEPS {
             self.preconditioner.solve(face, coefficients, task.hessian, residual, divided);
+            self.products += 1;
             let progress = dot(residual, divided);
             let carried = progress / std::mem::replace(&mut previous, progress);
             vectorized(
@@ -176,7 +186,7 @@ impl Quadratic {
                         .for_each(|(direction, divided)| *direction = divided + carried * *direction)
                 },
             );
-            match task.hessian.matrix().filter(|_| self.preconditioner.is_exact()) {
+            match task.hessian.matrix().filter(|_| exact) {
                 // An exact solve says what the product is on the face, which is most of it.
                 Some(matrix) => {
                     for (index, part) in loss_part.iter_mut().enumerate() {
@@ -201,7 +211,7 @@ impl Quadratic {
             add_scaled(step, length, direction);
             add_scaled(response, length, loss_part);
             add_scaled(residual, -length, applied);
-            if self.preconditioner.is_exact() || largest_magnitude(residual) <= goal {
+            if exact || largest_magnitude(residual) <= goal {
                 break;
             }
             // Refining a step is wasted once cutting it back would undo much of what it gains.
