@@ -22,6 +22,7 @@ NAMESAKES = [name for name in estimators.__all__ if not name.startswith("Riata")
 TIGHT = {"tol": 1e-12, "max_iter": 200_000}
 NEWTON = TIGHT | {"solver": "newton-cholesky"}
 SAGA = TIGHT | {"solver": "saga", "random_state": 0}
+# saga stops before its intercept has converged when every coefficient is zero, so cases avoid that.
 CS = [3.0, 0.01, 0.3]
 
 CASES = [
@@ -44,7 +45,7 @@ CASES = [
     ("LogisticRegressionCV", NEWTON | {"Cs": CS}),
     (
         "LogisticRegressionCV",
-        SAGA | {"Cs": CS, "scoring": "neg_log_loss", "refit": False, "l1_ratios": np.array([0.2, 0.8])},
+        SAGA | {"Cs": [3.0, 0.3], "scoring": "neg_log_loss", "refit": False, "l1_ratios": np.array([0.2, 0.8])},
     ),
     ("LogisticRegressionCV", NEWTON | {"Cs": CS, "scoring": "balanced_accuracy", "class_weight": "balanced"}),
     ("LogisticRegressionCV", NEWTON | {"Cs": CS, "scoring": "roc_auc", "use_legacy_attributes": False}),

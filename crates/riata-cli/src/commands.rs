@@ -22,6 +22,11 @@ pub fn run(command: Command) -> Outcome {
 }
 
 fn read(problem: &Problem) -> riata::Result<Table> {
+    if problem.options.keep_folds.is_some() {
+        return Err(Error::Options(
+            "keep_folds has no meaning on the command line, which prints no fold's solutions".to_owned(),
+        ));
+    }
     read_for_fit(&mut Delimited::open(&problem.data)?, &problem.roles, &problem.options)
 }
 

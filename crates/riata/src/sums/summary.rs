@@ -107,7 +107,9 @@ pub(super) fn write_rows(problem: &Problem, weights: &[f64], rows: &[usize], val
     let (width, stride) = (problem.layout.width(), (rows.len().div_ceil(8) | 1) * 8);
     values.resize(values.len().max((width + 1) * stride), 0.0);
     let (roots, rest) = values[..(width + 1) * stride].split_at_mut(stride);
-    problem.design.gather(&problem.layout.columns[1..], &Rows::Listed(rows), rest, stride);
+    let consecutive = rows.first().filter(|_| rows.is_sorted_by(|a, b| a + 1 == *b));
+    let wanted = consecutive.map_or(Rows::Listed(rows), |&first| Rows::Span(first..first + rows.len()));
+    problem.design.gather(&problem.layout.columns[1..], &wanted, rest, stride);
     for (place, &row) in rows.iter().enumerate() {
         roots[place] = weights[row].sqrt();
         rest[(width - 1) * stride + place] = problem.target[row];
