@@ -121,12 +121,19 @@ def complete(cells: Array | list[Any], name: str) -> Array | list[Any]:
 def codes(values: Any, name: str) -> Indices:
     """Equal codes for equal values."""
     array = np.asarray(values)
-    if array.dtype.kind not in "iumM" or array.ndim != 1:
+    if array.dtype.kind in "iu" and array.ndim == 1:
+        return array.astype(np.uintp)
+    if array.dtype.kind not in "mM" or array.ndim != 1:
         cells = complete(column(values, name), name)
         array = np.asarray(cells, dtype=str if isinstance(cells, list) else None)
     if (array != array).any():
         raise ValueError(f"{name} at row index {np.argmax(array != array)} is missing; leave the row out")
     return np.unique(array, return_inverse=True)[1].astype(np.uintp)
+
+
+def fold_column(values: Any, name: str) -> list[Any]:
+    """As text, since large codes would run together as floats."""
+    return [f"#{code}" for code in codes(values, name).tolist()]
 
 
 def for_matrix(x: Any, y: Any, per_row: Mapping[str, Any]) -> Inputs:
@@ -169,5 +176,5 @@ def for_fit(x: Any, y: Any, per_row: Mapping[str, Any], table_options: dict[str,
             while name in columns:
                 name += "_"
             roles[role] = name
-            columns[name] = codes(value, role).astype(float) if role.startswith("fold") else column(value, role)
+            columns[name] = fold_column(value, role) if role.startswith("fold") else column(value, role)
     return Inputs(x if columns is None else list(columns.items()), roles=roles)
