@@ -52,10 +52,14 @@ def time_one(name: str, job: Job, folder: Path, best: float | None, arguments: a
     elif name == "glmnet":
         command = [arguments.peers / "r/bin/Rscript", HERE / "contender.R"]
     cores = sorted(os.sched_getaffinity(0))[: arguments.cores]
-    threads = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), str(arguments.cores))
+    variables = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), str(arguments.cores))
+    if arguments.no_avx512:
+        shim = folder / "no_avx512.so"
+        subprocess.run(["cc", "-O2", "-shared", "-fPIC", "-o", shim, HERE / "no_avx512.c"], check=True)
+        variables |= {"LD_PRELOAD": str(shim), "R_NO_SEGV_HANDLER": "1"}
     with subprocess.Popen(
         [*command, folder, str(arguments.cores), str(arguments.seconds)],
-        env=os.environ | threads,
+        env=os.environ | variables,
         preexec_fn=lambda: os.sched_setaffinity(0, cores),
         start_new_session=True,
     ) as process:
@@ -94,6 +98,7 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="the folder of public data sets")
     parser.add_argument("--set", choices=SETS, default="main", help="which workloads")
     parser.add_argument("--cores", type=int, default=1)
+    parser.add_argument("--no-avx512", action="store_true", help="hide AVX-512 from every contender")
     parser.add_argument("--seconds", type=float, default=2, help="repeat each contender's run for this long")
     parser.add_argument("--peers", type=Path, default=HERE.parent / "target/peers", help="where to install the peers")
     parser.add_argument("--only", nargs="+", help="race just these workloads, and write nothing")
@@ -104,7 +109,8 @@ def main() -> None:
     workloads = {name: item for name, item in SETS[arguments.set].items() if name in (arguments.only or [name])}
     rows = [race(name, workload.make(name, arguments.data), arguments) for name, workload in workloads.items()]
     if not arguments.only and not arguments.alone:
-        publish(f"{arguments.set}, {arguments.cores}", rows, HERE.parent / "docs")
+        suffix = ", no AVX-512" if arguments.no_avx512 else ""
+        publish(f"{arguments.set}, {arguments.cores}{suffix}", rows, HERE.parent / "docs")
 
 
 if __name__ == "__main__":

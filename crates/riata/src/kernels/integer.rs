@@ -1,5 +1,7 @@
 //! Products of 16-bit integers, which take a quarter of the memory and the time of `f64`.
 
+use super::{prefetch, with_count};
+
 /// Columns in a panel.
 pub(crate) const PANEL: usize = 32;
 
@@ -7,6 +9,13 @@ pub(crate) const PANEL: usize = 32;
 #[derive(Clone, Copy)]
 #[repr(align(64))]
 pub(crate) struct Line(pub [[i16; 2]; PANEL]);
+
+/// Rounds a value that is within range, in a way that vectorises.
+#[inline(always)]
+pub(crate) fn nearest(value: f64) -> i16 {
+    // Adding 1.5 * 2^52 leaves the nearest integer in the low bits.
+    (value + 6_755_399_441_055_744.0).to_bits() as i16
+}
 
 /// Each vector's products with the panel's columns. The caller sees to it that no sum overflows.
 pub(crate) fn panel_dots(panel: &[Line], vectors: &[Vec<[i16; 2]>], out: &mut [[i32; PANEL]]) {
@@ -16,7 +25,7 @@ pub(crate) fn panel_dots(panel: &[Line], vectors: &[Vec<[i16; 2]>], out: &mut [[
             return simd.vectorize(
                 #[inline(always)]
                 || {
-                    by_threes::<pulp::i32x16, 2>(panel, vectors, out, |sum, a, b| {
+                    in_passes::<pulp::i32x16, 2>(panel, vectors, out, |sum, a, b| {
                         simd.wrapping_add_i32x16(
                             sum,
                             simd.multiply_wrapping_add_adjacent_i16x32(
@@ -32,7 +41,7 @@ pub(crate) fn panel_dots(panel: &[Line], vectors: &[Vec<[i16; 2]>], out: &mut [[
             return simd.vectorize(
                 #[inline(always)]
                 || {
-                    by_threes::<pulp::i32x8, 4>(panel, vectors, out, |sum, a, b| {
+                    in_passes::<pulp::i32x8, 4>(panel, vectors, out, |sum, a, b| {
                         simd.wrapping_add_i32x8(
                             sum,
                             simd.multiply_wrapping_add_adjacent_i16x16(
@@ -50,7 +59,7 @@ pub(crate) fn panel_dots(panel: &[Line], vectors: &[Vec<[i16; 2]>], out: &mut [[
 }
 
 fn portable(panel: &[Line], vectors: &[Vec<[i16; 2]>], out: &mut [[i32; PANEL]]) {
-    by_threes::<i32, PANEL>(panel, vectors, out, |sum, a, b| {
+    in_passes::<i32, PANEL>(panel, vectors, out, |sum, a, b| {
         let (a, b): ([i16; 2], [i16; 2]) = (bytemuck::cast(a), bytemuck::cast(b));
         sum + i32::from(a[0]) * i32::from(b[0]) + i32::from(a[1]) * i32::from(b[1])
     });
@@ -58,18 +67,19 @@ fn portable(panel: &[Line], vectors: &[Vec<[i16; 2]>], out: &mut [[i32; PANEL]])
 
 /// `step` adds to a register of sums the products of a register of pairs with one pair.
 #[inline(always)]
-fn by_threes<R: bytemuck::Pod, const REGISTERS: usize>(
+fn in_passes<R: bytemuck::Pod, const REGISTERS: usize>(
     panel: &[Line],
     vectors: &[Vec<[i16; 2]>],
     out: &mut [[i32; PANEL]],
     step: impl Fn(R, R, i32) -> R + Copy,
 ) {
-    for (vectors, out) in vectors.chunks(3).zip(out.chunks_mut(3)) {
-        match vectors {
-            [a, b, c] => out.copy_from_slice(&block::<R, REGISTERS, 3>(panel, [a, b, c], step)),
-            [a, b] => out.copy_from_slice(&block::<R, REGISTERS, 2>(panel, [a, b], step)),
-            _ => out.copy_from_slice(&block::<R, REGISTERS, 1>(panel, [&vectors[0]], step)),
-        }
+    // With more than two registers a line, more than three vectors' sums would not fit.
+    let size = if REGISTERS > 2 { 3 } else { 6 };
+    for (pass, (vectors, out)) in vectors.chunks(size).zip(out.chunks_mut(size)).enumerate() {
+        with_count!(vectors.len(), COUNT => {
+            let vectors: [&[[i16; 2]]; COUNT] = std::array::from_fn(|index| &vectors[index][..panel.len()]);
+            out.copy_from_slice(&block::<R, REGISTERS, COUNT>(panel, vectors, step, pass > 0))
+        });
     }
 }
 
@@ -79,10 +89,15 @@ fn block<R: bytemuck::Pod, const REGISTERS: usize, const VECTORS: usize>(
     panel: &[Line],
     mut vectors: [&[[i16; 2]]; VECTORS],
     step: impl Fn(R, R, i32) -> R,
+    is_cached: bool,
 ) -> [[i32; PANEL]; VECTORS] {
     vectors.iter_mut().for_each(|vector| *vector = &vector[..panel.len()]);
     let mut sums = [[R::zeroed(); REGISTERS]; VECTORS];
     for (row, line) in panel.iter().enumerate() {
+        // Panels lie one after another, and memory should not stand idle during the later passes.
+        let ahead = std::ptr::from_ref(line).wrapping_add(if is_cached { panel.len() } else { 16 });
+        prefetch(ahead);
+        prefetch(ahead.wrapping_byte_add(64));
         let line: [R; REGISTERS] = bytemuck::cast(line.0);
         for v in 0..VECTORS {
             for register in 0..REGISTERS {
@@ -103,7 +118,7 @@ mod tests {
         let panel: Vec<Line> = (0..9)
             .map(|pair| Line(std::array::from_fn(|column| [value(2 * pair, column), value(2 * pair + 1, column)])))
             .collect();
-        for count in 1..6 {
+        for count in 1..9 {
             let vectors: Vec<Vec<[i16; 2]>> =
                 (0..count).map(|v| (0..9).map(|pair| [value(v, 2 * pair), value(v, 2 * pair + 1)]).collect()).collect();
             let product = |v: usize, column: usize| {

@@ -16,6 +16,34 @@ pub(crate) fn vectorized<R>(work: impl FnOnce() -> R) -> R {
     pulp::Arch::new().dispatch(work)
 }
 
+/// Evaluates the expression with a count from 1 to 6 as a constant, so that its loops unroll.
+macro_rules! with_count {
+    ($count:expr, $name:ident => $body:expr) => {
+        with_count!($count, $name => $body; 1 2 3 4 5 6)
+    };
+    ($count:expr, $name:ident => $body:expr; $($value:literal)*) => {
+        match $count {
+            $($value => {
+                const $name: usize = $value;
+                $body
+            })*
+            _ => unreachable!("callers cut their work into pieces of at most six"),
+        }
+    };
+}
+pub(crate) use with_count;
+
+/// Asks for a line of memory that the processor could not guess will be needed.
+#[inline(always)]
+#[allow(unsafe_code, unused_variables)]
+pub(crate) fn prefetch<T>(address: *const T) {
+    // SAFETY: a prefetch is a hint, valid for any address, and every x86-64 processor has it.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
+    }
+}
+
 /// The largest absolute value, or 0 for an empty slice. NaN is passed over.
 pub(crate) fn largest_magnitude(values: &[f64]) -> f64 {
     // Non-negative floats order as their bits do, and integer maxima vectorise.

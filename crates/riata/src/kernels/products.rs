@@ -64,15 +64,11 @@ fn four<'a>(columns: &[&'a [f64]], first: usize) -> [&'a [f64]; COLUMNS] {
     from_fn(|step| columns[(first + step).min(columns.len() - 1)])
 }
 
-/// Asks for a line of each of the next columns. They lie anywhere, so the processor cannot guess them.
+/// Asks for a line of each of the next columns, which lie anywhere.
 #[inline(always)]
-#[allow(unsafe_code, unused_variables)]
 fn prefetch<S: Simd>(next: [&[f64]; COLUMNS], row: usize) {
-    #[cfg(target_arch = "x86_64")]
     for column in next {
-        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        // SAFETY: a prefetch is a hint, valid for any address, and every x86-64 processor has it.
-        unsafe { _mm_prefetch::<_MM_HINT_T0>(column.as_ptr().wrapping_add(row * S::F64_LANES).cast()) };
+        super::prefetch(column.as_ptr().wrapping_add(row * S::F64_LANES));
     }
 }
 

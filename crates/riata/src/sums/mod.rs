@@ -5,8 +5,8 @@
 
 mod evaluation;
 mod leave_one_out;
-mod packed;
 mod reader;
+mod root;
 mod rotation;
 mod rows;
 mod scaling;
@@ -19,6 +19,7 @@ mod tile;
 use faer::Mat;
 
 pub(crate) use leave_one_out::leave_one_out;
+pub(crate) use root::{Columns, Packed, Product};
 pub(crate) use rotation::Rotation;
 use scaling::{Moments, Scaling};
 use store::Store;
@@ -56,8 +57,23 @@ pub(crate) struct Scan<'a> {
     pub out: &'a mut [f64],
 }
 
-/// Adds the Hessian times its first argument to its second.
-pub(crate) type Product<'a> = Box<dyn Fn(&[f64], &mut [f64]) + 'a>;
+/// The work in using some columns, counted in the values of a dense column that a sweep visits.
+#[derive(Clone, Copy)]
+pub(crate) struct Costs {
+    pub rows: f64,
+    pub sweep: f64,
+    pub hessian_column: f64,
+}
+
+/// The Hessian as the square of a matrix, for those who have the rows at hand.
+pub(crate) trait Rooted {
+    fn costs(&self, member: usize, places: &[usize]) -> Costs;
+
+    /// The number of values stored in a column.
+    fn length(&self, place: usize) -> usize;
+
+    fn pack(&self, member: usize, places: &[usize]) -> Packed<'_>;
+}
 
 /// Sums over each member's training rows. All but `evaluate` speak of its last evaluated point.
 pub(crate) trait Sums: Send + Sync {
@@ -98,10 +114,9 @@ pub(crate) trait Sums: Send + Sync {
 
     fn hessian_diagonal(&self, member: usize, places: &[usize]) -> Vec<f64>;
 
-    fn hessian_product<'a>(&'a self, member: usize, places: &'a [usize]) -> Product<'a>;
-
-    /// The work in `hessian_product`, in the multiplications of a dense matrix times a vector.
-    fn product_cost(&self, places: &[usize]) -> usize;
+    fn rooted(&self) -> Option<&dyn Rooted> {
+        None
+    }
 }
 
 /// A problem and its members, with all that several walks down a path can share.
@@ -160,7 +175,7 @@ fn require_usable(problem: &Problem, squares: &[f64]) -> Result<()> {
 }
 
 /// A fixed number between -1 and 1 that looks random in its arguments.
-fn noise(index: usize, stream: usize) -> f64 {
+pub(crate) fn noise(index: usize, stream: usize) -> f64 {
     use rand::{RngExt, SeedableRng};
     2.0 * rand_xoshiro::SplitMix64::seed_from_u64((2 * index + stream) as u64).random::<f64>() - 1.0
 }

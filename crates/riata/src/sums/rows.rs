@@ -6,9 +6,10 @@ use faer::Mat;
 
 use super::evaluation::Fitted;
 use super::reader::{Reader, chunk_length, column_chunks, cut};
+use super::root::Rounded;
 use super::shared::Shared;
 use super::sketch::Sketch;
-use super::{Product, Query, Scaling, Scan, Store, Sums, evaluation, noise, packed};
+use super::{Costs, Packed, Query, Rooted, Scaling, Scan, Store, Sums, evaluation, noise};
 use crate::Result;
 use crate::family::{Scored, Terms};
 use crate::kernels::total;
@@ -34,6 +35,7 @@ pub(super) struct RowWise<'a> {
     held_rows: Vec<Vec<usize>>,
     may_share: bool,
     shared: Vec<Option<Arc<Shared>>>,
+    rounded: Rounded,
     sketch: Option<Sketch>,
     /// Scans that the sketch could have served, each counted twice if it was for several members.
     rough_scans: usize,
@@ -49,6 +51,7 @@ impl<'a> RowWise<'a> {
             reader,
             fitted: members.clone().map(|_| Fitted { predictor: blank(), slope: blank() }).collect(),
             curvatures: vec![Vec::new(); members.len()],
+            rounded: Rounded::default(),
             sketch: None,
             rough_scans: 0,
             held_rows: members.map(|member| plan.held_rows(member)).collect(),
@@ -237,11 +240,32 @@ impl Sums for RowWise<'_> {
         places.iter().zip(firsts).zip(seconds).map(entry).collect()
     }
 
-    fn hessian_product<'a>(&'a self, member: usize, places: &'a [usize]) -> Product<'a> {
-        packed::hessian_product(&self.reader, member, places, &self.curvatures[member])
+    fn rooted(&self) -> Option<&dyn Rooted> {
+        Some(self)
+    }
+}
+
+impl Rooted for RowWise<'_> {
+    fn costs(&self, member: usize, places: &[usize]) -> Costs {
+        let (problem, count) = (self.reader.problem, places.len() as f64);
+        let height = problem.height() as f64;
+        if problem.is_sparse() {
+            let stored = places.iter().map(|&place| self.length(place)).sum::<usize>() as f64;
+            return Costs {
+                rows: height,
+                sweep: 25.0 * stored + 200.0 * count,
+                hessian_column: 6.0 * stored + 100.0 * count,
+            };
+        }
+        let share = if self.shared[member].is_some() { 0.25 } else { 1.0 };
+        Costs { rows: height, sweep: (2.0 * height + 400.0) * count, hessian_column: share * height * count }
     }
 
-    fn product_cost(&self, places: &[usize]) -> usize {
-        2 * (self.reader.store.cost(places) + self.reader.problem.height())
+    fn length(&self, place: usize) -> usize {
+        self.reader.store.length(place)
+    }
+
+    fn pack(&self, member: usize, places: &[usize]) -> Packed<'_> {
+        Packed::new(&self.reader, &self.rounded, member, places, &self.curvatures[member])
     }
 }

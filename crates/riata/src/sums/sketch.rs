@@ -5,7 +5,7 @@
 
 use super::reader::Reader;
 use crate::Result;
-use crate::kernels::integer::{Line, PANEL, panel_dots};
+use crate::kernels::integer::{Line, PANEL, nearest, panel_dots};
 use crate::kernels::{dot, total, vectorized};
 use crate::workers::Workers;
 
@@ -26,20 +26,12 @@ struct Piece {
 
 /// Rounds the values, scaled to `LENGTH`, in pairs. Returns the length that they had.
 fn round(values: &[f64], pairs: &mut Vec<[i16; 2]>) -> f64 {
-    // Adding 1.5 * 2^52 leaves the nearest integer in the low bits.
-    const ROUNDER: f64 = 6_755_399_441_055_744.0;
     let length = dot(values, values).sqrt();
     let scale = if length > 0.0 { LENGTH / length } else { 0.0 };
     pairs.resize(values.len().div_ceil(2), [0; 2]);
     vectorized(
         #[inline(always)]
-        || {
-            pairs
-                .as_flattened_mut()
-                .iter_mut()
-                .zip(values)
-                .for_each(|(out, value)| *out = (value * scale + ROUNDER).to_bits() as i16)
-        },
+        || pairs.as_flattened_mut().iter_mut().zip(values).for_each(|(out, value)| *out = nearest(value * scale)),
     );
     length
 }

@@ -93,12 +93,11 @@ impl<'a> Store<'a> {
         Tile { columns: columns.collect(), span }
     }
 
-    /// The work in reading the columns once, in dense values. A sparse value costs several.
-    pub fn cost(&self, places: &[usize]) -> usize {
-        let cost = |&place: &usize| match self.sources[place] {
-            Source::InPlace(Column::Sparse { rows, .. }) => 4 * rows.len() + 16,
+    /// The number of values stored in a column.
+    pub fn length(&self, place: usize) -> usize {
+        match self.sources[place] {
+            Source::InPlace(Column::Sparse { rows, .. }) => rows.len(),
             _ => self.problem.height(),
-        };
-        places.iter().map(cost).sum()
+        }
     }
 }

@@ -6,7 +6,7 @@
 
 use faer::{Mat, MatRef};
 
-use super::{Moments, Product, Query, Scaling, Scan, Sums, noise};
+use super::{Moments, Query, Scaling, Scan, Sums, noise};
 use crate::Result;
 use crate::design::Rows;
 use crate::kernels::matrix::{add_gram, mirror_upper, multiply};
@@ -30,7 +30,7 @@ pub(super) fn pays(problem: &Problem, plan: &Plan, measure: Measure) -> bool {
         && matches!(measure, Measure::Deviance | Measure::Mse)
         && height >= width
         && 16 * problem.design.stored() >= height * width
-        && numbers <= (height * width).max(1 << 21)
+        && numbers <= (height * width).max(1 << 23)
 }
 
 /// One member's standardised cross-products, with the target in the last row and column.
@@ -191,11 +191,10 @@ impl Sums for Summarized<'_> {
     }
 
     fn gradient_without(&self, member: usize, places: &[usize], coefficients: &[f64]) -> Vec<f64> {
+        let mut removed = vec![0.0; self.points[member].len()];
+        spread_out(places, coefficients, 0.0, &mut removed);
         let mut gradient = self.gradient(member, places);
-        self.hessian_product(member, places)(
-            &coefficients.iter().map(|value| -value).collect::<Vec<_>>(),
-            &mut gradient,
-        );
+        add_scaled(&mut gradient, -1.0, &self.product(member, &removed, places));
         gradient
     }
 
@@ -238,17 +237,5 @@ impl Sums for Summarized<'_> {
 
     fn hessian_diagonal(&self, member: usize, places: &[usize]) -> Vec<f64> {
         places.iter().map(|&place| self.summaries[member].training[(place, place)]).collect()
-    }
-
-    fn hessian_product<'a>(&'a self, member: usize, places: &'a [usize]) -> Product<'a> {
-        Box::new(move |direction, out| {
-            let mut vector = vec![0.0; self.points[member].len()];
-            spread_out(places, direction, 0.0, &mut vector);
-            add_scaled(out, 1.0, &self.product(member, &vector, places));
-        })
-    }
-
-    fn product_cost(&self, places: &[usize]) -> usize {
-        places.len() * self.points[0].len()
     }
 }

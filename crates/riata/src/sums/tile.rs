@@ -60,8 +60,10 @@ impl<'a> Tile<'a> {
 
     /// With the vectors laid row by row, each stored value costs one vector operation for them all.
     fn interleaved_dots(&self, width: usize, vectors: &[&[f64]], out: &mut [f64]) {
-        let lines: Vec<[f64; LANES]> = (0..self.span.len())
-            .map(|row| std::array::from_fn(|lane| vectors.get(lane).map_or(0.0, |vector| vector[row])))
+        #[repr(align(64))]
+        struct Line([f64; LANES]);
+        let lines: Vec<Line> = (0..self.span.len())
+            .map(|row| Line(std::array::from_fn(|lane| vectors.get(lane).map_or(0.0, |vector| vector[row]))))
             .collect();
         vectorized(
             #[inline(always)]
@@ -70,7 +72,7 @@ impl<'a> Tile<'a> {
                     let mut sums = [0.0; LANES];
                     for (&row, value) in rows.iter().zip(values) {
                         let line = &lines[row as usize - self.span.start];
-                        (0..LANES).for_each(|lane| sums[lane] += value * line[lane]);
+                        (0..LANES).for_each(|lane| sums[lane] += value * line.0[lane]);
                     }
                     (0..vectors.len()).for_each(|lane| out[lane * width + place] += sums[lane]);
                 }

@@ -9,13 +9,20 @@ use riata::{Data, Design, Family, Options, UNWATCHED};
 use crate::oracle::Oracle;
 use crate::table::{Table, assert_close, fit, random};
 
-/// Tall shapes use summaries, wide ones working sets, and the widest, with a ridge part, no matrix.
+/// Tall shapes use summaries, and wide ones working sets.
 const SHAPES: [(usize, usize); 7] = [(60, 1), (80, 12), (1300, 9), (45, 40), (30, 70), (24, 400), (330, 280)];
 
+/// Shapes whose working sets grow large enough for sweeps.
+const LARGE_SHAPES: [(usize, usize); 3] = [(250, 900), (700, 800), (150, 1500)];
+
 pub fn draw(seed: u64) -> Oracle {
+    draw_among(&SHAPES, seed)
+}
+
+fn draw_among(shapes: &[(usize, usize)], seed: u64) -> Oracle {
     let random = &mut random(seed);
     let &(rows, columns) =
-        SHAPES.choose_weighted(random, |shape| if shape.0 * shape.1 > 50_000 { 1 } else { 6 }).unwrap();
+        shapes.choose_weighted(random, |shape| if shape.0 * shape.1 > 50_000 { 1 } else { 6 }).unwrap();
     let mut table = Table::linear(rows, columns, *[0.0, 0.6, 0.98].choose(random).unwrap(), seed);
     if random.random_bool(0.5) {
         table = table.classes(*[0.5, 0.3].choose(random).unwrap());
@@ -76,6 +83,15 @@ impl Oracle {
             .intercept(self.intercept)
     }
 
+    fn check_path(&self, storage: u64, count: usize) {
+        let path =
+            self.with_data(storage, |data| riata::path(&data, &self.options().lambda_count(count), UNWATCHED)).unwrap();
+        self.assert_optimal(&path);
+        if self.l1_ratio > 0.0 {
+            assert!(path.solutions[0].columns.iter().all(|&column| self.factors[column] == 0.0));
+        }
+    }
+
     /// Lends the data in one of five storages.
     pub fn with_data<T>(&self, storage: u64, work: impl FnOnce(Data) -> T) -> T {
         let (table, rows, columns) = (&self.table, self.table.rows(), self.table.columns());
@@ -117,15 +133,29 @@ proptest! {
 
     #[test]
     fn every_solution_on_a_path_is_optimal(seed: u64, count in prop::sample::select(vec![4, 40])) {
-        let oracle = draw(seed);
-        let path = oracle.with_data(seed, |data| riata::path(&data, &oracle.options().lambda_count(count), UNWATCHED)).unwrap();
-        for ((solution, &lambda), &gap) in path.solutions.iter().zip(&path.lambdas).zip(&path.gaps) {
-            let violation = oracle.violation(solution, lambda);
-            prop_assert!(gap <= 1e-6 && violation <= 3e-6, "at {lambda}: gap {gap}, violation {violation}");
-        }
-        if oracle.l1_ratio > 0.0 {
-            prop_assert!(path.solutions[0].columns.iter().all(|&column| oracle.factors[column] == 0.0));
-        }
+        draw(seed).check_path(seed, count);
+    }
+}
+
+proptest! {
+    #![proptest_config(config(20))]
+
+    #[test]
+    fn large_working_sets_are_solved_as_well(seed: u64, count in prop::sample::select(vec![3, 25])) {
+        draw_among(&LARGE_SHAPES, seed).check_path(seed, count);
+    }
+}
+
+#[test]
+fn the_curve_of_large_working_sets_is_that_of_a_tight_solve() {
+    let mut table = Table::linear(1500, 3000, 0.0, 5);
+    let random = &mut random(5);
+    table.x.iter_mut().for_each(|value| *value *= f64::from(random.random_bool(0.004)));
+    let data = Data::new(Design::from_entries(1500, 3000, table.entries()).unwrap(), table.y.clone());
+    let curve =
+        |tol: f64| fit(&data, &Options::new().folds(5).lambda_count(30).tol(tol)).cv.unwrap().curve().mean.clone();
+    for (usual, tight) in curve(1e-6).iter().zip(curve(1e-11)) {
+        assert_close(&[*usual], &[tight], 1e-4);
     }
 }
 

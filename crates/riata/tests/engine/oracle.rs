@@ -1,6 +1,6 @@
 //! The optimality conditions, worked out from the raw data with none of the library's code.
 
-use riata::Solution;
+use riata::{Path, Solution};
 
 use crate::table::Table;
 
@@ -117,6 +117,14 @@ impl Oracle {
             worst = worst.max((square.sqrt() - if norm > 0.0 { 0.0 } else { l1 }) / typical);
         }
         worst / self.target_size()
+    }
+
+    #[track_caller]
+    pub fn assert_optimal(&self, path: &Path) {
+        for ((solution, &lambda), &gap) in path.solutions.iter().zip(&path.lambdas).zip(&path.gaps) {
+            let violation = self.violation(solution, lambda);
+            assert!(gap <= 1e-6 && violation <= 3e-6, "at {lambda}: gap {gap}, violation {violation}");
+        }
     }
 
     /// The textbook duality gap of the plain lasso, over the null model's loss.

@@ -149,12 +149,7 @@ fn deficient_and_over_wide_groups_fit() {
         let oracle = Oracle { groups, ..Oracle::of(&table) };
         let path = riata::path(&table.data(), &oracle.options(), UNWATCHED).unwrap();
         assert_eq!(path.solutions[1].columns, [0, 1, 2]);
-        assert!(
-            path.solutions
-                .iter()
-                .zip(&path.lambdas)
-                .all(|(solution, &lambda)| oracle.violation(solution, lambda) < 3e-6)
-        );
+        oracle.assert_optimal(&path);
     }
 }
 
@@ -179,12 +174,7 @@ fn nearly_collinear_wide_columns_converge() {
         let groups = (0..400).map(|column| column / size).collect();
         let oracle = Oracle { intercept: false, l1_ratio, groups, ..Oracle::of(&table) };
         let path = riata::path(&table.data(), &oracle.options().lambda_end(1e-6).lambda_count(20), UNWATCHED).unwrap();
-        assert!(
-            path.solutions
-                .iter()
-                .zip(&path.lambdas)
-                .all(|(solution, &lambda)| oracle.violation(solution, lambda) < 3e-6)
-        );
+        oracle.assert_optimal(&path);
     }
 }
 

@@ -1,21 +1,23 @@
 //! One member's Newton iteration: it proposes coefficients, and reviews the sums that come back.
 
-use super::extrapolation::{blend, objective, path_weights, same_support, secant_weights};
+use super::budget::Budget;
+use super::extrapolation::{blend, guess, objective, path_weights, same_support, secant_weights};
 use super::face::Face;
 use super::hessian::Hessian;
 use super::quadratic::{Quadratic, Task};
+use super::sweeps::{self, Sweeps};
 use crate::kernels::largest_magnitude;
 use crate::path::walker::Walker;
 use crate::path::working_set::keep_at;
 use crate::penalty::Strength;
-use crate::sums::{Point, Query, Study, Sums};
+use crate::sums::{Point, Query, Rooted, Study, Sums};
 use crate::workers::Workers;
 use crate::{Error, Result};
 
 /// Evaluations allowed at one penalty. A handful is usual.
 const MOST_ROUNDS: usize = 200;
 
-/// Evaluations after which a Hessian given by products is replaced by a matrix.
+/// Evaluations after which sweeps give way to a matrix.
 const PATIENT_ROUNDS: usize = 20;
 
 /// Earlier points kept for extrapolating, along the path and within one solve.
@@ -43,6 +45,8 @@ pub(super) struct Descent {
     hessian: Hessian,
     quadratic: Quadratic,
     face: Face,
+    sweeps: Sweeps,
+    budget: Budget,
     slope: Vec<f64>,
     /// Earlier solutions, newest first, each with the sum of its penalty's two weights.
     solved: Vec<(f64, Point)>,
@@ -69,6 +73,8 @@ impl Descent {
             hessian: Hessian::new(),
             quadratic: Quadratic::new(),
             face: Face::default(),
+            sweeps: Sweeps::default(),
+            budget: Budget::default(),
             slope: Vec::new(),
             solved: Vec::new(),
             recent: Vec::new(),
@@ -134,65 +140,103 @@ impl Descent {
     }
 
     pub fn propose(&mut self, sums: &dyn Sums, workers: Workers) -> Result<()> {
-        let tolerance = self.slope_tolerance();
         let Walker { set, point, strength, .. } = &self.walker;
-        if self.next == Move::Return {
-            self.trial.coefficients.clone_from(&point.coefficients);
-            return Ok(());
-        }
-        if self.next == Move::Halve {
-            self.trial
-                .coefficients
-                .iter_mut()
-                .zip(&point.coefficients)
-                .for_each(|(trial, own)| *trial = 0.5 * (*trial + own));
-            return Ok(());
-        }
-        if std::mem::take(&mut self.wants_curvature) {
-            self.hessian.clear();
-            self.quadratic.preconditioner.clear();
-            self.extra_rounds = 0.0;
-        }
-        let moving = point.coefficients.iter().filter(|&&value| value != 0.0 || strength.l1 == 0.0).count();
-        let operator = self.hessian.on(sums, set, moving, workers)?;
-        let hessian = &operator;
-        self.face.locate(&set.penalty, *strength, &point.coefficients, hessian.diagonal);
-        let (mut others, mut weights) = (Vec::new(), Vec::new());
-        let (now, next) = (self.previous.l1 + self.previous.l2, strength.l1 + strength.l2);
-        if self.next == Move::Predict {
-            if self.solved.first().is_some_and(|(before, _)| next < now && now - next <= 2.0 * (before - now)) {
-                // A straight line is best across kinks; a polynomial, where the path is smooth.
-                let smooth = self.solved.iter().take_while(|(_, older)| same_support(point, older)).count();
-                let levels: Vec<f64> = self.solved[..smooth.max(1)].iter().map(|(level, _)| *level).collect();
-                others.extend(self.solved[..levels.len()].iter().map(|(_, older)| older));
-                weights = path_weights(&levels, now, next);
+        match self.next {
+            Move::Return => self.trial.coefficients.clone_from(&point.coefficients),
+            Move::Halve => {
+                let pairs = self.trial.coefficients.iter_mut().zip(&point.coefficients);
+                pairs.for_each(|(trial, own)| *trial = 0.5 * (*trial + own));
             }
-        } else if self.next == Move::Accelerate && !self.is_quadratic {
+            Move::Predict | Move::Accelerate | Move::Newton => {
+                let is_new = self.next == Move::Predict;
+                if let Some(rooted) = sums.rooted() {
+                    self.budget.review(
+                        set,
+                        *strength,
+                        self.is_quadratic,
+                        rooted.costs(set.member, &set.places),
+                        is_new,
+                    );
+                }
+                if std::mem::take(&mut self.wants_curvature) {
+                    self.hessian.clear();
+                    self.quadratic.preconditioner.clear();
+                    self.extra_rounds = 0.0;
+                }
+                if let Some(rooted) = sums.rooted().filter(|_| self.budget.is_sweeping) {
+                    self.sweep(rooted, workers)?;
+                }
+                if !self.budget.is_sweeping {
+                    self.take_newton_step(sums, workers)?;
+                }
+                if is_new {
+                    let now = self.previous.l1 + self.previous.l2;
+                    self.solved.truncate(MEMORY - 1);
+                    self.solved.retain(|(level, _)| *level > now);
+                    self.solved.insert(0, (now, self.walker.point.clone()));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The weights of the first earlier solutions that carry the path on to the new penalty.
+    fn prediction(&self) -> Vec<f64> {
+        let [now, next] = [self.previous, self.walker.strength].map(|strength| strength.l1 + strength.l2);
+        let is_near = |(before, _): &(f64, Point)| next < now && now - next <= 2.0 * (before - now);
+        if self.next != Move::Predict || !self.solved.first().is_some_and(is_near) {
+            return Vec::new();
+        }
+        // A straight line is best across kinks; a polynomial, where the path is smooth.
+        let smooth = self.solved.iter().take_while(|(_, older)| same_support(&self.walker.point, older)).count();
+        path_weights(&self.solved[..smooth.max(1)].iter().map(|(level, _)| *level).collect::<Vec<_>>(), now, next)
+    }
+
+    /// The slope at which a step may stop. A model isn't worth solving much beyond its own error.
+    fn step_tolerance(&self, model_error: f64) -> f64 {
+        self.slope_tolerance().min(0.1 * self.worst_slope).max(model_error * self.worst_slope)
+    }
+
+    fn sweep(&mut self, data: &dyn Rooted, workers: Workers) -> Result<()> {
+        if self.budget.is_proven() && !self.hessian.diagonal.is_empty() {
+            (self.hessian, self.quadratic) = (Hessian::new(), Quadratic::new());
+        }
+        let model_error = match self.next {
+            _ if self.is_quadratic => 1e-5,
+            Move::Predict => 2e-2,
+            _ => 1e-3,
+        };
+        // The slopes that a sweep removes are larger than those that it leaves.
+        let tolerance = 2.0 * self.step_tolerance(model_error);
+        let Walker { set, point, strength, .. } = &self.walker;
+        let (weights, others) = (self.prediction(), self.solved.iter().map(|(_, older)| older).collect::<Vec<_>>());
+        guess(&set.penalty, point, &others, &weights, &mut self.trial.coefficients);
+        let most_sweeps = self.budget.patience();
+        let task = sweeps::Task { set, origin: point, strength: *strength, tolerance, most_sweeps, workers };
+        let made = self.sweeps.minimize(data, &task, &mut self.trial.coefficients)?;
+        match made.filter(|_| self.rounds < PATIENT_ROUNDS) {
+            Some(sweeps) => self.budget.spend(sweeps),
+            None => self.budget.give_up(),
+        }
+        Ok(())
+    }
+
+    fn take_newton_step(&mut self, sums: &dyn Sums, workers: Workers) -> Result<()> {
+        let tolerance = self.step_tolerance(if self.is_quadratic { 0.0 } else { 1e-3 });
+        let Walker { set, point, strength, .. } = &self.walker;
+        self.hessian.complete(sums, set, workers)?;
+        let hessian = &self.hessian;
+        self.face.locate(&set.penalty, *strength, &point.coefficients, &hessian.diagonal);
+        let mut weights = self.prediction();
+        let mut others: Vec<&Point> = self.solved[..weights.len()].iter().map(|(_, older)| older).collect();
+        if self.next == Move::Accelerate && !self.is_quadratic {
             let usable = |older: &&Point| older.gradient.len() == point.gradient.len() && same_support(point, older);
             others.extend(self.recent.iter().take_while(usable));
             weights = secant_weights(&self.face, point, &self.slope, &others);
         }
         blend(&self.face, hessian, point, &others, &weights, &mut self.trial);
-        if self.next == Move::Predict {
-            self.solved.truncate(MEMORY - 1);
-            self.solved.retain(|(level, _)| *level > now);
-            self.solved.insert(0, (now, point.clone()));
-        }
-        // A model that is only approximate isn't worth solving much beyond its own error.
-        let model_error = if self.is_quadratic { 0.0 } else { 1e-3 * self.worst_slope };
-        let tolerance = tolerance.min(0.1 * self.worst_slope).max(model_error);
         let task = Task { hessian, penalty: &set.penalty, strength: *strength, tolerance, workers };
-        let finished = self.quadratic.minimize(task, &mut self.trial)?;
-        // Products fail on very ill-conditioned columns, by crawling or by their single precision.
-        let failing = !finished || (self.rounds >= PATIENT_ROUNDS && operator.patience < usize::MAX);
-        drop(operator);
-        if failing {
-            self.hessian.insist_on_matrix();
-            self.quadratic.preconditioner.clear();
-            self.next = Move::Newton;
-            return self.propose(sums, workers);
-        }
-        Ok(())
+        self.quadratic.minimize(task, &mut self.trial)
     }
 
     /// Whether its next proposal is the first at this penalty, and it has left the null model.
@@ -245,6 +289,6 @@ impl Descent {
         // A Hessian costs about one evaluation for every eight columns.
         let paid_for = self.settled && self.extra_rounds > self.walker.set.places.len() as f64 / 8.0;
         let slow = !self.settled && (contraction > 0.5 || self.rounds.is_multiple_of(6));
-        self.wants_curvature |= paid_for || slow || !self.hessian.is_matrix();
+        self.wants_curvature |= paid_for || slow || self.budget.is_sweeping;
     }
 }

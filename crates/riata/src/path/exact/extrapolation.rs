@@ -4,7 +4,7 @@
 //! So it can be the centre of a quadratic model without a pass over the data.
 
 use super::face::Face;
-use super::hessian::Operator;
+use super::hessian::Hessian;
 use crate::kernels::{add_scaled, dot};
 use crate::penalty::{Penalty, Strength};
 use crate::sums::Point;
@@ -58,7 +58,7 @@ pub(super) fn secant_weights(face: &Face, current: &Point, slope: &[f64], others
 /// Writes `current + sum of weight * (other - current)`, cut back to the face that `current` is on.
 pub(super) fn blend(
     face: &Face,
-    hessian: &Operator,
+    hessian: &Hessian,
     current: &Point,
     others: &[&Point],
     weights: &[f64],
@@ -68,11 +68,8 @@ pub(super) fn blend(
     let (mut step, mut cut) = (vec![0.0; count], vec![0.0; count]);
     let known = others.iter().map(|other| other.gradient.len()).fold(count, usize::min);
     out.gradient.clone_from(&current.gradient);
+    add_step(current, others, weights, &mut step);
     for (other, &weight) in others.iter().zip(weights) {
-        let older = other.coefficients.iter().chain(std::iter::repeat(&0.0));
-        step.iter_mut()
-            .zip(older.zip(&current.coefficients))
-            .for_each(|(step, (older, own))| *step += weight * (older - own));
         let pairs = other.gradient.iter().zip(&current.gradient);
         out.gradient[..known].iter_mut().zip(pairs).for_each(|(out, (older, own))| *out += weight * (older - own));
     }
@@ -81,6 +78,25 @@ pub(super) fn blend(
     out.coefficients.resize(count, 0.0);
     face.project(&current.coefficients, &step, 1.0, &mut out.coefficients, &mut cut);
     hessian.add_product(&cut, &mut out.gradient);
+}
+
+/// Writes that blend's coefficients alone. Those that would cross zero stop there.
+pub(super) fn guess(penalty: &Penalty, current: &Point, others: &[&Point], weights: &[f64], out: &mut Vec<f64>) {
+    let own = &current.coefficients;
+    out.clone_from(own);
+    add_step(current, others, weights, out);
+    for block in penalty.blocks() {
+        if block.clone().map(|index| own[index] * out[index]).sum::<f64>() <= 0.0 {
+            out[block].fill(0.0);
+        }
+    }
+}
+
+fn add_step(current: &Point, others: &[&Point], weights: &[f64], out: &mut [f64]) {
+    for (other, &weight) in others.iter().zip(weights) {
+        add_scaled(out, weight, &other.coefficients);
+        add_scaled(out, -weight, &current.coefficients);
+    }
 }
 
 pub(super) fn objective(penalty: &Penalty, strength: Strength, point: &Point) -> f64 {

@@ -1,5 +1,6 @@
 //! The exact solver: all members walk down the path together, and each solution is certified.
 
+mod budget;
 mod descent;
 mod extrapolation;
 mod face;
@@ -7,6 +8,7 @@ mod factor;
 mod hessian;
 mod preconditioner;
 mod quadratic;
+mod sweeps;
 
 use descent::Descent;
 
@@ -155,10 +157,15 @@ impl<'a> Exact<'a> {
     /// Solves every member, on all columns, at its own strength.
     fn solve(&mut self, strengths: &[Strength], tol: f64) -> Result<()> {
         let (study, record) = (self.study, self.record);
-        let fold_tol = tol.max((self.fold_slack * tol).min(WAYPOINT_TOL));
+        // A fold that scores far worse than its null model has a few extreme rows, over which nothing averages.
+        let fold_tol = |trace: &Trace| {
+            let excess = trace.visits.last().map_or(1.0, |last| last.standing.validation / trace.null_validation);
+            tol.max((self.fold_slack / excess.max(1.0) * tol).min(WAYPOINT_TOL))
+        };
+        let fold_tols: Vec<f64> = self.traces.iter().map(fold_tol).collect();
         self.each(|descent, sums| {
             let member = descent.walker.set.member;
-            let (strength, tol) = (strengths[member], if record.keeps(member) { tol } else { fold_tol });
+            let (strength, tol) = (strengths[member], if record.keeps(member) { tol } else { fold_tols[member] });
             if strength.l1 > 0.0 && !Walker::takes_every_column(study) {
                 descent.prune(study);
             }

@@ -6,7 +6,7 @@
 
 use super::face::Face;
 use super::factor::Factor;
-use super::hessian::Operator;
+use super::hessian::Hessian;
 use crate::Result;
 use crate::workers::Workers;
 
@@ -56,21 +56,25 @@ impl Preconditioner {
         self.extra_steps > 1.0 + size as f64 / 24.0
     }
 
+    /// Notes which of the free coefficients are in the factor.
+    fn mark_factored(&mut self, face: &Face) {
+        self.factored.clear();
+        self.factored.resize(face.free.len(), false);
+        self.factor.order().iter().for_each(|&index| self.factored[index] = face.free[index] > 0.0);
+    }
+
     pub fn follow(
         &mut self,
         face: &Face,
         coefficients: &[f64],
-        hessian: &Operator,
+        hessian: &Hessian,
         l2: f64,
         workers: Workers,
     ) -> Result<()> {
         self.in_use = false;
-        let Some(matrix) = hessian.matrix() else { return Ok(()) };
         let size = face.free.iter().filter(|&&free| free > 0.0).count();
+        self.mark_factored(face);
         let order = self.factor.order();
-        self.factored.clear();
-        self.factored.resize(face.free.len(), false);
-        order.iter().for_each(|&index| self.factored[index] = face.free[index] > 0.0);
         // A group's block is positive definite only when all of it is taken at one point.
         for group in &face.groups {
             if group.block.clone().any(|index| face.free[index] > 0.0 && !self.factored[index]) {
@@ -98,29 +102,28 @@ impl Preconditioner {
         if self.factor.order().len() == size {
             return Ok(());
         }
-        self.factored.fill(false);
-        self.factor.order().iter().for_each(|&index| self.factored[index] = true);
+        self.mark_factored(face);
         let joining: Vec<usize> =
             (0..face.free.len()).filter(|&index| face.free[index] > 0.0 && !self.factored[index]).collect();
         let column = |index: usize, out: &mut [f64]| {
-            out.copy_from_slice(matrix.col_as_slice(index));
+            out.copy_from_slice(hessian.matrix.col_as_slice(index));
             face.add_to_column(coefficients, index, out);
         };
         self.factor.append(&joining, face.free.len(), column, workers)
     }
 
     /// Whether `solve` inverts the very Hessian on the face.
-    pub fn is_exact(&self, hessian: &Operator) -> bool {
-        self.in_use && !self.factored_at.is_nan() && self.factor.is_well_conditioned(hessian.diagonal)
+    pub fn is_exact(&self, hessian: &Hessian) -> bool {
+        self.in_use && !self.factored_at.is_nan() && self.factor.is_well_conditioned(&hessian.diagonal)
     }
 
     /// `right` is zero off the face, and so is the result.
-    pub fn solve(&mut self, face: &Face, coefficients: &[f64], hessian: &Operator, right: &[f64], out: &mut [f64]) {
+    pub fn solve(&mut self, face: &Face, coefficients: &[f64], hessian: &Hessian, right: &[f64], out: &mut [f64]) {
         if self.in_use {
             out.fill(0.0);
             self.factor.solve(right, out);
         } else {
-            face.divide(coefficients, hessian.diagonal, right, out);
+            face.divide(coefficients, &hessian.diagonal, right, out);
         }
     }
 }

@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use super::face::Face;
-use super::hessian::Operator;
+use super::hessian::Hessian;
 use super::preconditioner::Preconditioner;
 use crate::Result;
 use crate::kernels::{add_scaled, dot, largest_magnitude, total, vectorized};
@@ -21,7 +21,7 @@ const MOST_CONJUGATE_STEPS: usize = 200;
 /// The problem to solve. The quadratic's linear term is the gradient of the starting point.
 #[derive(Clone, Copy)]
 pub(super) struct Task<'a> {
-    pub hessian: &'a Operator<'a>,
+    pub hessian: &'a Hessian,
     pub penalty: &'a Penalty,
     pub strength: Strength,
     /// The largest slope that may be left.
@@ -31,7 +31,6 @@ pub(super) struct Task<'a> {
 
 pub(super) struct Quadratic {
     pub preconditioner: Preconditioner,
-    products: usize,
     face: Face,
     slope: Vec<f64>,
     step: Vec<f64>,
@@ -51,7 +50,6 @@ impl Quadratic {
         let preconditioner = Preconditioner::new();
         Self {
             preconditioner,
-            products: 0,
             face: Face::default(),
             slope: Vec::new(),
             step: Vec::new(),
@@ -61,33 +59,27 @@ impl Quadratic {
     }
 
     /// Moves the point, and the quadratic's gradient with it. The caller certifies the result.
-    ///
-    /// Returns false if it ran out of patience with the Hessian's form.
-    pub fn minimize(&mut self, task: Task, point: &mut Point) -> Result<bool> {
-        self.products = 0;
+    pub fn minimize(&mut self, task: Task, point: &mut Point) -> Result<()> {
         let (mut whole_step, mut face_moved, mut stuck) = (true, true, false);
         for round in 0..100 + 4 * point.coefficients.len() {
             task.workers.check()?;
-            if self.products > task.hessian.patience {
-                return Ok(false);
-            }
             task.penalty.slope(task.strength, &point.coefficients, &point.gradient, &mut self.slope);
             // One step usually gains every digit, so it is skipped only when none is left to gain.
             let worst = largest_magnitude(&self.slope);
             if worst <= task.tolerance * if round == 0 { 1e-4 } else { 1.0 } {
                 break;
             }
-            self.face.locate(task.penalty, task.strength, &point.coefficients, task.hessian.diagonal);
+            self.face.locate(task.penalty, task.strength, &point.coefficients, &task.hessian.diagonal);
             // Freeing coefficients before the face is nearly solved saves rounds, but can zigzag.
             let face_slope = largest_magnitude(self.face.keep(&self.slope, 1.0, &mut self.step));
             let may_release = stuck || (whole_step && round < EAGER_ROUNDS) || face_slope <= 0.05 * worst;
             // A slope no steeper than the face's may be its echo, and a factor is costly to take it out of.
-            let echo = if stuck || task.hessian.matrix().is_none() { 0.0 } else { 0.9 * face_slope };
+            let echo = if stuck { 0.0 } else { 0.9 * face_slope };
             let floor = echo.max(0.5 * task.tolerance);
             let released = may_release && self.release(task, point, floor);
             if released {
                 task.penalty.slope(task.strength, &point.coefficients, &point.gradient, &mut self.slope);
-                self.face.locate(task.penalty, task.strength, &point.coefficients, task.hessian.diagonal);
+                self.face.locate(task.penalty, task.strength, &point.coefficients, &task.hessian.diagonal);
             } else if !face_moved {
                 self.preconditioner.charge();
             }
@@ -109,7 +101,7 @@ impl Quadratic {
             }
             (whole_step, face_moved, stuck) = (share == Some(1.0), edge <= 1.0, share.is_none());
         }
-        Ok(true)
+        Ok(())
     }
 
     /// Moves the held coefficients with the steepest slopes above `floor` downhill. Says whether there were any.
@@ -174,7 +166,6 @@ impl Quadratic {
         let (mut previous, mut gain) = (f64::INFINITY, 0.0);
         for _ in 0..MOST_CONJUGATE_STEPS {
             self.preconditioner.solve(face, coefficients, task.hessian, residual, divided);
-            self.products += 1;
             let progress = dot(residual, divided);
             let carried = progress / std::mem::replace(&mut previous, progress);
             vectorized(
@@ -186,21 +177,18 @@ impl Quadratic {
                         .for_each(|(direction, divided)| *direction = divided + carried * *direction)
                 },
             );
-            match task.hessian.matrix().filter(|_| exact) {
+            if exact {
                 // An exact solve says what the product is on the face, which is most of it.
-                Some(matrix) => {
-                    for (index, part) in loss_part.iter_mut().enumerate() {
-                        *part = if face.free[index] > 0.0 {
-                            residual[index] - face.ridge[index] * direction[index]
-                        } else {
-                            dot(matrix.col_as_slice(index), direction)
-                        };
-                    }
+                for (index, part) in loss_part.iter_mut().enumerate() {
+                    *part = if face.free[index] > 0.0 {
+                        residual[index] - face.ridge[index] * direction[index]
+                    } else {
+                        dot(task.hessian.matrix.col_as_slice(index), direction)
+                    };
                 }
-                None => {
-                    loss_part.fill(0.0);
-                    task.hessian.add_product(direction, loss_part);
-                }
+            } else {
+                loss_part.fill(0.0);
+                task.hessian.add_product(direction, loss_part);
             }
             face.apply(coefficients, direction, loss_part, applied);
             // Along a null direction the curvature is rounding error, of either sign.
@@ -219,14 +207,14 @@ impl Quadratic {
             face.project(coefficients, step, 1.0, divided, applied);
             applied
                 .iter_mut()
-                .zip(task.hessian.diagonal)
+                .zip(&task.hessian.diagonal)
                 .zip(divided.iter_mut())
                 .for_each(|((cut, diagonal), out)| *out = *cut * diagonal);
             if dot(divided, applied) > 0.25 * gain {
                 break;
             }
             self.preconditioner.charge();
-            if task.hessian.matrix().is_some() && self.preconditioner.is_due(count) {
+            if self.preconditioner.is_due(count) {
                 break;
             }
             task.workers.check()?;

@@ -1,0 +1,74 @@
+//! Chooses between a factored matrix and sweeps, by what each would cost at one penalty.
+
+use crate::path::working_set::WorkingSet;
+use crate::penalty::Strength;
+use crate::sums::Costs;
+
+/// Above this size a matrix takes too much memory to fall back on.
+const LARGEST: usize = 8192;
+
+const MOST_SWEEPS: usize = 5000;
+
+/// Packing the columns and evaluating the result cost about this many sweeps.
+const OVERHEAD: f64 = 4.0;
+
+/// Penalties after which sweeps have proved themselves.
+const PROBATION: usize = 12;
+
+#[derive(Default)]
+pub(super) struct Budget {
+    pub is_sweeping: bool,
+    /// The sweeps that cost as much as the matrix would at this penalty.
+    allowance: f64,
+    /// Sweeps made beyond the earlier allowances.
+    debt: f64,
+    penalties_swept: usize,
+    size: usize,
+    /// Sweeps have failed, and are not tried again below this size.
+    barred_below: usize,
+}
+
+impl Budget {
+    /// Decides for the next step. `is_new` says that it sets out for another penalty.
+    pub fn review(&mut self, set: &WorkingSet, strength: Strength, is_quadratic: bool, costs: Costs, is_new: bool) {
+        let known = std::mem::replace(&mut self.size, set.places.len());
+        let size = self.size as f64;
+        // These leave the factor stale: a group at every step, a curved loss or a ridge part at every few.
+        let handicaps = [(!set.penalty.groups.is_empty(), 8.0), (!is_quadratic, 3.0), (strength.l2 > 0.0, 1.3)];
+        let handicap: f64 = handicaps.iter().filter(|(applies, _)| *applies).map(|(_, factor)| factor).product();
+        // A column that joins is read against the others and the factor. On a usual grid, one in thirty does.
+        let per_column = handicap * (costs.hessian_column + 2.0 * size * size) / costs.sweep;
+        let allowance = per_column * (size / 30.0).max(0.25 * (size - known as f64));
+        if is_new {
+            self.debt = (self.debt - std::mem::take(&mut self.allowance)).max(0.0);
+            self.penalties_swept += usize::from(self.is_sweeping);
+        }
+        self.allowance = self.allowance.max(allowance);
+        // Columns that are not alike take more sweeps the nearer they come to spanning the rows.
+        let expected = 10.0 + 30.0 * (size / costs.rows).min(1.0);
+        let pays = per_column * size / 30.0 > expected || self.size > LARGEST;
+        self.is_sweeping |= pays && self.size >= self.barred_below;
+    }
+
+    pub fn is_proven(&self) -> bool {
+        self.penalties_swept > PROBATION
+    }
+
+    /// The sweeps after which to return to a matrix. That costs more the further it has fallen behind.
+    pub fn patience(&self) -> usize {
+        let allowances = 2.0 + 0.15 * self.penalties_swept.min(3 * PROBATION) as f64;
+        let left = (allowances * self.allowance - self.debt) as usize;
+        if self.size > LARGEST { MOST_SWEEPS } else { left.clamp(1, MOST_SWEEPS) }
+    }
+
+    pub fn spend(&mut self, sweeps: usize) {
+        self.debt += sweeps as f64 + OVERHEAD;
+    }
+
+    /// Returns to a matrix, if one fits. Sweeps crawl on very ill-conditioned columns.
+    pub fn give_up(&mut self) {
+        if self.size <= LARGEST {
+            *self = Self { size: self.size, barred_below: (2 * self.size).min(LARGEST), ..Self::default() };
+        }
+    }
+}

@@ -1,0 +1,40 @@
+//! How far a group's diagonal must be raised to stand above its Hessian.
+
+use pulp::Simd;
+
+use super::coordinate::Coordinate;
+use crate::penalty::norm;
+use crate::sums::{Columns, Product, noise};
+
+const POWER_STEPS: usize = 5;
+
+/// The share of the eigenvalue that is used. Below three quarters, momentum would be unstable.
+const BOLDNESS: f64 = 0.85;
+
+/// The factor for the group at `first`, from the largest eigenvalue of its correlations.
+///
+/// The product's step must be zero, and is left so.
+#[inline(always)]
+pub(super) fn crowding<S: Simd, C: Columns>(
+    simd: S,
+    product: &mut Product<C>,
+    first: usize,
+    group: &[Coordinate],
+) -> f64 {
+    let mut vector: Vec<f64> = (0..group.len()).map(|index| 1.5 + noise(index, 0)).collect();
+    let rescale = |vector: &mut [f64]| {
+        vector.iter_mut().zip(group).for_each(|(value, coordinate)| *value /= coordinate.curvature.sqrt())
+    };
+    let mut growth = 1.0;
+    for _ in 0..POWER_STEPS {
+        let length = norm(&vector);
+        rescale(&mut vector);
+        product.add(simd, first, &mut vector);
+        product.publish();
+        product.read(simd, first, &mut vector);
+        product.clear();
+        rescale(&mut vector);
+        growth = norm(&vector) / length;
+    }
+    (BOLDNESS * growth).max(1.0)
+}

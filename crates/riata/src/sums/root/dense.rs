@@ -1,0 +1,200 @@
+//! Dense columns rounded to 16 bits, once for all folds, so that a working set stays in cache.
+
+use std::ops::Range;
+use std::sync::OnceLock;
+
+use pulp::{Arch, Simd, WithSimd};
+
+use super::{Columns, View};
+use crate::kernels::integer::nearest;
+use crate::kernels::{largest_magnitude, prefetch, with_count};
+use crate::sums::Scaling;
+use crate::sums::reader::Reader;
+
+/// Consecutive rows, aligned for the widest loads.
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C, align(64))]
+struct Line([f32; 32]);
+
+const ZEROS: Line = Line([0.0; 32]);
+
+/// A line of a column: its first half in the high bits, and its second in the low bits.
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+struct Pairs([i32; 16]);
+
+impl Pairs {
+    /// The low bits leak into the high ones, by no more than the rounding did.
+    #[inline(always)]
+    fn widen(&self) -> Line {
+        let mut line = ZEROS;
+        for lane in 0..16 {
+            (line.0[lane], line.0[lane + 16]) = (self.0[lane] as f32, (self.0[lane] << 16) as f32);
+        }
+        line
+    }
+}
+
+/// A shifted column, less the first member's centre, is `unit` times its widened pairs.
+struct RoundedColumn {
+    pairs: Box<[Pairs]>,
+    unit: f64,
+}
+
+/// By place, the columns that have been needed so far.
+#[derive(Default)]
+pub(in crate::sums) struct Rounded(OnceLock<Vec<OnceLock<RoundedColumn>>>);
+
+fn round(reader: &Reader, place: usize) -> RoundedColumn {
+    let (height, mut scratch) = (reader.problem.height(), Vec::new());
+    let mut values = vec![0.0; height.next_multiple_of(32)];
+    let tile = reader.store.tile(&[place], 0..height, &mut scratch);
+    tile.write(0, reader.scalings[0].centre[place], 1.0, &vec![1.0; height], &mut values[..height]);
+    let scale = f64::from(i16::MAX) / largest_magnitude(&values).max(1e-150);
+    let rounded = |value: f64| i32::from(nearest(value * scale));
+    let pair =
+        |line: &[f64; 32]| Pairs(std::array::from_fn(|lane| (rounded(line[lane]) << 16) + rounded(line[lane + 16])));
+    RoundedColumn { pairs: values.as_chunks().0.iter().map(pair).collect(), unit: (scale * 65536.0).recip() }
+}
+
+impl Rounded {
+    pub(super) fn weighted(
+        &self,
+        reader: &Reader,
+        scaling: &Scaling,
+        places: &[usize],
+        curvature: &[f64],
+    ) -> (Weighted<'_>, Vec<View>) {
+        let slots = self.0.get_or_init(|| (0..reader.problem.layout.width()).map(|_| OnceLock::new()).collect());
+        let image = vec![ZEROS; curvature.len().div_ceil(32)];
+        let mut weights = image.clone();
+        bytemuck::cast_slice_mut(&mut weights).iter_mut().zip(curvature).for_each(|(out, &value)| *out = value as f32);
+        let rounded: Vec<&RoundedColumn> =
+            places.iter().map(|&place| slots[place].get_or_init(|| round(reader, place))).collect();
+        let weighted = Weighted { columns: rounded.iter().map(|column| &column.pairs[..]).collect(), weights, image };
+        let view = |(index, &place): (usize, &usize)| {
+            let (inverse, origin) = (scaling.inverse[place], reader.scalings[0].centre[place]);
+            let (scale, centre) = (rounded[index].unit * inverse, (scaling.centre[place] - origin) * inverse);
+            let [sum, square] = Arch::new().dispatch(Moments(&weighted, index));
+            View { scale, centre, sum: sum * scale, square: square * scale * scale }
+        };
+        let views = places.iter().enumerate().map(view).collect();
+        (weighted, views)
+    }
+}
+
+/// Adds the products of two lines, row by row, to a third.
+#[inline(always)]
+fn multiply_add<S: Simd>(simd: S, left: &Line, right: &Line, sum: &mut Line) {
+    let (left, right) = (S::as_simd_f32s(&left.0).0, S::as_simd_f32s(&right.0).0);
+    for (index, sum) in S::as_mut_simd_f32s(&mut sum.0).0.iter_mut().enumerate() {
+        *sum = simd.mul_add_e_f32s(left[index], right[index], *sum);
+    }
+}
+
+#[inline(always)]
+fn total<S: Simd>(simd: S, line: &Line) -> f64 {
+    let registers = S::as_simd_f32s(&line.0).0;
+    let mut sum = registers[0];
+    for &register in &registers[1..] {
+        sum = simd.add_f32s(sum, register);
+    }
+    simd.reduce_sum_f32s(sum).into()
+}
+
+/// The weighted sums of one column and of its square.
+struct Moments<'a>(&'a Weighted<'a>, usize);
+
+impl WithSimd for Moments<'_> {
+    type Output = [f64; 2];
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) -> [f64; 2] {
+        let (Self(weighted, index), mut sum, mut square) = (self, ZEROS, ZEROS);
+        let [column, next] = take(&weighted.columns, index, weighted.weights.len());
+        for ((pairs, next), weights) in column.iter().zip(next).zip(&weighted.weights) {
+            prefetch(next);
+            let (values, mut product) = (pairs.widen(), ZEROS);
+            multiply_add(simd, &values, weights, &mut sum);
+            multiply_add(simd, &values, weights, &mut product);
+            multiply_add(simd, &values, &product, &mut square);
+        }
+        [total(simd, &sum), total(simd, &square)]
+    }
+}
+
+/// One member's columns and curvatures. Its image is already multiplied by the curvatures.
+pub(crate) struct Weighted<'a> {
+    columns: Vec<&'a [Pairs]>,
+    weights: Vec<Line>,
+    image: Vec<Line>,
+}
+
+/// Columns from `first` on, all of one length. Past the end, the last one repeats.
+#[inline(always)]
+fn take<'a, const COUNT: usize>(all: &[&'a [Pairs]], first: usize, length: usize) -> [&'a [Pairs]; COUNT] {
+    let mut columns = [&[][..]; COUNT];
+    for (step, column) in columns.iter_mut().enumerate() {
+        *column = &all[(first + step).min(all.len() - 1)][..length];
+    }
+    columns
+}
+
+#[allow(clippy::needless_range_loop, reason = "indices keep the sums in registers")]
+impl Weighted<'_> {
+    #[inline(always)]
+    fn dot_some<S: Simd, const COUNT: usize>(&self, simd: S, first: usize, out: &mut [f64]) {
+        let (image, mut sums) = (&self.image[..], [ZEROS; COUNT]);
+        let columns = take::<COUNT>(&self.columns, first, image.len());
+        let upcoming = take::<COUNT>(&self.columns, first + COUNT, image.len());
+        for row in 0..image.len() {
+            for step in 0..COUNT {
+                prefetch(&upcoming[step][row]);
+                multiply_add(simd, &columns[step][row].widen(), &image[row], &mut sums[step]);
+            }
+        }
+        for step in 0..COUNT {
+            out[step] = total(simd, &sums[step]);
+        }
+    }
+
+    #[inline(always)]
+    fn add_some<S: Simd, const COUNT: usize>(&mut self, simd: S, first: usize, factors: &[f64]) {
+        let (image, mut wide) = (&mut self.image[..], [ZEROS; COUNT]);
+        let (columns, weights) = (take::<COUNT>(&self.columns, first, image.len()), &self.weights[..image.len()]);
+        for step in 0..COUNT {
+            wide[step] = Line([factors[step] as f32; 32]);
+        }
+        for row in 0..image.len() {
+            let mut change = ZEROS;
+            for step in 0..COUNT {
+                multiply_add(simd, &columns[step][row].widen(), &wide[step], &mut change);
+            }
+            multiply_add(simd, &change, &weights[row], &mut image[row]);
+        }
+    }
+}
+
+/// Columns taken at once.
+const WIDTH: usize = 6;
+
+impl Columns for Weighted<'_> {
+    #[inline(always)]
+    fn dots<S: Simd>(&self, simd: S, block: Range<usize>, out: &mut [f64]) {
+        for (piece, out) in out.chunks_mut(WIDTH).enumerate() {
+            with_count!(out.len(), COUNT => self.dot_some::<S, COUNT>(simd, block.start + piece * WIDTH, out));
+        }
+    }
+
+    #[inline(always)]
+    fn add<S: Simd>(&mut self, simd: S, block: Range<usize>, factors: &[f64]) {
+        for (piece, factors) in factors.chunks(WIDTH).enumerate() {
+            with_count!(factors.len(), COUNT => self.add_some::<S, COUNT>(simd, block.start + piece * WIDTH, factors));
+        }
+    }
+
+    #[inline(always)]
+    fn image(&mut self) -> &mut [f32] {
+        bytemuck::cast_slice_mut(&mut self.image)
+    }
+}
