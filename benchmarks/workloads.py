@@ -166,14 +166,15 @@ MAIN = {
 
 #: Written after the engine was tuned on the others.
 SECOND = {
-    "middling": Workload(autoregressive(3000, 600, 0.6), 30),
-    "large-wide": Workload(autoregressive(2000, 10_000, 0.4), 40),
-    "genotypes": Workload(genotypes(1000, 8000), 15),
-    "low-rank": Workload(low_rank(400, 5000, 15)),
-    "logistic-net": Workload(autoregressive(600, 4000, 0.7), family="binomial", l1_ratio=0.5),
-    "c-order": Workload(autoregressive(400, 15_000, 0.3), 10, storage="C"),
-    "float32-logistic": Workload(autoregressive(20_000, 60, 0.7), family="binomial", storage="C", precision="float32"),
-    "weighted": Workload(autoregressive(8000, 300, 0.5), weighted=True),
+    "middling": Workload(autoregressive(4000, 450, 0.4), 25),
+    "large-wide": Workload(autoregressive(2200, 11_000, 0.3), 30),
+    "genotypes": Workload(genotypes(800, 12_000), 25),
+    "low-rank": Workload(low_rank(600, 3500, 25), 15),
+    "logistic-net": Workload(autoregressive(450, 7000, 0.6), 15, family="binomial", l1_ratio=0.6),
+    "c-order": Workload(autoregressive(250, 18_000, 0.6), 12, storage="C"),
+    "float32-logistic": Workload(autoregressive(30_000, 45, 0.5), family="binomial", storage="C", precision="float32"),
+    "weighted": Workload(autoregressive(12_000, 220, 0.7), weighted=True),
+    "short-texts": Workload(words(7000, 20_000, 30), 60, family="binomial"),
 }
 
 NO_FOLDS = {

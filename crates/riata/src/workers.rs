@@ -41,11 +41,20 @@ struct Watch<'a> {
     caller: ThreadId,
     start: Instant,
     polls: AtomicU64,
+    /// One check in this many reads the clock.
+    stride: u64,
+    checks: AtomicU64,
     done: AtomicU64,
     cancelled: AtomicBool,
 }
 
 impl Watch<'_> {
+    fn is_time_to_look(&self) -> bool {
+        let checks = self.checks.load(Relaxed) + 1;
+        self.checks.store(if checks < self.stride { checks } else { 0 }, Relaxed);
+        checks >= self.stride
+    }
+
     fn poll(&self) {
         if !self.observer.proceed(f64::from_bits(self.done.load(Relaxed))) {
             self.cancelled.store(true, Relaxed);
@@ -88,6 +97,8 @@ impl Workers<'_> {
             caller: thread::current().id(),
             start: Instant::now(),
             polls: AtomicU64::new(0),
+            stride: if cells < CELLS_WORTH_THREADS * 10 { 16 } else { 1 },
+            checks: AtomicU64::new(0),
             done: AtomicU64::new(0),
             cancelled: AtomicBool::new(false),
         };
@@ -141,7 +152,7 @@ impl Workers<'_> {
     /// Fails if the observer has asked to stop. Long loops call it.
     pub fn check(self) -> Result<()> {
         let watch = self.watch;
-        if !self.pooled {
+        if !self.pooled && watch.is_time_to_look() {
             let due = (watch.start.elapsed().as_millis() / POLL.as_millis()) as u64;
             if due > watch.polls.load(Relaxed) && thread::current().id() == watch.caller {
                 watch.polls.store(due, Relaxed);

@@ -139,10 +139,11 @@ impl Walker {
             sums.scan(&mut scans, workers)?;
         }
         let screen = |walker: &mut &mut Self| {
-            if std::mem::take(&mut walker.moved) {
-                walker.set.score(study);
+            if std::mem::take(&mut walker.moved) && walker.set.score(study) <= walker.strength.l1 {
+                walker.set.suspects.clear();
+            } else {
+                walker.set.find_suspects(walker.strength.l1);
             }
-            walker.set.find_suspects(walker.strength.l1);
             Ok(())
         };
         workers.map(walkers.iter_mut().filter(searches), screen).map(drop)

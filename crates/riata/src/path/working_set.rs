@@ -141,15 +141,18 @@ impl WorkingSet {
         Scan { member: self.member, slack, out: &mut self.scores[0] }
     }
 
-    /// Turns the scanned gradient into scores.
-    pub fn score(&mut self, study: &Study) {
+    /// Turns the scanned gradient into scores, and returns the highest.
+    pub fn score(&mut self, study: &Study) -> f64 {
         let (layout, scores) = (&study.problem.layout, &mut self.scores[0]);
         if layout.groups.len() == layout.width() && !self.bounded {
-            vectorized(
+            let scored = |(score, reach): (&mut f64, &f64)| {
+                *score = score.abs() * reach;
+                score.to_bits()
+            };
+            return f64::from_bits(vectorized(
                 #[inline(always)]
-                || scores.iter_mut().zip(&self.reach).for_each(|(score, reach)| *score = score.abs() * reach),
-            );
-            return;
+                || scores.iter_mut().zip(&self.reach).map(scored).fold(0, u64::max),
+            ));
         }
         for (index, group) in layout.groups.iter().enumerate() {
             let blocked = |place: usize| {
@@ -161,6 +164,7 @@ impl WorkingSet {
             scores[index] = square.sqrt() * self.reach[index];
         }
         scores.truncate(layout.groups.len());
+        largest_magnitude(scores)
     }
 
     /// Drops the zero groups with low scores, if there are enough. Returns the positions that stay.

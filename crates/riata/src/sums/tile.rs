@@ -5,8 +5,8 @@ use std::ops::Range;
 use crate::design::Column;
 use crate::kernels::{self, vectorized};
 
-/// How many vectors a sparse column meets at once.
-const LANES: usize = 8;
+/// How many vectors a sparse column meets at once: enough for ten folds and the whole.
+const LANES: usize = 12;
 
 /// Shifted columns over a span of rows. Sparse columns keep their absolute row numbers.
 pub(crate) struct Tile<'a> {
@@ -60,7 +60,7 @@ impl<'a> Tile<'a> {
 
     /// With the vectors laid row by row, each stored value costs one vector operation for them all.
     fn interleaved_dots(&self, width: usize, vectors: &[&[f64]], out: &mut [f64]) {
-        #[repr(align(64))]
+        #[repr(align(32))]
         struct Line([f64; LANES]);
         let lines: Vec<Line> = (0..self.span.len())
             .map(|row| Line(std::array::from_fn(|lane| vectors.get(lane).map_or(0.0, |vector| vector[row]))))
