@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from ._fitting import assess, compare, fit, path
 from ._model import Model, load
 from ._native import VERSION as __version__
-from ._results import Comparison, CrossValidation, Curve, Path
+from ._results import Comparison, CrossValidation, Curve, Explanation, Path, Plot
 
 if TYPE_CHECKING:
     from .estimators import (
@@ -31,12 +31,14 @@ __all__ = [
     "Curve",
     "ElasticNet",
     "ElasticNetCV",
+    "Explanation",
     "Lasso",
     "LassoCV",
     "LogisticRegression",
     "LogisticRegressionCV",
     "Model",
     "Path",
+    "Plot",
     "RiataClassifier",
     "RiataRegressor",
     "Ridge",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -16,6 +17,8 @@ from ._model import Model
 from ._results import Comparison, Path
 
 Progress = bool | Callable[[float], object]
+
+_TABLE_OPTIONS = [*_native.TABLE_OPTIONS, *_native.READING_OPTIONS]
 
 
 @dataclass
@@ -37,6 +40,19 @@ def _plain(value: Any) -> Any:
     return [_plain(item) for item in value]
 
 
+def _command(function: str, X: Any, y: Any, options: Mapping[str, Any]) -> str:
+    """The call, for a report. Data is stood in for by its argument's name, so that none ends up in a page."""
+
+    def shown(name: str, value: Any) -> str:
+        if _inputs.is_file(value):
+            return repr(os.fspath(value))
+        is_data = name in ("X", "y", "test", "splits", *_inputs.PER_ROW)
+        return name if is_data or (hasattr(value, "__len__") and len(value) > 20) else repr(_plain(value))
+
+    given = (f"{name}={shown(name, value)}" for name, value in options.items() if value is not None)
+    return f"riata.{function}({', '.join([shown('X', X), shown('y', y), *given])})"
+
+
 def _draw_bar(done: float) -> None:
     print(f"\r[{'#' * int(40 * done):40}] {done:4.0%}", end="", file=sys.stderr, flush=True)
 
@@ -46,12 +62,12 @@ def prepare(X: Any, y: Any, options: Mapping[str, Any], progress: Progress = Fal
     """Sorts the options, and ends the progress bar when the work is over."""
     given = {name: value for name, value in options.items() if value is not None}
     per_row = {name: given.pop(name) for name in _inputs.PER_ROW if name in given}
-    table_options = {name: _plain(given.pop(name)) for name in _native.TABLE_OPTIONS if name in given}
+    table_options = {name: _plain(given.pop(name)) for name in _TABLE_OPTIONS if name in given}
     splits, names = given.pop("splits", None), given.pop("feature_names", None)
     for unknown in given.keys() - set(_native.OPTIONS):
         import difflib
 
-        known = [*_native.OPTIONS, *_native.TABLE_OPTIONS, *_inputs.PER_ROW]
+        known = [*_native.OPTIONS, *_TABLE_OPTIONS, *_inputs.PER_ROW]
         hints = "".join(f". Did you mean '{name}'?" for name in difflib.get_close_matches(unknown, known, 1))
         raise TypeError(f"there is no option '{unknown}'{hints}")
     inputs = _inputs.for_fit(X, y, per_row, table_options)
@@ -71,17 +87,19 @@ def prepare(X: Any, y: Any, options: Mapping[str, Any], progress: Progress = Fal
             print(file=sys.stderr)
 
 
-def fit(X: Any, y: Any, *, test: Any = None, progress: Progress = False, **options: Any) -> Model:
+def fit(X: Any, y: Any, *, test: Any = None, assess: bool = False, progress: Progress = False, **options: Any) -> Model:
     """Fits a model; by default, the lasso with lambda chosen by 10-fold cross-validation.
 
     Parameters
     ----------
     X
-        A NumPy array, a SciPy sparse matrix, a pandas, polars or Arrow table, or the path of a CSV file.
+        A NumPy array, a SciPy sparse matrix, a pandas, polars or Arrow table, or the path of a file.
     y
         The target: a vector, or the name of one of the table's columns.
     test
         Rows that are untouched until the final score: a table that has the target, or a pair (X, y).
+    assess
+        Whether to run `riata.assess` too, and keep its result in the model for its summary and its report.
     progress
         True for a progress bar, or a function that receives the share that is done.
     **options
@@ -92,17 +110,19 @@ def fit(X: Any, y: Any, *, test: Any = None, progress: Progress = False, **optio
     if test is not None and options.get("test_size") is not None:
         raise ValueError("test_size has no meaning beside test")
     with prepare(X, y, options, progress) as call:
-        model = Model(_native.fit(call))
+        command = _command("fit", X, y, {**options, "test": test, "assess": assess or None})
+        model = Model(_native.fit(call, command, bool(assess)))
     if test is None:
         return model
     test_x, test_y = test if isinstance(test, tuple) else (test, None)
-    return Model(model._native.tested(model._applied_to(test_x, test_y, None, None)))
+    reading = call.inputs.reading or {}
+    return Model(model._native.tested(model._applied_to(test_x, reading, target=test_y)))
 
 
 def path(X: Any, y: Any, *, progress: Progress = False, **options: Any) -> Path:
     """The solutions along a whole grid of lambda, with no cross-validation. Arguments are as for `fit`."""
     with prepare(X, y, options, progress) as call:
-        return Path(*map(np.asarray, _native.path(call)))
+        return Path._of(*_native.path(call))
 
 
 def assess(X: Any, y: Any, *, progress: Progress = False, **options: Any) -> dict[str, float]:
@@ -130,4 +150,4 @@ def compare(
     """
     protocol = _plain({"train_size": train_size, "runs": runs, "methods": methods})
     with prepare(X, y, options, progress) as call:
-        return Comparison(*_native.compare(call, protocol))
+        return Comparison(*_native.compare(call, protocol, _command("compare", X, y, protocol | options)))

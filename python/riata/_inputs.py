@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ._native import READING_OPTIONS
+
 Array = NDArray[np.float64]
 Indices = NDArray[np.uintp]
 
@@ -27,12 +29,20 @@ class Inputs:
     x: Any
     y: Array | list[Any] | None = None
     roles: dict[str, Any] | None = None
+    reading: dict[str, Any] | None = None
     names: list[str] | None = None
     weights: Array | None = None
     offset: Array | None = None
     fold_ids: Indices | None = None
     fold_by: Indices | None = None
     splits: list[tuple[Indices, Indices]] | None = None
+
+
+@dataclass
+class Levels:
+    """A frame's column that is declared a category."""
+
+    levels: list[Any]
 
 
 def is_file(x: Any) -> bool:
@@ -98,6 +108,8 @@ def column(values: Any, name: str) -> Array | list[Any]:
         if isinstance(series, narwhals.Series):
             if series.dtype.is_numeric():
                 return numbers(series.cast(narwhals.Float64).to_numpy(), name)
+            if series.dtype == narwhals.Duration:
+                return numbers(series.dt.total_milliseconds().cast(narwhals.Float64).to_numpy(), name) / 86_400_000
             return labels(series.to_list(), series.is_null().to_list())
     array = vector(np.asarray(values, dtype=object) if isinstance(values, list) else values, name)
     if array.dtype.kind in "iuf":
@@ -145,11 +157,18 @@ def for_matrix(x: Any, y: Any, per_row: Mapping[str, Any]) -> Inputs:
     return Inputs(matrix(x), None if y is None else complete(column(y, "y"), "y"), **vectors)
 
 
-def frame_columns(frame: Any, wanted: set[str] | None = None) -> dict[str, Array | list[Any]]:
+def frame_column(series: Any, name: str) -> Array | list[Any] | Levels:
+    import narwhals
+
+    cells = column(series, name)
+    return Levels(cells) if isinstance(cells, list) and series.dtype in (narwhals.Categorical, narwhals.Enum) else cells
+
+
+def frame_columns(frame: Any, wanted: set[str] | None = None) -> dict[str, Array | list[Any] | Levels]:
     """The columns by name. Those not `wanted`, in lower case, are present but never converted."""
     blank = np.empty(len(frame))
     return {
-        str(name): column(frame.get_column(name), str(name))
+        str(name): frame_column(frame.get_column(name), str(name))
         if wanted is None or str(name).strip().lower() in wanted
         else blank
         for name in frame.columns
@@ -163,6 +182,7 @@ def for_fit(x: Any, y: Any, per_row: Mapping[str, Any], table_options: dict[str,
         if table_options:
             raise ValueError(f"{next(iter(table_options))} has no meaning for a bare matrix, only for a table")
         return for_matrix(x, y, per_row)
+    reading = {name: table_options.pop(name) for name in READING_OPTIONS if name in table_options}
     columns = None if frame is None else frame_columns(frame)
     roles = dict(table_options)
     for role, value in {"target": y, **per_row}.items():
@@ -177,4 +197,4 @@ def for_fit(x: Any, y: Any, per_row: Mapping[str, Any], table_options: dict[str,
                 name += "_"
             roles[role] = name
             columns[name] = fold_column(value, role) if role.startswith("fold") else column(value, role)
-    return Inputs(x if columns is None else list(columns.items()), roles=roles)
+    return Inputs(x if columns is None else list(columns.items()), roles=roles, reading=reading)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from . import _inputs, _native
 from ._inputs import Array, Inputs
-from ._results import CrossValidation, Curve, Path
+from ._results import CrossValidation, Curve, Explanation, Path, Plot
 
 
 class Model:
@@ -32,6 +32,9 @@ class Model:
     def __repr__(self) -> str:
         return "\n".join([self._native.summary(), *(f"Note: {note}" for note in self.notes)])
 
+    def _repr_html_(self) -> str:
+        return self._native.notebook_view()
+
     def __reduce__(self) -> tuple[Any, ...]:
         return _from_json, (self._native.to_json(),)
 
@@ -50,7 +53,7 @@ class Model:
 
     @cached_property
     def feature_names(self) -> list[str]:
-        """The predictors that were offered. Those of a bare matrix are `x0`, `x1` and so on."""
+        """The columns that were offered. A level's is `variable=level`; a bare matrix has `x0`, `x1` and so on."""
         return self._native.feature_names()
 
     @cached_property
@@ -107,6 +110,16 @@ class Model:
         return self._result.get("test")
 
     @property
+    def assessment(self) -> dict[str, float] | None:
+        """The scores from `assess`, if the fit ran it."""
+        return self._result.get("assessment")
+
+    @property
+    def categories(self) -> dict[str, dict[str, Any]]:
+        """For each selected category, its `reference`, and its `levels` with their `effect` against it and `rows`."""
+        return dict(self._result["categories"])
+
+    @property
     def notes(self) -> list[str]:
         """Things to know about the data and the fit."""
         return list(self._result["notes"])
@@ -114,7 +127,7 @@ class Model:
     @cached_property
     def path(self) -> Path:
         """The solutions along the grid."""
-        return Path(*map(np.asarray, self._native.path()))
+        return Path._of(self._native.path(), self.feature_names)
 
     @cached_property
     def cv(self) -> CrossValidation | None:
@@ -127,52 +140,72 @@ class Model:
         ids = ids[0] if len(ids) == 1 else ids
         return CrossValidation(**vars(curves[saved["best"]]), measure=saved["measure"], curves=curves, fold_ids=ids)
 
-    def predict(self, X: Any, offset: Any = None) -> NDArray[Any]:
-        """Each row's value, or its likelier class.
+    def predict(self, X: Any, offset: Any = None, *, threshold: float | None = None, **reading: Any) -> NDArray[Any]:
+        """Each row's value, or its class: the positive one if its probability is above `threshold`, by default 0.5.
 
         A table's columns are matched by name, and only the selected ones need be there.
         A bare matrix needs every column, in the order of `feature_names`.
+        Here and below, `reading` is any of `sheet`, `separator`, `decimal`, `dates` and `encoding`.
         """
-        values = self._predict(X, offset, linear=True)
-        return values if self.classes is None else self.classes[(values > 0).astype(int)]
+        cut = self._native.checked_threshold(threshold)
+        values = self._predict(X, offset, reading, linear=False)
+        return values if self.classes is None else self.classes[(values > cut).astype(int)]
 
-    def predict_proba(self, X: Any, offset: Any = None) -> Array:
+    def predict_proba(self, X: Any, offset: Any = None, **reading: Any) -> Array:
         """Each row's probability of each of `classes`."""
         if self.classes is None:
             raise ValueError("a linear model has no classes, so it gives no probabilities")
-        positive = self._predict(X, offset, linear=False)
+        positive = self._predict(X, offset, reading, linear=False)
         return np.column_stack([1 - positive, positive])
 
-    def linear_predictor(self, X: Any, offset: Any = None) -> Array:
+    def linear_predictor(self, X: Any, offset: Any = None, **reading: Any) -> Array:
         """Each row's linear predictor: for classes, the log odds of the positive one."""
-        return self._predict(X, offset, linear=True)
+        return self._predict(X, offset, reading, linear=True)
 
-    def score(self, X: Any, y: Any = None, *, weights: Any = None, offset: Any = None) -> dict[str, float]:
+    def explain(self, X: Any, k: int = 3, offset: Any = None, **reading: Any) -> Explanation:
+        """How far each variable moves each row's linear predictor. `result[row]` names the `k` that move it most."""
+        if k < 0:
+            raise ValueError(f"k must be 0 or more, not {k}")
+        fields, notes = self._native.explain(self._applied_to(X, reading, offset=offset), k)
+        _warn(notes, stacklevel=3)
+        return Explanation(*fields)
+
+    def score(self, X: Any, y: Any = None, *, weights: Any = None, offset: Any = None, **reading: Any) -> dict[str, float]:
         """The model's scores and the null model's. A table that has the target needs no `y`."""
-        figures, notes = self._native.score(self._applied_to(X, y, weights, offset))
+        figures, notes = self._native.score(self._applied_to(X, reading, y, weights, offset))
         _warn(notes, stacklevel=3)
         return figures
+
+    def plot(self, kind: str = "path") -> Plot:
+        """One of `path`, `cv`, `votes`, `training`, `predictions`, `roc` and `calibration`, as SVG."""
+        return Plot(self._native.plot(kind))
+
+    def report(self, path: str | os.PathLike[str], *, threshold: float | None = None) -> None:
+        """Writes a self-contained HTML page. It shows performance if the fit had a test set or `assess=True`."""
+        _native.write_text(path, self._native.page(threshold))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the model file, whole or not at all. The command line reads it too."""
         self._native.save(path)
 
-    def _predict(self, X: Any, offset: Any, *, linear: bool) -> Array:
-        values, notes = self._native.predict(self._applied_to(X, None, None, offset), linear)
+    def _predict(self, X: Any, offset: Any, reading: dict[str, Any], *, linear: bool) -> Array:
+        values, notes = self._native.predict(self._applied_to(X, reading, offset=offset), linear)
         _warn(notes, stacklevel=4)
         return values
 
-    def _applied_to(self, X: Any, y: Any, weights: Any, offset: Any) -> Inputs:
-        roles = {"target": y, "weights": weights, "offset": offset}
+    def _applied_to(self, X: Any, reading: dict[str, Any], target: Any = None, weights: Any = None, offset: Any = None) -> Inputs:
+        roles = {"target": target, "weights": weights, "offset": offset}
         given = {role: value for role, value in roles.items() if value is not None}
         frame = _inputs.as_frame(X)
         unnamed = frame is not None and self.feature_names[0] == "x0" and "x0" not in frame.columns
         if unnamed and self.feature_names == [f"x{column}" for column in range(len(frame.columns))]:
             X, frame = frame.to_numpy(), None
         if frame is None and not _inputs.is_file(X):
+            if reading:
+                raise ValueError(f"{next(iter(reading))} has no meaning for a bare matrix, only for a table")
             return _inputs.for_matrix(X, given.pop("target", None), given)
 
-        needed = [*self.selected, *(self._source[role] or "" for role in roles)]
+        needed = [*self._native.needed_columns(), *(self._source[role] or "" for role in roles)]
         columns = None if frame is None else _inputs.frame_columns(frame, {name.strip().lower() for name in needed})
         for role, value in given.items():
             name = self._source[role]
@@ -182,7 +215,7 @@ class Model:
                 where = f"from the column '{name}'" if name else "from no column"
                 raise ValueError(f"this model takes its {role} {where} of a table")
             columns[name] = _inputs.column(frame.get_column(value) if isinstance(value, str) else value, role)
-        return Inputs(X if columns is None else list(columns.items()))
+        return Inputs(X if columns is None else list(columns.items()), reading=reading)
 
 
 def _warn(notes: list[str], stacklevel: int) -> None:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from . import _native
 from ._inputs import Array
 
 
@@ -23,6 +25,13 @@ class Path:
     gap: Array = field(repr=False)
     #: The share of the training deviance that each solution explains.
     explained: Array = field(repr=False)
+    #: The columns of `coef`. None from `riata.path` on a bare matrix.
+    feature_names: list[str] | None = field(default=None, repr=False)
+
+    @classmethod
+    def _of(cls, arrays: tuple[Any, ...], feature_names: list[str] | None) -> Path:
+        lambdas, coef, intercept, gap, explained = map(np.asarray, arrays)
+        return cls(lambdas, coef, intercept, gap, explained, feature_names)
 
     def __repr__(self) -> str:
         return f"<Path of {self.coef.shape[0]} lambdas by {self.coef.shape[1]} predictors>"
@@ -61,9 +70,49 @@ class CrossValidation(Curve):
 class Comparison(dict[str, Any]):
     """What `riata compare --json` prints, as a dictionary that shows itself as a table."""
 
-    def __init__(self, figures: dict[str, Any], table: str) -> None:
+    def __init__(self, figures: dict[str, Any], table: str, page: str) -> None:
         super().__init__(figures)
-        self._table = table
+        self._table, self._page = table, page
 
     def __repr__(self) -> str:
         return self._table
+
+    def report(self, path: str | os.PathLike[str]) -> None:
+        """Writes the comparison as a self-contained HTML page."""
+        _native.write_text(path, self._page)
+
+
+@dataclass(frozen=True, eq=False)
+class Explanation:
+    """Each row's linear predictor, as `baseline` plus its row of `contributions`."""
+
+    #: The linear predictor of a row that is average in every variable.
+    baseline: float
+    #: The selected variables, then the offset if there is one.
+    names: list[str]
+    #: Rows by `names`: how far each variable moves each row from the baseline.
+    contributions: Array = field(repr=False)
+    #: Rows by k: the positions in `names` of those that move the row most, largest first.
+    largest: NDArray[np.uintp] = field(repr=False)
+    #: For each row, the sum of the remaining contributions.
+    others: Array = field(repr=False)
+    #: For each row of a table, any reasons to trust its prediction less. Empty for a bare matrix.
+    flags: list[list[str]] = field(repr=False)
+
+    def __len__(self) -> int:
+        return len(self.others)
+
+    def __getitem__(self, row: int) -> dict[str, float]:
+        """The k variables that move one row most, with their contributions."""
+        return {self.names[index]: float(self.contributions[row, index]) for index in self.largest[row]}
+
+
+class Plot(str):
+    """The text of an SVG image, which a notebook displays."""
+
+    def _repr_svg_(self) -> str:
+        return str(self)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes the image, whole or not at all."""
+        _native.write_text(path, self)

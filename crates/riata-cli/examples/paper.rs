@@ -7,7 +7,7 @@
 use std::path::{Path, PathBuf};
 
 use riata::{Data, Design, Figure, Method, Options, Protocol, UNWATCHED};
-use riata_table::{Delimited, Roles, read_for_fit};
+use riata_table::{Purpose, Reading, Roles, open, read_for_fit};
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
@@ -101,8 +101,9 @@ fn real_table(folder: &Path, sets: [(Set, Published); 3], measure: &str, runs: u
             drop: (!dropped.is_empty()).then(|| dropped.parse()).transpose()?,
             ..Roles::default()
         };
-        let table =
-            read_for_fit(&mut Delimited::open(&folder.join(format!("paper/{name}.csv")))?, &roles, &Options::new())?;
+        let purpose = Purpose::Fit { target: &roles.target, threads: None };
+        let mut reader = open(&folder.join(format!("paper/{name}.csv")), &Reading::default(), purpose)?;
+        let table = read_for_fit(&mut *reader, &roles, None, &Options::new())?.table;
         let protocol = Protocol { train_size: Some(train_size), runs: Some(runs), methods: None };
         for result in riata::compare(&table.data()?, &Options::new(), &protocol, UNWATCHED)?.methods {
             print_row(name, result.method, &[&result.score, &result.kept], published);

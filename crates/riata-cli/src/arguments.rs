@@ -4,39 +4,87 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser};
 use riata::{Options, Protocol};
-use riata_table::Roles;
+use riata_report::Plot;
+use riata_table::{Reading, Roles};
 
 /// Exact, fast sparse regression: which variables matter, and how well they predict
 #[derive(Parser)]
 #[command(name = "riata", bin_name = "riata", version, max_term_width = 110, after_help = EXAMPLES)]
 pub enum Command {
     /// Fit a model to a table; by default, the cross-validated lasso
+    #[command(after_help = FIT_EXAMPLES)]
     Fit(Box<Fit>),
     /// Write a prediction for each row of a table, as CSV
+    #[command(after_help = PREDICT_EXAMPLES)]
     Predict(Predict),
     /// Score a model on a table that has the target
+    #[command(after_help = "Example:\n  riata score model.json other_hospital.csv")]
     Score(Score),
     /// Print a saved model
+    #[command(
+        after_help = "Examples:\n  riata show model.json --all\n  riata show model.json --report page.html --threshold 0.2"
+    )]
     Show(Show),
+    /// Draw one of a saved model's plots, as SVG
+    #[command(after_help = "Example:\n  riata plot model.json --kind path --out path.svg")]
+    Plot(Draw),
     /// Compare the methods on repeated splits of a table into training and test rows
+    #[command(
+        after_help = "Example:\n  riata compare genes.csv --target disease --train-size 60 --report methods.html"
+    )]
     Compare(Box<Compare>),
     /// Write the neural lasso paper's synthetic data, as CSV
+    #[command(
+        after_help = "Example:\n  riata simulate --rows 50 --columns 200 | riata fit - --target y --method voting"
+    )]
     Simulate(Simulate),
+    /// Write the script that completes riata's commands and options in a shell
+    #[command(after_help = COMPLETIONS_EXAMPLES)]
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
 }
 
 const EXAMPLES: &str = "\
 Examples:
-  riata fit patients.csv --target outcome --id patient --out model.json
-  riata predict model.json new_patients.csv --id patient
+  riata fit patients.xlsx --target outcome --id patient --out model.json --report page.html
+  riata predict model.json new_patients.csv --id patient --explain 3
   riata score model.json other_hospital.csv
   riata fit genes.csv --target disease --method voting
   riata compare genes.csv --target disease --train-size 60";
 
+const FIT_EXAMPLES: &str = "\
+Examples:
+  riata fit patients.xlsx --target outcome --id patient --out model.json --report page.html
+  riata fit births.csv --target weight --categorical race --reference race=1 --unpenalized age
+  riata fit visits.csv --target relapse --fold-by patient --test-size 0.2 --na 999
+  riata fit genes.parquet --target disease --method voting";
+
+const PREDICT_EXAMPLES: &str = "\
+Examples:
+  riata predict model.json new_patients.csv --id patient --out predictions.csv
+  riata predict model.json new_patients.csv --id patient --explain 3 --threshold 0.2";
+
+const COMPLETIONS_EXAMPLES: &str = "\
+Examples:
+  source <(riata completions bash)
+  riata completions fish > ~/.config/fish/completions/riata.fish";
+
+/// A table, and how to read it.
+#[derive(Args)]
+pub struct Input {
+    /// The table: CSV, TSV, Excel, Parquet, Arrow or LIBSVM, perhaps gzipped; - is standard input
+    pub data: PathBuf,
+    #[command(flatten, next_help_heading = "Reading")]
+    pub reading: Reading,
+}
+
 /// A table, the roles of its columns, and how to fit it.
 #[derive(Args)]
 pub struct Problem {
-    /// The table, as CSV; - is standard input
-    pub data: PathBuf,
+    #[command(flatten)]
+    pub input: Input,
     #[command(flatten, next_help_heading = "Columns")]
     pub roles: Roles,
     #[command(flatten, next_help_heading = "Fitting")]
@@ -51,6 +99,12 @@ pub struct Display {
     /// List every selected variable, however many
     #[arg(long, conflicts_with = "json")]
     pub all: bool,
+    /// Also write the result as a self-contained HTML page
+    #[arg(long, value_name = "PAGE")]
+    pub report: Option<PathBuf>,
+    /// The probability above which the page calls a row positive (default: 0.5)
+    #[arg(long, value_name = "PROBABILITY", requires = "report")]
+    pub threshold: Option<f64>,
 }
 
 #[derive(Args)]
@@ -77,25 +131,34 @@ pub struct Fit {
 pub struct Predict {
     /// A saved model
     pub model: PathBuf,
-    /// The table, as CSV; - is standard input
-    pub data: PathBuf,
     /// A column to copy into the output
     #[arg(long, value_name = "COLUMN")]
     pub id: Option<String>,
+    /// Name the K variables that move each prediction most, and by how much; implies --flags
+    #[arg(long, value_name = "K")]
+    pub explain: Option<usize>,
+    /// Add a column that says which rows have a gap, an unseen level or a value far outside the training range
+    #[arg(long)]
+    pub flags: bool,
+    /// The probability above which a row is called positive (default: 0.5)
+    #[arg(long, value_name = "PROBABILITY")]
+    pub threshold: Option<f64>,
     /// Write to this file instead of standard output
     #[arg(long, value_name = "FILE")]
     pub out: Option<PathBuf>,
+    #[command(flatten)]
+    pub input: Input,
 }
 
 #[derive(Args)]
 pub struct Score {
     /// A saved model
     pub model: PathBuf,
-    /// The table, as CSV; - is standard input
-    pub data: PathBuf,
     /// Print the scores as one JSON object
     #[arg(long)]
     pub json: bool,
+    #[command(flatten)]
+    pub input: Input,
 }
 
 #[derive(Args)]
@@ -107,12 +170,27 @@ pub struct Show {
 }
 
 #[derive(Args)]
+pub struct Draw {
+    /// A saved model
+    pub model: PathBuf,
+    /// What to draw
+    #[arg(long)]
+    pub kind: Plot,
+    /// Write to this file instead of standard output
+    #[arg(long, value_name = "FILE")]
+    pub out: Option<PathBuf>,
+}
+
+#[derive(Args)]
 pub struct Compare {
     #[command(flatten)]
     pub protocol: Protocol,
     /// Print the result as one JSON object
     #[arg(long)]
     pub json: bool,
+    /// Also write the result as a self-contained HTML page
+    #[arg(long, value_name = "PAGE")]
+    pub report: Option<PathBuf>,
     #[command(flatten)]
     pub problem: Problem,
 }

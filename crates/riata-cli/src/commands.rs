@@ -1,54 +1,75 @@
 //! What each command does.
 
-use riata::{Error, Model};
-use riata_table::{Applier, Delimited, Table, load_model, read_for_fit, save_model};
+use std::path::Path;
 
-use crate::arguments::{Command, Compare, Display, Fit, Predict, Problem, Score, Simulate};
-use crate::console::{as_text, check_output, note, print, print_json, with_progress, write_csv};
+use clap::CommandFactory;
+use riata::{Error, Model};
+use riata_table::{Applier, Purpose, Training, load_model, open, read_for_fit, save_model};
+
+use crate::arguments::{Command, Compare, Display, Draw, Fit, Problem, Score, Show, Simulate};
+use crate::console::{check_outputs, note, print, print_json, with_progress, write_csv, write_text};
 use crate::failure::Outcome;
 
 /// Above this many cells, `fit` assesses only when asked to.
 const MOST_CELLS_ASSESSED: usize = 2_000_000;
 
-pub fn run(command: Command) -> Outcome {
+/// `line` is the command as it was typed.
+pub fn run(command: Command, line: Option<String>) -> Outcome {
     match command {
-        Command::Fit(arguments) => fit(&arguments),
-        Command::Predict(arguments) => predict(&arguments),
+        Command::Fit(arguments) => fit(&arguments, line),
+        Command::Predict(arguments) => crate::predict::predict(&arguments),
         Command::Score(arguments) => score(&arguments),
-        Command::Compare(arguments) => compare(&arguments),
+        Command::Show(arguments) => show(&arguments),
+        Command::Plot(arguments) => plot(&arguments),
+        Command::Compare(arguments) => compare(&arguments, line.as_deref()),
         Command::Simulate(arguments) => simulate(&arguments),
-        Command::Show(arguments) => show(&load_model(&arguments.model)?, &arguments.display),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Command::command(), "riata", &mut script);
+            print(&String::from_utf8_lossy(&script))
+        }
     }
 }
 
-fn read(problem: &Problem) -> riata::Result<Table> {
-    if problem.options.keep_folds.is_some() {
+fn read(Problem { input, roles, options }: &Problem) -> riata::Result<Training> {
+    if options.keep_folds.is_some() {
         return Err(Error::Options(
             "keep_folds has no meaning on the command line, which prints no fold's solutions".to_owned(),
         ));
     }
-    read_for_fit(&mut Delimited::open(&problem.data)?, &problem.roles, &problem.options)
+    let purpose = Purpose::Fit { target: &roles.target, threads: options.threads };
+    read_for_fit(&mut *open(&input.data, &input.reading, purpose)?, roles, input.reading.dates, options)
 }
 
-fn fit(arguments: &Fit) -> Outcome {
-    let (problem, options) = (&arguments.problem, &arguments.problem.options);
-    let inputs: Vec<_> = [Some(problem.data.as_path()), arguments.test.as_deref()].into_iter().flatten().collect();
-    check_output(arguments.out.as_deref(), &inputs)?;
-    if arguments.out.as_ref().is_some_and(|out| out.as_os_str() == "-") {
-        return Err(Error::Options("--out needs a file's name; --json prints the result".to_owned()).into());
+/// Refuses standard output for a file that is written beside the printed result.
+fn require_file(option: &str, path: Option<&Path>) -> riata::Result<()> {
+    match path.filter(|path| path.as_os_str() == "-") {
+        Some(_) => Err(Error::Options(format!("{option} needs a file's name; --json prints the result"))),
+        None => Ok(()),
     }
+}
+
+fn fit(arguments: &Fit, line: Option<String>) -> Outcome {
+    let Fit { problem: Problem { input, options, .. }, display, .. } = arguments;
+    let inputs: Vec<_> = [Some(input.data.as_path()), arguments.test.as_deref()].into_iter().flatten().collect();
+    require_file("--out", arguments.out.as_deref())?;
+    require_file("--report", display.report.as_deref())?;
+    check_outputs(&[("--out", arguments.out.as_deref()), ("--report", display.report.as_deref())], &inputs)?;
     options.check()?;
-    let test = arguments.test.as_deref().map(Delimited::open).transpose()?;
-    let table = read(problem)?;
-    let data = table.data()?;
+    arguments.test.as_deref().map(riata_table::require_readable).transpose()?;
+    let training = read(&arguments.problem)?;
+    let data = training.table.data()?;
     let mut model = with_progress("Fitting", |observer| riata::fit(&data, options, observer))?;
-    model.notes.splice(..0, table.notes.iter().cloned());
-    if let Some(mut test) = test {
-        let (performance, notes) = Applier::new(&mut test, &model, None)?.score()?;
+    training.annotate(&mut model);
+    model.checked_threshold(display.threshold)?;
+    model.origin.command = line;
+    if let Some(test) = &arguments.test {
+        let mut reader = open(test, &input.reading, Purpose::Test(&model))?;
+        let (performance, notes) = Applier::score(&mut *reader, &model, input.reading.dates)?;
         model.test = Some(performance);
         model.notes.extend(notes);
     }
-    let small = data.design.rows() * data.design.columns() <= MOST_CELLS_ASSESSED;
+    let small = training.table.cells() <= MOST_CELLS_ASSESSED;
     if arguments.assess || (small && model.test.is_none() && !arguments.no_assess) {
         match with_progress("Assessing", |observer| riata::assess(&data, options, observer)) {
             Ok(performance) => model.assessment = Some(performance),
@@ -59,10 +80,19 @@ fn fit(arguments: &Fit) -> Outcome {
     if let Some(out) = &arguments.out {
         save_model(&model, out)?;
     }
-    show(&model, &arguments.display)
+    present(&model, display)
 }
 
-fn show(model: &Model, display: &Display) -> Outcome {
+fn show(Show { model, display }: &Show) -> Outcome {
+    require_file("--report", display.report.as_deref())?;
+    check_outputs(&[("--report", display.report.as_deref())], &[model])?;
+    present(&load_model(model)?, display)
+}
+
+fn present(model: &Model, display: &Display) -> Outcome {
+    if let Some(page) = &display.report {
+        write_text(Some(page), &riata_report::model_page(model, display.threshold)?)?;
+    }
     note(&model.notes);
     if display.json {
         return print_json(&riata_report::model_json(model));
@@ -70,36 +100,17 @@ fn show(model: &Model, display: &Display) -> Outcome {
     print(&riata_report::summary(model, if display.all { usize::MAX } else { riata_report::ONE_SCREEN }))
 }
 
-fn predict(arguments: &Predict) -> Outcome {
-    check_output(arguments.out.as_deref(), &[&arguments.model, &arguments.data])?;
-    let model = load_model(&arguments.model)?;
-    let mut reader = Delimited::open(&arguments.data)?;
-    let mut applier = Applier::new(&mut reader, &model, arguments.id.as_deref())?;
-    // Reading before anything is written keeps a header from standing alone above an error.
-    let mut next = applier.predict_some()?;
-    write_csv(arguments.out.as_deref(), |out| {
-        let results = ["prediction", "probability"].into_iter().take(1 + usize::from(model.classes.is_some()));
-        out.write_record(arguments.id.as_deref().into_iter().chain(results).map(as_text))?;
-        while let Some((table, predictors)) = next {
-            for (row, predictor) in predictors.into_iter().enumerate() {
-                let mean = model.family.mean(predictor);
-                let id = table.ids.as_ref().map(|ids| as_text(&ids[row]));
-                let class = model.classes.as_ref().map(|classes| as_text(&classes.at(mean).to_string()));
-                out.write_record(id.into_iter().chain(class).chain([format!("{mean:?}")]))?;
-            }
-            next = applier.predict_some()?;
-        }
-        Ok(())
-    })?;
-    note(&applier.notes());
-    Ok(())
+fn plot(Draw { model, kind, out }: &Draw) -> Outcome {
+    check_outputs(&[("--out", out.as_deref())], &[model])?;
+    write_text(out.as_deref(), &riata_report::plot(&load_model(model)?, *kind)?)
 }
 
-fn score(arguments: &Score) -> Outcome {
-    let model = load_model(&arguments.model)?;
-    let (performance, notes) = Applier::new(&mut Delimited::open(&arguments.data)?, &model, None)?.score()?;
+fn score(Score { model, input, json }: &Score) -> Outcome {
+    let model = load_model(model)?;
+    let mut reader = open(&input.data, &input.reading, Purpose::Apply(&model))?;
+    let (performance, notes) = Applier::score(&mut *reader, &model, input.reading.dates)?;
     note(&notes);
-    if !arguments.json {
+    if !json {
         return print(&riata_report::performance_summary(&model, &performance));
     }
     let mut figures = serde_json::json!(performance.figures());
@@ -107,14 +118,21 @@ fn score(arguments: &Score) -> Outcome {
     print_json(&figures)
 }
 
-fn compare(arguments: &Compare) -> Outcome {
-    let table = read(&arguments.problem)?;
-    let data = table.data()?;
-    let comparison = with_progress("Comparing", |observer| {
-        riata::compare(&data, &arguments.problem.options, &arguments.protocol, observer)
-    })?;
-    note(&table.notes);
-    if arguments.json {
+fn compare(Compare { protocol, json, report, problem }: &Compare, line: Option<&str>) -> Outcome {
+    require_file("--report", report.as_deref())?;
+    check_outputs(&[("--report", report.as_deref())], &[&problem.input.data])?;
+    let training = read(problem)?;
+    let data = training.table.data()?;
+    let comparison =
+        with_progress("Comparing", |observer| riata::compare(&data, &problem.options, protocol, observer))?;
+    if let Some(page) = report {
+        write_text(
+            Some(page),
+            &riata_report::comparison_page(&comparison, &data.source.target, &training.notes, line),
+        )?;
+    }
+    note(&training.notes);
+    if *json {
         print_json(&serde_json::json!(comparison))
     } else {
         print(&riata_report::comparison_summary(&comparison))

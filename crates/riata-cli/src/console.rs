@@ -37,36 +37,61 @@ pub fn with_progress<T>(label: &'static str, work: impl FnOnce(&dyn Observer) ->
     outcome
 }
 
-/// Refuses, before any work is done, an output that would replace an input or cannot be made.
-pub fn check_output(out: Option<&Path>, inputs: &[&Path]) -> Outcome {
-    let Some(out) = out else { return Ok(()) };
-    let is_input = |input: &&Path| match input.to_str() {
-        Some("-") => same_file::Handle::stdin().ok() == same_file::Handle::from_path(out).ok(),
-        _ => same_file::is_same_file(input, out).unwrap_or(false),
-    };
-    if out.is_file() && inputs.iter().any(is_input) {
-        return Err(riata::Error::Options(format!("{} is an input, so --out would destroy it", out.display())).into());
-    }
-    match out.parent().filter(|folder| !folder.as_os_str().is_empty() && !folder.is_dir()) {
-        Some(folder) => {
-            Err(io::Error::other(format!("cannot write {}: there is no folder {}", out.display(), folder.display()))
-                .into())
+/// Refuses, before any work is done, an output that would replace an input or another output, or cannot be made.
+pub fn check_outputs(outputs: &[(&str, Option<&Path>)], inputs: &[&Path]) -> Outcome {
+    let mut claimed = Vec::new();
+    for (option, out) in outputs.iter().filter_map(|&(option, out)| Some((option, out?))) {
+        let is_input = |input: &&Path| match input.to_str() {
+            Some("-") => same_file::Handle::stdin().ok() == same_file::Handle::from_path(out).ok(),
+            _ => same_file::is_same_file(input, out).unwrap_or(false),
+        };
+        if out.is_file() && inputs.iter().any(is_input) {
+            return Err(
+                riata::Error::Options(format!("{} is an input, so {option} would destroy it", out.display())).into()
+            );
         }
-        None => Ok(()),
+        let folder = out.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        if !folder.is_dir() {
+            return Err(io::Error::other(format!(
+                "cannot write {}: there is no folder {}",
+                out.display(),
+                folder.display()
+            ))
+            .into());
+        }
+        let resolved = out
+            .canonicalize()
+            .or_else(|_| folder.canonicalize().map(|folder| folder.join(out.file_name().unwrap_or_default())))?;
+        if claimed.contains(&resolved) {
+            return Err(riata::Error::Options(format!(
+                "{option} would write over {}, which is another output",
+                out.display()
+            ))
+            .into());
+        }
+        claimed.push(resolved);
     }
+    Ok(())
 }
 
-/// Writes CSV to a file, whole or not at all, or to standard output.
-pub fn write_csv(out: Option<&Path>, rows: impl FnOnce(&mut csv::Writer<&mut dyn Write>) -> Outcome) -> Outcome {
-    let write = |out: &mut dyn Write| {
-        let mut writer = csv::Writer::from_writer(out);
-        rows(&mut writer)?;
-        Ok(writer.flush()?)
-    };
+/// Writes to a file, whole or not at all, or to standard output.
+fn write_to(out: Option<&Path>, write: impl FnOnce(&mut dyn Write) -> Outcome) -> Outcome {
     match out.filter(|&path| path != Path::new("-")) {
         Some(path) => riata_table::write_atomically(path, write),
         None => write(&mut io::stdout().lock()),
     }
+}
+
+pub fn write_text(out: Option<&Path>, text: &str) -> Outcome {
+    write_to(out, |out| Ok(writeln!(out, "{text}")?))
+}
+
+pub fn write_csv(out: Option<&Path>, rows: impl FnOnce(&mut csv::Writer<&mut dyn Write>) -> Outcome) -> Outcome {
+    write_to(out, |out| {
+        let mut writer = csv::WriterBuilder::new().buffer_capacity(1 << 16).from_writer(out);
+        rows(&mut writer)?;
+        Ok(writer.flush()?)
+    })
 }
 
 /// The user's text, guarded so that a spreadsheet doesn't run it as a formula.

@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 use pyo3::exceptions::{PyKeyboardInterrupt, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 use riata::{Data, Error, Observer, Options};
+use riata_table::Training;
 use serde::de::DeserializeOwned;
 
 use crate::inputs::Inputs;
@@ -33,12 +34,12 @@ pub struct Call<'py> {
 }
 
 impl Call<'_> {
-    /// Runs `work` with the interpreter lock released. Also returns the notes on reading a table.
+    /// Runs `work` with the interpreter lock released.
     pub fn run<T: Send>(
         self,
         py: Python<'_>,
-        work: impl FnOnce(&Data, &Options, &dyn Observer) -> riata::Result<T> + Send,
-    ) -> PyResult<(T, Vec<String>)> {
+        work: impl FnOnce(&Data, &Options, &dyn Observer, Option<&Training>) -> riata::Result<T> + Send,
+    ) -> PyResult<T> {
         let (options, inputs, progress) = (parse::<Options>(&self.options)?, self.inputs.borrow()?, &self.progress);
         let raised = OnceLock::new();
         let observer = |done: f64| {
@@ -48,7 +49,8 @@ impl Call<'_> {
             });
             outcome.map_err(|error| raised.set(error)).is_ok()
         };
-        let outcome = py.detach(|| inputs.with_data(&options, |data| work(data, &options, &observer)));
+        let outcome =
+            py.detach(|| inputs.with_data(&options, |data, training| work(data, &options, &observer, training)));
         raised.into_inner().map_or_else(|| outcome.map_err(exception), Err)
     }
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use numpy::{Element, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 use riata::{Data, Design, Label, Model, Options, Performance, Split, Target, Values};
-use riata_table::{Applier, Cells, Delimited, Frame, Reader, Roles, RowValues, read_for_fit};
+use riata_table::{Applier, Cells, Frame, Purpose, Reader, Reading, Roles, RowValues, Training, open, read_for_fit};
 
 use crate::call::parse;
 
@@ -14,6 +14,7 @@ type Vector<'py, T = f64> = PyReadonlyArray1<'py, T>;
 #[derive(FromPyObject)]
 enum Column<'py> {
     Numbers(Vector<'py>),
+    Levels { levels: Bound<'py, PyAny> },
     Labels(Bound<'py, PyAny>),
 }
 
@@ -33,6 +34,7 @@ pub struct Inputs<'py> {
     x: Predictors<'py>,
     y: Option<Column<'py>>,
     roles: Option<Bound<'py, PyAny>>,
+    reading: Option<Bound<'py, PyAny>>,
     names: Option<Vec<String>>,
     weights: Option<Vector<'py>>,
     offset: Option<Vector<'py>>,
@@ -65,7 +67,7 @@ impl<'a> Source<'a> {
         })
     }
 
-    fn open(self) -> riata::Result<Opened<'a>> {
+    fn open(self, reading: &Reading, purpose: Purpose) -> riata::Result<Opened<'a>> {
         Ok(match self {
             Self::Dense { values, shape: [rows, columns], by_row: true } => {
                 Opened::Matrix(Design::from_rows(values, rows, columns)?)
@@ -78,8 +80,13 @@ impl<'a> Source<'a> {
                     rows.iter().zip(columns).zip(values).map(|((&row, &column), &value)| (row, column, value));
                 Opened::Matrix(Design::from_entries(shape.0, shape.1, entries)?)
             }
-            Self::File(path) => Opened::Table(Box::new(Delimited::open(path)?)),
-            Self::Frame(columns) => Opened::Table(Box::new(Frame::new(columns)?)),
+            Self::File(path) => Opened::Table(open(path, reading, purpose)?),
+            Self::Frame(columns) => {
+                if !matches!(purpose, Purpose::Test(_)) {
+                    reading.refuse_all_but(&[], "a data frame")?;
+                }
+                Opened::Table(Box::new(Frame::new(columns)?))
+            }
         })
     }
 }
@@ -88,6 +95,7 @@ pub struct Borrowed<'a> {
     source: Source<'a>,
     target: Target,
     roles: Roles,
+    reading: Reading,
     names: Option<&'a [String]>,
     row_values: RowValues,
     splits: Option<Vec<Split>>,
@@ -98,6 +106,7 @@ impl Inputs<'_> {
         fn cells<'a>((name, column): &'a (String, Column<'_>)) -> PyResult<(String, Cells<'a>)> {
             Ok(match column {
                 Column::Numbers(numbers) => (name.clone(), Cells::Numbers(numbers.as_slice()?)),
+                Column::Levels { levels } => (name.clone(), Cells::Levels(parse(levels)?)),
                 Column::Labels(labels) => (name.clone(), Cells::Labels(parse(labels)?)),
             })
         }
@@ -118,7 +127,9 @@ impl Inputs<'_> {
         };
         let target = match &self.y {
             Some(Column::Numbers(numbers)) => Target::Numbers(numbers.to_vec()?),
-            Some(Column::Labels(labels)) => Target::Labels(parse::<Vec<Label>>(labels)?),
+            Some(Column::Labels(labels) | Column::Levels { levels: labels }) => {
+                Target::Labels(parse::<Vec<Label>>(labels)?)
+            }
             None => Target::Numbers(Vec::new()),
         };
         let split =
@@ -127,6 +138,7 @@ impl Inputs<'_> {
             source,
             target,
             roles: self.roles.as_ref().map(parse).transpose()?.unwrap_or_default(),
+            reading: self.reading.as_ref().map(parse).transpose()?.unwrap_or_default(),
             names: self.names.as_deref(),
             row_values: RowValues {
                 weights: copy(&self.weights)?,
@@ -140,18 +152,18 @@ impl Inputs<'_> {
 }
 
 impl Borrowed<'_> {
-    /// Lends the data of a fit. Also returns the notes on reading a table.
+    /// Lends the data of a fit, and the table that it came from if there is one.
     pub fn with_data<T>(
         self,
         options: &Options,
-        work: impl FnOnce(&Data) -> riata::Result<T>,
-    ) -> riata::Result<(T, Vec<String>)> {
-        let table;
-        let (mut data, notes) = match self.source.open()? {
-            Opened::Matrix(design) => (Data::new(design, self.target), Vec::new()),
+        work: impl FnOnce(&Data, Option<&Training>) -> riata::Result<T>,
+    ) -> riata::Result<T> {
+        let (mut training, purpose) = (None, Purpose::Fit { target: &self.roles.target, threads: options.threads });
+        let mut data = match self.source.open(&self.reading, purpose)? {
+            Opened::Matrix(design) => Data::new(design, self.target),
             Opened::Table(mut reader) => {
-                table = read_for_fit(&mut *reader, &self.roles, options)?;
-                (table.data()?, table.notes.clone())
+                training = Some(read_for_fit(&mut *reader, &self.roles, self.reading.dates, options)?);
+                training.as_ref().expect("it has just been read").table.data()?
             }
         };
         data = self.row_values.attach(data);
@@ -161,31 +173,37 @@ impl Borrowed<'_> {
         if let Some(splits) = self.splits {
             data = data.splits(splits);
         }
-        Ok((work(&data)?, notes))
+        work(&data, training.as_ref())
     }
 
-    /// Each row's linear predictor, and the notes on reading a table.
-    pub fn predict(self, model: &Model) -> riata::Result<(Vec<f64>, Vec<String>)> {
-        match self.source.open()? {
+    /// Applies a model to the rows, a batch at a time. Returns each row's flags, and the notes on reading a table.
+    pub fn apply(
+        self,
+        model: &Model,
+        mut work: impl FnMut(&Model, &Design, Option<&[f64]>) -> riata::Result<()>,
+    ) -> riata::Result<(Vec<Vec<String>>, Vec<String>)> {
+        match self.source.open(&self.reading, Purpose::Apply(model))? {
             Opened::Matrix(design) => {
-                Ok((model.linear_predictor(&design, self.row_values.offset.as_deref())?, Vec::new()))
+                work(model, &design, self.row_values.offset.as_deref()).map(|()| Default::default())
             }
             Opened::Table(mut reader) => {
-                let (mut applier, mut predictors) = (Applier::new(&mut *reader, model, None)?, Vec::new());
-                while let Some((_, some)) = applier.predict_some()? {
-                    predictors.extend(some);
+                let (mut applier, mut flags) =
+                    (Applier::new(&mut *reader, model, None, self.reading.dates)?, Vec::new());
+                while let Some(rows) = applier.next_rows()? {
+                    work(applier.model(), &rows.table.design()?, rows.table.row_values.offset.as_deref())?;
+                    flags.extend(rows.flags);
                 }
-                Ok((predictors, applier.notes()))
+                Ok((flags, applier.notes()))
             }
         }
     }
 
-    pub fn score(self, model: &Model) -> riata::Result<(Performance, Vec<String>)> {
-        match self.source.open()? {
+    pub fn score(self, model: &Model, purpose: Purpose) -> riata::Result<(Performance, Vec<String>)> {
+        match self.source.open(&self.reading, purpose)? {
             Opened::Matrix(design) => {
                 Ok((model.score(&self.row_values.attach(Data::new(design, self.target)))?, Vec::new()))
             }
-            Opened::Table(mut reader) => Applier::new(&mut *reader, model, None)?.score(),
+            Opened::Table(mut reader) => Applier::score(&mut *reader, model, self.reading.dates),
         }
     }
 }

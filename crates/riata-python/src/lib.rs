@@ -12,44 +12,58 @@ use call::{Call, parse};
 use model::{Model, path_arrays};
 
 #[pyfunction]
-fn fit(py: Python<'_>, call: Call<'_>) -> PyResult<Model> {
-    let (mut model, notes) = call.run(py, riata::fit)?;
-    model.notes.splice(..0, notes);
-    Ok(Model(model))
+fn fit(py: Python<'_>, call: Call<'_>, command: String, assess: bool) -> PyResult<Model> {
+    call.run(py, |data, options, observer, training| {
+        let mut model = riata::fit(data, options, observer)?;
+        training.inspect(|training| training.annotate(&mut model));
+        model.assessment = assess.then(|| riata::assess(data, options, observer)).transpose()?;
+        model.origin.command = Some(command);
+        Ok(Model(model))
+    })
 }
 
+/// The path's arrays, and the columns' names if they come from a table.
 #[pyfunction]
-fn path<'py>(py: Python<'py>, call: Call<'py>) -> PyResult<Bound<'py, PyAny>> {
-    let ((path, width), _) =
-        call.run(py, |data, options, observer| Ok((riata::path(data, options, observer)?, data.design.columns())))?;
-    path_arrays(py, &path, width)
+fn path<'py>(py: Python<'py>, call: Call<'py>) -> PyResult<(Bound<'py, PyAny>, Option<Vec<String>>)> {
+    let (path, width, names) = call.run(py, |data, options, observer, training| {
+        Ok((riata::path(data, options, observer)?, data.design.columns(), training.map(|_| data.feature_names())))
+    })?;
+    Ok((path_arrays(py, &path, width)?, names))
 }
 
 #[pyfunction]
 fn assess<'py>(py: Python<'py>, call: Call<'py>) -> PyResult<Bound<'py, PyAny>> {
-    Ok(pythonize(py, &call.run(py, riata::assess)?.0.figures())?)
+    Ok(pythonize(py, &call.run(py, |data, options, observer, _| riata::assess(data, options, observer))?.figures())?)
 }
 
-/// The comparison, and the text that the command line prints for it.
+/// The comparison, the text that the command line prints for it, and its page.
 #[pyfunction]
 fn compare<'py>(
     py: Python<'py>,
     call: Call<'py>,
     protocol: &Bound<'py, PyAny>,
-) -> PyResult<(Bound<'py, PyAny>, String)> {
+    command: &str,
+) -> PyResult<(Bound<'py, PyAny>, String, String)> {
     let protocol = parse(protocol)?;
-    let (comparison, _) = call.run(py, |data, options, observer| riata::compare(data, options, &protocol, observer))?;
-    Ok((pythonize(py, &comparison)?, riata_report::comparison_summary(&comparison)))
+    let (comparison, page) = call.run(py, |data, options, observer, training| {
+        let comparison = riata::compare(data, options, &protocol, observer)?;
+        let notes = training.map_or(&[][..], |training| &training.notes);
+        let page = riata_report::comparison_page(&comparison, &data.source.target, notes, Some(command));
+        Ok((comparison, page))
+    })?;
+    Ok((pythonize(py, &comparison)?, riata_report::comparison_summary(&comparison), page))
 }
 
 #[pyfunction]
 fn leave_one_out<'py>(py: Python<'py>, call: Call<'py>) -> PyResult<Vec<Bound<'py, PyArray1<f64>>>> {
-    Ok(call
-        .run(py, riata::leave_one_out)?
-        .0
-        .into_iter()
-        .map(|predictions| PyArray1::from_vec(py, predictions))
-        .collect())
+    let predictions = call.run(py, |data, options, observer, _| riata::leave_one_out(data, options, observer))?;
+    Ok(predictions.into_iter().map(|predictions| PyArray1::from_vec(py, predictions)).collect())
+}
+
+/// Writes a text file, whole or not at all.
+#[pyfunction]
+fn write_text(path: std::path::PathBuf, text: &str) -> std::io::Result<()> {
+    riata_table::write_atomically(&path, |out| writeln!(out, "{text}"))
 }
 
 /// Runs the `riata` command and returns its exit status.
@@ -63,12 +77,13 @@ mod _native {
     use pyo3::prelude::*;
 
     #[pymodule_export]
-    use super::{Model, assess, command, compare, fit, leave_one_out, path};
+    use super::{Model, assess, command, compare, fit, leave_one_out, path, write_text};
 
     #[pymodule_init]
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
         module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
         module.add("OPTIONS", riata::Options::NAMES)?;
+        module.add("READING_OPTIONS", riata_table::Reading::NAMES)?;
         module.add("TABLE_OPTIONS", riata_table::Roles::TABLE_ONLY)
     }
 }

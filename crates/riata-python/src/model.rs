@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use numpy::{PyArray1, PyArray2, PyArrayMethods};
 use pyo3::prelude::*;
 use pythonize::pythonize;
-use riata::{Curve, Performance, Solution};
+use riata::{Curve, Design, Explanation, Performance, Solution};
+use riata_table::Purpose;
 
 use crate::call::exception;
 use crate::inputs::Inputs;
@@ -102,6 +103,27 @@ impl Model {
             .collect()
     }
 
+    /// The table's columns that applying the model takes.
+    fn needed_columns(&self) -> Vec<&str> {
+        self.0.effects().iter().map(|effect| riata_table::column_name(&effect.predictor)).collect()
+    }
+
+    fn checked_threshold(&self, given: Option<f64>) -> PyResult<f64> {
+        self.0.checked_threshold(given).map_err(exception)
+    }
+
+    fn page(&self, threshold: Option<f64>) -> PyResult<String> {
+        riata_report::model_page(&self.0, threshold).map_err(exception)
+    }
+
+    fn plot(&self, kind: &str) -> PyResult<String> {
+        kind.parse().and_then(|kind| riata_report::plot(&self.0, kind)).map_err(exception)
+    }
+
+    fn notebook_view(&self) -> String {
+        riata_report::notebook_view(&self.0)
+    }
+
     /// Each row's linear predictor, or its expected target, and the notes on reading a table.
     fn predict<'py>(
         &self,
@@ -109,20 +131,45 @@ impl Model {
         inputs: Inputs<'py>,
         linear: bool,
     ) -> PyResult<(Bound<'py, PyArray1<f64>>, Vec<String>)> {
-        let inputs = inputs.borrow()?;
-        let (mut values, notes) = py.detach(|| inputs.predict(&self.0)).map_err(exception)?;
-        values.iter_mut().filter(|_| !linear).for_each(|value| *value = self.0.family.mean(*value));
-        Ok((PyArray1::from_vec(py, values), notes))
+        let (inputs, mut values) = (inputs.borrow()?, Vec::new());
+        let predict = if linear { riata::Model::linear_predictor } else { riata::Model::predict };
+        let applied = py.detach(|| {
+            inputs
+                .apply(&self.0, |model, design, offset| predict(model, design, offset).map(|some| values.extend(some)))
+        });
+        Ok((PyArray1::from_vec(py, values), applied.map_err(exception)?.1))
+    }
+
+    /// The fields of `Explanation` in `python/riata/_results.py`, in order, and the notes on reading a table.
+    fn explain<'py>(&self, py: Python<'py>, inputs: Inputs<'py>, count: usize) -> PyResult<(Any<'py>, Vec<String>)> {
+        let (inputs, mut last) = (inputs.borrow()?, Explanation::default());
+        let (mut rows, mut contributions, mut largest, mut others) = (0, Vec::new(), Vec::new(), Vec::new());
+        let explain = |model: &riata::Model, design: &Design, offset: Option<&[f64]>| {
+            last = model.explain(design, offset)?;
+            rows += design.rows();
+            for row in 0..design.rows() {
+                let (first, rest) = last.largest(row, count);
+                contributions.extend(last.contributions.iter().map(|column| column[row]));
+                largest.extend(first);
+                others.push(rest);
+            }
+            Ok(())
+        };
+        let (flags, notes) = py.detach(|| inputs.apply(&self.0, explain)).map_err(exception)?;
+        let contributions = PyArray1::from_vec(py, contributions).reshape([rows, last.names.len()])?;
+        let largest = PyArray1::from_vec(py, largest).reshape([rows, count.min(last.names.len())])?;
+        let fields = (last.baseline, last.names, contributions, largest, PyArray1::from_vec(py, others), flags);
+        Ok((fields.into_pyobject(py)?.into_any(), notes))
     }
 
     fn score<'py>(&self, py: Python<'py>, inputs: Inputs<'py>) -> PyResult<(Any<'py>, Vec<String>)> {
-        let (performance, notes) = self.scored(py, &inputs)?;
+        let (performance, notes) = self.scored(py, &inputs, Purpose::Apply(&self.0))?;
         Ok((pythonize(py, &performance.figures())?, notes))
     }
 
     /// The same model, with its performance on a test set.
     fn tested(&self, py: Python<'_>, inputs: Inputs<'_>) -> PyResult<Self> {
-        let (performance, notes) = self.scored(py, &inputs)?;
+        let (performance, notes) = self.scored(py, &inputs, Purpose::Test(&self.0))?;
         let mut model = self.0.clone();
         model.test = Some(performance);
         model.notes.extend(notes);
@@ -131,8 +178,8 @@ impl Model {
 }
 
 impl Model {
-    fn scored(&self, py: Python<'_>, inputs: &Inputs<'_>) -> PyResult<(Performance, Vec<String>)> {
+    fn scored(&self, py: Python<'_>, inputs: &Inputs<'_>, purpose: Purpose) -> PyResult<(Performance, Vec<String>)> {
         let inputs = inputs.borrow()?;
-        py.detach(|| inputs.score(&self.0)).map_err(exception)
+        py.detach(|| inputs.score(&self.0, purpose)).map_err(exception)
     }
 }

@@ -1,6 +1,6 @@
 //! The result as one JSON object, with variables by name.
 
-use riata::{Model, Performance};
+use riata::{Contrast, Effect, Model, Performance};
 use serde_json::{Map, Value, json};
 
 /// What `--json` prints. `docs/reference.md` lists the fields.
@@ -11,11 +11,23 @@ pub fn model_json(model: &Model) -> Value {
         .iter()
         .map(|variable| (name(variable.column), model.solution.coefficient(variable.column).into()))
         .collect();
-    let strict = model
-        .selected
-        .iter()
-        .filter(|variable| variable.survives_1se == Some(true))
-        .map(|variable| name(variable.column));
+    let effects = model.effects();
+    let strict =
+        effects.iter().filter(|effect| effect.first.survives_1se == Some(true)).map(|effect| effect.predictor.name);
+    let category = |effect: &Effect| {
+        let contrasts = model.contrasts(&effect.predictor);
+        let reference = contrasts.first()?.level.label();
+        let level = |contrast: &Contrast| {
+            (
+                contrast.level.label().to_owned(),
+                json!({"effect": contrast.difference.unwrap_or(0.0), "rows": contrast.level.rows}),
+            )
+        };
+        Some((
+            effect.predictor.name.to_owned(),
+            json!({"reference": reference, "levels": contrasts.iter().map(level).collect::<Value>()}),
+        ))
+    };
     let cv = model.cv.as_ref().map(|cv| {
         let curve = cv.curve();
         json!({
@@ -36,14 +48,16 @@ pub fn model_json(model: &Model) -> Value {
         "coefficients": coefficients,
         "selected": model.selected_names(),
         "survive_1se": strict.collect::<Vec<_>>(),
+        "categories": effects.iter().filter_map(category).collect::<Map<_, _>>(),
         "gap": model.gap,
         "notes": model.notes,
         "cv": cv,
     });
-    if let Some(votes) = &model.votes {
-        result["votes"] = votes.iter().map(|vote| (name(vote.column), vote.share)).collect();
+    if model.votes.is_some() {
+        let votes = model.votes_by_name();
+        result["votes"] = votes.iter().map(|&(name, vote)| (name, vote.share)).collect();
         result["vote_intervals"] =
-            votes.iter().filter_map(|vote| Some((name(vote.column), json!(vote.interval?)))).collect();
+            votes.iter().filter_map(|&(name, vote)| Some((name, json!(vote.interval?)))).collect();
     }
     if !model.training.is_empty() {
         result["training"] = json!(model.training);

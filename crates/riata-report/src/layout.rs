@@ -1,4 +1,4 @@
-//! Numbers and columns for a terminal.
+//! Numbers as text, and columns for a terminal.
 
 use unicode_width::UnicodeWidthStr;
 
@@ -16,6 +16,28 @@ pub(crate) fn number(value: f64) -> String {
         0.0 => "0".to_owned(),
         size if (1e-4..1e9).contains(&size) => format!("{value:.*}", (3.0 - size.log10().floor()).max(0.0) as usize),
         _ => format!("{value:.3e}"),
+    }
+}
+
+pub(crate) fn percent(share: f64) -> String {
+    format!("{:.1}%", 100.0 * share)
+}
+
+/// Three significant digits for a reader of the page, with a true minus sign and the thousands set apart.
+pub(crate) fn rounded(value: f64) -> String {
+    let sign = if value < 0.0 { "\u{2212}" } else { "" };
+    match value.abs() {
+        0.0 => "0".to_owned(),
+        size if (1e-4..999.5).contains(&size) => format!("{sign}{size:.*}", (2.0 - size.log10().floor()) as usize),
+        size if (999.5..1e12).contains(&size) => format!("{sign}{}", counted(size.round() as usize)),
+        size => format!("{sign}{size:.2e}"),
+    }
+}
+
+pub(crate) fn counted(count: usize) -> String {
+    match count {
+        0..1000 => count.to_string(),
+        _ => format!("{},{:03}", counted(count / 1000), count % 1000),
     }
 }
 
@@ -44,5 +66,6 @@ mod tests {
             [0.0, -5.60296, 123456.7, 0.000123456, 2e-15].map(number),
             ["0", "-5.603", "123457", "0.0001235", "2.000e-15"]
         );
+        assert_eq!([-5.60296, 1002003.4, 999.7, 0.04].map(rounded), ["\u{2212}5.60", "1,002,003", "1,000", "0.0400"]);
     }
 }

@@ -1,8 +1,9 @@
 //! One screen that says what was fitted, which variables matter, and how well they predict.
 
-use riata::{Family, Method, Model, Performance, Rule, Variable, Vote};
+use riata::{Contrast, Effect, Kind, Model, Performance, Vote};
 
 use crate::layout::{columns, number, printable};
+use crate::words::{self, VOTE_INTERVAL_CAVEAT, VOTES_CAVEAT, heading, is_marked, vote_for};
 
 /// The number of variables that fit on one screen.
 pub const ONE_SCREEN: usize = 15;
@@ -31,76 +32,44 @@ pub fn performance_summary(model: &Model, scores: &Performance) -> String {
     performance(model, scores, &format!("Performance on {} rows", scores.rows)).join("\n")
 }
 
-fn heading(model: &Model) -> Vec<String> {
-    let penalty = match model.l1_ratio {
-        _ if model.lambda == Some(0.0) => "no penalty".to_owned(),
-        1.0 => "the lasso".to_owned(),
-        0.0 => "ridge".to_owned(),
-        ratio => format!("the elastic net (l1_ratio {})", (ratio * 1e6).round() / 1e6),
+/// A category of at most this many levels has them listed on the one screen.
+const FEW_LEVELS: usize = 4;
+
+fn rows_of(model: &Model, effect: &Effect, lists_all: bool) -> Vec<Vec<String>> {
+    let mark = vote_for(model, effect).map_or(if is_marked(model, effect) { "*" } else { "" }.to_owned(), vote_cell);
+    let (name, contrasts) = (printable(effect.predictor.name), model.contrasts(&effect.predictor));
+    let Some((reference, others)) = contrasts.split_first() else {
+        let coefficient = model.solution.coefficient(effect.first.column);
+        return vec![vec![name, number(coefficient), number(coefficient * effect.first.sd), mark]];
     };
-    let kind = if model.family == Family::Binomial { "Logistic" } else { "Linear" };
-    let (target, count) = (printable(&model.source.target), model.feature_names.len());
-    let mut lines = vec![format!(
-        "{kind} regression of {target} with {penalty}: {} rows, {count} predictor{}",
-        model.rows,
-        if count == 1 { "" } else { "s" }
-    )];
-    if let (Some(classes), Some(positives)) = (&model.classes, model.positives) {
-        let [positive, negative] = [&classes.positive, &classes.negative].map(|class| printable(&class.to_string()));
-        lines.push(format!(
-            "Positive class: {positive} ({positives} rows), against {negative} ({})",
-            model.rows.saturating_sub(positives)
-        ));
+    let against = format!("against {}", printable(reference.level.label()));
+    let level =
+        |contrast: &Contrast| (printable(contrast.level.label()), contrast.difference.map(number).unwrap_or_default());
+    if let [(other, difference)] = &others.iter().take(2).map(level).collect::<Vec<_>>()[..] {
+        return vec![vec![format!("{name}: {other} {against}"), difference.clone(), number(effect.sd), mark]];
     }
-    let folds = model.cv.as_ref().map(|cv| {
-        let repeats = if cv.repeats > 1 { format!(" repeated {} times", cv.repeats) } else { String::new() };
-        (cv, format!("{}-fold cross-validation{repeats}", cv.folds))
-    });
-    let choice = match (model.lambda.map(number), folds) {
-        (None, Some((_, folds))) => format!("Variables elected by {folds}, then refitted"),
-        (Some(lambda), Some((cv, folds))) => {
-            format!(
-                "Lambda {lambda}, by {folds} ({} {})",
-                if cv.rule == Rule::Min { "best" } else { "1se rule on" },
-                cv.measure
-            )
-        }
-        (lambda, None) if model.method == Method::StandardNeural => {
-            format!("Lambda {}, by a validation split", lambda.unwrap_or_default())
-        }
-        (lambda, None) => format!("Lambda {}, as given", lambda.unwrap_or_default()),
-    };
-    lines.push(if model.method == Method::Statistical { choice } else { format!("{choice}; method {}", model.method) });
-    lines
+    if !lists_all && contrasts.len() > FEW_LEVELS {
+        return vec![vec![format!("{name} ({} levels)", contrasts.len()), String::new(), number(effect.sd), mark]];
+    }
+    let levels = others.iter().map(level).map(|(level, difference)| vec![format!("  {level}"), difference]);
+    std::iter::once(vec![format!("{name}, {against}"), String::new(), number(effect.sd), mark]).chain(levels).collect()
 }
 
 fn variables(model: &Model, most: usize) -> Vec<String> {
-    let intercept = number(model.solution.intercept);
-    let count = model.selected.len();
+    let (intercept, effects) = (number(model.solution.intercept), model.effects());
+    let count = effects.len();
     if count == 0 {
         return vec![format!("No variable was selected. The model is the intercept alone: {intercept}")];
     }
-    // Ridge keeps every variable under any rule, so the mark would say nothing.
-    let marked = |variable: &Variable| variable.survives_1se == Some(true) && model.l1_ratio > 0.0;
-    let row = |variable: &Variable| {
-        let coefficient = model.solution.coefficient(variable.column);
-        let vote = model.votes.iter().flatten().find(|vote| vote.column == variable.column);
-        let mark = vote.map_or(if marked(variable) { "*" } else { "" }.to_owned(), vote_cell);
-        vec![
-            printable(&model.feature_names[variable.column]),
-            number(coefficient),
-            number(coefficient * variable.sd),
-            mark,
-        ]
-    };
     let mut rows = vec![
         ["Variable", "Coefficient", "Per sd", if model.votes.is_some() { "Votes" } else { "" }]
             .map(String::from)
             .to_vec(),
     ];
-    rows.extend(model.selected.iter().take(most).map(row));
+    rows.extend(effects.iter().take(most).flat_map(|effect| rows_of(model, effect, most > ONE_SCREEN)));
     rows.extend((count > most).then(|| vec![format!("and {} more", count - most)]));
-    rows.push(vec!["(intercept)".to_owned(), intercept]);
+    let has_categories = effects.iter().any(|effect| matches!(effect.predictor.kind, Some(Kind::Category { .. })));
+    rows.push(vec!["(intercept)".to_owned(), number(model.intercept_at_references())]);
     let mut lines =
         vec![format!("{count} variable{} selected, largest effect first", if count == 1 { "" } else { "s" })];
     lines.extend(columns(&rows));
@@ -109,13 +78,13 @@ fn variables(model: &Model, most: usize) -> Vec<String> {
         None => printable(&model.source.target),
     };
     lines.push(format!("  Change in {effect} per unit, and per standard deviation, of the variable."));
-    lines.extend(model.selected.iter().any(marked).then(|| "  * Also kept by the stricter 1se rule.".to_owned()));
-    if let Some(votes) = &model.votes {
-        lines
-            .push("  Votes show how stable a choice is across splits of these rows. They are not evidence.".to_owned());
-        let interval = "  The 95% interval covers the luck of the splits only, and says nothing of new data.";
-        lines.extend(votes.iter().any(|vote| vote.interval.is_some()).then(|| interval.to_owned()));
-    }
+    let remarks = [
+        (has_categories, "A category has its levels against a reference (--all lists them), and the sd of its contribution."),
+        (effects.iter().any(|effect| is_marked(model, effect)), "* Also kept by the stricter 1se rule."),
+        (model.votes.is_some(), VOTES_CAVEAT),
+        (model.votes.iter().flatten().any(|vote| vote.interval.is_some()), VOTE_INTERVAL_CAVEAT),
+    ];
+    lines.extend(remarks.iter().filter(|(applies, _)| *applies).map(|(_, remark)| format!("  {remark}")));
     lines
 }
 
@@ -126,29 +95,12 @@ fn vote_cell(vote: &Vote) -> String {
 }
 
 fn performance(model: &Model, scores: &Performance, title: &str) -> Vec<String> {
-    type Show = fn(f64) -> String;
-    let percent: Show = |share| format!("{:.1}%", 100.0 * share);
-    let (measures, explained): (&[(&str, &str, Show)], _) = match model.family {
-        Family::Gaussian => (
-            &[("Root mean squared error", "mse", |mse| number(mse.sqrt())), ("Mean absolute error", "mae", number)],
-            "Variance explained",
-        ),
-        Family::Binomial => (
-            &[
-                ("AUC", "auc", |auc| format!("{auc:.3}")),
-                ("Rows misclassified", "error", percent),
-                ("Deviance", "deviance", number),
-            ],
-            "Deviance explained",
-        ),
-    };
     let mut rows = vec![["", "Model", "Null model"].map(String::from).to_vec()];
-    for &(label, measure, show) in measures {
-        if let (Some(&own), Some(&null)) = (scores.model.get(measure), scores.null.get(measure)) {
-            rows.push(vec![label.to_owned(), show(own), show(null)]);
-        }
-    }
-    rows.extend(scores.explained().map(|share| vec![explained.to_owned(), percent(share), percent(0.0)]));
+    rows.extend(
+        words::scores(model.family, scores, &number)
+            .into_iter()
+            .map(|score| vec![score.label.to_owned(), score.model, score.null]),
+    );
     let verdict = if scores.beats_null() { "better than" } else { "no better, beyond chance, than" };
     [
         vec![title.to_owned()],

@@ -1,77 +1,159 @@
-//! Reading a table to apply a model to.
+//! Reading a table to apply a model to. The model's kinds and levels decide how.
 
 use std::collections::{HashMap, HashSet};
 
-use riata::{Error, Model, Performance, Result};
+use riata::{Error, Kind, Model, Performance, Predictor, Result, Target};
 
-use crate::reader::Reader;
-use crate::table::{Casting, Table, plural};
+use crate::batch::Batch;
+use crate::encoder::{Encoder, Parts};
+use crate::fitting::left_out_note;
+use crate::flags::{Flag, Tally};
+use crate::reader::{Reader, Request, Source};
+use crate::row_values::{RowValues, Slot};
+use crate::spelling::DateOrder;
+use crate::table::Table;
+
+/// A value this many standard deviations beyond the training range is far outside it.
+const FAR: f64 = 2.0;
+
+/// The table's column that a variable is read from.
+pub fn column_name<'a>(predictor: &Predictor<'a>) -> &'a str {
+    if let Some(Kind::Gap { of }) = predictor.kind { of } else { predictor.name }
+}
+
+/// How one selected variable is read. Its slot is its position among them.
+struct Input {
+    encoder: Encoder,
+    /// What stands in for a missing cell, or for an unseen level among two.
+    mean: f64,
+    /// The values that are not far outside the training range.
+    usual: (f64, f64),
+}
+
+/// Some rows, ready for [`Applier::model`].
+pub struct Rows {
+    /// Their predictors and their offset.
+    pub table: Table,
+    /// Each one's identifier, if one was asked for.
+    pub ids: Option<Vec<String>>,
+    /// For each, any reasons to trust its prediction less.
+    pub flags: Vec<Vec<String>>,
+}
 
 /// Matches a table's columns to a model by name. Only the selected variables need be there.
 pub struct Applier<'a> {
-    reader: &'a mut dyn Reader,
-    /// The model on its selected variables alone.
+    source: Source<'a>,
     model: Model,
-    casting: Casting,
-    filled: usize,
+    inputs: Vec<Input>,
+    offset: Option<usize>,
+    id: Option<usize>,
+    tally: Tally,
 }
 
 impl<'a> Applier<'a> {
-    /// `id` names a column to carry along.
-    pub fn new(reader: &'a mut dyn Reader, model: &Model, id: Option<&str>) -> Result<Self> {
-        let offered: HashSet<&String> = model.feature_names.iter().collect();
+    /// `id` names a column to carry along. `dates` overrules the order that the model has stored.
+    pub fn new(reader: &'a mut dyn Reader, model: &Model, id: Option<&str>, dates: Option<DateOrder>) -> Result<Self> {
+        let offered: HashSet<&str> = model.predictors().map(|predictor| predictor.name).collect();
         let model = model.compact();
-        let exact: HashMap<&String, usize> = reader.header().iter().zip(0..).collect();
-        let needed = |name: &String| {
-            let found = exact.get(name).map_or_else(|| reader.find(name), |&column| Ok(column));
-            match found {
-                Ok(column) if reader.header()[column] == *name || !offered.contains(&reader.header()[column]) => {
-                    Ok(column)
-                }
-                // The name differs only in case, but belongs to another of the model's predictors.
-                Ok(_) => Err(Error::Data(format!("the model needs a column that {} lacks: '{name}'", reader.name()))),
-                Err(error) => Err(Error::Data(format!("the model needs a column that is absent from {error}"))),
+        let exact: HashMap<&str, usize> = reader.header().iter().map(String::as_str).zip(0..).collect();
+        let needed = |name: &str| match exact.get(name).map_or_else(|| reader.find(name), |&column| Ok(column)) {
+            Ok(column) if reader.header()[column] == name || !offered.contains(reader.header()[column].as_str()) => {
+                Ok(column)
             }
+            // The name differs only in case, but belongs to another of the model's predictors.
+            Ok(_) => Err(Error::Data(format!("the model needs a column that {} lacks: '{name}'", reader.name()))),
+            Err(error) => Err(Error::Data(format!("the model needs a column that is absent from {error}"))),
         };
-        let casting = Casting {
-            predictors: model.feature_names.iter().map(needed).collect::<Result<_>>()?,
-            offset: model.source.offset.as_ref().map(needed).transpose()?,
-            id: id.map(|id| reader.find(id)).transpose()?,
-            na: model.source.na.clone(),
-            ..Casting::default()
-        };
-        Ok(Self { reader, model, casting, filled: 0 })
-    }
-
-    fn read(&mut self, limit: usize) -> Result<Table> {
-        let mut table = Table::read(self.reader, &self.casting, limit, false)?;
-        let mut means = vec![0.0; self.model.selected.len()];
-        self.model.selected.iter().for_each(|variable| means[variable.column] = variable.mean);
-        for cell in table.gaps() {
-            table.values[cell] = means[cell % means.len()];
-            self.filled += 1;
+        let (mut request, mut inputs, mut effects) = (Request::default(), Vec::new(), model.effects());
+        effects.sort_by_key(|effect| effect.predictor.columns.start);
+        for effect in effects {
+            request.add(needed(column_name(&effect.predictor))?, false);
+            let mut encoder = Encoder::new(effect.predictor.kind);
+            if let (Encoder::Date { day_first }, Some(order)) = (&mut encoder, dates) {
+                *day_first = Some(order == DateOrder::DayFirst);
+            }
+            let ((low, high), margin) =
+                (effect.first.range.unwrap_or((f64::NEG_INFINITY, f64::INFINITY)), FAR * effect.first.sd);
+            let mean = if effect.predictor.columns.len() > 1 { f64::NAN } else { effect.first.mean };
+            inputs.push(Input { encoder, mean, usual: (low - margin, high + margin) });
         }
-        Ok(table)
+        let offset = model.source.offset.as_deref().map(needed).transpose()?.map(|column| request.add(column, false));
+        let id = id.map(|id| reader.find(id)).transpose()?.map(|column| request.add(column, true));
+        Ok(Self {
+            source: Source { reader, request, na: model.source.na.clone() },
+            model,
+            inputs,
+            offset,
+            id,
+            tally: Tally::default(),
+        })
     }
 
-    /// The next rows and their linear predictors, or `None` at the end.
-    pub fn predict_some(&mut self) -> Result<Option<(Table, Vec<f64>)>> {
-        let table = self.read(((1 << 16) / (self.model.selected.len() + 1)).max(64))?;
-        let predictors = self.model.linear_predictor(&table.design()?, table.row_values.offset.as_deref())?;
-        Ok((table.rows() > 0).then_some((table, predictors)))
+    /// The model on its selected variables alone.
+    pub fn model(&self) -> &Model {
+        &self.model
+    }
+
+    fn encode(&mut self, mut batch: Batch) -> Result<Rows> {
+        let (source, width) = (&self.source, batch.width());
+        let (mut parts, mut flags) = (Parts::default(), vec![Vec::new(); batch.rows()]);
+        for (slot, (input, predictor)) in self.inputs.iter().zip(self.model.predictors()).enumerate() {
+            let mut unseen = input.encoder.apply(source, &mut batch, slot)?.into_iter().peekable();
+            for (row, cell) in batch.cells.iter_mut().skip(slot).step_by(width).enumerate() {
+                if (input.usual.0..=input.usual.1).contains(cell) {
+                    continue;
+                }
+                let flag = match unseen.next_if(|(unseen_row, _)| *unseen_row == row) {
+                    Some((_, level)) => Flag::Unseen(level),
+                    None if cell.is_nan() => Flag::Filled,
+                    None => Flag::Outside,
+                };
+                *cell = if cell.is_nan() { input.mean } else { *cell };
+                self.tally.add(batch.positions[row], predictor.name, &flag);
+                flags[row].push(flag.words(predictor.name));
+            }
+            parts.push(&batch, slot, predictor.kind)?;
+        }
+        let slot = |index: usize| Slot { source, batch: &batch, index };
+        let offset = self.offset.map(|index| slot(index).numbers(f64::NEG_INFINITY)).transpose()?;
+        let ids = self.id.map(|index| slot(index).cells().map(|cell| cell.text().unwrap_or_default()).collect());
+        let (row_values, target) = (RowValues { offset, ..RowValues::default() }, Target::Numbers(Vec::new()));
+        let (names, encodings, source) = (Vec::new(), Vec::new(), self.model.source.clone());
+        Ok(Rows { table: Table { row_values, batch, parts, names, encodings, target, source }, ids, flags })
+    }
+
+    /// The next rows, or `None` at the end.
+    pub fn next_rows(&mut self) -> Result<Option<Rows>> {
+        self.source.next()?.map(|batch| self.encode(batch)).transpose()
     }
 
     /// Scores the model on the whole table, with the weights if it has that column, and gives the notes.
-    pub fn score(mut self) -> Result<(Performance, Vec<String>)> {
-        self.casting.target = Some(self.reader.find(&self.model.source.target)?);
-        self.casting.weights = self.model.source.weights.as_ref().and_then(|name| self.reader.find(name).ok());
-        let table = self.read(usize::MAX)?;
-        let performance = self
-            .model
-            .score(&table.data()?)
-            .map_err(|error| Error::Data(format!("{}: {error}", self.reader.name())))?;
-        let mut notes = [table.notes, self.notes()].concat();
-        if let (Some(name), None) = (&self.model.source.weights, self.casting.weights) {
+    pub fn score(
+        reader: &mut dyn Reader,
+        model: &Model,
+        dates: Option<DateOrder>,
+    ) -> Result<(Performance, Vec<String>)> {
+        let mut applier = Applier::new(reader, model, None, dates)?;
+        let (source, names) = (&mut applier.source, &model.source);
+        let target = source.request.add(source.reader.find(&names.target)?, false);
+        let weights = names
+            .weights
+            .as_ref()
+            .and_then(|name| source.reader.find(name).ok())
+            .map(|column| source.request.add(column, false));
+        let mut batch = source.rest()?;
+        let has_target = Slot { source, batch: &batch, index: target }.has_target();
+        let mut notes =
+            Vec::from_iter(left_out_note(batch.retain(&has_target), &format!("no value of '{}'", names.target)));
+        let mut table = applier.encode(batch)?.table;
+        let slot = |index: usize| Slot { source: &applier.source, batch: &table.batch, index };
+        table.target = slot(target).target(model.classes.as_ref())?;
+        table.row_values.weights = weights.map(|index| slot(index).numbers(0.0)).transpose()?;
+        table.names.clone_from(&applier.model.feature_names);
+        let failed = |error| Error::Data(format!("{}: {error}", applier.source.reader.name()));
+        let performance = applier.model.score(&table.data()?).map_err(failed)?;
+        notes.extend(applier.notes());
+        if let (Some(name), None) = (&names.weights, weights) {
             notes.push(format!("There is no column '{name}' of weights, so every row counts equally."));
         }
         Ok((performance, notes))
@@ -79,9 +161,6 @@ impl<'a> Applier<'a> {
 
     /// What has been done to the rows read so far.
     pub fn notes(&self) -> Vec<String> {
-        let note = || {
-            format!("Filled {} of {} with the training mean.", plural(self.filled, "missing cell"), self.reader.name())
-        };
-        (self.filled > 0).then(note).into_iter().collect()
+        [self.source.reader.notes(), self.tally.notes(self.source.reader)].concat()
     }
 }

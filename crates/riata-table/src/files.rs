@@ -16,6 +16,11 @@ pub(crate) fn unreadable(path: &Path, error: &io::Error) -> Error {
     )
 }
 
+/// Fails at once on a file that is absent, and will be needed only after long work. `-` is standard input.
+pub fn require_readable(path: &Path) -> Result<()> {
+    if path == Path::new("-") { Ok(()) } else { fs::metadata(path).map(drop).map_err(|error| unreadable(path, &error)) }
+}
+
 /// Writes beside `path` and then renames, so that a failure leaves the old file as it was.
 pub fn write_atomically<E: From<io::Error>>(
     path: &Path,

@@ -1,20 +1,34 @@
-//! Tables for Riata: reading them, giving their columns roles, and filling their gaps.
+//! Tables for Riata: reading them, telling what their columns hold, and turning those into a design.
 //!
 //! The command line and Python both come through here, so a file and a data frame give one model.
+//! A [`Reader`] yields cells. [`read_for_fit`] infers each column's kind from them, and an
+//! [`Applier`] takes the kinds from a model. Both then encode the cells in the same way.
 
 mod applying;
-mod delimited;
-mod dialect;
+mod batch;
+mod encoder;
 mod files;
 mod fitting;
-mod frame;
+mod flags;
+mod formats;
+mod inference;
+mod levels;
 mod reader;
+mod roles;
+mod row_values;
+mod spelling;
 mod table;
 
-pub use applying::Applier;
-pub use delimited::Delimited;
-pub use files::{load_model, save_model, write_atomically};
-pub use fitting::{Missing, Roles, read_for_fit};
-pub use frame::{Cells, Frame};
-pub use reader::{Batch, Reader, Request};
-pub use table::{RowValues, Table};
+pub use applying::{Applier, Rows, column_name};
+pub use files::{load_model, require_readable, save_model, write_atomically};
+pub use fitting::{Training, read_for_fit};
+pub use formats::{Cells, Frame, Purpose, Reading, open};
+pub use reader::Reader;
+pub use roles::{Missing, Roles};
+pub use row_values::RowValues;
+pub use spelling::{DateOrder, Decimal};
+pub use table::Table;
+
+fn plural(count: usize, thing: &str) -> String {
+    format!("{count} {thing}{}", if count == 1 { "" } else { "s" })
+}

@@ -1,41 +1,26 @@
 //! What every kind of table provides.
 
-use riata::{Error, Label, Result, find_column};
+use riata::{Design, Error, Result, find_column};
 
-/// Which columns to read, and how. Columns are numbered as in the header.
+use crate::batch::Batch;
+
+/// Which columns to read, numbered as in the header.
 #[derive(Clone, Debug, Default)]
 pub struct Request {
-    /// Columns that must hold numbers.
-    pub numeric: Vec<usize>,
-    /// Columns whose cells are numbers where they can be, and text otherwise.
-    pub mixed: Vec<usize>,
-    /// Columns that are kept as they were written.
-    pub verbatim: Vec<usize>,
-    /// Codes that mean a missing value, beyond the usual ones.
-    pub na: Vec<String>,
+    pub(crate) columns: Vec<usize>,
+    /// From this one of `columns` on, text is kept as it was written.
+    pub(crate) first_verbatim: usize,
 }
 
-/// Some rows of a table.
-#[derive(Debug, Default)]
-pub struct Batch {
-    /// The numeric columns, row after row, with NaN for a missing cell.
-    pub numbers: Vec<f64>,
-    /// Each mixed column, with `None` for a missing cell.
-    pub mixed: Vec<Vec<Option<Label>>>,
-    /// Each verbatim column.
-    pub verbatim: Vec<Vec<String>>,
-    /// Each row's position in its source, for messages.
-    pub positions: Vec<u64>,
-}
-
-impl Batch {
-    pub(crate) fn new(request: &Request) -> Self {
-        Self {
-            mixed: vec![Vec::new(); request.mixed.len()],
-            verbatim: vec![Vec::new(); request.verbatim.len()],
-            ..Self::default()
-        }
-    }
+/// What a table that has types says of a column.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Declared {
+    /// It is a category, though its levels may be numbers.
+    pub(crate) is_category: bool,
+    /// It is text, though that may spell numbers.
+    pub(crate) is_text: bool,
+    /// It is true or false.
+    pub(crate) is_flag: bool,
 }
 
 /// A source of rows under a header.
@@ -46,11 +31,31 @@ pub trait Reader {
     /// The columns' names.
     fn header(&self) -> &[String];
 
-    /// The next rows, at most `limit` of them. None are left when the batch is empty.
-    fn read(&mut self, request: &Request, limit: usize) -> Result<Batch>;
+    /// The next rows, as many as suit the reader. Every call has the same request.
+    fn read(&mut self, request: &Request) -> Result<Option<Batch>>;
 
     /// A position in words, such as `line 7`.
     fn describe(&self, position: u64) -> String;
+
+    /// The type of a column.
+    fn declared(&self, _column: usize) -> Declared {
+        Declared::default()
+    }
+
+    /// These columns of all rows, if the table is sparse. It may take the place of requesting them.
+    fn sparse(&self, _columns: &[usize]) -> Option<Result<Design<'static>>> {
+        None
+    }
+
+    /// The separator and the decimal mark, if it has them.
+    fn marks(&self) -> Option<(char, char)> {
+        None
+    }
+
+    /// What it has assumed or passed over.
+    fn notes(&self) -> Vec<String> {
+        Vec::new()
+    }
 
     /// An error about one cell.
     fn fault(&self, position: u64, column: usize, problem: &str) -> Error {
@@ -68,35 +73,63 @@ pub trait Reader {
     }
 }
 
+/// A table's reader with what was asked of it, so that a cell's slot can be traced to its source.
+pub(crate) struct Source<'a> {
+    pub reader: &'a mut dyn Reader,
+    pub request: Request,
+    /// Codes that mean a missing value, beyond the usual ones.
+    pub na: Vec<String>,
+}
+
+impl Source<'_> {
+    pub fn next(&mut self) -> Result<Option<Batch>> {
+        let mut batch = self.reader.read(&self.request)?;
+        batch.iter_mut().for_each(|batch| batch.blank_out(&self.na));
+        Ok(batch)
+    }
+
+    pub fn rest(&mut self) -> Result<Batch> {
+        let mut all = Batch::new(&self.request);
+        while let Some(batch) = self.next()? {
+            all.append(batch);
+        }
+        Ok(all)
+    }
+
+    pub fn name_of(&self, slot: usize) -> &str {
+        &self.reader.header()[self.request.columns[slot]]
+    }
+
+    pub fn declared(&self, slot: usize) -> Declared {
+        self.reader.declared(self.request.columns[slot])
+    }
+
+    pub fn fault(&self, batch: &Batch, row: usize, slot: usize, problem: &str) -> Error {
+        self.reader.fault(batch.positions[row], self.request.columns[slot], problem)
+    }
+}
+
 impl Request {
-    /// Whether a trimmed cell stands for a missing value.
-    pub(crate) fn is_missing(&self, text: &str) -> bool {
-        const USUAL: [&str; 9] = ["", "na", "n/a", "#n/a", "nan", "null", ".", "?", "-"];
-        USUAL.iter().copied().chain(self.na.iter().map(|code| code.trim())).any(|code| code.eq_ignore_ascii_case(text))
-    }
-
-    /// The user's codes that are numbers, so that `999` also covers `999.0`.
-    pub(crate) fn missing_numbers(&self) -> Vec<f64> {
-        self.na.iter().filter_map(|code| code.trim().parse().ok()).collect()
+    /// Asks for a column, and returns its slot. Verbatim ones must come last.
+    pub(crate) fn add(&mut self, column: usize, is_verbatim: bool) -> usize {
+        self.columns.push(column);
+        self.first_verbatim += usize::from(!is_verbatim);
+        self.columns.len() - 1
     }
 }
 
-/// What is wrong with a number that cannot be used, if anything.
-pub(crate) fn size_problem(number: f64) -> Option<String> {
-    (number.abs() > riata::LARGEST_VALUE)
-        .then(|| format!("{number:e} is too large; numbers may be at most {:e} in size", riata::LARGEST_VALUE))
+/// Refuses a header in which two columns have one name.
+pub(crate) fn require_distinct(table: &str, header: &[String]) -> Result<()> {
+    let mut seen = std::collections::HashSet::new();
+    match header.iter().find(|name| !name.is_empty() && !seen.insert(*name)) {
+        Some(twice) => Err(Error::Data(format!(
+            "{table}: two columns are named '{twice}'. Rename one, or add a header if there is none"
+        ))),
+        None => Ok(()),
+    }
 }
 
-pub(crate) fn text_problem(text: &str) -> String {
-    let shown: String = text.chars().take(60).collect();
-    if text.contains(|c: char| c.is_ascii_digit())
-        && text.chars().all(|c| c.is_ascii_digit() || c.is_whitespace() || ",.'-".contains(c))
-    {
-        return format!(
-            "'{shown}' is not a plain number. Write numbers with one kind of decimal mark and no thousands separators, or leave the column out with the drop option"
-        );
-    }
-    format!(
-        "'{shown}' is not a number. Correct it, list it under the na option if it means missing, or leave the column out with the drop or id option"
-    )
+/// Rows enough for a batch of this width to be worth its overhead, and to stay in cache.
+pub(crate) fn batch_rows(request: &Request) -> usize {
+    ((1 << 16) / (request.columns.len() + 1)).max(64)
 }

@@ -1,73 +1,83 @@
-//! Turns the options that speak of columns into the engine's layout.
+//! Turns the options that speak of variables into the engine's layout.
+
+use std::borrow::Cow;
 
 use crate::Result;
 use crate::data::number_labels;
 use crate::design::{Column, Design, Shifted};
+use crate::encoding::Schema;
 use crate::error::require;
 use crate::options::{Options, PerColumn};
 use crate::problem::{Layout, sample_rows, shift_for};
 
-/// Each column's number from an option, or the default.
+/// Each variable's number from an option, or the default.
 fn numbers(option: &str, given: Option<&PerColumn<f64>>, names: &[String], default: f64) -> Result<Vec<f64>> {
     let Some(given) = given else { return Ok(vec![default; names.len()]) };
     Ok(given.resolve(option, names)?.into_iter().map(|value| value.copied().unwrap_or(default)).collect())
 }
 
-/// Each column's group, numbered in order of first appearance.
+/// Each variable's group, numbered in order of first appearance.
 fn group_numbers(options: &Options, names: &[String]) -> Result<Vec<usize>> {
     let Some(groups) = &options.groups else { return Ok((0..names.len()).collect()) };
     let labels = groups.resolve("groups", names)?;
     Ok(number_labels(labels.iter().enumerate().map(|(column, label)| label.map(ToString::to_string).ok_or(column))))
 }
 
-pub(crate) fn layout(design: &Design, names: &[String], rows: &[usize], options: &Options) -> Result<Layout> {
+pub(crate) fn layout(design: &Design, schema: Schema, rows: &[usize], options: &Options) -> Result<Layout> {
+    let names: &[String] = &match schema.encodings {
+        [] => Cow::Borrowed(schema.names),
+        _ => schema.predictors().map(|predictor| predictor.name.to_owned()).collect(),
+    };
+    let columns: Vec<_> = schema.predictors().map(|predictor| predictor.columns).collect();
     let mut factors = numbers("penalty_factors", options.penalty_factors.as_ref(), names, 1.0)?;
     for key in options.unpenalized.iter().flat_map(|list| &list.0) {
         factors[key.find("unpenalized", names)?] = 0.0;
     }
     let lower = numbers("lower", options.lower.as_ref(), names, f64::NEG_INFINITY)?;
     let upper = numbers("upper", options.upper.as_ref(), names, f64::INFINITY)?;
-    for (column, name) in names.iter().enumerate() {
+    for (variable, name) in names.iter().enumerate() {
         require!(
-            factors[column] >= 0.0,
+            factors[variable] >= 0.0,
             Options,
             "the penalty factor of '{name}' is {}; it must be 0 or more",
-            factors[column]
+            factors[variable]
         );
         require!(
-            lower[column] <= 0.0 && upper[column] >= 0.0,
+            lower[variable] <= 0.0 && upper[variable] >= 0.0,
             Options,
             "the bounds of '{name}' are {} to {}; they must allow 0, so that it can be left out",
-            lower[column],
-            upper[column]
+            lower[variable],
+            upper[variable]
         );
     }
 
     let groups = group_numbers(options, names)?;
-    let mut order: Vec<usize> = (0..names.len()).filter(|&column| factors[column].is_finite()).collect();
-    order.sort_by_key(|&column| groups[column]);
+    let mut order: Vec<usize> = (0..names.len()).filter(|&variable| factors[variable].is_finite()).collect();
+    order.sort_by_key(|&variable| groups[variable]);
     let sample = sample_rows(rows);
-    let member = |&column: &usize| {
+    let shifted = |column: usize| {
         let shift = match design.in_place(column) {
             Some(Column::Sparse { rows: [], .. }) => return None,
             Some(Column::Sparse { rows: stored, .. }) if 2 * stored.len() < rows.len() => 0.0,
             _ => shift_for(design.sample(column, sample)),
         };
-        Some((Shifted { column, shift }, lower[column], upper[column]))
+        Some(Shifted { column, shift })
     };
     let mut layout = Layout::default();
     for group in order.chunk_by(|&a, &b| groups[a] == groups[b]) {
-        let first = group[0];
-        for &other in group {
+        let (first, start) = (group[0], layout.width());
+        for &variable in group {
             require!(
-                factors[other] == factors[first],
+                factors[variable] == factors[first],
                 Options,
                 "'{}' and '{}' are in one group, so they need the same penalty factor",
                 names[first],
-                names[other]
+                names[variable]
             );
+            let own = &columns[variable];
+            layout.push_variable(own.len(), own.clone().filter_map(shifted), lower[variable], upper[variable]);
         }
-        layout.push(factors[first], group.len(), group.iter().filter_map(member));
+        layout.close_group(start, factors[first], group.iter().map(|&variable| columns[variable].len()).sum());
     }
     Ok(layout)
 }

@@ -29,5 +29,5 @@ pub fn assess(data: &Data, options: &Options, observer: &dyn Observer) -> Result
         };
         (0..count).map(score).collect::<Result<Vec<_>>>()
     })?;
-    Ok(Performance::new(job.problem.family, &sets))
+    Ok(Performance::in_detail(job.problem.family, &sets))
 }

@@ -110,13 +110,10 @@ pub fn compare(data: &Data, options: &Options, protocol: &Protocol, observer: &d
     let listed = |method: &Method| {
         *method == Method::Statistical || protocol.methods.as_ref().is_none_or(|list| list.0.contains(method))
     };
-    let job_for = |method: Method| {
-        let mut options = options.clone().folds(options.folds.unwrap_or(FOLDS));
-        options.narrow_to(method);
-        Job::new(data, &options)
-    };
+    let job_for =
+        |method: Method| Job::new(data, &options.clone().folds(options.folds.unwrap_or(FOLDS)).narrowed_to(method).0);
     let jobs = Method::ALL.iter().copied().filter(listed).map(job_for).collect::<Result<Vec<_>>>()?;
-    let unused = |job: &Job| options.clone().narrow_to(job.settings.method);
+    let unused = |job: &Job| options.unused_by(job.settings.method);
     if let Some(option) =
         unused(&jobs[0]).into_iter().find(|option| jobs.iter().all(|job| unused(job).contains(option)))
     {
@@ -173,7 +170,7 @@ fn score_all(jobs: &[Job], split: &Plan, workers: Workers) -> Result<Vec<[f64; 3
         let scores = Performance::new(model.family, &[model.held_out(job.data, &job.target, &test)]).model;
         let get = |measure: &str| scores.get(measure).copied().unwrap_or(f64::NAN);
         let score = if model.family == Family::Binomial { 1.0 - get("error") } else { get("mse") };
-        Ok([score, get("deviance"), model.selected.len() as f64 / job.names.len() as f64])
+        Ok([score, get("deviance"), model.effects().len() as f64 / model.predictors().count() as f64])
     };
     jobs.iter().enumerate().map(score).collect()
 }

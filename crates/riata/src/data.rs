@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::design::{is_usable, unusable};
 use crate::error::require;
-use crate::{Design, Result, Target};
+use crate::{Design, Encoding, Result, Target};
 
 /// Where a table keeps the things that are not predictors. A model remembers it, to read new tables.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -46,6 +46,7 @@ pub struct Data<'a> {
     pub source: Source,
     pub(crate) target: Target,
     pub(crate) names: Option<Vec<String>>,
+    pub(crate) encodings: Vec<Encoding>,
     pub(crate) weights: Option<Vec<f64>>,
     pub(crate) offset: Option<Vec<f64>>,
     pub(crate) fold_ids: Option<Vec<usize>>,
@@ -68,6 +69,7 @@ impl<'a> Data<'a> {
             source,
             target: target.into(),
             names: None,
+            encodings: Vec::new(),
             weights: None,
             offset: None,
             fold_ids: None,
@@ -80,6 +82,15 @@ impl<'a> Data<'a> {
     #[must_use]
     pub fn names(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.names = Some(names.into_iter().map(Into::into).collect());
+        self
+    }
+
+    /// Says which columns stand for categories, dates and the like, in rising order.
+    ///
+    /// A category's levels enter or leave together, and options then speak of variables, not of columns.
+    #[must_use]
+    pub fn encodings(mut self, encodings: Vec<Encoding>) -> Self {
+        self.encodings = encodings;
         self
     }
 
@@ -120,7 +131,8 @@ impl<'a> Data<'a> {
         self
     }
 
-    pub(crate) fn feature_names(&self) -> Vec<String> {
+    /// The name of each column.
+    pub fn feature_names(&self) -> Vec<String> {
         self.names.clone().unwrap_or_else(|| (0..self.design.columns()).map(|column| format!("x{column}")).collect())
     }
 

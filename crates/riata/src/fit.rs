@@ -8,7 +8,7 @@ use crate::path::{Record, Route, Trace, trace};
 use crate::split::Plan;
 use crate::sums::Study;
 use crate::workers::{Observer, Workers};
-use crate::{CrossValidation, Curve, Data, Method, Model, Options, Path, Performance, Result, Solution, notes};
+use crate::{CrossValidation, Curve, Data, Method, Model, Options, Origin, Path, Performance, Result, Solution, notes};
 
 /// Fits a model; by default, the lasso with lambda chosen by 10-fold cross-validation.
 ///
@@ -17,14 +17,17 @@ pub fn fit(data: &Data, options: &Options, observer: &dyn Observer) -> Result<Mo
     let job = Job::new(data, options)?;
     let mut model = job.run(job.settings.repeats, observer, |workers| fit_rows(&job, &job.rows, workers))?;
     if !job.test_rows.is_empty() {
-        model.test = Some(Performance::new(model.family, &[model.held_out(data, &job.target, &job.test_rows)]));
+        model.test = Some(Performance::in_detail(model.family, &[model.held_out(data, &job.target, &job.test_rows)]));
     }
     Ok(model)
 }
 
 /// The rows that [`fit`] would keep as its test set, so that preparing the data can ignore them too.
 pub fn test_rows(data: &Data, options: &Options) -> Result<Vec<usize>> {
-    options.test_size.map_or(Ok(Vec::new()), |_| Ok(Job::new(data, options)?.test_rows))
+    // The choice does not depend on the predictors, which may not be ready.
+    let options =
+        Options { unpenalized: None, penalty_factors: None, lower: None, upper: None, groups: None, ..options.clone() };
+    options.test_size.map_or(Ok(Vec::new()), |_| Ok(Job::new(data, &options)?.test_rows))
 }
 
 /// The solutions along a whole grid, with no cross-validation.
@@ -118,6 +121,7 @@ pub(crate) fn fit_rows(job: &Job, rows: &[usize], workers: Workers) -> Result<Mo
         source: job.data.source.clone(),
         classes: job.classes.clone(),
         feature_names: job.names.clone(),
+        encodings: job.data.encodings.clone(),
         rows: rows.len(),
         positives: job.classes.as_ref().map(|_| rows.iter().filter(|&&row| job.target[row] == 1.0).count()),
         lambda,
@@ -133,19 +137,32 @@ pub(crate) fn fit_rows(job: &Job, rows: &[usize], workers: Workers) -> Result<Mo
         test: None,
         assessment: None,
         notes: Vec::new(),
+        path_sds: Vec::new(),
+        origin: Origin::default(),
     };
+    model.path_sds = path_sds(&study, &model);
     model.notes = notes::about(job, &study, &traces, &model);
     model.notes.extend(note);
     Ok(model)
 }
 
-/// The solution's variables, ordered by the standard deviation of their contribution.
+/// The standard deviation of each column that is anywhere on the path, in rising order.
+fn path_sds(study: &Study, model: &Model) -> Vec<(usize, f64)> {
+    let mut used = vec![false; model.feature_names.len()];
+    model.path.solutions.iter().flat_map(|solution| &solution.columns).for_each(|&column| used[column] = true);
+    let mut sds: Vec<_> =
+        study.column_moments().filter(|moments| used[moments.0]).map(|(column, _, sd)| (column, sd)).collect();
+    sds.sort_unstable_by_key(|&(column, _)| column);
+    sds
+}
+
+/// The solution's columns, ordered by the standard deviation of their contribution.
 fn rank(study: &Study, solution: &Solution, strict: Option<&Solution>) -> Vec<Variable> {
     let mut variables: Vec<(f64, Variable)> = (study.column_moments())
         .filter(|&(column, ..)| solution.coefficient(column) != 0.0)
         .map(|(column, mean, sd)| {
             let survives_1se = strict.map(|strict| strict.coefficient(column) != 0.0);
-            (sd * solution.coefficient(column).abs(), Variable { column, mean, sd, survives_1se })
+            (sd * solution.coefficient(column).abs(), Variable { column, mean, sd, survives_1se, range: None })
         })
         .collect();
     variables.sort_by(|a, b| b.0.total_cmp(&a.0));

@@ -1,6 +1,7 @@
 //! Data and options, checked against each other and ready to fit on any subset of the rows.
 
 use crate::data::number_labels;
+use crate::encoding::Schema;
 use crate::error::require;
 use crate::options::Settings;
 use crate::problem::{Problem, sample_rows};
@@ -73,7 +74,9 @@ impl<'a> Job<'a> {
             None => (rows, Vec::new()),
         };
         let names = data.feature_names();
-        let layout = arrange::layout(&data.design, &names, &rows, options)?;
+        let schema = Schema { names: &names, encodings: &data.encodings };
+        require!(schema.is_sound(), Data, "the encodings do not match the columns of X");
+        let layout = arrange::layout(&data.design, schema, &rows, options)?;
         // The engine notices a bad value among those it reads, and here it will not read them all.
         if rows.len() < data.design.rows() || layout.width() <= names.len() {
             data.design.require_usable(data.names.as_deref())?;

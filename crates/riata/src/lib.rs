@@ -31,6 +31,7 @@ mod choice;
 mod compare;
 mod data;
 mod design;
+mod encoding;
 mod error;
 mod family;
 mod fit;
@@ -58,12 +59,16 @@ pub use choice::{CrossValidation, Curve, Vote};
 pub use compare::{Comparison, Figure, MethodResult, Protocol, compare};
 pub use data::{Data, Source, Split, number_labels};
 pub use design::{Design, LARGEST_VALUE, Values};
+pub use encoding::{Encoding, Kind, Level, Predictor};
 pub use error::{Error, Result};
 pub use family::Family;
 pub use fit::{fit, path, test_rows};
 pub use leave_one_out::leave_one_out;
 pub use measure::Measure;
-pub use model::{FORMAT_VERSION, Model, Path, Performance, Variable};
+pub use model::{
+    Band, Confusion, Contrast, Diagnostics, Effect, Explanation, FORMAT_VERSION, Model, Origin, Path, Performance,
+    Share, Variable,
+};
 pub use names::{find_column, list_some};
 pub use options::{Ballot, ColumnKey, Groups, List, Method, Options, PerColumn, Rule};
 pub use path::{Convention, History, Solution};

@@ -2,6 +2,8 @@
 
 use crate::family::{Family, Scored};
 use crate::keywords;
+use crate::problem::effective_count;
+use crate::statistics::{Z, mean_and_variance, share_interval};
 
 keywords! {
     /// How held-out predictions are scored.
@@ -41,6 +43,28 @@ impl Measure {
             Self::Mae => mean(&|row| miss(row).abs()),
             Self::Error => mean(&|row| f64::from((row.predictor > 0.0) != (row.target == 1.0))),
             Self::Auc => area_under_curve(rows),
+        }
+    }
+
+    /// A 95% interval around the `score` of these rows, taken as independent draws.
+    pub(crate) fn interval(self, family: Family, rows: &[Scored], score: f64) -> (f64, f64) {
+        let count = effective_count(rows.iter().map(|row| row.weight));
+        match self {
+            Self::Error => share_interval(score, count),
+            Self::Auc => {
+                let positives = count * mean_and_variance(rows.iter().map(|row| (row.target, row.weight))).0;
+                // Hanley and McNeil's variance, as the number of coin tosses that would give it.
+                let shape = |share: f64| share / (1.0 + share);
+                let spread = 1.0 + (positives - 1.0) * shape(1.0 - score) + (count - positives - 1.0) * shape(score);
+                share_interval(score, positives * (count - positives) / spread)
+            }
+            Self::Deviance | Self::Mse | Self::Mae => {
+                let terms: Vec<_> = rows.iter().map(|row| (self.of(family, &[*row]), row.weight)).collect();
+                let error = (mean_and_variance(terms.iter().copied()).1 / (count - 1.0)).sqrt();
+                // Losses are skewed, and their mean is nearer to normal in logarithms.
+                let factor = (Z * error / score).exp();
+                (score / factor, score * factor)
+            }
         }
     }
 }

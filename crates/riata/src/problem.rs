@@ -36,6 +36,8 @@ pub(crate) struct Layout {
     pub lower: Vec<f64>,
     pub upper: Vec<f64>,
     pub groups: Vec<Group>,
+    /// The places of each category that has a column for every level, and its number of levels.
+    pub categories: Vec<(Range<usize>, usize)>,
 }
 
 #[derive(Clone)]
@@ -55,21 +57,33 @@ impl Group {
 
 impl Default for Layout {
     fn default() -> Self {
-        let mut layout = Self { columns: Vec::new(), lower: Vec::new(), upper: Vec::new(), groups: Vec::new() };
-        layout.push(0.0, 1, [(Shifted { column: 0, shift: 0.0 }, f64::NEG_INFINITY, f64::INFINITY)]);
+        let mut layout = Self {
+            columns: Vec::new(),
+            lower: Vec::new(),
+            upper: Vec::new(),
+            groups: Vec::new(),
+            categories: Vec::new(),
+        };
+        layout.push_variable(1, [Shifted { column: 0, shift: 0.0 }], f64::NEG_INFINITY, f64::INFINITY);
+        layout.close_group(0, 0.0, 1);
         layout
     }
 }
 
 impl Layout {
-    /// Adds a group of columns with their bounds. Its `size` also counts columns that were left out.
-    pub fn push(&mut self, factor: f64, size: usize, members: impl IntoIterator<Item = (Shifted, f64, f64)>) {
+    /// Adds a variable's columns, with their bounds. Its `size` also counts columns that were left out.
+    pub fn push_variable(&mut self, size: usize, columns: impl IntoIterator<Item = Shifted>, lower: f64, upper: f64) {
         let start = self.width();
-        for (column, lower, upper) in members {
-            self.columns.push(column);
-            self.lower.push(lower);
-            self.upper.push(upper);
+        self.columns.extend(columns);
+        self.lower.resize(self.width(), lower);
+        self.upper.resize(self.width(), upper);
+        if size > 1 {
+            self.categories.push((start..self.width(), size));
         }
+    }
+
+    /// Makes a group of the places from `start` on. Its `size` too counts columns that were left out.
+    pub fn close_group(&mut self, start: usize, factor: f64, size: usize) {
         if self.width() > start {
             self.groups.push(Group { places: start..self.width(), l1: factor * (size as f64).sqrt(), l2: factor });
         }

@@ -18,3 +18,13 @@ pub(crate) fn mean_and_sd(values: &[f64]) -> (f64, f64) {
 pub(crate) fn student(count: usize) -> Option<statrs::distribution::StudentsT> {
     statrs::distribution::StudentsT::new(0.0, 1.0, count as f64 - 1.0).ok()
 }
+
+/// The normal deviate of a 95% interval.
+pub(crate) const Z: f64 = 1.959_963_984_540_054;
+
+/// Wilson's 95% interval for a share of so many rows.
+pub(crate) fn share_interval(share: f64, rows: f64) -> (f64, f64) {
+    let pull = Z * Z / rows;
+    let reach = (pull * (share * (1.0 - share) + 0.25 * pull)).sqrt();
+    (((share + 0.5 * pull - reach) / (1.0 + pull)).max(0.0), ((share + 0.5 * pull + reach) / (1.0 + pull)).min(1.0))
+}

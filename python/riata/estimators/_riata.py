@@ -51,6 +51,9 @@ class _Riata(SelectorMixin, Linear):
     id: Any = None
     drop: Any = None
     columns: Any = None
+    categorical: Any = None
+    reference: Any = None
+    dates: str | None = None
     missing: str | None = None
     na: Any = None
     offset: str | None = None
@@ -81,7 +84,9 @@ class _Riata(SelectorMixin, Linear):
         if not self._is_table(X):
             return self.model_.coef
         by_name = dict(zip(self.model_.feature_names, self.model_.coef, strict=True))
-        return np.array([by_name.get(name, 0.0) for name in self.feature_names_in_])
+        # A column that counts through its levels or its gaps has no one coefficient.
+        used = set(self.model_._native.needed_columns())
+        return np.array([by_name.get(name, 0.0) or (np.nan if name in used else 0.0) for name in self.feature_names_in_])
 
     def _model_predictor(self, X: Any) -> Array:
         check_is_fitted(self)

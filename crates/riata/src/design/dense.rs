@@ -1,5 +1,7 @@
 //! Borrowed dense storage, in either order and either precision.
 
+use std::ops::Range;
+
 use super::{Rows, Shifted, is_usable};
 use crate::Result;
 use crate::error::require;
@@ -48,11 +50,13 @@ pub(super) struct Dense<'a> {
     rows: usize,
     columns: usize,
     by_row: bool,
+    /// The distance from the start of one row, or of one column, to the next.
+    pitch: usize,
 }
 
 impl<'a> Dense<'a> {
     pub fn new(values: Values<'a>, rows: usize, columns: usize, by_row: bool) -> Result<Self> {
-        let dense = Self { values, rows, columns, by_row };
+        let dense = Self { values, rows, columns, by_row, pitch: if by_row { columns } else { rows } };
         let length = with_values!(dense, values => values.len());
         require!(
             rows.checked_mul(columns) == Some(length),
@@ -63,24 +67,30 @@ impl<'a> Dense<'a> {
     }
 
     pub fn value(&self, row: usize, column: usize) -> f64 {
-        let place = if self.by_row { row * self.columns + column } else { column * self.rows + row };
+        let place = if self.by_row { row * self.pitch + column } else { column * self.pitch + row };
         with_values!(self, values => widen(values[place]))
     }
 
     pub fn in_place(&self, column: usize) -> Option<&'a [f64]> {
         match self.values {
-            Values::Double(values) if !self.by_row => Some(&values[column * self.rows..][..self.rows]),
+            Values::Double(values) if !self.by_row => Some(&values[column * self.pitch..][..self.rows]),
             _ => None,
         }
     }
 
     pub fn first_unusable(&self) -> Option<(usize, usize)> {
-        let place = with_values!(self, values => values.iter().position(|&value| !is_usable(widen(value))))?;
-        Some(if self.by_row {
-            (place / self.columns, place % self.columns)
-        } else {
-            (place % self.rows, place / self.rows)
+        let (count, length) = if self.by_row { (self.rows, self.columns) } else { (self.columns, self.rows) };
+        (0..count).find_map(|line| {
+            let place = with_values!(self, values => values[line * self.pitch..][..length].iter().position(|&value| !is_usable(widen(value))))?;
+            Some(if self.by_row { (line, place) } else { (place, line) })
         })
+    }
+
+    /// Some neighbouring columns, which must exist.
+    pub fn part(self, columns: Range<usize>) -> Self {
+        let skipped = if self.by_row { columns.start } else { columns.start * self.pitch };
+        let values = with_values!(self, values => values[skipped.min(values.len())..].into());
+        Self { values, columns: columns.len(), ..self }
     }
 
     /// As `Design::gather`, for a block whose first column is numbered `first`.
@@ -106,7 +116,7 @@ impl<'a> Dense<'a> {
         stride: usize,
     ) {
         for (place, &Shifted { column, shift }) in columns.iter().enumerate() {
-            let source = &values[(column - first) * self.rows..][..self.rows];
+            let source = &values[(column - first) * self.pitch..][..self.rows];
             let out = out[place * stride..].iter_mut();
             match rows {
                 Rows::Span(span) => {
@@ -128,7 +138,7 @@ impl<'a> Dense<'a> {
         out: &mut [f64],
         stride: usize,
     ) {
-        let line = |place: usize| &values[rows.at(place) * self.columns..][..self.columns];
+        let line = |place: usize| &values[rows.at(place) * self.pitch..][..self.columns];
         let whole = rows.len() / 8 * 8;
         for top in (0..whole).step_by(8) {
             let lines: [&[T]; 8] = std::array::from_fn(|step| line(top + step));

@@ -86,6 +86,22 @@ impl<'a> Design<'a> {
         Ok(Self::of(Block::Dense(dense), rows, columns))
     }
 
+    /// Borrows some neighbouring columns of values that are stored in rows of `width`.
+    pub fn from_part_of_rows(
+        values: impl Into<Values<'a>>,
+        rows: usize,
+        width: usize,
+        columns: Range<usize>,
+    ) -> Result<Self> {
+        require!(
+            columns.start <= columns.end && columns.end <= width,
+            Data,
+            "rows of {width} have no columns {columns:?}"
+        );
+        let dense = Dense::new(values.into(), rows, width, true)?.part(columns.clone());
+        Ok(Self::of(Block::Dense(dense), rows, columns.len()))
+    }
+
     /// Borrows values stored column after column (Fortran order), as `f64` or `f32`.
     pub fn from_columns(values: impl Into<Values<'a>>, rows: usize, columns: usize) -> Result<Self> {
         let dense = Dense::new(values.into(), rows, columns, false)?;

@@ -7,7 +7,7 @@ use crate::error::require;
 use crate::{Error, Family, Result, Solution};
 
 /// The version of the model files that this library writes. It reads every version up to this one.
-pub const FORMAT_VERSION: u32 = 1;
+pub const FORMAT_VERSION: u32 = 2;
 
 #[derive(Serialize)]
 struct Written<'a> {
@@ -60,6 +60,8 @@ impl Model {
             cv.best < cv.curves.len() && cv.curves.iter().all(sound)
         });
         sound(&self.solution)
+            && self.schema().is_sound()
+            && self.path_sds.iter().all(|&(column, _)| column < width)
             && selected == self.solution.columns
             && path.solutions.iter().all(sound)
             && [path.solutions.len(), path.gaps.len(), path.explained.len()] == [path.lambdas.len(); 3]

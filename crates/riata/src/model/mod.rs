@@ -1,17 +1,21 @@
 //! A fitted model: all that predicting and explaining need.
 
+mod diagnostics;
+mod effects;
 mod file;
 mod performance;
 mod predict;
 
 use serde::{Deserialize, Serialize};
 
+pub use diagnostics::{Band, Confusion, Diagnostics, Share};
+pub use effects::{Contrast, Effect, Explanation};
 pub use file::FORMAT_VERSION;
 pub(crate) use performance::HeldOut;
 pub use performance::Performance;
 
 use crate::path::Trace;
-use crate::{Classes, CrossValidation, Family, History, Method, Solution, Source, Vote};
+use crate::{Classes, CrossValidation, Encoding, Family, History, Method, Solution, Source, Vote};
 
 /// A fitted model, with how it was chosen and how well it predicts.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -25,8 +29,11 @@ pub struct Model {
     pub source: Source,
     /// The classes of a logistic model.
     pub classes: Option<Classes>,
-    /// The name of every predictor that was offered.
+    /// The name of every column that was offered. A level's is `variable=level`.
     pub feature_names: Vec<String>,
+    /// The variables that are not plain numbers.
+    #[serde(default)]
+    pub encodings: Vec<Encoding>,
     /// The number of rows it was fitted to.
     pub rows: usize,
     /// How many of them are in the positive class.
@@ -39,7 +46,7 @@ pub struct Model {
     pub solution: Solution,
     /// The duality gap over the null model's loss: a bound on how far the fit is from optimal.
     pub gap: f64,
-    /// The selected variables, from the largest contribution down.
+    /// The columns with a coefficient, from the largest contribution down. [`Model::effects`] has them by variable.
     pub selected: Vec<Variable>,
     /// After a vote, each variable that was on any ballot, from the largest share down.
     pub votes: Option<Vec<Vote>>,
@@ -49,17 +56,32 @@ pub struct Model {
     pub null_intercept: f64,
     /// The solutions along the grid.
     pub path: Path,
+    /// The standard deviation of each column that is anywhere on the path, in rising order.
+    #[serde(default)]
+    pub path_sds: Vec<(usize, f64)>,
     /// The cross-validation, if there was one.
     pub cv: Option<CrossValidation>,
     /// Performance on a test set.
     pub test: Option<Performance>,
     /// Performance from [`assess`](crate::assess).
     pub assessment: Option<Performance>,
-    /// Things the user should know.
+    /// Things the user should know. Those that begin with `Check` cast doubt on the result.
     pub notes: Vec<String>,
+    /// Where it came from.
+    #[serde(default)]
+    pub origin: Origin,
 }
 
-/// A variable that a model uses.
+/// How a model came about, as far as its maker has said.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Origin {
+    /// The command that reproduces it.
+    pub command: Option<String>,
+    /// The separator of its table's cells and the decimal mark that the table showed.
+    pub marks: Option<(char, char)>,
+}
+
+/// A column that a model uses.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Variable {
     /// Its position among the predictors.
@@ -70,6 +92,9 @@ pub struct Variable {
     pub sd: f64,
     /// Whether the stricter `1se` rule keeps it too. `None` without a cross-validated lambda.
     pub survives_1se: Option<bool>,
+    /// Its lowest and highest training values, if it is a number or a date from a table.
+    #[serde(default)]
+    pub range: Option<(f64, f64)>,
 }
 
 /// Solutions on all training rows, one for each lambda.
@@ -106,21 +131,30 @@ impl Model {
 
     /// The names of the selected variables, from the largest contribution down.
     pub fn selected_names(&self) -> Vec<&str> {
-        self.selected.iter().map(|variable| self.feature_names[variable.column].as_str()).collect()
+        self.effects().iter().map(|effect| effect.predictor.name).collect()
     }
 
-    /// The same model on the selected predictors alone, so that the others need not be read.
+    /// The notes that cast doubt on the result.
+    pub fn doubts(&self) -> impl Iterator<Item = &String> {
+        self.notes.iter().filter(|note| note.starts_with("Check "))
+    }
+
+    /// The same model on the selected variables alone, so that the others need not be read.
     #[must_use]
     pub fn compact(&self) -> Self {
-        let columns = &self.solution.columns;
-        let renumber = |variable: &Variable| Variable {
-            column: columns.partition_point(|&column| column < variable.column),
-            ..*variable
-        };
+        let mut columns: Vec<usize> = self.effects().into_iter().flat_map(|effect| effect.predictor.columns).collect();
+        columns.sort_unstable();
+        let place = |column: usize| columns.binary_search(&column).ok();
+        let encoding = |encoding: &Encoding| Some(Encoding { column: place(encoding.column)?, ..encoding.clone() });
+        let variable = |variable: &Variable| Some(Variable { column: place(variable.column)?, ..*variable });
+        let kept = self.solution.columns.iter().filter_map(|&column| place(column)).collect();
         Self {
             feature_names: columns.iter().map(|&column| self.feature_names[column].clone()).collect(),
-            solution: Solution { columns: (0..columns.len()).collect(), ..self.solution.clone() },
-            selected: self.selected.iter().map(renumber).collect(),
+            encodings: self.encodings.iter().filter_map(encoding).collect(),
+            solution: Solution { columns: kept, ..self.solution.clone() },
+            selected: self.selected.iter().filter_map(variable).collect(),
+            path_sds: Vec::new(),
+            origin: self.origin.clone(),
             path: Path::default(),
             source: self.source.clone(),
             classes: self.classes.clone(),

@@ -3,6 +3,7 @@
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
+use super::Diagnostics;
 use crate::family::Scored;
 use crate::statistics::mean_and_variance;
 use crate::{Family, Measure};
@@ -19,6 +20,12 @@ pub struct Performance {
     /// How strongly the model's departures from the null model follow that model's errors, in
     /// standard errors. It is about standard normal when the predictors say nothing.
     pub evidence: f64,
+    /// A 95% interval for each of the model's scores, from the spread among the rows scored.
+    #[serde(default)]
+    pub intervals: IndexMap<String, (f64, f64)>,
+    /// The predictions against what happened.
+    #[serde(default)]
+    pub diagnostics: Option<Diagnostics>,
 }
 
 /// One held-out set, as the model and as the null model predict it.
@@ -55,7 +62,24 @@ impl Performance {
         let (mean, variance) = mean_and_variance(agreements.iter().copied());
         let evidence =
             Some(mean * ((rows - 1.0) / variance).sqrt()).filter(|evidence| evidence.is_finite()).unwrap_or(0.0);
-        Self { rows: agreements.len(), model: scores(|set| &set.model), null: scores(|set| &set.null), evidence }
+        let (model, null) = (scores(|set| &set.model), scores(|set| &set.null));
+        Self { rows: agreements.len(), model, null, evidence, intervals: IndexMap::new(), diagnostics: None }
+    }
+
+    /// The same, with the intervals and the diagnostics.
+    pub(crate) fn in_detail(family: Family, sets: &[HeldOut]) -> Self {
+        let mut performance = Self::new(family, sets);
+        let mut rows: Vec<Scored> = sets.iter().flat_map(|set| &set.model).copied().collect();
+        for &measure in Measure::ALL {
+            let interval = performance.model.get(measure.word()).map(|&score| measure.interval(family, &rows, score));
+            let known = interval.filter(|(low, high)| (high - low).is_finite());
+            performance.intervals.extend(known.map(|interval| (measure.word().to_owned(), interval)));
+        }
+        rows.iter_mut().for_each(|row| row.predictor = family.mean(row.predictor));
+        // The squares of larger values would not fit in a model file.
+        let is_tame = rows.iter().all(|row| row.predictor.abs() < 1e150);
+        performance.diagnostics = is_tame.then(|| Diagnostics::new(family, rows));
+        performance
     }
 
     fn deviances(&self) -> Option<(f64, f64)> {

@@ -92,8 +92,13 @@ impl Options {
         Ok(())
     }
 
-    /// Sets the method and unsets the options that it has no use for. Returns those that were set.
-    pub(crate) fn narrow_to(&mut self, method: Method) -> Vec<&'static str> {
+    /// The options that are set, and that the method has no use for.
+    pub(crate) fn unused_by(&self, method: Method) -> Vec<&'static str> {
+        self.clone().narrowed_to(method).1
+    }
+
+    /// The options with this method and without those, and their names.
+    pub(crate) fn narrowed_to(mut self, method: Method) -> (Self, Vec<&'static str>) {
         let mut unused = Vec::new();
         macro_rules! unset {
             ($condition:expr, $($name:ident),+) => {
@@ -107,7 +112,7 @@ impl Options {
         unset!(!method.is_neural(), learning_rate, epochs);
         unset!(method == Method::StandardNeural, folds, repeats, rule);
         self.method = Some(method);
-        unused
+        (self, unused)
     }
 
     /// Refuses the options of cross-validation, for a fit that has none.
@@ -140,7 +145,7 @@ impl Settings {
         }
         let (method, time_ordered) =
             (options.method.unwrap_or(Method::Statistical), options.time_ordered.unwrap_or(false));
-        refuse(options.clone().narrow_to(method).first().copied(), &format!("for the method {method}"))?;
+        refuse(options.unused_by(method).first().copied(), &format!("for the method {method}"))?;
         let trains_gamma = method != Method::RestrictedNeural;
         let trainer = Trainer {
             trains_gamma,

@@ -131,7 +131,8 @@ impl<'a> Rotation<'a> {
         for column in 0..self.width() {
             let free = column.checked_sub(self.axes.ncols()).map(|index| self.columns.free[index]);
             let shifted = Shifted { column, shift: free.map_or(0.0, |free| free.shift) };
-            layout.push(f64::from(free.is_none()), 1, [(shifted, f64::NEG_INFINITY, f64::INFINITY)]);
+            layout.push_variable(1, [shifted], f64::NEG_INFINITY, f64::INFINITY);
+            layout.close_group(column + 1, f64::from(free.is_none()), 1);
         }
         let Problem { target, weights, .. } = self.columns.problem;
         Problem {

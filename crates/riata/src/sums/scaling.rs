@@ -1,5 +1,7 @@
 //! Standardising, as a correction to products, so that X is never changed or copied for it.
 
+use std::ops::Range;
+
 use crate::problem::Problem;
 
 /// Variance below this share of the mean square is rounding error.
@@ -41,6 +43,12 @@ impl Scaling {
         let layout = &problem.layout;
         let plain = problem.standardize && problem.intercept;
         let mut discounts = if plain { Vec::new() } else { vec![1.0] };
+        // Scaled one by one, a category's rare levels would go almost unshrunk.
+        let pooled = |(places, levels): &(Range<usize>, usize)| {
+            let total: f64 = places.clone().map(|place| variance(means[place], squares[place])).sum();
+            places.clone().zip(std::iter::repeat(total / *levels as f64))
+        };
+        let mut shared = layout.categories.iter().flat_map(pooled).collect::<Vec<_>>().into_iter().peekable();
         for group in &layout.groups[1..] {
             let (mut relative_size, mut count) = (0.0, 0.0);
             for place in group.places.clone() {
@@ -51,7 +59,12 @@ impl Scaling {
                     size += (means[place] + shift).powi(2);
                     means[place] = -shift;
                 }
-                let penalised_unit = if problem.standardize { variance } else { f64::from(size > 0.0) };
+                let level = shared.next_if(|&(level, _)| level == place).filter(|_| variance > 0.0);
+                let penalised_unit = if problem.standardize {
+                    level.map_or(variance, |(_, pooled)| pooled)
+                } else {
+                    f64::from(size > 0.0)
+                };
                 squares[place] = 0.0;
                 if penalised_unit > 0.0 {
                     squares[place] = penalised_unit.sqrt().recip();

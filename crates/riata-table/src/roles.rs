@@ -1,15 +1,16 @@
-//! Reading a table to fit a model to.
+//! What a table's columns are for.
 
-use riata::{Error, List, Options, Result, keywords, list_some};
+use riata::{Error, Label, List, PerColumn, Result, keywords};
 
 use crate::reader::Reader;
-use crate::table::{Casting, Table, plural};
 
 keywords! {
     /// What is done about a missing predictor.
     Missing, "missing" {
-        /// Use the column's mean over the rows that are not in the test set.
+        /// A number gets the mean of the rows that are not in the test set; a category, a level of its own.
         Fill = "fill",
+        /// The same, and a number also gets a variable that says where it is missing.
+        Indicate = "indicate",
         /// Leave the row out.
         Drop = "drop",
         /// Stop, and name the cell.
@@ -34,6 +35,12 @@ pub struct Roles {
     /// The only predictors to use
     #[cfg_attr(feature = "clap", arg(long, value_name = "COLUMNS"))]
     pub columns: Option<List<String>>,
+    /// Columns that are categories, with their levels exactly as written
+    #[cfg_attr(feature = "clap", arg(long, value_name = "COLUMNS"))]
+    pub categorical: Option<List<String>>,
+    /// The level that a category's effects are shown against, as COLUMN=LEVEL (default: the commonest)
+    #[cfg_attr(feature = "clap", arg(long, value_name = "LEVELS"))]
+    pub reference: Option<PerColumn<Label>>,
     /// Each row's weight
     #[cfg_attr(feature = "clap", arg(long, value_name = "COLUMN"))]
     pub weights: Option<String>,
@@ -51,14 +58,29 @@ pub struct Roles {
     pub missing: Option<Missing>,
     /// Codes that mean a missing value, such as 999, beyond an empty cell and NA
     #[cfg_attr(feature = "clap", arg(long, value_name = "CODES", allow_hyphen_values = true))]
-    pub na: Option<List<riata::Label>>,
+    pub na: Option<List<Label>>,
+}
+
+/// The header's column for each role.
+pub(crate) struct Casting {
+    pub predictors: Vec<usize>,
+    pub categorical: Vec<usize>,
+    pub target: usize,
+    pub weights: Option<usize>,
+    pub offset: Option<usize>,
+    pub fold_ids: Option<usize>,
+    pub fold_by: Option<usize>,
 }
 
 impl Roles {
     /// The options that only a table can take.
-    pub const TABLE_ONLY: &[&str] = &["id", "drop", "columns", "missing", "na"];
+    pub const TABLE_ONLY: &[&str] = &["id", "drop", "columns", "categorical", "reference", "missing", "na"];
 
-    fn cast(&self, reader: &dyn Reader) -> Result<Casting> {
+    pub(crate) fn codes(&self) -> Vec<String> {
+        self.na.iter().flat_map(|list| &list.0).map(ToString::to_string).collect()
+    }
+
+    pub(crate) fn cast(&self, reader: &dyn Reader) -> Result<Casting> {
         let one = |name: &Option<String>| name.as_deref().map(|name| reader.find(name)).transpose();
         let many = |names: &Option<List<String>>| {
             names.iter().flat_map(|list| &list.0).map(|name| reader.find(name)).collect::<Result<Vec<_>>>()
@@ -89,66 +111,11 @@ impl Roles {
         }
         let mut seen = std::collections::HashSet::new();
         predictors.retain(|&column| seen.insert(column));
-        let na = self.na.iter().flat_map(|list| &list.0).map(ToString::to_string).collect();
-        Ok(Casting { predictors, target: Some(target), weights, offset, fold_ids, fold_by, id: None, na })
-    }
-}
-
-/// Reads the whole table and deals with its gaps. The options say which rows are the test set.
-pub fn read_for_fit(reader: &mut dyn Reader, roles: &Roles, options: &Options) -> Result<Table> {
-    let casting = roles.cast(reader)?;
-    let mut table = Table::read(reader, &casting, usize::MAX, roles.missing == Some(Missing::Drop))?;
-    if table.rows() == 0 {
-        return Err(Error::Data(
-            format!("{} has no rows to fit. {}", reader.name(), table.notes.join(" ")).trim_end().to_owned(),
-        ));
-    }
-    if reader.header()[0].is_empty() {
-        table.notes.push("The first column has no name, so it is taken for row labels and left out.".to_owned());
-    }
-    let (gaps, width) = (table.gaps(), table.names.len());
-    match gaps.first() {
-        Some(first) if roles.missing == Some(Missing::Error) => {
-            Err(reader.fault(table.positions[first / width], casting.predictors[first % width], "the value is missing"))
+        let categorical = many(&self.categorical)?;
+        if let Some(&column) = categorical.iter().find(|&column| !seen.contains(column)) {
+            let name = &reader.header()[column];
+            return Err(Error::Options(format!("categorical has no meaning for '{name}', which is not a predictor")));
         }
-        Some(_) => fill(&mut table, &gaps, options).map(|()| table),
-        None => Ok(table),
+        Ok(Casting { predictors, categorical, target, weights, offset, fold_ids, fold_by })
     }
-}
-
-fn fill(table: &mut Table, gaps: &[usize], options: &Options) -> Result<()> {
-    let width = table.names.len();
-    gaps.iter().for_each(|&cell| table.values[cell] = 0.0);
-    let mut weights = table.row_values.weights.clone().unwrap_or_else(|| vec![1.0; table.rows()]);
-    riata::test_rows(&table.data()?, options)?.into_iter().for_each(|row| weights[row] = 0.0);
-    gaps.iter().for_each(|&cell| table.values[cell] = f64::NAN);
-
-    // A running mean stays exactly at the value of a constant column, which a sum would not.
-    let (mut means, mut totals) = (vec![0.0; width], vec![0.0; width]);
-    for (row, &weight) in table.values.chunks(width).zip(&weights).filter(|(_, weight)| **weight > 0.0) {
-        for ((value, mean), total) in
-            row.iter().zip(&mut means).zip(&mut totals).filter(|((value, _), _)| !value.is_nan())
-        {
-            *total += weight;
-            *mean += (value - *mean) * (weight / *total);
-        }
-    }
-    let mut counts = vec![0; width];
-    for &cell in gaps {
-        table.values[cell] = means[cell % width];
-        counts[cell % width] += 1;
-    }
-    let columns: Vec<String> = table
-        .names
-        .iter()
-        .zip(counts)
-        .filter(|(_, count)| *count > 0)
-        .map(|(name, count)| format!("{name} ({count})"))
-        .collect();
-    table.notes.push(format!(
-        "Filled {} with the column's mean: {}.",
-        plural(gaps.len(), "missing cell"),
-        list_some(&columns, 8)
-    ));
-    Ok(())
 }

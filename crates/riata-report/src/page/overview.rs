@@ -1,0 +1,123 @@
+//! The result in plain words.
+
+use maud::{Markup, html};
+use riata::{Comparison, Effect, Family, Kind, MethodResult, Model, Performance};
+
+use crate::layout::{counted, printable, rounded};
+use crate::words::{event, held_out, scores};
+
+/// `a`, `a and b`, or `a, b and c`.
+fn listed(items: &[Markup]) -> Markup {
+    html! {
+        @for (index, item) in items.iter().enumerate() {
+            @if index + 1 == items.len() && index > 0 { " and " } @else if index > 0 { ", " }
+            (item)
+        }
+    }
+}
+
+/// Never 100% for a share that falls short of it.
+fn whole_percent(share: f64) -> String {
+    if (0.995..1.0).contains(&share) { "over 99%".to_owned() } else { format!("{:.0}%", 100.0 * share) }
+}
+
+/// Which way the strongest variable goes.
+fn direction(model: &Model, effect: &Effect) -> Markup {
+    let (name, contrasts) = (printable(effect.predictor.name), model.contrasts(&effect.predictor));
+    let outcome = |rises: bool| match &model.classes {
+        Some(classes) => {
+            format!("{} odds that {}", if rises { "higher" } else { "lower" }, event(model, classes))
+        }
+        None => format!("{} {}", if rises { "higher" } else { "lower" }, printable(&model.source.target)),
+    };
+    let rises = model.solution.coefficient(effect.first.column) > 0.0;
+    html! {
+        "With the others held fixed, "
+        @match (effect.predictor.kind, &contrasts[..]) {
+            (_, [reference, other, ..]) => {
+                (name) " \u{201c}" (printable(other.level.label())) "\u{201d} goes with " (outcome(other.difference > Some(0.0)))
+                " than \u{201c}" (printable(reference.level.label())) "\u{201d} does"
+            }
+            (Some(Kind::Date { .. }), _) => { "a later " (name) " goes with " (outcome(rises)) }
+            (Some(_), _) => { "a yes for " (name) " goes with " (outcome(rises)) }
+            (None, _) => { "higher " (name) " goes with " (outcome(rises)) }
+        }
+        "."
+    }
+}
+
+fn selection(model: &Model, effects: &[Effect]) -> Markup {
+    let offered = counted(model.predictors().count());
+    let strongest: Vec<Markup> =
+        effects.iter().take(3).map(|effect| html! { strong { (printable(effect.predictor.name)) } }).collect();
+    html! {
+        @match effects {
+            [] => { "The model keeps none of the " (offered) " variables, and so predicts the same for every row." }
+            [first, ..] => {
+                "The model keeps " (counted(effects.len())) " of the " (offered) " variables"
+                @if effects.len() > 3 { ". Those that move its predictions most are " } @else { ": " }
+                (listed(&strongest)) ". " (direction(model, first))
+            }
+        }
+    }
+}
+
+fn accuracy(model: &Model, performance: &Performance) -> Markup {
+    let score = |measure: &str| performance.model.get(measure).copied().zip(performance.null.get(measure).copied());
+    html! {
+        "On " (counted(performance.rows)) " rows that were held out from fitting, "
+        @if !performance.beats_null() {
+            strong { "it does no better, beyond chance, than using no variables at all" } "."
+            @if !model.selected.is_empty() { " Do not rely on the variables below." }
+        } @else if let (Family::Binomial, Some((auc, _))) = (model.family, score("auc")) {
+            "it ranks a row of the positive class above one of the other " strong { (whole_percent(auc)) " of the time" }
+            ", where guessing would give 50%."
+        } @else if let (Some(share), Some((error, null))) = (performance.explained(), score("mae")) {
+            "it explains " strong { (whole_percent(share)) " of the variation" } ". Its predictions are off by "
+            (rounded(error)) " on average, against " (rounded(null)) " with no variables."
+        }
+    }
+}
+
+pub(super) fn section(model: &Model) -> Markup {
+    let (effects, performance) = (model.effects(), held_out(model).map(|(performance, _)| performance));
+    let figures = performance.map(|performance| scores(model.family, performance, &rounded)).unwrap_or_default();
+    let headline = figures.first().into_iter().chain(figures.last().filter(|_| figures.len() > 1));
+    html! {
+        section.overview {
+            @for doubt in model.doubts() { p.doubt { (printable(doubt)) } }
+            p { (selection(model, &effects)) }
+            p { @if let Some(performance) = performance { (accuracy(model, performance)) } @else { "How well it predicts new rows was not measured. That takes a test set, or the assess option." } }
+            dl.tiles {
+                div { dt { "Rows" } dd { (counted(model.rows)) } }
+                div { dt { "Variables kept" } dd { (counted(effects.len())) small { " of " (counted(model.predictors().count())) } } }
+                @for score in headline { div { dt { (score.label) } dd { (score.model) } } }
+            }
+        }
+    }
+}
+
+/// Which methods differ from `statistical` beyond chance, and which is the most sparing of the rest.
+pub(super) fn verdict_on(comparison: &Comparison) -> Markup {
+    let Some(baseline) = comparison.methods.first() else { return html! {} };
+    let differs = |result: &MethodResult| result.score.p_value.is_some_and(|p| p < 0.05);
+    let is_better = |result: &MethodResult| (result.score.mean < baseline.score.mean) == (comparison.measure == "mse");
+    let named = |better: bool| -> Vec<Markup> {
+        let results = comparison.methods.iter().filter(|result| differs(result) && is_better(result) == better);
+        results.map(|result| html! { strong { (result.method) } }).collect()
+    };
+    let (better, worse) = (named(true), named(false));
+    let sparing = comparison
+        .methods
+        .iter()
+        .filter(|result| !differs(result) || is_better(result))
+        .min_by(|a, b| a.kept.mean.total_cmp(&b.kept.mean));
+    html! {
+        @if better.is_empty() && worse.is_empty() { "No method predicts better or worse than the cross-validated lasso, statistical, beyond chance. " }
+        @if !better.is_empty() { "Better than statistical beyond chance: " (listed(&better)) ". " }
+        @if !worse.is_empty() { "Worse than statistical beyond chance: " (listed(&worse)) ". " }
+        @if let Some(sparing) = sparing {
+            "Of those that are not worse, " strong { (sparing.method) } " keeps the fewest variables: " (format!("{:.1}%", 100.0 * sparing.kept.mean)) " of them."
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! How well the model predicts rows that it has not seen.
+
+use maud::{Markup, PreEscaped, html};
+use riata::{Classes, Diagnostics, Model};
+
+use super::figure;
+use crate::layout::{counted, percent, printable, rounded};
+use crate::plots::Plot;
+use crate::words::{held_out, scores};
+
+/// All that the page says at one threshold, in the order of the cells that `threshold.js` fills.
+fn cells_at(diagnostics: &Diagnostics, threshold: f64) -> Vec<String> {
+    let confusion = diagnostics.confusion(threshold);
+    let shares = confusion.shares().into_iter().flat_map(|share| match share {
+        Some(share) => {
+            [percent(share.value), format!("{} to {}", percent(share.interval.0), percent(share.interval.1))]
+        }
+        None => ["no rows".to_owned(), String::new()],
+    });
+    let counts =
+        [confusion.true_positives, confusion.false_positives, confusion.false_negatives, confusion.true_negatives];
+    let shown = format!("{}%", (1000.0 * threshold).round() / 10.0);
+    std::iter::once(shown).chain(shares).chain(counts.map(|rows| counted(rows.round() as usize))).collect()
+}
+
+fn at_threshold(classes: &Classes, diagnostics: &Diagnostics, threshold: f64) -> Markup {
+    let [positive, negative] = [&classes.positive, &classes.negative].map(|class| printable(&class.to_string()));
+    let mut stops: Vec<f64> = (1..100).map(|step| f64::from(step) / 100.0).filter(|&stop| stop != threshold).collect();
+    let start = stops.partition_point(|&stop| stop < threshold);
+    stops.insert(start, threshold);
+    let all: Vec<Vec<String>> = stops.iter().map(|&stop| cells_at(diagnostics, stop)).collect();
+    let cell = |index: usize| html! { span data-cell=(index) { (all[start][index]) } };
+    let measures = [
+        ("Sensitivity", format!("of the {positive} rows, those found")),
+        ("Specificity", format!("of the {negative} rows, those cleared")),
+        ("Positive predictive value", format!("of those called {positive}, those that are")),
+        ("Negative predictive value", format!("of those called {negative}, those that are")),
+    ];
+    html! {
+        div #threshold data-stops=(serde_json::json!(all)) {
+            h3 { label for="slider" { "Calling a row " (positive) " when its probability is above " (cell(0)) } }
+            input #slider type="range" min="0" max=(stops.len() - 1) value=(start) autocomplete="off" hidden;
+            div.figures {
+                table {
+                    thead { tr { th {} th { "Share" } th { "95% interval" } } }
+                    tbody {
+                        @for (index, (name, meaning)) in measures.iter().enumerate() {
+                            tr { th scope="row" { (name) br; small { (meaning) } } td { (cell(1 + 2 * index)) } td { small { (cell(2 + 2 * index)) } } }
+                        }
+                    }
+                }
+                div {
+                    table {
+                        thead { tr { th { "Rows" } th { "Actually " (positive) } th { "Actually " (negative) } } }
+                        tbody {
+                            tr { th scope="row" { "Called " (positive) } td { (cell(9)) } td { (cell(10)) } }
+                            tr { th scope="row" { "Called " (negative) } td { (cell(11)) } td { (cell(12)) } }
+                        }
+                    }
+                    p.remark { "Predictive values hold only where " (positive) " is as common as in these rows. A threshold that is picked for looking good here will do a little worse on new rows." }
+                }
+            }
+            script { (PreEscaped(include_str!("threshold.js"))) }
+        }
+    }
+}
+
+pub(super) fn section(model: &Model, threshold: f64) -> Markup {
+    let Some((performance, is_test)) = held_out(model) else { return html! {} };
+    html! {
+        section {
+            h2 { "How well it predicts" }
+            p {
+                @if is_test {
+                    "These figures come from a test set of " (counted(performance.rows)) " rows, which played no part in the fit."
+                } @else {
+                    "The whole fit, with its choice of variables, was repeated on parts of the table, and each time scored on rows that it had not seen."
+                }
+                " The null model uses no variables."
+            }
+            table {
+                thead { tr { th {} th { "Model" } th { "95% interval" } th { "Null model" } } }
+                tbody {
+                    @for score in scores(model.family, performance, &rounded) {
+                        tr {
+                            th scope="row" { (score.label) }
+                            td { (score.model) }
+                            td { @if let Some([low, high]) = score.interval { small { (low) " to " (high) } } }
+                            td { (score.null) }
+                        }
+                    }
+                }
+            }
+            p.remark { "Intervals take the rows as independent, and cover which rows happened to be scored. Other places and times may differ by more." }
+            div.figures { @for kind in [Plot::Predictions, Plot::Roc, Plot::Calibration] { (figure(model, kind)) } }
+            @if let (Some(classes), Some(diagnostics)) = (&model.classes, &performance.diagnostics) { (at_threshold(classes, diagnostics, threshold)) }
+        }
+    }
+}

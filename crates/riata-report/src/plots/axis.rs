@@ -1,0 +1,120 @@
+//! An axis: its range, and ticks at round values.
+
+use std::ops::Range;
+
+use plotters::coord::ranged1d::{KeyPointHint, NoDefaultFormatting, Ranged, ValueFormatter};
+use plotters::coord::types::RangedCoordf64;
+
+use crate::layout::counted;
+
+#[derive(Clone)]
+pub(super) struct Axis {
+    pub title: String,
+    /// The values at its two ends, in the order drawn.
+    ends: (f64, f64),
+    is_logarithmic: bool,
+    ticks: Vec<(f64, String)>,
+}
+
+/// A round value in the fewest characters.
+fn tick_label(value: f64) -> String {
+    let size: f64 = format!("{:.9e}", value.abs()).parse().unwrap_or(0.0);
+    let digits = match size {
+        0.0 => return "0".to_owned(),
+        1e3..1e7 if size.fract() == 0.0 => counted(size as usize),
+        1e-4..1e7 => size.to_string(),
+        _ => format!("{size:e}"),
+    };
+    if value < 0.0 { format!("\u{2212}{digits}") } else { digits }
+}
+
+fn extremes(values: impl IntoIterator<Item = f64>) -> (f64, f64) {
+    let finite = values.into_iter().filter(|value| value.is_finite());
+    finite
+        .fold(None, |ends, value| {
+            ends.map_or(Some((value, value)), |(low, high)| Some((value.min(low), value.max(high))))
+        })
+        .unwrap_or((0.0, 1.0))
+}
+
+impl Axis {
+    /// Covers the values, with a little room around them.
+    pub fn around(title: &str, values: impl IntoIterator<Item = f64>) -> Self {
+        let (low, high) = extremes(values);
+        let room = if high - low > 1e-9 * high.abs() { 0.05 * (high - low) } else { 0.05 * high.abs().max(1e-3) };
+        let ends = (low - room, high + room);
+        let points = RangedCoordf64::from(ends.0..ends.1).key_points(7);
+        let tick = |value: f64| (value, tick_label(if value.abs() < 1e-6 * room { 0.0 } else { value }));
+        Self { title: title.to_owned(), ends, is_logarithmic: false, ticks: points.into_iter().map(tick).collect() }
+    }
+
+    /// From 0 to 100 per cent, or to less if the shares are all small.
+    pub fn shares(title: &str, highest: f64) -> Self {
+        let top = [0.05, 0.1, 0.25, 0.5].into_iter().find(|&top| highest <= top).unwrap_or(1.0);
+        let ticks =
+            (0..=5).map(|step| top * f64::from(step) / 5.0).map(|share| (share, format!("{:.0}%", 100.0 * share)));
+        Self { title: title.to_owned(), ends: (-0.02 * top, 1.02 * top), is_logarithmic: false, ticks: ticks.collect() }
+    }
+
+    /// Logarithmic, from the largest of these positive values down, as a path is walked.
+    pub fn falling(title: &str, values: impl IntoIterator<Item = f64>) -> Self {
+        let (low, high) = extremes(values);
+        let (first, last) = (low.log10().floor() as i32, high.log10().ceil() as i32);
+        let (multiples, stride): (&[f64], _) = match (high / low).log10() {
+            ..0.7 => (&[1.0, 1.5, 2.0, 3.0, 5.0, 7.0], 1),
+            ..1.8 => (&[1.0, 2.0, 5.0], 1),
+            ..2.8 => (&[1.0, 3.0], 1),
+            decades => (&[1.0], (decades / 6.0).ceil() as usize),
+        };
+        let values = (first..=last)
+            .step_by(stride)
+            .flat_map(|power| multiples.iter().map(move |multiple| multiple * 10_f64.powi(power)));
+        let ticks =
+            values.filter(|value| (low..=high).contains(value)).map(|value| (value, tick_label(value))).collect();
+        Self { title: title.to_owned(), ends: (high, low), is_logarithmic: true, ticks }
+    }
+
+    /// A row for each name, from the top down, at 0, 1, 2 and so on.
+    pub fn rows(names: impl IntoIterator<Item = String>) -> Self {
+        let ticks: Vec<(f64, String)> = (0..).map(f64::from).zip(names).collect();
+        Self { title: String::new(), ends: (ticks.len() as f64 - 0.4, -0.6), is_logarithmic: false, ticks }
+    }
+
+    pub fn ends(&self) -> (f64, f64) {
+        self.ends
+    }
+
+    pub fn longest_label(&self) -> usize {
+        self.ticks.iter().map(|(_, label)| unicode_width::UnicodeWidthStr::width(label.as_str())).max().unwrap_or(0)
+    }
+
+    /// How far along the axis a value is, from 0 to 1.
+    pub fn share(&self, value: f64) -> f64 {
+        let [value, start, end] =
+            [value, self.ends.0, self.ends.1].map(|value| if self.is_logarithmic { value.ln() } else { value });
+        ((value - start) / (end - start)).clamp(0.0, 1.0)
+    }
+}
+
+impl Ranged for Axis {
+    type FormatOption = NoDefaultFormatting;
+    type ValueType = f64;
+
+    fn map(&self, &value: &f64, (start, end): (i32, i32)) -> i32 {
+        start + (f64::from(end - start) * self.share(value)).round() as i32
+    }
+
+    fn key_points<Hint: KeyPointHint>(&self, hint: Hint) -> Vec<f64> {
+        self.ticks.iter().filter(|_| !hint.weight().allow_light_points()).map(|&(value, _)| value).collect()
+    }
+
+    fn range(&self) -> Range<f64> {
+        self.ends.0..self.ends.1
+    }
+}
+
+impl ValueFormatter<f64> for Axis {
+    fn format_ext(&self, value: &f64) -> String {
+        self.ticks.iter().find(|(tick, _)| tick == value).map(|(_, label)| label.clone()).unwrap_or_default()
+    }
+}

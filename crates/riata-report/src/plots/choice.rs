@@ -1,0 +1,115 @@
+//! Plots of how a model was chosen: the curve, the votes, the training, and a comparison of methods.
+
+use plotters::style::Color;
+use riata::{Comparison, Curve, Family, Figure, Measure, MethodResult, Model};
+
+use super::axis::Axis;
+use super::chart::{BLUE, Chart, GREY, INK, Mark, ORANGE, Point, shortened};
+
+const MOST_BARS: usize = 20;
+
+/// A line needs no more points than this.
+const MOST_POINTS: usize = 300;
+
+fn measure_label(family: Family, measure: Measure) -> &'static str {
+    match (measure, family) {
+        (Measure::Deviance, Family::Binomial) => "Deviance",
+        (Measure::Deviance | Measure::Mse, _) => "Mean squared error",
+        (Measure::Mae, _) => "Mean absolute error",
+        (Measure::Error, _) => "Share misclassified",
+        (Measure::Auc, _) => "AUC",
+    }
+}
+
+/// The curve, moved by so many standard errors.
+fn shifted(curve: &Curve, errors: f64) -> Vec<Point> {
+    let points =
+        curve.lambdas.iter().zip(&curve.mean).zip(&curve.se).map(|((&lambda, mean), se)| (lambda, mean + errors * se));
+    points.filter(|&(lambda, _)| lambda > 0.0).collect()
+}
+
+pub(super) fn curve(model: &Model) -> Option<Chart> {
+    let cv = model.cv.as_ref()?;
+    let (curve, line) = (cv.curve(), shifted(cv.curve(), 0.0));
+    let band: Vec<Point> = shifted(curve, 1.0).into_iter().chain(shifted(curve, -1.0).into_iter().rev()).collect();
+    let x = Axis::falling(
+        "Lambda (less shrinkage to the right)",
+        line.get(1).and(Some(&line))?.iter().map(|point| point.0),
+    );
+    let y = Axis::around(measure_label(model.family, cv.measure), band.iter().map(|point| point.1));
+    let mut marks: Vec<Mark> =
+        cv.curves.iter().map(|other| Mark::Line(shifted(other, 0.0), GREY.into(), 1.0)).collect();
+    marks.extend([Mark::Area(band, BLUE.mix(0.16)), Mark::Line(line.clone(), BLUE.into(), 2.0)]);
+    for (lambda, name, is_left) in [(curve.lambda_1se, "1se", true), (curve.lambda_min, "best", false)] {
+        marks.push(Mark::Rule { x: lambda, name: name.to_owned(), is_left });
+        marks.extend(line.iter().find(|point| point.0 == lambda).map(|&point| Mark::Dot(point, INK.into(), 3.5)));
+    }
+    Some(Chart::new("Cross-validated error", x, y, marks))
+}
+
+/// A chart with a row for each name.
+fn in_rows(title: &str, x: Axis, names: Vec<String>, marks: Vec<Mark>) -> Chart {
+    Chart { height: 70.0 + 22.0 * names.len() as f64, ..Chart::new(title, x, Axis::rows(names), marks) }
+}
+
+pub(super) fn votes(model: &Model) -> Option<Chart> {
+    let (mut votes, mut marks) = (model.votes_by_name(), Vec::new());
+    votes.truncate(MOST_BARS);
+    for (row, (_, vote)) in (0..).map(f64::from).zip(&votes) {
+        let is_elected =
+            model.predictor_of(vote.column).columns.any(|column| model.solution.coefficient(column) != 0.0);
+        marks.push(Mark::Line(
+            vec![(0.0, row), (vote.share, row)],
+            if is_elected { BLUE } else { GREY }.mix(0.85),
+            13.0,
+        ));
+        marks.extend(vote.interval.map(|(low, high)| Mark::Line(vec![(low, row), (high, row)], INK.into(), 1.5)));
+    }
+    let names = votes.iter().map(|(name, _)| shortened(name)).collect();
+    (!votes.is_empty()).then(|| in_rows("Votes", Axis::shares("Share of the ballots", 1.0), names, marks))
+}
+
+pub(super) fn training(model: &Model) -> Option<Chart> {
+    let thinned = |errors: &[f64]| -> Vec<Point> {
+        (1..).map(f64::from).zip(errors.iter().copied()).step_by(errors.len().div_ceil(MOST_POINTS).max(1)).collect()
+    };
+    let (mut marks, mut points, width) = (Vec::new(), Vec::new(), if model.training.len() > 1 { 1.0 } else { 2.0 });
+    for (index, history) in model.training.iter().take(10).enumerate() {
+        for (errors, name, colour) in
+            [(&history.training_error, "training", BLUE), (&history.validation_error, "validation", ORANGE)]
+        {
+            let line = thinned(errors);
+            marks.extend(line.last().filter(|_| index == 0).map(|last| Mark::Name(last.1, name.to_owned(), colour)));
+            points.extend(&line);
+            marks.push(Mark::Line(line, colour.into(), width));
+        }
+    }
+    let x = Axis::around("Epoch", points.iter().map(|point: &Point| point.0));
+    (!points.is_empty()).then(|| {
+        Chart::new("The network's training", x, Axis::around("Error", points.iter().map(|point| point.1)), marks)
+    })
+}
+
+/// Each method's score, and the share of the variables that it keeps.
+pub(crate) fn comparison_plots(comparison: &Comparison) -> [String; 2] {
+    let chart = |title: &str, figure: fn(&MethodResult) -> &Figure, is_share: bool| {
+        let (mut marks, mut ends) = (Vec::new(), Vec::new());
+        for (row, &Figure { mean, sd, .. }) in (0..).map(f64::from).zip(comparison.methods.iter().map(figure)) {
+            ends.extend([mean - sd, mean + sd]);
+            marks.extend([
+                Mark::Line(vec![(mean - sd, row), (mean + sd, row)], BLUE.mix(0.45), 3.0),
+                Mark::Dot((mean, row), BLUE.into(), 4.5),
+            ]);
+        }
+        let x = if is_share {
+            Axis::shares(title, ends.into_iter().fold(0.0, f64::max))
+        } else {
+            Axis::around(title, ends)
+        };
+        in_rows(title, x, comparison.methods.iter().map(|result| result.method.to_string()).collect(), marks).svg()
+    };
+    [
+        chart(crate::comparison::score_label(comparison), |result| &result.score, false),
+        chart("Variables kept", |result| &result.kept, true),
+    ]
+}

@@ -1,0 +1,47 @@
+//! Plots as SVG. Each is drawn from the model alone, so a saved model gives them all.
+
+mod axis;
+mod chart;
+mod choice;
+mod path;
+mod predictions;
+
+pub(crate) use choice::comparison_plots;
+use riata::{Error, Model, Result, keywords};
+
+keywords! {
+    /// What a plot shows.
+    Plot, "kind" {
+        /// The coefficients as lambda falls.
+        Path = "path",
+        /// The cross-validated error, with its band and both rules.
+        Curve = "cv",
+        /// Each variable's share of the ballots.
+        Votes = "votes",
+        /// The network's errors by epoch.
+        Training = "training",
+        /// Held-out predictions against the actual values.
+        Predictions = "predictions",
+        /// The ROC curve of held-out predictions.
+        Roc = "roc",
+        /// Held-out probabilities against how often the positive class occurred.
+        Calibration = "calibration",
+    }
+}
+
+/// One plot, or an error that says why this model has none of that kind.
+pub fn plot(model: &Model, kind: Plot) -> Result<String> {
+    const HELD_OUT: &str = "and performance from a test set or from assess";
+    let (chart, needs) = match kind {
+        Plot::Path => (path::chart(model), "several values of lambda, and a variable that enters".to_owned()),
+        Plot::Curve => (choice::curve(model), "cross-validation over several values of lambda".to_owned()),
+        Plot::Votes => (choice::votes(model), "a voting method, and a variable on some ballot".to_owned()),
+        Plot::Training => (choice::training(model), "a neural method".to_owned()),
+        Plot::Predictions => (predictions::against_actual(model), format!("a numeric target, {HELD_OUT}")),
+        Plot::Roc => (predictions::roc(model), format!("both classes, {HELD_OUT}")),
+        Plot::Calibration => (predictions::calibration(model), format!("classes, {HELD_OUT}")),
+    };
+    chart
+        .map(|chart| chart.svg())
+        .ok_or_else(|| Error::Options(format!("this model has no {kind} plot, which takes {needs}")))
+}

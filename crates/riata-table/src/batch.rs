@@ -1,0 +1,159 @@
+//! Rows of cells, eight bytes each, which become the design in place.
+
+use indexmap::IndexSet;
+use riata::LARGEST_VALUE;
+
+use crate::reader::Request;
+use crate::spelling::{Decimal, is_missing, parse_number};
+
+/// A text is a NaN with these high bits, and its place in the batch's texts in the low ones.
+const TEXT: u64 = 0x7ffc << 48;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Cell<'a> {
+    Missing,
+    Number(f64),
+    Text(&'a str),
+}
+
+impl Cell<'_> {
+    /// A number is written in one way, however it was typed.
+    pub fn text(self) -> Option<String> {
+        match self {
+            Self::Missing => None,
+            Self::Number(number) => Some((number + 0.0).to_string()),
+            Self::Text(text) => Some(text.to_owned()),
+        }
+    }
+}
+
+/// Some rows of a table, with a *slot* for each column that was requested.
+#[derive(Debug, Default)]
+pub struct Batch {
+    /// Row after row. Equal cells have equal bits.
+    pub(crate) cells: Vec<f64>,
+    /// Each row's position in its source, for messages.
+    pub(crate) positions: Vec<u64>,
+    /// By slot, whether any cell is text.
+    pub(crate) has_text: Vec<bool>,
+    texts: IndexSet<Box<str>>,
+    first_verbatim: usize,
+}
+
+fn text_index(cell: f64) -> Option<usize> {
+    (cell.to_bits() >> 48 == TEXT >> 48).then_some((cell.to_bits() ^ TEXT) as usize)
+}
+
+impl Batch {
+    pub(crate) fn new(request: &Request) -> Self {
+        Self { has_text: vec![false; request.columns.len()], first_verbatim: request.first_verbatim, ..Self::default() }
+    }
+
+    pub(crate) fn width(&self) -> usize {
+        self.has_text.len()
+    }
+
+    pub(crate) fn rows(&self) -> usize {
+        self.positions.len()
+    }
+
+    /// Adds rows whose cells are all missing.
+    pub(crate) fn add_rows(&mut self, positions: impl IntoIterator<Item = u64>) {
+        self.positions.extend(positions);
+        self.cells.resize(self.rows() * self.width(), f64::NAN);
+    }
+
+    #[inline]
+    pub(crate) fn set_number(&mut self, row: usize, slot: usize, number: f64) {
+        let place = row * self.width() + slot;
+        if number.abs() <= LARGEST_VALUE {
+            self.cells[place] = number;
+        } else if !number.is_nan() {
+            self.set_verbatim(row, slot, &format!("{number:e}"));
+        }
+    }
+
+    /// Takes the text for a number or a missing cell if it is one, unless the slot is verbatim.
+    pub(crate) fn set_text(&mut self, row: usize, slot: usize, text: &str, decimal: Option<Decimal>) {
+        if slot >= self.first_verbatim {
+            return self.set_verbatim(row, slot, text);
+        }
+        match text.trim() {
+            text if is_missing(text) => {}
+            text => match parse_number(text, decimal) {
+                Some(number) => self.set_number(row, slot, number),
+                None => self.set_verbatim(row, slot, text),
+            },
+        }
+    }
+
+    fn set_verbatim(&mut self, row: usize, slot: usize, text: &str) {
+        let (place, cell) = (row * self.width() + slot, self.intern(text));
+        (self.cells[place], self.has_text[slot]) = (cell, true);
+    }
+
+    fn intern(&mut self, text: &str) -> f64 {
+        let index = self.texts.get_index_of(text).unwrap_or_else(|| self.texts.insert_full(text.into()).0);
+        f64::from_bits(TEXT | index as u64)
+    }
+
+    pub(crate) fn raw(&self, row: usize, slot: usize) -> f64 {
+        self.cells[row * self.width() + slot]
+    }
+
+    pub(crate) fn decode(&self, raw: f64) -> Cell<'_> {
+        match text_index(raw) {
+            Some(index) => Cell::Text(&self.texts[index]),
+            None if raw.is_nan() => Cell::Missing,
+            None => Cell::Number(raw),
+        }
+    }
+
+    pub(crate) fn cell(&self, row: usize, slot: usize) -> Cell<'_> {
+        self.decode(self.raw(row, slot))
+    }
+
+    /// Makes the user's codes missing. `999` also covers `999.0`.
+    pub(crate) fn blank_out(&mut self, codes: &[String]) {
+        if codes.is_empty() {
+            return;
+        }
+        let numbers: Vec<f64> = codes.iter().filter_map(|code| code.trim().parse().ok()).collect();
+        let is_code = |text: &str| codes.iter().any(|code| code.trim().eq_ignore_ascii_case(text.trim()));
+        let coded: Vec<bool> = self.texts.iter().map(|text| is_code(text)).collect();
+        for row in self.cells.chunks_mut(self.has_text.len().max(1)) {
+            for cell in &mut row[..self.first_verbatim] {
+                if text_index(*cell).map_or_else(|| numbers.contains(cell), |index| coded[index]) {
+                    *cell = f64::NAN;
+                }
+            }
+        }
+    }
+
+    pub(crate) fn append(&mut self, mut later: Self) {
+        let renamed: Vec<f64> = later.texts.iter().map(|text| self.intern(text)).collect();
+        for (slot, _) in later.has_text.iter().enumerate().filter(|(_, has_text)| **has_text) {
+            self.has_text[slot] = true;
+            for cell in later.cells[slot..].iter_mut().step_by(self.has_text.len()) {
+                *cell = text_index(*cell).map_or(*cell, |index| renamed[index]);
+            }
+        }
+        self.cells.extend(later.cells);
+        self.positions.extend(later.positions);
+    }
+
+    /// Keeps the rows for which `keep` is true, and returns how many went.
+    pub(crate) fn retain(&mut self, keep: &[bool]) -> usize {
+        let (width, mut kept) = (self.width(), 0);
+        for row in (0..keep.len()).filter(|&row| keep[row]) {
+            if kept < row {
+                self.cells.copy_within(row * width..(row + 1) * width, kept * width);
+                self.positions[kept] = self.positions[row];
+            }
+            kept += 1;
+        }
+        self.positions.truncate(kept);
+        self.cells.truncate(kept * width);
+        keep.len() - kept
+    }
+}

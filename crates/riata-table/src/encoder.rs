@@ -1,0 +1,174 @@
+//! Turns a slot's cells into numbers, in place, and lays the slots out as a design.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use riata::{Design, Kind, LARGEST_VALUE, Result};
+
+use crate::batch::{Batch, Cell};
+use crate::levels::Finder;
+use crate::reader::Source;
+use crate::spelling::{is_missing_number, looks_numeric, parse_date, parse_number, quoted, yes_or_no};
+
+/// What is wrong with text where a number is needed.
+pub(crate) fn number_problem(text: &str) -> String {
+    let shown = quoted(text);
+    match text.parse::<f64>() {
+        Ok(number) if number.abs() > LARGEST_VALUE => {
+            format!("{text} is too large; numbers may be at most {LARGEST_VALUE:e} in size")
+        }
+        _ if parse_number(text, None).is_some() => {
+            format!(
+                "{shown} has another decimal mark than the rest of the table. Correct it, or set decimal to point or comma"
+            )
+        }
+        _ if looks_numeric(text) => {
+            format!(
+                "{shown} could have a decimal mark or a thousands separator, and nothing shows which. Set decimal to point or comma"
+            )
+        }
+        _ => format!("{shown} is not a number. Correct it, or list it under na if it means missing"),
+    }
+}
+
+/// How one variable's cells become numbers.
+pub(crate) enum Encoder {
+    Number,
+    YesNo,
+    Date {
+        day_first: Option<bool>,
+    },
+    /// To the level's position.
+    Category(Finder),
+    Gap,
+}
+
+/// A cell as a number: NaN if it is missing. Or it is a level that the category lacks.
+enum Encoded {
+    Known(f64),
+    Unseen(String),
+}
+
+impl Encoder {
+    pub fn new(kind: Option<&Kind>) -> Self {
+        match kind {
+            None => Self::Number,
+            Some(Kind::YesNo) => Self::YesNo,
+            Some(&Kind::Date { day_first }) => Self::Date { day_first },
+            Some(Kind::Category { levels, .. }) => Self::Category(Finder::new(levels)),
+            Some(Kind::Gap { .. }) => Self::Gap,
+        }
+    }
+
+    fn encode(&self, cell: Cell, is_flag: bool) -> std::result::Result<Encoded, String> {
+        let is_missing = cell == Cell::Missing || matches!(cell, Cell::Text(text) if is_missing_number(text));
+        let text = || cell.text().unwrap_or_default();
+        Ok(Encoded::Known(match (self, cell) {
+            (Self::Category(finder), _) => match finder.find(cell.text()) {
+                Ok(level) => level.map_or(f64::NAN, |level| level as f64),
+                Err(text) => return Ok(Encoded::Unseen(text)),
+            },
+            (Self::Gap, _) => f64::from(is_missing),
+            _ if is_missing => f64::NAN,
+            (Self::Number, Cell::Number(number)) => number,
+            (Self::Number, _) if is_flag => f64::from(text() == "true"),
+            (Self::Number, _) => {
+                let hint = if looks_numeric(&text()) {
+                    ""
+                } else {
+                    ". If the column is not numbers, list it under categorical, id or drop"
+                };
+                return Err(number_problem(&text()) + hint);
+            }
+            (Self::YesNo, _) => yes_or_no(&text())
+                .ok_or_else(|| format!("{} is neither yes nor no, as this column's values are", quoted(&text())))?
+                .into(),
+            (&Self::Date { day_first }, _) => days(&text(), day_first)?,
+        }))
+    }
+
+    /// Returns each row that has an unseen level, with that level. Its cell becomes missing.
+    pub fn apply(&self, source: &Source, batch: &mut Batch, slot: usize) -> Result<Vec<(usize, String)>> {
+        let (mut unseen, mut known, width) = (Vec::new(), HashMap::new(), batch.width());
+        if matches!(self, Self::Number) && !batch.has_text[slot] {
+            return Ok(unseen);
+        }
+        let is_flag = source.declared(slot).is_flag;
+        for row in 0..batch.rows() {
+            let raw = batch.raw(row, slot);
+            if matches!(self, Self::Number) && !raw.is_nan() {
+                continue;
+            }
+            let encoded = match known.entry(raw.to_bits()) {
+                std::collections::hash_map::Entry::Occupied(entry) => entry.into_mut(),
+                std::collections::hash_map::Entry::Vacant(entry) => entry.insert(
+                    self.encode(batch.decode(raw), is_flag)
+                        .map_err(|problem| source.fault(batch, row, slot, &problem))?,
+                ),
+            };
+            batch.cells[row * width + slot] = match encoded {
+                Encoded::Known(number) => *number,
+                Encoded::Unseen(text) => {
+                    unseen.push((row, text.clone()));
+                    f64::NAN
+                }
+            };
+        }
+        Ok(unseen)
+    }
+}
+
+fn days(text: &str, day_first: Option<bool>) -> std::result::Result<f64, String> {
+    let shown = quoted(text);
+    let date = parse_date(text).ok_or_else(|| {
+        format!("{shown} is not a date, as this column's other values are. Correct it, or list it under na")
+    })?;
+    date.days(day_first).ok_or_else(|| match day_first {
+        None => format!("{shown} could have the day or the month first, and nothing shows which. Set dates to day-first or month-first"),
+        Some(is_first) => {
+            let first = if is_first { "day" } else { "month" };
+            format!("{shown} is not a date with the {first} first, as this column is read. Correct it, or set dates to the other order")
+        }
+    })
+}
+
+/// Some columns of a design.
+#[derive(Debug)]
+enum Part {
+    Slots(Range<usize>),
+    Sparse(Design<'static>),
+}
+
+/// The columns of a design, in order: slots as they are, and sparse ones beside them.
+#[derive(Debug, Default)]
+pub(crate) struct Parts(Vec<Part>);
+
+impl Parts {
+    pub fn push_sparse(&mut self, columns: Design<'static>) {
+        self.0.push(Part::Sparse(columns));
+    }
+
+    /// Adds an encoded slot. A category of more than two levels gets a sparse column for each.
+    pub fn push(&mut self, batch: &Batch, slot: usize, kind: Option<&Kind>) -> Result<()> {
+        match (kind, self.0.last_mut()) {
+            (Some(Kind::Category { levels, .. }), _) if levels.len() > 2 => {
+                let cells = (0..batch.rows()).map(|row| (row, batch.raw(row, slot)));
+                let entries = cells.filter(|(_, level)| !level.is_nan()).map(|(row, level)| (row, level as usize, 1.0));
+                self.push_sparse(Design::from_entries(batch.rows(), levels.len(), entries)?);
+            }
+            (_, Some(Part::Slots(last))) if last.end == slot => last.end += 1,
+            _ => self.0.push(Part::Slots(slot..slot + 1)),
+        }
+        Ok(())
+    }
+
+    pub fn design<'a>(&self, batch: &'a Batch) -> Result<Design<'a>> {
+        let slots = |slots: Range<usize>| Design::from_part_of_rows(&batch.cells, batch.rows(), batch.width(), slots);
+        let mut designs = self.0.iter().map(|part| match part {
+            Part::Slots(range) => slots(range.clone()),
+            Part::Sparse(design) => Ok(design.clone()),
+        });
+        let first = designs.next().unwrap_or_else(|| slots(0..0))?;
+        designs.try_fold(first, |design, next| design.beside(next?))
+    }
+}

@@ -1,0 +1,149 @@
+//! Parquet, and Arrow's file and stream formats.
+
+use std::fmt::Display;
+use std::fs::File;
+
+use arrow_array::cast::AsArray;
+use arrow_array::types::Float64Type;
+use arrow_array::{Array, ArrayRef, RecordBatch, RecordBatchReader};
+use arrow_cast::cast;
+use arrow_ipc::reader::{FileReader, StreamReader};
+use arrow_schema::{ArrowError, DataType, SchemaRef, TimeUnit};
+use parquet::arrow::ProjectionMask;
+use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
+use riata::{Error, Result};
+
+use crate::batch::Batch;
+use crate::reader::{Declared, Reader, Request, batch_rows, require_distinct};
+use crate::spelling::Decimal;
+
+#[derive(Clone, Copy)]
+pub(super) enum Layout {
+    Parquet,
+    File,
+    Stream,
+}
+
+impl Layout {
+    pub fn of(start: &[u8]) -> Option<Self> {
+        let marks: [(&[u8], _); 3] =
+            [(b"PAR1\x15", Self::Parquet), (b"ARROW1\0\0", Self::File), (b"\xff\xff\xff\xff", Self::Stream)];
+        marks.into_iter().find(|(mark, _)| start.starts_with(mark)).map(|(_, layout)| layout)
+    }
+}
+
+pub(super) struct Arrow {
+    name: String,
+    header: Vec<String>,
+    schema: SchemaRef,
+    /// Parquet, until it is known which columns to decode.
+    unopened: Option<ParquetRecordBatchReaderBuilder<File>>,
+    batches: Option<Box<dyn RecordBatchReader>>,
+    /// The columns that `batches` has, in rising order.
+    present: Vec<usize>,
+    /// What is left of the last of them.
+    held: Option<RecordBatch>,
+    rows_read: u64,
+}
+
+fn damaged(name: &str, error: impl Display) -> Error {
+    Error::Data(format!("cannot read {name}, which may be damaged or cut short: {error}"))
+}
+
+impl Arrow {
+    pub fn new(name: &str, layout: Layout, file: File) -> Result<Self> {
+        let (mut unopened, mut batches) = (None, None::<Box<dyn RecordBatchReader>>);
+        let failed = |error: ArrowError| damaged(name, error);
+        let schema = match layout {
+            Layout::Parquet => {
+                let builder = ParquetRecordBatchReaderBuilder::try_new(file).map_err(|error| damaged(name, error))?;
+                unopened.insert(builder).schema().clone()
+            }
+            Layout::File => {
+                batches.insert(Box::new(FileReader::try_new_buffered(file, None).map_err(failed)?)).schema()
+            }
+            Layout::Stream => {
+                batches.insert(Box::new(StreamReader::try_new_buffered(file, None).map_err(failed)?)).schema()
+            }
+        };
+        let header: Vec<String> = schema.fields().iter().map(|field| field.name().trim().to_owned()).collect();
+        require_distinct(name, &header)?;
+        let present = (0..header.len()).collect();
+        Ok(Self { name: name.to_owned(), header, schema, unopened, batches, present, held: None, rows_read: 0 })
+    }
+
+    fn next(&mut self, request: &Request) -> std::result::Result<Option<RecordBatch>, ArrowError> {
+        let most = batch_rows(request);
+        if let Some(builder) = self.unopened.take() {
+            self.present.clone_from(&request.columns);
+            self.present.sort_unstable();
+            self.present.dedup();
+            let mask = ProjectionMask::roots(builder.parquet_schema(), self.present.iter().copied());
+            self.batches = Some(Box::new(builder.with_projection(mask).with_batch_size(most).build()?));
+        }
+        let next = self.held.take().map(Ok).or_else(|| self.batches.as_mut()?.next());
+        let Some(rows) = next.transpose()? else { return Ok(None) };
+        self.held = (rows.num_rows() > most).then(|| rows.slice(most, rows.num_rows() - most));
+        Ok(Some(rows.slice(0, most.min(rows.num_rows()))))
+    }
+}
+
+/// Numbers and durations become numbers, the latter in days. All else is spelt out, and read as any text is.
+fn copy(array: &ArrayRef, slot: usize, is_verbatim: bool, batch: &mut Batch) -> std::result::Result<(), ArrowError> {
+    let (array, unit) = match array.data_type() {
+        DataType::Duration(_) => {
+            (cast(&cast(array, &DataType::Duration(TimeUnit::Millisecond))?, &DataType::Int64)?, 86_400_000.0)
+        }
+        DataType::Timestamp(unit, Some(_)) => (cast(array, &DataType::Timestamp(*unit, None))?, 1.0),
+        _ => (array.clone(), 1.0),
+    };
+    if array.data_type().is_numeric() && !is_verbatim {
+        let numbers = cast(&array, &DataType::Float64)?;
+        let known =
+            numbers.as_primitive::<Float64Type>().iter().enumerate().filter_map(|(row, number)| Some((row, number?)));
+        known.for_each(|(row, number)| batch.set_number(row, slot, number / unit));
+    } else {
+        let texts = cast(&array, &DataType::Utf8)?;
+        let known = texts.as_string::<i32>().iter().enumerate().filter_map(|(row, text)| Some((row, text?)));
+        known.for_each(|(row, text)| batch.set_text(row, slot, text, Some(Decimal::Point)));
+    }
+    Ok(())
+}
+
+impl Reader for Arrow {
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn header(&self) -> &[String] {
+        &self.header
+    }
+
+    fn describe(&self, position: u64) -> String {
+        format!("row {position}")
+    }
+
+    fn declared(&self, column: usize) -> Declared {
+        let kind = self.schema.field(column).data_type();
+        Declared {
+            is_category: matches!(kind, DataType::Dictionary(..)),
+            is_text: false,
+            is_flag: *kind == DataType::Boolean,
+        }
+    }
+
+    fn read(&mut self, request: &Request) -> Result<Option<Batch>> {
+        let Some(rows) = self.next(request).map_err(|error| damaged(&self.name, error))? else { return Ok(None) };
+        let (mut batch, first) = (Batch::new(request), self.rows_read + 1);
+        self.rows_read += rows.num_rows() as u64;
+        batch.add_rows(first..=self.rows_read);
+        for (slot, column) in request.columns.iter().enumerate() {
+            let array = rows.column(self.present.partition_point(|present| present < column));
+            let problem =
+                || format!("its type, {}, cannot be used. Leave it out with the drop option", array.data_type());
+            copy(array, slot, slot >= request.first_verbatim, &mut batch)
+                .map_err(|_| self.fault(first, *column, &problem()))?;
+        }
+        Ok(Some(batch))
+    }
+}

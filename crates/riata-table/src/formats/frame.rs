@@ -1,0 +1,101 @@
+//! A table that is already in memory, such as a data frame.
+
+use riata::{Error, Label, Result};
+
+use crate::batch::Batch;
+use crate::reader::{Declared, Reader, Request, batch_rows, require_distinct};
+use crate::spelling::Decimal;
+
+const NAME: &str = "the table";
+
+/// One column of a [`Frame`].
+#[derive(Clone, Debug)]
+pub enum Cells<'a> {
+    /// Numbers, with NaN for a missing cell.
+    Numbers(&'a [f64]),
+    /// Anything else, with `None` for a missing cell.
+    Labels(Vec<Option<Label>>),
+    /// The same, in a column that is declared a category.
+    Levels(Vec<Option<Label>>),
+}
+
+impl Cells<'_> {
+    fn len(&self) -> usize {
+        match self {
+            Self::Numbers(numbers) => numbers.len(),
+            Self::Labels(labels) | Self::Levels(labels) => labels.len(),
+        }
+    }
+}
+
+/// Named columns of equal length.
+pub struct Frame<'a> {
+    header: Vec<String>,
+    columns: Vec<Cells<'a>>,
+    rows: std::ops::Range<usize>,
+}
+
+impl<'a> Frame<'a> {
+    /// Fails if the columns differ in length.
+    pub fn new(named: Vec<(String, Cells<'a>)>) -> Result<Self> {
+        let height = named.first().map_or(0, |(_, cells)| cells.len());
+        if let Some((name, cells)) = named.iter().find(|(_, cells)| cells.len() != height) {
+            return Err(Error::Data(format!("'{name}' has {} values, but the table has {height} rows", cells.len())));
+        }
+        let (header, columns): (Vec<_>, _) = named.into_iter().unzip();
+        require_distinct(NAME, &header)?;
+        Ok(Self { header, columns, rows: 0..height })
+    }
+}
+
+impl Reader for Frame<'_> {
+    fn name(&self) -> &str {
+        NAME
+    }
+
+    fn header(&self) -> &[String] {
+        &self.header
+    }
+
+    fn describe(&self, position: u64) -> String {
+        format!("row index {position}")
+    }
+
+    fn declared(&self, column: usize) -> Declared {
+        let (Cells::Labels(labels) | Cells::Levels(labels)) = &self.columns[column] else { return Declared::default() };
+        let first = labels.iter().flatten().next();
+        Declared {
+            is_category: matches!(self.columns[column], Cells::Levels(_)),
+            is_text: matches!(first, Some(Label::Text(_))),
+            is_flag: matches!(first, Some(Label::Flag(_))),
+        }
+    }
+
+    fn read(&mut self, request: &Request) -> Result<Option<Batch>> {
+        let rows = self.rows.start..self.rows.start + batch_rows(request).min(self.rows.len());
+        self.rows.start = rows.end;
+        let mut batch = Batch::new(request);
+        batch.add_rows(rows.clone().map(|row| row as u64));
+        for (slot, &column) in request.columns.iter().enumerate() {
+            match &self.columns[column] {
+                Cells::Numbers(numbers) => {
+                    numbers[rows.clone()]
+                        .iter()
+                        .enumerate()
+                        .for_each(|(row, &number)| batch.set_number(row, slot, number));
+                }
+                Cells::Labels(labels) | Cells::Levels(labels) => {
+                    for (row, label) in labels[rows.clone()].iter().enumerate() {
+                        match label {
+                            Some(Label::Number(number)) => batch.set_number(row, slot, *number),
+                            Some(Label::Flag(flag)) => batch.set_text(row, slot, &flag.to_string(), None),
+                            Some(Label::Text(text)) => batch.set_text(row, slot, text, Some(Decimal::Point)),
+                            None => {}
+                        }
+                    }
+                }
+            }
+        }
+        Ok((!rows.is_empty()).then_some(batch))
+    }
+}

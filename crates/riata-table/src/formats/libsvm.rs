@@ -1,0 +1,167 @@
+//! LIBSVM's sparse text: a label, then `index:value` pairs. The columns are `label`, `x1`, `x2` and so on.
+
+use std::collections::HashMap;
+use std::io::{BufRead, BufReader, Lines};
+use std::path::Path;
+
+use riata::{Design, Error, LARGEST_VALUE, Result};
+
+use super::{Bytes, Purpose};
+use crate::batch::Batch;
+use crate::files::unreadable;
+use crate::reader::{Reader, Request, batch_rows};
+use crate::spelling::{Decimal, quoted};
+
+/// Every index up to the highest becomes a named column.
+const HIGHEST_INDEX: usize = 20_000_000;
+
+/// The words of a line that say something.
+fn words(line: &str) -> impl Iterator<Item = &str> {
+    let before_comment = line.trim_start_matches('\u{feff}').split('#').next().unwrap_or_default();
+    before_comment.split_whitespace().filter(|word| !word.starts_with("qid:"))
+}
+
+fn pair(word: &str) -> Option<(usize, f64)> {
+    let (index, value) = word.split_once(':')?;
+    Some((index.parse().ok()?, value.parse().ok()?))
+}
+
+/// A table's first line is a header, and never a number followed by nothing but pairs.
+pub(super) fn is_libsvm(start: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(&start[..start.len().min(1 << 12)]);
+    let mut first = text
+        .lines()
+        .map(|line| words(line).take(2).collect::<Vec<_>>())
+        .find(|words| !words.is_empty())
+        .into_iter()
+        .flatten();
+    first.next().is_some_and(|label| label.parse::<f64>().is_ok()) && first.all(|word| pair(word).is_some())
+}
+
+struct Row {
+    line: u64,
+    label: String,
+    pairs: Vec<(usize, f64)>,
+}
+
+pub(super) struct Libsvm {
+    name: String,
+    header: Vec<String>,
+    /// The index of each column after the label.
+    indices: Vec<usize>,
+    lines: Lines<BufReader<Bytes>>,
+    line: u64,
+    /// For a fit, which must see every row to know the columns; and how many of them have been handed out.
+    rows: Option<(Vec<Row>, usize)>,
+}
+
+impl Libsvm {
+    pub fn new(name: &str, bytes: Bytes, purpose: Purpose) -> Result<Self> {
+        let lines = BufReader::new(bytes).lines();
+        let mut table =
+            Self { name: name.to_owned(), header: Vec::new(), indices: Vec::new(), lines, line: 0, rows: None };
+        if let Some(model) = purpose.model() {
+            let names = model.effects().into_iter().map(|effect| effect.predictor.name);
+            table.indices = names.filter_map(|name| name.strip_prefix('x')?.parse().ok()).collect();
+        } else {
+            let rows = table.parse(usize::MAX)?;
+            let indices = rows.iter().flat_map(|row| &row.pairs).map(|&(index, _)| index);
+            table.indices = (indices.clone().fold(1, usize::min)..=indices.fold(0, usize::max)).collect();
+            table.rows = Some((rows, 0));
+        }
+        table.header =
+            std::iter::once("label".to_owned()).chain(table.indices.iter().map(|index| format!("x{index}"))).collect();
+        Ok(table)
+    }
+
+    fn parse(&mut self, most: usize) -> Result<Vec<Row>> {
+        let mut rows = Vec::new();
+        while rows.len() < most
+            && let Some(text) = self.lines.next()
+        {
+            let text = text.map_err(|error| unreadable(Path::new(&self.name), &error))?;
+            self.line += 1;
+            let fault = |problem: String| Error::Data(format!("{}, line {}: {problem}", self.name, self.line));
+            let mut words = words(&text);
+            let Some(label) = words.next() else { continue };
+            if !label.parse().is_ok_and(f64::is_finite) {
+                return Err(fault(format!("{} is not a label, which in LIBSVM is a number", quoted(label))));
+            }
+            let checked = |word: &str| {
+                let usable =
+                    pair(word).filter(|&(index, value)| index <= HIGHEST_INDEX && value.abs() <= LARGEST_VALUE);
+                usable.ok_or_else(|| {
+                    fault(format!(
+                        "{} is not an index up to {HIGHEST_INDEX}, a colon and a finite number",
+                        quoted(word)
+                    ))
+                })
+            };
+            let mut pairs = words.map(checked).collect::<Result<Vec<_>>>()?;
+            pairs.sort_by_key(|&(index, _)| index);
+            if let Some(twice) = pairs.windows(2).find(|two| two[0].0 == two[1].0) {
+                return Err(fault(format!("the index {} comes twice", twice[0].0)));
+            }
+            rows.push(Row { line: self.line, label: label.to_owned(), pairs });
+        }
+        Ok(rows)
+    }
+
+    /// By index, the position among these columns. The label has none.
+    fn places(&self, columns: &[usize]) -> HashMap<usize, usize> {
+        columns
+            .iter()
+            .enumerate()
+            .filter_map(|(place, column)| Some((self.indices[column.checked_sub(1)?], place)))
+            .collect()
+    }
+
+    fn batch(&self, rows: &[Row], request: &Request) -> Batch {
+        let (mut batch, slots) = (Batch::new(request), self.places(&request.columns));
+        batch.add_rows(rows.iter().map(|row| row.line));
+        batch.cells.fill(0.0);
+        for (row, Row { label, pairs, .. }) in rows.iter().enumerate() {
+            for slot in (0..request.columns.len()).filter(|&slot| request.columns[slot] == 0) {
+                batch.set_text(row, slot, label, Some(Decimal::Point));
+            }
+            for (slot, value) in pairs.iter().filter_map(|(index, value)| Some((slots.get(index)?, value))) {
+                batch.set_number(row, *slot, *value);
+            }
+        }
+        batch
+    }
+}
+
+impl Reader for Libsvm {
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn header(&self) -> &[String] {
+        &self.header
+    }
+
+    fn describe(&self, position: u64) -> String {
+        format!("line {position}")
+    }
+
+    fn sparse(&self, columns: &[usize]) -> Option<Result<Design<'static>>> {
+        let ((rows, _), places) = (self.rows.as_ref()?, &self.places(columns));
+        let entries = rows.iter().enumerate().flat_map(|(number, row)| {
+            row.pairs.iter().filter_map(move |(index, value)| Some((number, *places.get(index)?, *value)))
+        });
+        Some(Design::from_entries(rows.len(), columns.len(), entries))
+    }
+
+    fn read(&mut self, request: &Request) -> Result<Option<Batch>> {
+        let batch = match self.rows.take() {
+            Some((rows, done)) => {
+                let batch = self.batch(&rows[done..], request);
+                self.rows = Some((rows, done + batch.rows()));
+                batch
+            }
+            None => self.parse(batch_rows(request)).map(|rows| self.batch(&rows, request))?,
+        };
+        Ok((batch.rows() > 0).then_some(batch))
+    }
+}

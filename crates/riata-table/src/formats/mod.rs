@@ -1,0 +1,165 @@
+//! Opening a file of any format, which is told by its content and never by its name.
+
+mod arrow;
+mod chunks;
+mod delimited;
+mod dialect;
+mod frame;
+mod libsvm;
+mod records;
+mod workbook;
+
+use std::fs::File;
+use std::io::{self, Cursor, Read, Seek};
+use std::path::Path;
+
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+use encoding_rs::{Encoding, UTF_8};
+pub use frame::{Cells, Frame};
+use riata::{Error, Model, Result};
+
+use crate::files::unreadable;
+use crate::reader::Reader;
+use crate::spelling::{DateOrder, Decimal};
+
+/// The start of a file, from which its format, encoding and dialect are judged.
+const SAMPLE: u64 = 1 << 20;
+
+type Bytes = Box<dyn Read + Send>;
+
+/// What settles how a table is read, where the table itself leaves doubt.
+#[derive(Clone, Debug, Default, serde::Deserialize)]
+#[cfg_attr(feature = "clap", derive(clap::Args), command(about = None, long_about = None))]
+#[serde(deny_unknown_fields)]
+pub struct Reading {
+    /// A workbook's sheet (default: the first that has the columns needed)
+    #[cfg_attr(feature = "clap", arg(long, value_name = "NAME"))]
+    pub sheet: Option<String>,
+    /// The character between cells, or tab or space (default: as the file shows)
+    #[cfg_attr(feature = "clap", arg(long, value_name = "CHARACTER"))]
+    pub separator: Option<String>,
+    /// The decimal mark (default: as the file shows)
+    #[cfg_attr(feature = "clap", arg(long))]
+    pub decimal: Option<Decimal>,
+    /// How a date such as 01/02/2024 is read (default: as its column shows)
+    #[cfg_attr(feature = "clap", arg(long))]
+    pub dates: Option<DateOrder>,
+    /// The text's encoding, such as windows-1252 (default: as the file shows)
+    #[cfg_attr(feature = "clap", arg(long, value_name = "NAME"))]
+    pub encoding: Option<String>,
+}
+
+impl Reading {
+    /// The name of every option.
+    pub const NAMES: &[&str] = &["sheet", "separator", "decimal", "dates", "encoding"];
+
+    /// Refuses the options, other than `dates`, that a kind of table has no use for.
+    pub fn refuse_all_but(&self, allowed: &[&str], kind: &str) -> Result<()> {
+        let given = [
+            ("sheet", self.sheet.is_some()),
+            ("separator", self.separator.is_some()),
+            ("decimal", self.decimal.is_some()),
+            ("encoding", self.encoding.is_some()),
+        ];
+        match given.iter().find(|(name, is_given)| *is_given && !allowed.contains(name)) {
+            Some((name, _)) => Err(Error::Options(format!("{name} has no meaning for {kind}"))),
+            None => Ok(()),
+        }
+    }
+}
+
+/// Why a table is read.
+#[derive(Clone, Copy)]
+pub enum Purpose<'a> {
+    /// To fit a model.
+    Fit {
+        /// The column to predict.
+        target: &'a str,
+        /// The most threads to use.
+        threads: Option<usize>,
+    },
+    /// To apply a model, or to score it.
+    Apply(&'a Model),
+    /// To score a model that has just been fitted. Options that suit only the first table are passed over.
+    Test(&'a Model),
+}
+
+impl<'a> Purpose<'a> {
+    fn model(self) -> Option<&'a Model> {
+        if let Self::Apply(model) | Self::Test(model) = self { Some(model) } else { None }
+    }
+
+    /// A column that the table must have, by which its header and its sheet are known.
+    fn landmark(self) -> Option<&'a str> {
+        match self {
+            Self::Fit { target, .. } => Some(target),
+            Self::Apply(model) | Self::Test(model) => {
+                model.effects().first().map(|effect| crate::applying::column_name(&effect.predictor))
+            }
+        }
+    }
+}
+
+/// Reads the start of a stream, and returns it with the whole stream.
+fn peek(mut bytes: Bytes, length: u64) -> io::Result<(Vec<u8>, Bytes)> {
+    let mut start = Vec::new();
+    bytes.by_ref().take(length).read_to_end(&mut start)?;
+    Ok((start.clone(), Box::new(Cursor::new(start).chain(bytes))))
+}
+
+/// Opens a file, or standard input for `-`. It may be compressed with gzip.
+pub fn open(path: &Path, reading: &Reading, purpose: Purpose) -> Result<Box<dyn Reader>> {
+    let is_piped = path == Path::new("-");
+    let name = if is_piped { "standard input".to_owned() } else { path.display().to_string() };
+    let failed = |error: io::Error| unreadable(Path::new(&name), &error);
+    let bytes: Bytes = if is_piped { Box::new(io::stdin()) } else { Box::new(File::open(path).map_err(failed)?) };
+    let (mut start, mut bytes) = peek(bytes, SAMPLE).map_err(failed)?;
+    let is_compressed = start.starts_with(b"\x1f\x8b");
+    if is_compressed {
+        (start, bytes) = peek(Box::new(flate2::read::MultiGzDecoder::new(bytes)), SAMPLE).map_err(failed)?;
+    }
+    let allow = |options: &[&str], kind: &str| match purpose {
+        Purpose::Test(_) => Ok(()),
+        _ => reading.refuse_all_but(options, kind),
+    };
+    // Workbooks, Parquet and Arrow are read out of order, which a stream doesn't allow.
+    let seekable = |mut bytes: Bytes| {
+        if !is_piped && !is_compressed && path.is_file() {
+            return File::open(path);
+        }
+        let mut copy = tempfile::tempfile()?;
+        io::copy(&mut bytes, &mut copy)?;
+        copy.rewind().map(|()| copy)
+    };
+    if start.starts_with(b"PK\x03\x04") || start.starts_with(b"\xd0\xcf\x11\xe0") {
+        allow(&["sheet"], "a workbook")?;
+        return Ok(Box::new(workbook::open(&name, &seekable(bytes).map_err(failed)?, reading, purpose)?));
+    }
+    if let Some(layout) = arrow::Layout::of(&start) {
+        allow(&[], "Parquet or Arrow")?;
+        return Ok(Box::new(arrow::Arrow::new(&name, layout, seekable(bytes).map_err(failed)?)?));
+    }
+    if libsvm::is_libsvm(&start) {
+        allow(&[], "LIBSVM")?;
+        return Ok(Box::new(libsvm::Libsvm::new(&name, bytes, purpose)?));
+    }
+    allow(&["separator", "decimal", "encoding"], "a text file")?;
+    let encoding = encoding_of(&start, reading)?;
+    let mut decoder = encoding_rs_io::DecodeReaderBytesBuilder::new();
+    decoder.encoding((encoding != UTF_8).then_some(encoding)).bom_override(true).utf8_passthru(true).strip_bom(true);
+    let mut table = delimited::Delimited::new(&name, Box::new(decoder.build(bytes)), reading, purpose)?;
+    if encoding != UTF_8 && reading.encoding.is_none() && Encoding::for_bom(&start).is_none() {
+        table.notes.push(format!("Read {name} as {} text. If names look wrong, set encoding.", encoding.name()));
+    }
+    Ok(Box::new(table))
+}
+
+fn encoding_of(start: &[u8], reading: &Reading) -> Result<&'static Encoding> {
+    if let Some(label) = &reading.encoding {
+        let unknown = || Error::Options(format!("there is no encoding '{label}'; try utf-8, utf-16le or windows-1252"));
+        return Encoding::for_label_no_replacement(label.as_bytes()).ok_or_else(unknown);
+    }
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+    detector.feed(start, false);
+    Ok(detector.guess(None, Utf8Detection::Allow))
+}

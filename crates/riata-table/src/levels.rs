@@ -1,0 +1,94 @@
+//! A category's levels: which spellings are one level, and which level a cell has.
+
+use std::collections::HashMap;
+
+use indexmap::{IndexMap, IndexSet};
+use riata::{Level, list_some};
+
+use crate::spelling::{fold, is_missing_level, yes_or_no};
+
+/// Whether two of the texts are initials with one answer, as `N` and `F` are. They then stand for something else.
+pub(crate) fn mixes_initials(texts: &IndexSet<String>) -> bool {
+    let has = |initial: &str| texts.iter().any(|text| text.eq_ignore_ascii_case(initial));
+    (has("n") && has("f")) || (has("y") && has("t"))
+}
+
+/// Whether the texts are all spellings of yes and no. A lone `F` or `N` is not taken for one.
+pub(crate) fn are_answers(texts: &IndexSet<String>) -> bool {
+    let answers: Option<IndexSet<bool>> = texts.iter().map(|text| yes_or_no(text)).collect();
+    answers.is_some_and(|answers| answers.len() == 2 || texts.iter().any(|text| text.len() > 1))
+        && !mixes_initials(texts)
+}
+
+/// Whether letter case carries the meaning, as in the genotypes `AA`, `Aa` and `aa`.
+fn are_alleles(texts: &IndexSet<String>) -> bool {
+    let folded: IndexSet<String> = texts.iter().map(|text| fold(text)).collect();
+    let is_paired = |text: &String| {
+        text.as_bytes().chunks(2).all(|pair| matches!(pair, [a, b] if a == b && a.is_ascii_alphabetic()))
+    };
+    let is_mixed = |text: &String| text.contains(char::is_uppercase) && text.contains(char::is_lowercase);
+    (folded.len() == 1 && folded[0].len() == 1) || (folded.iter().all(is_paired) && texts.iter().any(is_mixed))
+}
+
+/// The levels, commonest first, and a remark on spellings that were taken for one.
+///
+/// `counts` has each spelling, or `None` for the missing cells, in order of appearance.
+pub(crate) fn gather(counts: &IndexMap<Option<String>, usize>, is_exact: bool) -> (Vec<Level>, Option<String>) {
+    let is_signed = counts.keys().flatten().any(|text| text.starts_with('+'));
+    let is_there = |text: &&String| is_exact || !is_missing_level(text) || (is_signed && text.starts_with('-'));
+    let texts: IndexSet<String> = counts.keys().flatten().filter(is_there).cloned().collect();
+    let (is_answered, keeps_case) = (!is_exact && are_answers(&texts), is_exact || are_alleles(&texts));
+    let mut spellings: IndexMap<Option<String>, Vec<(Option<String>, usize)>> = IndexMap::new();
+    for (text, &count) in counts {
+        let name = text.as_ref().filter(is_there).map(|text| match yes_or_no(text).filter(|_| is_answered) {
+            Some(answer) => if answer { "yes" } else { "no" }.to_owned(),
+            None => text.clone(),
+        });
+        let key = name.as_ref().map(|name| if keeps_case { name.clone() } else { fold(name) });
+        spellings.entry(key).or_default().push((name, count));
+    }
+    let (mut levels, mut merged) = (Vec::new(), Vec::new());
+    for mut alike in spellings.into_values() {
+        alike.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+        let names: IndexSet<&str> = alike.iter().filter_map(|(name, _)| name.as_deref()).collect();
+        merged.extend((names.len() > 1).then(|| Vec::from_iter(names).join(" = ")));
+        levels.push(Level { name: alike[0].0.clone(), rows: alike.iter().map(|(_, count)| count).sum() });
+    }
+    // Ties keep their order of appearance, so that nothing depends on what the levels are called.
+    levels.sort_by_key(|level| std::cmp::Reverse(level.rows));
+    (levels, (!merged.is_empty()).then(|| list_some(&merged, 3)))
+}
+
+/// Finds a cell's level: as written, or else as the only one in another case or with the same answer.
+pub(crate) struct Finder {
+    exact: HashMap<Option<String>, usize>,
+    loose: HashMap<String, Option<usize>>,
+    is_answered: bool,
+}
+
+impl Finder {
+    pub fn new(levels: &[Level]) -> Self {
+        let is_answered = are_answers(&levels.iter().filter_map(|level| level.name.clone()).collect());
+        let mut finder = Self { exact: HashMap::new(), loose: HashMap::new(), is_answered };
+        for (index, level) in levels.iter().enumerate() {
+            finder.exact.insert(level.name.clone(), index);
+            if let Some(name) = &level.name {
+                finder.loose.entry(finder.key(name)).and_modify(|shared| *shared = None).or_insert(Some(index));
+            }
+        }
+        finder
+    }
+
+    fn key(&self, text: &str) -> String {
+        yes_or_no(text).filter(|_| self.is_answered).map_or_else(|| fold(text), |answer| answer.to_string())
+    }
+
+    /// `Ok(None)` for a missing cell that has no level, and the text back for a level that is unknown.
+    pub fn find(&self, text: Option<String>) -> Result<Option<usize>, String> {
+        let loose = || *self.loose.get(&self.key(text.as_deref()?))?;
+        match (self.exact.get(&text).copied().or_else(loose), text) {
+            (None, Some(text)) if !is_missing_level(&text) => Err(text),
+            (found, _) => Ok(found.or(self.exact.get(&None).copied())),
+        }
+    }
+}

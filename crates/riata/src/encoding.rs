@@ -1,0 +1,119 @@
+//! Variables that are not plain numbers, and the columns of the design that stand for them.
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+/// One value of a category.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Level {
+    /// How it is written; `None` for the level of the missing cells.
+    pub name: Option<String>,
+    /// The training rows that have it.
+    pub rows: usize,
+}
+
+impl Level {
+    /// The name to show.
+    pub fn label(&self) -> &str {
+        self.name.as_deref().unwrap_or("(missing)")
+    }
+}
+
+/// How a variable's values become numbers.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Kind {
+    /// 1 for yes or true, and 0 for no or false.
+    YesNo,
+    /// Days since the start of 1970.
+    Date {
+        /// Whether `01/02/2024` is in February, if the training rows had such dates.
+        day_first: Option<bool>,
+    },
+    /// With two levels, one column that marks the second. With more, a column for each.
+    Category {
+        /// The levels.
+        levels: Vec<Level>,
+        /// The level that the others' effects are shown against.
+        reference: usize,
+    },
+    /// 1 where another variable is missing.
+    Gap {
+        /// That variable's name.
+        of: String,
+    },
+}
+
+/// A variable that is not a plain number.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Encoding {
+    /// Its name.
+    pub name: String,
+    /// The first of its columns in the design.
+    pub column: usize,
+    /// How it is encoded.
+    #[serde(flatten)]
+    pub kind: Kind,
+}
+
+impl Encoding {
+    /// The levels that have a column; none unless it is a category.
+    pub fn coded_levels(&self) -> &[Level] {
+        match &self.kind {
+            Kind::Category { levels, .. } => &levels[usize::from(levels.len() == 2)..],
+            _ => &[],
+        }
+    }
+
+    /// Its columns in the design.
+    pub fn columns(&self) -> Range<usize> {
+        self.column..self.column.saturating_add(self.coded_levels().len().max(1))
+    }
+}
+
+/// A variable as the user knows it: one column of the design, or one for each level.
+#[derive(Clone, Debug)]
+pub struct Predictor<'a> {
+    /// Its name.
+    pub name: &'a str,
+    /// Its columns in the design.
+    pub columns: Range<usize>,
+    /// How it is encoded, unless it is a plain number.
+    pub kind: Option<&'a Kind>,
+}
+
+/// The columns' names, and the encodings among them in rising order.
+#[derive(Clone, Copy)]
+pub(crate) struct Schema<'a> {
+    pub names: &'a [String],
+    pub encodings: &'a [Encoding],
+}
+
+impl<'a> Schema<'a> {
+    pub fn predictor_of(self, column: usize) -> Predictor<'a> {
+        let after = self.encodings.partition_point(|encoding| encoding.columns().end <= column);
+        match self.encodings.get(after).filter(|encoding| encoding.column <= column) {
+            Some(encoding) => {
+                Predictor { name: &encoding.name, columns: encoding.columns(), kind: Some(&encoding.kind) }
+            }
+            None => Predictor { name: &self.names[column], columns: column..column + 1, kind: None },
+        }
+    }
+
+    pub fn predictors(self) -> impl Iterator<Item = Predictor<'a>> {
+        let at = move |column: usize| (column < self.names.len()).then(|| self.predictor_of(column));
+        std::iter::successors(at(0), move |last| at(last.columns.end))
+    }
+
+    /// Whether the encodings are in order, apart, and within the columns.
+    pub fn is_sound(self) -> bool {
+        let is_whole = |encoding: &Encoding| match &encoding.kind {
+            Kind::Category { levels, reference } => levels.len() >= 2 && *reference < levels.len(),
+            _ => true,
+        };
+        self.encodings.iter().all(is_whole)
+            && self.encodings.is_sorted_by(|a, b| a.columns().end <= b.column)
+            && self.encodings.last().is_none_or(|last| last.columns().end <= self.names.len())
+    }
+}

@@ -1,0 +1,144 @@
+//! Held-out predictions against what happened, pooled into bins so that no row is kept.
+
+use serde::{Deserialize, Serialize};
+
+use crate::Family;
+use crate::family::Scored;
+use crate::problem::effective_count;
+use crate::statistics::{Z, mean_and_variance, share_interval};
+
+/// Cells along each side of the grid of a numeric target.
+const GRID: f64 = 48.0;
+
+/// Steps into which probabilities are rounded up.
+const STEPS: f64 = 1000.0;
+
+/// Rows with similar predictions.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Band {
+    /// Their mean prediction.
+    pub predicted: f64,
+    /// Their mean target.
+    pub actual: f64,
+    /// Its 95% interval.
+    pub interval: (f64, f64),
+}
+
+/// What the plots of held-out predictions are drawn from.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Diagnostics {
+    /// A rounded prediction, a rounded target, and the rows that have both, in order.
+    ///
+    /// Rows are counted by weight, on a scale that sums to the number of rows that they stand for.
+    pub cells: Vec<(f64, f64, f64)>,
+    /// Up to ten bands with about as many rows each, from the lowest predictions up.
+    pub bands: Vec<Band>,
+}
+
+/// The rows of each class on each side of a threshold.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[allow(missing_docs, reason = "the names are the usual ones")]
+pub struct Confusion {
+    pub true_positives: f64,
+    pub false_positives: f64,
+    pub true_negatives: f64,
+    pub false_negatives: f64,
+}
+
+/// A share of some rows, with Wilson's 95% interval.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Share {
+    /// The share.
+    pub value: f64,
+    /// Its interval.
+    pub interval: (f64, f64),
+}
+
+impl Confusion {
+    /// Sensitivity, specificity, and the positive and negative predictive values. `None` with no rows to count.
+    pub fn shares(&self) -> [Option<Share>; 4] {
+        let share = |right: f64, wrong: f64| {
+            let (rows, value) = (right + wrong, right / (right + wrong));
+            (rows > 0.0).then(|| Share { value, interval: share_interval(value, rows) })
+        };
+        [
+            share(self.true_positives, self.false_negatives),
+            share(self.true_negatives, self.false_positives),
+            share(self.true_positives, self.false_positives),
+            share(self.true_negatives, self.false_negatives),
+        ]
+    }
+}
+
+impl Diagnostics {
+    /// Here each row's `predictor` is its expected target.
+    pub(super) fn new(family: Family, mut rows: Vec<Scored>) -> Self {
+        rows.sort_by(|a, b| a.predictor.total_cmp(&b.predictor));
+        let count = |rows: &[Scored]| effective_count(rows.iter().map(|row| row.weight));
+        let values = rows.iter().flat_map(|row| [row.predictor, row.target]);
+        let (low, high) = (values.clone().fold(f64::INFINITY, f64::min), values.fold(f64::NEG_INFINITY, f64::max));
+        let step = ((high - low) / GRID).max(f64::MIN_POSITIVE);
+        let snap = |value: f64| low + ((value - low) / step).round() * step;
+        let scale = count(&rows) / rows.iter().map(|row| row.weight).sum::<f64>();
+        let cell = |row: &Scored| match family {
+            // Rounding up keeps exact the question of whether a probability is above a round threshold.
+            Family::Binomial => ((row.predictor * STEPS).ceil() / STEPS, row.target, row.weight * scale),
+            Family::Gaussian => (snap(row.predictor), snap(row.target), row.weight * scale),
+        };
+        let mut cells: Vec<_> = rows.iter().map(cell).collect();
+        cells.sort_by(|a, b| a.0.total_cmp(&b.0).then(a.1.total_cmp(&b.1)));
+        let pool = |same: &[(f64, f64, f64)]| (same[0].0, same[0].1, same.iter().map(|cell| cell.2).sum());
+        let cells = cells.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)).map(pool).collect();
+
+        let (size, mut bands, mut rest) = (rows.len().div_ceil((rows.len() / 15).clamp(1, 10)), Vec::new(), &rows[..]);
+        while let Some(last) = rest.get(size - 1).or(rest.last()) {
+            // Equal predictions stay together, and a short remainder joins the band before it.
+            let end = rest.partition_point(|row| row.predictor <= last.predictor).max(1);
+            let band;
+            (band, rest) = rest.split_at(if 2 * (rest.len() - end) < size { rest.len() } else { end });
+            let (actual, variance) = mean_and_variance(band.iter().map(|row| (row.target, row.weight)));
+            let reach = Z * (variance / (count(band) - 1.0).max(1.0)).sqrt();
+            bands.push(Band {
+                predicted: mean_and_variance(band.iter().map(|row| (row.predictor, row.weight))).0,
+                actual,
+                interval: if family == Family::Binomial {
+                    share_interval(actual, count(band))
+                } else {
+                    (actual - reach, actual + reach)
+                },
+            });
+        }
+        Self { cells, bands }
+    }
+
+    /// For classes, the outcome of calling a row positive when its probability is above `threshold`.
+    pub fn confusion(&self, threshold: f64) -> Confusion {
+        let mut confusion = Confusion::default();
+        for &(probability, target, rows) in &self.cells {
+            *match (probability > threshold, target == 1.0) {
+                (true, true) => &mut confusion.true_positives,
+                (true, false) => &mut confusion.false_positives,
+                (false, false) => &mut confusion.true_negatives,
+                (false, true) => &mut confusion.false_negatives,
+            } += rows;
+        }
+        confusion
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn shares_at_a_threshold_count_the_rows_and_have_wilsons_intervals() {
+        // 81 of 263 is the first example of Newcombe (1998), whose interval is 0.2553 to 0.3662.
+        let groups = [(0.3001, 1.0, 81), (0.3, 1.0, 182), (0.9, 0.0, 10), (0.1, 0.0, 30)];
+        let rows = groups
+            .iter()
+            .flat_map(|&(predictor, target, count)| vec![Scored { target, predictor, weight: 1.0 }; count]);
+        let shares = Diagnostics::new(Family::Binomial, rows.collect()).confusion(0.3).shares().map(Option::unwrap);
+        assert_eq!(shares.map(|share| share.value), [81.0 / 263.0, 0.75, 81.0 / 91.0, 30.0 / 212.0]);
+        assert_eq!(format!("{:.4?}", shares[0].interval), "(0.2553, 0.3662)");
+    }
+}
