@@ -1,6 +1,7 @@
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 
@@ -15,3 +16,25 @@ def linear():
     random = np.random.default_rng(0)
     x = random.normal(0.5, 1, (83, 12)) * (random.random((83, 12)) < 0.5) * random.uniform(0.5, 3, 12)
     return x, 3 + x[:, :4] @ [1.0, -1.0, 0.5, 0.3] + random.normal(size=83)
+
+
+@pytest.fixture
+def clinic():
+    """Every kind of column, and every predictor but the identifier matters."""
+    random, rows = np.random.default_rng(1), 120
+    days = random.integers(0, 700, rows)
+    frame = pd.DataFrame(
+        {
+            "patient": [f"P{row:03}" for row in range(rows)],
+            "age": random.integers(25, 80, rows),
+            "sex": random.choice(["F", "M"], rows),
+            "site": random.choice(["Zürich", "Genève", "Basel"], rows),
+            "smoker": random.random(rows) < 0.4,
+            "dose": random.uniform(0, 3, rows).round(2),
+            "admitted": pd.Timestamp("2022-01-01") + pd.to_timedelta(days, unit="D"),
+        }
+    )
+    signal = 0.1 * frame.age + 2 * (frame.sex == "M") + 3 * (frame.site == "Basel") + 2 * frame.smoker + frame.dose
+    frame["outcome"] = (signal + days / 200 + random.normal(size=rows)).round(3)
+    frame.loc[::9, "dose"] = np.nan
+    return frame

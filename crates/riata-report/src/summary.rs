@@ -79,7 +79,10 @@ fn variables(model: &Model, most: usize) -> Vec<String> {
     };
     lines.push(format!("  Change in {effect} per unit, and per standard deviation, of the variable."));
     let remarks = [
-        (has_categories, "A category has its levels against a reference (--all lists them), and the sd of its contribution."),
+        (
+            has_categories,
+            "A category has its levels against a reference (--all lists them), and the sd of its contribution.",
+        ),
         (effects.iter().any(|effect| is_marked(model, effect)), "* Also kept by the stricter 1se rule."),
         (model.votes.is_some(), VOTES_CAVEAT),
         (model.votes.iter().flatten().any(|vote| vote.interval.is_some()), VOTE_INTERVAL_CAVEAT),

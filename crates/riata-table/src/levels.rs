@@ -59,6 +59,19 @@ pub(crate) fn gather(counts: &IndexMap<Option<String>, usize>, is_exact: bool) -
     (levels, (!merged.is_empty()).then(|| list_some(&merged, 3)))
 }
 
+/// Each rare level that is one slip of the keyboard from a common one, with that one.
+pub(crate) fn likely_slips(levels: &[Level]) -> Vec<String> {
+    let is_word = |name: &&str| name.len() > 3 && !name.contains(|c: char| c.is_ascii_digit());
+    let words = levels.iter().take(100).filter_map(|level| Some((level.name.as_deref().filter(is_word)?, level.rows)));
+    let slip = |(rare, rows): (&str, usize)| {
+        let is_meant = |&(common, count): &(&str, usize)| {
+            rows <= 2 && count >= 10 * rows && strsim::osa_distance(&fold(rare), &fold(common)) == 1
+        };
+        words.clone().find(is_meant).map(|(common, _)| format!("'{rare}' beside '{common}'"))
+    };
+    words.clone().filter_map(slip).collect()
+}
+
 /// Finds a cell's level: as written, or else as the only one in another case or with the same answer.
 pub(crate) struct Finder {
     exact: HashMap<Option<String>, usize>,

@@ -116,15 +116,17 @@ impl<'a> Slot<'a, '_> {
             _ => Label::Text(cell.text().unwrap_or_default()),
         };
         let labels: Vec<Label> = self.cells().map(label).collect();
-        let known: Vec<&Label> = classes.into_iter().flat_map(|classes| [&classes.negative, &classes.positive]).collect();
-        let spelling =
-            |wanted| known.iter().copied().chain(&labels).find(|label| yes_or_no(&label.to_string()) == Some(wanted)).cloned();
+        let known: Vec<&Label> =
+            classes.into_iter().flat_map(|classes| [&classes.negative, &classes.positive]).collect();
+        let spelling = |wanted| {
+            known.iter().copied().chain(&labels).find(|label| yes_or_no(&label.to_string()) == Some(wanted)).cloned()
+        };
         if self.cells().all(|cell| answer(cell).is_some())
             && let (Some(no), Some(yes)) = (spelling(false), spelling(true))
             && !crate::levels::mixes_initials(&labels.iter().map(ToString::to_string).collect::<IndexSet<_>>())
         {
             let respelt = self.cells().map(|cell| if answer(cell) == Some(true) { &yes } else { &no }.clone());
-return Ok(Target::Labels(respelt.collect()));
+            return Ok(Target::Labels(respelt.collect()));
         }
         Ok(Target::Labels(labels))
     }

@@ -69,7 +69,7 @@ pub use model::{
     Band, Confusion, Contrast, Diagnostics, Effect, Explanation, FORMAT_VERSION, Model, Origin, Path, Performance,
     Share, Variable,
 };
-pub use names::{find_column, list_some};
+pub use names::{find_column, fold, list_some};
 pub use options::{Ballot, ColumnKey, Groups, List, Method, Options, PerColumn, Rule};
 pub use path::{Convention, History, Solution};
 pub use simulate::{Simulation, simulate};

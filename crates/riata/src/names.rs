@@ -1,6 +1,20 @@
 //! Finding a column by the name that a user typed.
 
-/// The place of `wanted` among `names`: an exact match, or else the only match in another letter case.
+use unicode_normalization::UnicodeNormalization;
+
+/// The same for texts that a reader would take for one: they differ in letter case, spacing, a final
+/// full stop, or in how an accent is encoded.
+///
+/// ```
+/// assert_eq!(riata::fold(" ZU\u{308}RICH\u{a0} West."), "z\u{fc}rich west");
+/// ```
+pub fn fold(text: &str) -> String {
+    let is_seen = |c: &char| !matches!(c, '\u{ad}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2060}' | '\u{feff}');
+    let plain = if text.is_ascii() { text.to_owned() } else { text.nfkc().filter(is_seen).collect() };
+    plain.trim_end().trim_end_matches('.').split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase()
+}
+
+/// The place of `wanted` among `names`: an exact match, or else the only one that [`fold`]s alike.
 ///
 /// # Errors
 /// A sentence that says the column is absent, and suggests the nearest name.
@@ -14,13 +28,16 @@ pub fn find_column(names: &[String], wanted: &str) -> Result<usize, String> {
     if let Some(place) = names.iter().position(|name| name == wanted) {
         return Ok(place);
     }
-    let folded = wanted.trim().to_lowercase();
-    let likeness = |name: &String| strsim::normalized_damerau_levenshtein(&name.to_lowercase(), &folded);
+    let folded = fold(wanted);
+    let alike: Vec<usize> = (0..names.len()).filter(|&place| fold(&names[place]) == folded).collect();
+    if let [place] = alike[..] {
+        return Ok(place);
+    }
+    let likeness = |name: &String| strsim::normalized_damerau_levenshtein(&fold(name), &folded);
     let mut ranked: Vec<(f64, usize)> = names.iter().map(likeness).zip(0..).collect();
     ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
     let hint = match ranked[..] {
         [(1.0, a), (1.0, b), ..] => format!("It could be '{}' or '{}'", names[a], names[b]),
-        [(1.0, place), ..] => return Ok(place),
         [(likeness, place), ..] if likeness >= 0.5 => format!("Did you mean '{}'?", names[place]),
         _ => format!("The columns are {}", list_some(names, 12)),
     };

@@ -27,7 +27,7 @@ impl Label {
         let number = match self {
             Self::Flag(flag) => f64::from(*flag),
             Self::Number(number) => *number,
-            Self::Text(text) => match text.trim().to_lowercase() {
+            Self::Text(text) => match crate::fold(text) {
                 text if text == "true" || text == "false" => f64::from(text == "true"),
                 text => match text.parse() {
                     Ok(number) => number,

@@ -176,17 +176,3 @@ fn compare_reports_each_method_against_statistical() {
     assert!(shell.ok(line).contains("corrected resampled t-test"));
     shell.fails(&format!("{line} --epochs 5"), 2, "epochs has no meaning");
 }
-
-#[test]
-fn a_model_file_of_each_format_version_opens_whole() {
-    let (shell, saved) = (Shell::new(), include_str!("../models/version-1.json"));
-    shell.write("model.json", saved);
-    let probabilities = column(&shell.ok("predict model.json wdbc.csv"), 1);
-    assert!(
-        probabilities
-            .iter()
-            .zip([0.19959947555121077, 0.011051237920716838])
-            .all(|(actual, expected)| (actual - expected).abs() < 1e-12)
-    );
-    assert_eq!(riata::Model::from_json(saved).unwrap().to_json(), saved.trim_end());
-}

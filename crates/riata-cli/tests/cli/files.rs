@@ -36,7 +36,7 @@ fn a_bad_cell_is_named_by_line_and_column() {
     let cases = [
         (2, "high", "line 8, column 'BMI': 'high' is not a number"),
         (10, "unknown", "line 8, column 'Y': 'unknown' is not a number"),
-        (4, "\"1,234\"", "line 8, column 'S1': '1,234' is not a plain number"),
+        (4, "\"1,23\"", "line 8, column 'S1': '1,23' has another decimal mark"),
         (4, "inf", "line 8, column 'S1': inf is too large"),
         (4, "1,2", "line 8: the row has 12 cells"),
     ];
@@ -52,7 +52,7 @@ fn a_bad_cell_is_named_by_line_and_column() {
         (&b""[..], "is empty"),
         (b"a,Y\n", "no rows"),
         (b"a,a,Y\n1,2,3\n", "two columns are named 'a'"),
-        (b"\xe2ge,Y\n1,2\n", "not UTF-8"),
+        (b"a\0,\0Y\0\n\x001\0,\x002\0", "set encoding"),
     ] {
         shell.write("table.csv", table);
         shell.fails(FIT, 1, words);

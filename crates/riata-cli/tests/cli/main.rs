@@ -1,5 +1,10 @@
 //! The command, run as a user runs it.
 
+mod categories;
+mod clinic;
 mod commands;
 mod files;
+mod models;
 mod shell;
+mod showing;
+mod spellings;

@@ -120,7 +120,7 @@ impl Chart {
             .margin_top(pixels(if has_rules { 22.0 } else { 10.0 }))
             .margin_right(pixels(longest.map_or(22.0, |longest| (18.0 + CHARACTER * longest as f64).min(170.0))))
             .margin_bottom(pixels(6.0))
-.margin_left(pixels(2.0))
+            .margin_left(pixels(2.0))
             .x_label_area_size(pixels(42.0))
             .y_label_area_size(pixels((titled + 12.0 + CHARACTER * self.y.longest_label() as f64).min(170.0)))
             .build_cartesian_2d(self.x.clone(), self.y.clone())?;

@@ -7,7 +7,7 @@ use super::{Training, gaps};
 use crate::batch::Batch;
 use crate::encoder::Encoder;
 use crate::inference::{Reason, Verdict, Wishes, infer};
-use crate::levels::Finder;
+use crate::levels::{Finder, likely_slips};
 use crate::plural;
 use crate::reader::Source;
 use crate::roles::{Missing, Roles};
@@ -67,7 +67,7 @@ impl Inspector<'_, '_> {
         }
         note_list(
             &mut notes,
-            "Spellings that differ in case or spacing are one level",
+            "Spellings that differ only in case or form are one level",
             &merged,
             " Listing a column under categorical keeps them apart.",
         );
@@ -84,17 +84,19 @@ impl Inspector<'_, '_> {
         if self.roles.missing == Some(Missing::Error) {
             gaps::refuse(self.source, &table.batch, &variables)?;
         }
-        let (mut unseen, mut gap_levels) = (Vec::new(), Vec::new());
+        let (mut unseen, mut gap_levels, mut slips) = (Vec::new(), Vec::new(), Vec::new());
         for Variable { slot, kind } in &variables {
             let (name, rows) =
                 (self.source.name_of(*slot), Encoder::new(kind.as_ref()).apply(self.source, &mut table.batch, *slot)?);
             unseen.extend((!rows.is_empty()).then(|| format!("{name} ({})", plural(rows.len(), "row"))));
             if let Some(Kind::Category { levels, .. }) = kind {
+                slips.extend(likely_slips(levels).iter().map(|slip| format!("{name} ({slip})")));
                 gap_levels.extend(
                     levels.iter().filter(|level| level.name.is_none()).map(|level| format!("{name} ({})", level.rows)),
                 );
             }
         }
+        note_list(notes, "These may be slips, and are kept as levels of their own", &slips, "");
         note_list(notes, "Missing cells of a category form a level of their own", &gap_levels, "");
         note_list(notes, "Levels that no training row has count as average", &unseen, "");
 

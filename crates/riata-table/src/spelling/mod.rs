@@ -8,7 +8,8 @@ pub use dates::DateOrder;
 pub(crate) use dates::parse_date;
 pub use numbers::Decimal;
 pub(crate) use numbers::{has_unit, looks_numeric, parse_number, shown_decimal};
-pub(crate) use words::{fold, is_missing, is_missing_level, is_missing_number, yes_or_no};
+pub(crate) use riata::fold;
+pub(crate) use words::{is_missing, is_missing_level, is_missing_number, yes_or_no};
 
 /// A cell's text for a message: in quotes, and not too long.
 pub(crate) fn quoted(text: &str) -> String {

@@ -26,8 +26,3 @@ pub(crate) fn yes_or_no(text: &str) -> Option<bool> {
     let yes = is_among(text, &["yes", "y", "true", "t", "1"]);
     (yes || is_among(text, &["no", "n", "false", "f", "0"])).then_some(yes)
 }
-
-/// The same for texts that differ only in letter case and spacing.
-pub(crate) fn fold(text: &str) -> String {
-    text.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase()
-}

@@ -72,6 +72,9 @@ fn a_damaged_or_newer_model_file_is_refused() {
     let text = fit(&Table::linear(30, 3, 0.0, 4).data(), &Options::new()).to_json();
     let message = |text: &str| Model::from_json(text).map(drop).unwrap_err().to_string();
     assert!(message(&text[..text.len() / 2]).contains("not a whole Riata model"));
-    assert!(message(&text.replace("\"format_version\":1", "\"format_version\":99")).contains("format version 99"));
+    assert!(
+        message(&text.replace(&format!("\"format_version\":{}", riata::FORMAT_VERSION), "\"format_version\":99"))
+            .contains("format version 99")
+    );
     assert!(message(&text.replace("[\"x0\",\"x1\",\"x2\"]", "[\"x0\"]")).contains("damaged"));
 }

@@ -1,0 +1,79 @@
+"""The pages, in a real browser."""
+
+import shutil
+
+import numpy as np
+import pytest
+import riata
+from playwright.sync_api import sync_playwright
+
+HOSTILE = "<img src=x onerror=alert(1)></script>\"'&"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    found = [path for path in map(shutil.which, ("chromium", "chromium-browser", "google-chrome")) if path]
+    assert found, "these tests need Chromium or Chrome on the PATH"
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=found[0])
+
+
+@pytest.fixture
+def visit(browser, tmp_path):
+    """Opens a report, and fails if it logs an error, opens a dialog or asks for anything else."""
+    page, events, path = browser.new_page(), [], tmp_path / "page.html"
+    for event in ("console", "pageerror", "dialog"):
+        page.on(event, lambda happening: events.append(happening))
+    page.on("request", lambda request: request.url == path.as_uri() or events.append(request.url))
+
+    def open_report(result, **options):
+        result.report(path, **options)
+        page.goto(path.as_uri())
+        for width in (360, 1200):
+            page.set_viewport_size({"width": width, "height": 800})
+            assert page.evaluate("document.documentElement.scrollWidth") <= width
+        return page
+
+    yield open_report
+    page.close()
+    assert not events
+
+
+def test_a_linear_page_keeps_names_as_text(visit, clinic):
+    frame = clinic.rename(columns={"age": HOSTILE, "outcome": HOSTILE + "y"}).replace({"site": {"Basel": HOSTILE}})
+    page = visit(riata.fit(frame, HOSTILE + "y", assess=True))
+    assert page.title() == f"What predicts {HOSTILE}y?" and page.locator("img").count() == 0
+    assert page.locator(".variables th", has_text=HOSTILE).count() == 2
+    assert page.locator("svg > title").all_text_contents() == [
+        "Predicted against actual",
+        "Cross-validated error",
+        "Coefficient paths",
+    ]
+
+
+def test_the_slider_gives_the_test_sets_figures(visit, clinic):
+    frame = clinic.assign(outcome=np.where(clinic.outcome > clinic.outcome.median(), HOSTILE, "well"))
+    frame = frame.fillna({"dose": 1.0})
+    model = riata.fit(frame[:80], "outcome", positive=HOSTILE, lambdas=0.08, test=frame[80:])
+    page, ill = visit(model, threshold=0.125), frame.outcome[80:].to_numpy() == HOSTILE
+    assert page.locator("[data-cell='0']").inner_text() == "12.5%"
+    page.locator("#slider").fill("60")
+    called = model.predict(frame[80:], threshold=0.6) == HOSTILE
+    shown = [page.locator(f"[data-cell='{index}']").inner_text() for index in (0, 1, 3, 5, 7)]
+    shares = [called[ill], ~called[~ill], ill[called], ~ill[~called]]
+    assert shown == ["60%", *(f"{share.mean():.1%}" for share in shares)]
+
+
+def test_wide_empty_and_comparison_pages(visit, linear):
+    x = np.random.default_rng(0).normal(size=(40, 2000))
+    page = visit(riata.fit(x, x[:, :3].sum(axis=1) + 3 * x[:, 0], method="voting-neural"))
+    assert {"Votes", "The network's training"} <= set(page.locator("svg > title").all_text_contents())
+    assert "keeps none of the 12" in visit(riata.fit(*linear, lambdas=100, assess=True)).inner_text(".overview")
+    assert visit(riata.compare(*linear, runs=3)).locator("tbody tr").count() == 5
+
+
+def test_a_notebook_gets_the_plots_and_a_page_gets_no_data(linear, tmp_path):
+    model = riata.fit(*linear, weights=np.full(83, 1.25), folds=5)
+    assert model.plot("cv")._repr_svg_() in model._repr_html_() and "<style" not in model._repr_html_()
+    model.report(tmp_path / "page.html")
+    assert "riata.fit(X, y, weights=weights, folds=5)" in (tmp_path / "page.html").read_text()

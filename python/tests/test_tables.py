@@ -1,0 +1,98 @@
+"""A table with every kind of column gives one model from any file or frame."""
+
+import gzip
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+import riata
+from numpy.testing import assert_allclose
+
+
+def write_workbook(frame, path):
+    with pd.ExcelWriter(path, engine="openpyxl") as writer:
+        pd.DataFrame({"About": ["A made-up clinic"]}).to_excel(writer, sheet_name="Notes", index=False)
+        frame.to_excel(writer, sheet_name="Patients", index=False, startrow=2, startcol=1)
+        writer.sheets["Patients"]["A1"] = "First wave"
+
+
+WRITERS = {
+    "workbook": write_workbook,
+    "parquet": lambda frame, path: frame.to_parquet(path, row_group_size=50),
+    "typed parquet": lambda frame, path: frame.assign(
+        site=frame.site.astype("category"), admitted=frame.admitted.dt.tz_localize("UTC").dt.tz_convert("Asia/Tokyo")
+    ).to_parquet(path),
+    "polars parquet": lambda frame, path: pl.from_pandas(frame).cast({"admitted": pl.Date}).write_parquet(path),
+    "arrow": lambda frame, path: frame.to_feather(path),
+    "arrow stream": lambda frame, path: pl.from_pandas(frame).write_ipc_stream(path, compression="zstd"),
+    "gzipped parquet": lambda frame, path: path.write_bytes(gzip.compress(frame.to_parquet())),
+    "windows text": lambda frame, path: frame.to_csv(path, index=False, sep=";", decimal=",", encoding="cp1252"),
+}
+
+
+def assert_same(model, expected):
+    assert (model.feature_names, model.selected) == (expected.feature_names, expected.selected)
+    assert_allclose(model.coef, expected.coef, rtol=1e-9)
+
+
+@pytest.mark.parametrize("form", WRITERS)
+def test_each_file_format_gives_the_frames_model(clinic, tmp_path, form):
+    expected, path = riata.fit(clinic, "outcome"), tmp_path / ("table.xlsx" if form == "workbook" else "table")
+    assert len(expected.selected) == 6
+    WRITERS[form](clinic, path)
+    assert_same(riata.fit(path, "outcome"), expected)
+    WRITERS[form](clinic[1:2].drop(columns="outcome"), path)
+    assert_allclose(expected.predict(path), expected.predict(clinic[1:2]))
+
+
+def test_frames_agree_with_the_file_however_they_were_read(clinic, tmp_path):
+    path = tmp_path / "table.csv"
+    clinic.to_csv(path, index=False, na_rep="NA")
+    expected = riata.fit(path, "outcome", missing="indicate")
+    frames = [clinic, clinic.convert_dtypes(), pl.from_pandas(clinic), pa.Table.from_pandas(clinic)]
+    for frame in [*frames, pd.read_csv(path), pd.read_csv(path, dtype=str), pl.read_csv(path)]:
+        model = riata.fit(frame, "outcome", missing="indicate")
+        assert_same(model, expected)
+        assert model.notes == expected.notes
+
+
+def test_a_declared_category_and_a_duration(clinic):
+    frame = clinic.assign(ward=clinic.age % 3, stay=clinic.admitted - clinic.admitted.min()).drop(columns="admitted")
+    expected = riata.fit(frame.assign(stay=frame.stay.dt.days), "outcome", categorical="ward", lambdas=0.001)
+    assert_same(riata.fit(frame.astype({"ward": "category"}), "outcome", lambdas=0.001), expected)
+    assert "ward=2" in expected.feature_names
+
+
+def test_a_workbooks_faults_name_the_sheet_and_its_row(clinic, tmp_path):
+    path, faulty = tmp_path / "table.xlsx", clinic.astype({"age": object})
+    faulty.loc[4, "age"] = "old"
+    write_workbook(faulty, path)
+    with pytest.raises(ValueError, match="sheet 'Patients', row 8, column 'age': 'old' is not a number"):
+        riata.fit(path, "outcome")
+    with pytest.raises(ValueError, match="Its sheets are Notes, Patients"):
+        riata.fit(path, "outcome", sheet="Other")
+    for data in (path.read_bytes(), clinic.to_parquet(), gzip.compress(clinic.to_csv().encode())):
+        path.write_bytes(data[: len(data) // 2])
+        with pytest.raises((ValueError, OSError), match="cannot read"):
+            riata.fit(path, "outcome")
+
+
+def test_explanations_sum_to_the_linear_predictor(clinic, linear):
+    frame = clinic.assign(outcome=clinic.outcome > clinic.outcome.median()).fillna({"dose": 1.0})
+    for model, rows in [(riata.fit(frame, "outcome"), frame), (riata.fit(*linear), linear[0])]:
+        explanation = model.explain(rows, 2)
+        assert explanation.names == model.selected
+        assert_allclose(explanation.baseline + explanation.contributions.sum(axis=1), model.linear_predictor(rows))
+        assert_allclose(explanation.contributions.mean(axis=0), 0, atol=1e-9)
+        assert_allclose(np.abs([*explanation[7].values()]), np.sort(np.abs(explanation.contributions[7]))[:-3:-1])
+    with pytest.warns(UserWarning, match="'Paris' at row index 0"):
+        assert "Paris" in riata.fit(frame, "outcome").explain(frame.assign(site="Paris")).flags[0][0]
+
+
+def test_an_estimator_selects_a_category(clinic):
+    x = clinic.drop(columns="outcome").fillna({"dose": 1.0})
+    estimator = riata.RiataRegressor().fit(x, clinic.outcome)
+    assert set(estimator.get_feature_names_out()) == set(x.columns) - {"patient"}
+    assert estimator.score(x, clinic.outcome) > 0.8
