@@ -170,7 +170,9 @@ class Model:
         _warn(notes, stacklevel=3)
         return Explanation(*fields)
 
-    def score(self, X: Any, y: Any = None, *, weights: Any = None, offset: Any = None, **reading: Any) -> dict[str, float]:
+    def score(
+        self, X: Any, y: Any = None, *, weights: Any = None, offset: Any = None, **reading: Any
+    ) -> dict[str, float]:
         """The model's scores and the null model's. A table that has the target needs no `y`."""
         figures, notes = self._native.score(self._applied_to(X, reading, y, weights, offset))
         _warn(notes, stacklevel=3)
@@ -193,7 +195,9 @@ class Model:
         _warn(notes, stacklevel=4)
         return values
 
-    def _applied_to(self, X: Any, reading: dict[str, Any], target: Any = None, weights: Any = None, offset: Any = None) -> Inputs:
+    def _applied_to(
+        self, X: Any, reading: dict[str, Any], target: Any = None, weights: Any = None, offset: Any = None
+    ) -> Inputs:
         roles = {"target": target, "weights": weights, "offset": offset}
         given = {role: value for role, value in roles.items() if value is not None}
         frame = _inputs.as_frame(X)

@@ -63,12 +63,13 @@ impl Batch {
         self.cells.resize(self.rows() * self.width(), f64::NAN);
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn set_number(&mut self, row: usize, slot: usize, number: f64) {
         let place = row * self.width() + slot;
         if number.abs() <= LARGEST_VALUE {
             self.cells[place] = number;
         } else if !number.is_nan() {
+            std::hint::cold_path();
             self.set_verbatim(row, slot, &format!("{number:e}"));
         }
     }

@@ -92,7 +92,9 @@ impl<'a> Slot<'a, '_> {
 
     /// By row, whether it has a target.
     pub fn has_target(self) -> Vec<bool> {
-        let (is_measured, is_signed) = (self.is_measured(), self.cells().any(|cell| cell == Cell::Text("+")));
+        let has_text = self.batch.has_text[self.index];
+        let (is_measured, is_signed) =
+            (has_text && self.is_measured(), has_text && self.cells().any(|cell| cell == Cell::Text("+")));
         let is_there = |cell: Cell| match cell {
             Cell::Text(text) if is_measured => !is_missing_number(text),
             Cell::Text(text) => !is_missing_level(text) || (is_signed && text == "-"),
@@ -107,7 +109,7 @@ impl<'a> Slot<'a, '_> {
             (self.source.declared(self.index), self.cells().any(|cell| matches!(cell, Cell::Text(_))));
         let answer = |cell: Cell| yes_or_no(&cell.text()?);
         let is_answered = has_text && self.cells().all(|cell| answer(cell).is_some());
-        if !is_answered && (self.is_measured() || !(has_text || declared.is_text)) {
+        if !is_answered && (!(has_text || declared.is_text) || self.is_measured()) {
             return self.numbers(f64::NEG_INFINITY).map(Target::Numbers);
         }
         let label = |cell: Cell| match cell {

@@ -86,7 +86,9 @@ class _Riata(SelectorMixin, Linear):
         by_name = dict(zip(self.model_.feature_names, self.model_.coef, strict=True))
         # A column that counts through its levels or its gaps has no one coefficient.
         used = set(self.model_._native.needed_columns())
-        return np.array([by_name.get(name, 0.0) or (np.nan if name in used else 0.0) for name in self.feature_names_in_])
+        return np.array(
+            [by_name.get(name, 0.0) or (np.nan if name in used else 0.0) for name in self.feature_names_in_]
+        )
 
     def _model_predictor(self, X: Any) -> Array:
         check_is_fitted(self)

@@ -4,6 +4,7 @@ mod arrow;
 mod chunks;
 mod delimited;
 mod dialect;
+mod footer;
 mod frame;
 mod libsvm;
 mod records;

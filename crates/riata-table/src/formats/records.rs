@@ -4,10 +4,10 @@ use csv::ByteRecord;
 use riata::{Error, LARGEST_VALUE, Result};
 
 use super::chunks::{Chunk, count_lines};
-use super::dialect::{Splitter, filled, unquote};
+use super::dialect::{Splitter, unquote};
 use crate::batch::Batch;
 use crate::reader::Request;
-use crate::spelling::{Decimal, fold};
+use crate::spelling::Decimal;
 
 /// All that parsing needs to know of a file.
 pub(super) struct Records {
@@ -22,6 +22,21 @@ pub(super) struct Records {
     pub is_for_fit: bool,
 }
 
+/// A cell's text, and its number if that was found in splitting, or else NaN.
+#[derive(Clone, Copy)]
+struct Field<'a> {
+    text: &'a [u8],
+    number: f64,
+}
+
+/// A batch as it is being filled.
+struct Filling<'a> {
+    batch: Batch,
+    request: &'a Request,
+    /// The columns after the first that have no name. They must have no values either.
+    unnamed: Vec<usize>,
+}
+
 impl Records {
     fn fault(&self, line: u64, problem: &str) -> Error {
         Error::Data(format!("{}, {} {line}: {problem}", self.name, self.unit))
@@ -33,10 +48,9 @@ impl Records {
         text.map(unquote).ok_or_else(|| self.fault(line, problem))
     }
 
-    /// `unnamed` are the columns after the first that have no name. They must have no values either.
-    fn check(&self, record: &ByteRecord, line: u64, unnamed: &[usize]) -> Result<()> {
+    fn check(&self, record: &[Field], line: u64, unnamed: &[usize]) -> Result<()> {
         let width = self.header.len();
-        let holds = |column: usize| record.get(column).is_some_and(|cell| !cell.trim_ascii().is_empty());
+        let holds = |column: usize| record.get(column).is_some_and(|cell| !cell.text.trim_ascii().is_empty());
         if (width..record.len()).any(holds) || self.header.iter().skip(record.len()).any(|name| !name.is_empty()) {
             let cells = crate::plural(record.len(), "cell");
             return Err(self.fault(
@@ -82,66 +96,79 @@ impl Records {
         (number.abs() <= LARGEST_VALUE).then_some(number)
     }
 
-    pub fn parse(&self, chunk: &Chunk, request: &Request) -> Result<Batch> {
-        let (mut batch, mut record) = (Batch::new(request), ByteRecord::new());
-        let (text, mut splitter) = (&chunk.text[..], Splitter::new(&chunk.text, self.separator));
-        let unnamed: Vec<usize> = (1..self.header.len()).filter(|&column| self.header[column].is_empty()).collect();
-        batch.cells.reserve(text.len().min(count_lines(text, self.line_end) as usize * request.columns.len()));
-        let (mut start, mut line) = (0, chunk.first_line);
+    fn add_row(&self, fields: &[Field], line: u64, Filling { batch, request, unnamed }: &mut Filling) -> Result<()> {
+        self.check(fields, line, unnamed)?;
+        let row = batch.rows();
+        batch.add_rows([line]);
+        for (slot, &column) in request.columns.iter().enumerate() {
+            let Some(&Field { text, number }) = fields.get(column) else { continue };
+            let number = if number.abs() <= LARGEST_VALUE { Some(number) } else { self.plain_number(text) };
+            match number.filter(|_| slot < request.first_verbatim) {
+                Some(number) => batch.set_number(row, slot, number),
+                None => batch.set_text(row, slot, self.text(text, line)?, self.decimal),
+            }
+        }
+        Ok(())
+    }
+
+    /// Splits a line that has no quotes. Reading a number finds its end too, which halves the work.
+    fn split_bare<'a>(&self, mut rest: &'a [u8], fields: &mut Vec<Field<'a>>) {
+        fields.clear();
+        loop {
+            let ends_cell = |&(_, end): &(f64, usize)| rest.get(end).is_none_or(|&next| next == self.separator);
+            let text_end = || (f64::NAN, memchr::memchr(self.separator, rest).unwrap_or(rest.len()));
+            let (number, end) = fast_float2::parse_partial(rest).ok().filter(ends_cell).unwrap_or_else(text_end);
+            fields.push(Field { text: &rest[..end], number });
+            let Some(after) = rest.get(end + 1..) else { return };
+            rest = after;
+        }
+    }
+
+    fn parse_bare(&self, Chunk { text, first_line, .. }: &Chunk, filling: &mut Filling) -> Result<()> {
+        let (mut fields, mut start, mut line) = (Vec::new(), 0, *first_line);
+        for end in memchr::memchr2_iter(b'\n', b'\r', text).chain([text.len()]) {
+            self.split_bare(&text[start..end], &mut fields);
+            if !is_blank(&fields) {
+                self.add_row(&fields, line, filling)?;
+            }
+            (start, line) = (end + 1, line + u64::from(text.get(end) == Some(&self.line_end)));
+        }
+        Ok(())
+    }
+
+    fn parse_any(&self, Chunk { text, first_line, .. }: &Chunk, filling: &mut Filling) -> Result<()> {
+        let (mut splitter, mut record) = (Splitter::new(text, self.separator), ByteRecord::new());
+        let (mut start, mut line) = (0, *first_line);
         while splitter.next(&mut record) {
             let whole = &text[start..splitter.offset()];
             let (before, own) = whole.split_at(whole.iter().take_while(|byte| b"\r\n".contains(byte)).count());
             let (first, spanned) = (line + count_lines(before, self.line_end), count_lines(own, self.line_end));
             (start, line) = (splitter.offset(), first + spanned);
-            // In a table of one column, a pair of quotes is a missing cell rather than an empty row.
-            let is_blank = record.get(0).is_none_or(|cell| cell.trim_ascii().is_empty()) && filled(&record) == 0;
-            if is_blank && !(self.header.len() == 1 && own.starts_with(b"\"")) {
-                continue;
-            }
-            self.check(&record, first, &unnamed)?;
+            let fields: Vec<Field> = record.iter().map(|text| Field { text, number: f64::NAN }).collect();
             if spanned > 1 {
                 self.check_quotes(&record, first)?;
             }
-            let row = batch.rows();
-            batch.add_rows([first]);
-            for (slot, &column) in request.columns.iter().enumerate() {
-                let cell = record.get(column).unwrap_or_default();
-                match self.plain_number(cell).filter(|_| slot < request.first_verbatim) {
-                    Some(number) => batch.set_number(row, slot, number),
-                    None => batch.set_text(row, slot, self.text(cell, first)?, self.decimal),
-                }
+            // In a table of one column, a pair of quotes is a missing cell rather than an empty row.
+            if !is_blank(&fields) || (self.header.len() == 1 && own.starts_with(b"\"")) {
+                self.add_row(&fields, first, filling)?;
             }
         }
-        Ok(batch)
+        Ok(())
     }
 
-    /// Takes a row of totals and lines of remarks off the end of a file's last chunk, and says what they were.
-    pub fn cut_footer(&self, chunk: &mut Chunk) -> Vec<String> {
-        let (mut splitter, mut record) = (Splitter::new(&chunk.text, self.separator), ByteRecord::new());
-        let (mut end, mut footer, mut total_is_a_level) = (0, Vec::new(), false);
-        while splitter.next(&mut record) {
-            let Some(first) = record.iter().find(|cell| !cell.trim_ascii().is_empty()) else { continue };
-            let text = String::from_utf8_lossy(first.trim_ascii());
-            let is_total = text.len() < 16
-                && ["total", "totals", "grand total", "sum"].contains(&fold(&text).trim_end_matches(':'));
-            let is_remark = self.header.len() > 2
-                && text.contains(' ')
-                && text.contains(char::is_alphabetic)
-                && filled(&record) == 1
-                && first == &record[0]
-                && (self.is_for_fit || record.len() == 1);
-            if is_remark || (is_total && !total_is_a_level) {
-                footer.push((is_total, text.into_owned()));
-            } else {
-                total_is_a_level |= footer.drain(..).any(|(is_total, _)| is_total);
-                end = splitter.offset();
-            }
-        }
-        if footer.is_empty() {
-            return Vec::new();
-        }
-        chunk.text.truncate(end);
-        let shown: Vec<String> = footer.iter().map(|(_, text)| crate::spelling::quoted(text)).collect();
-        vec![format!("Left out the totals or remarks at the end of {}: {}.", self.name, riata::list_some(&shown, 3))]
+    pub fn parse(&self, chunk: &Chunk, request: &Request) -> Result<Batch> {
+        let unnamed = (1..self.header.len()).filter(|&column| self.header[column].is_empty()).collect();
+        let mut filling = Filling { batch: Batch::new(request), request, unnamed };
+        let most_cells = (count_lines(&chunk.text, self.line_end) as usize + 1) * request.columns.len();
+        filling.batch.cells.reserve(most_cells.min(chunk.text.len()));
+        let is_bare = self.decimal == Some(Decimal::Point)
+            && b",;\t|".contains(&self.separator)
+            && memchr::memchr(b'"', &chunk.text).is_none();
+        if is_bare { self.parse_bare(chunk, &mut filling) } else { self.parse_any(chunk, &mut filling) }?;
+        Ok(filling.batch)
     }
+}
+
+fn is_blank(fields: &[Field]) -> bool {
+    fields.iter().all(|field| field.text.trim_ascii().is_empty())
 }
