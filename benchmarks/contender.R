@@ -16,7 +16,10 @@ x <- if (spec$storage == "sparse") {
 } else {
   matrix(x, spec$rows, spec$columns, byrow = spec$storage == "C")
 }
-y <- read("y")
+y <- drop(matrix(read("y"), spec$rows, byrow = TRUE))
+family <- if (spec$family == "gamma") Gamma(link = "log") else spec$family
+if (spec$family == "gaussian" && is.matrix(y)) family <- "mgaussian"
+if (spec$family == "cox") y <- survival::Surv(y[, 1], y[, 2])
 weights <- if (spec$weighted) read("weights")
 folds <- read("folds", "integer", 4) + 1
 
@@ -28,18 +31,20 @@ run <- function() {
     return(glmnet(x, y, family = spec$family, alpha = spec$l1_ratio, weights = weights, lambda = spec$lambdas))
   }
   cv.glmnet(
-    x, y, family = spec$family, alpha = spec$l1_ratio, weights = weights, lambda = spec$lambdas,
-    foldid = folds, parallel = cores > 1
+    x, y, family = family, alpha = spec$l1_ratio, weights = weights, lambda = spec$lambdas, foldid = folds,
+    parallel = cores > 1, type.multinomial = "grouped", cox.ties = "efron", relax = spec$penalty == "relaxed"
   )$glmnet.fit
 }
 
 # The first call loads and compiles R code.
-invisible(cv.glmnet(matrix(rnorm(200), 50), rep(0:1, 25), family = spec$family, nfolds = 3))
+invisible(cv.glmnet(matrix(rnorm(200), 50), rep(0:1, 25), family = "binomial", nfolds = 3))
+cat("ready\n")
 times <- c()
 while (sum(times) < as.numeric(arguments[3]) && length(times) < 200) {
   start <- Sys.time()
   fit <- suppressWarnings(run())
   times <- c(times, as.numeric(Sys.time() - start, units = "secs"))
 }
-writeBin(as.vector(rbind(fit$lambda, as.matrix(coef(fit)))), "answer")
+outputs <- lapply(if (is.list(coef(fit))) coef(fit) else list(coef(fit)), as.matrix)
+writeBin(as.vector(do.call(rbind, c(list(fit$lambda), if (spec$family == "cox") 0, outputs))), "answer")
 writeLines(jsonlite::toJSON(list(times = times), digits = NA), "result.json")

@@ -1,6 +1,7 @@
 """Times one Python library on one job: contender.py NAME FOLDER CORES SECONDS.
 
-Each entry returns its fit to all rows: a row for each lambda, holding lambda, the intercept and the coefficients.
+Each entry returns its fit to all rows: a row for each lambda, holding lambda and then each output's intercept and
+coefficients.
 """
 
 from __future__ import annotations
@@ -20,6 +21,12 @@ from job import Array, Job
 Run = Callable[[], Callable[[], Array]]
 
 
+def as_answer(lambdas: Any, intercepts: Any, coefficients: Any) -> Array:
+    intercepts = np.reshape(intercepts, (len(lambdas), -1, 1))
+    solutions = np.concatenate([intercepts, np.reshape(coefficients, (*intercepts.shape[:2], -1))], axis=2)
+    return np.column_stack([lambdas, solutions.reshape(len(lambdas), -1)])
+
+
 def ridge_cv(estimator: Any, job: Job) -> Run:
     def run() -> Callable[[], Array]:
         model = estimator(alphas=job.spec.lambdas).fit(job.x, job.y)
@@ -37,17 +44,19 @@ def riata_entry(job: Job, cores: int) -> Run:
     options: dict[str, Any] = {"threads": cores, "l1_ratio": spec.l1_ratio}
     options["weights"] = job.weights if spec.weighted else None
     options["groups"] = np.arange(spec.columns) // spec.group_size if spec.group_size > 1 else None
+    options |= {"family": spec.family} | ({"relax": True} if spec.penalty == "relaxed" else {"penalty": spec.penalty})
+    y, options["event"] = job.y.T if spec.family == "cox" else (job.y, None)
     if spec.method:
         options |= {"method": spec.method, "folds": None if spec.method == "standard-neural" else 5}
     else:
         options |= {"lambdas": spec.lambdas, "fold_ids": job.folds if spec.task == "cv" else None}
 
     def run() -> Callable[[], Array]:
-        result: Any = (riata.path if spec.task == "path" else riata.fit)(job.x, job.y, **options)
+        result: Any = (riata.path if spec.task == "path" else riata.fit)(job.x, y, **options)
 
         def answer() -> Array:
             path = result if spec.task == "path" else result.path
-            return np.column_stack([path.lambdas, path.intercept, path.coef])
+            return as_answer(path.lambdas, path.intercept, path.coef)
 
         return answer
 
@@ -58,9 +67,16 @@ def adelie_entry(job: Job, cores: int) -> Run:
     import adelie
 
     spec = job.spec
-    family, y = getattr(adelie.glm, spec.family), job.y.astype(spec.precision)
+    y, outputs = (
+        job.indicators().squeeze().astype(spec.precision),
+        1 if spec.family == "cox" else job.indicators().shape[1],
+    )
+    family = getattr(adelie.glm, "multigaussian" if spec.family == "gaussian" and outputs > 1 else spec.family)
+    targets = [np.zeros(spec.rows), *y.T.copy()] if spec.family == "cox" else [y]
+    # It divides the loss by the number of outputs, and multiplies the penalty by the root of that.
+    scale = outputs**1.5
     options = {"alpha": spec.l1_ratio, "groups": np.arange(0, spec.columns, spec.group_size), "n_threads": cores}
-    options |= {"lmda_path": np.array(spec.lambdas, spec.precision), "early_exit": False, "progress_bar": False}
+    options |= {"lmda_path": np.array(spec.lambdas, spec.precision) / scale, "early_exit": False, "progress_bar": False}
 
     def run() -> Callable[[], Array]:
         if spec.storage == "sparse":
@@ -69,7 +85,9 @@ def adelie_entry(job: Job, cores: int) -> Run:
             x = adelie.matrix.dense(np.asfortranarray(job.x), method="naive", n_threads=cores)
 
         def solve(weights: Array) -> Any:
-            return adelie.grpnet(x, family(y, weights=(weights / weights.sum()).astype(spec.precision)), **options)
+            return adelie.grpnet(
+                x, family(*targets, weights=(weights / weights.sum()).astype(spec.precision)), **options
+            )
 
         # Its own cross-validation solves each fold on a shorter path, so the folds are run here.
         for _, held in job.splits() if spec.task == "cv" else []:
@@ -77,7 +95,10 @@ def adelie_entry(job: Job, cores: int) -> Run:
             weights[held] = 0
             solve(weights)
         state = solve(job.weights)
-        return lambda: np.column_stack([state.lmdas, state.intercepts, state.betas.toarray()])
+        shape = (len(state.lmdas), spec.columns, outputs)
+        return lambda: as_answer(
+            scale * state.lmdas, state.intercepts, state.betas.toarray().reshape(shape).swapaxes(1, 2)
+        )
 
     return run
 
@@ -119,6 +140,36 @@ def scikit_learn_entry(job: Job, cores: int) -> Run:
     return linear if spec.family == "gaussian" else logistic
 
 
+def skglm_entry(job: Job, cores: int) -> Run:
+    from skglm import datafits, penalties, solvers
+    from skglm.utils.jit_compilation import compiled_clone
+
+    spec = job.spec
+    is_linear, has_intercept = spec.family == "gaussian", spec.family != "cox"
+    datafit = compiled_clone(getattr(datafits, "Quadratic" if is_linear else spec.family.title())())
+    penalty = compiled_clone(penalties.MCPenalty(1.0, 3.0) if spec.penalty == "mcp" else penalties.L1(1.0))
+    solver = (solvers.AndersonCD if is_linear else solvers.ProxNewton)(fit_intercept=has_intercept, warm_start=True)
+
+    def path(rows: Any, lambdas: list[float]) -> Array:
+        x, y = np.asfortranarray(job.x[rows]), job.y[rows]
+        datafit.initialize(x, y)
+        solution, predictor, solutions = np.zeros(spec.columns + has_intercept), np.zeros(len(y)), []
+        for penalty.alpha in lambdas:
+            solution = solver._solve(x, y, datafit, penalty, solution, predictor)[0]
+            solutions.append(np.r_[solution[-1] * has_intercept, solution[: spec.columns]])
+        return np.column_stack([lambdas, solutions])
+
+    def run() -> Callable[[], Array]:
+        for training, _ in job.splits():
+            path(training, spec.lambdas)
+        answer = path(slice(None), spec.lambdas)
+        return lambda: answer
+
+    # The first call compiles it.
+    path(slice(None), spec.lambdas[:5])
+    return run
+
+
 def peak_memory() -> int:
     """In bytes. `getrusage` would not do: its peak is inherited from the parent process."""
     return 1024 * int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
@@ -126,8 +177,9 @@ def peak_memory() -> int:
 
 def main(name: str, folder: Path, cores: int, seconds: float) -> None:
     warnings.simplefilter("ignore")
-    entries = {"riata": riata_entry, "adelie": adelie_entry, "scikit-learn": scikit_learn_entry}
+    entries = {"riata": riata_entry, "adelie": adelie_entry, "scikit-learn": scikit_learn_entry, "skglm": skglm_entry}
     run = entries[name](Job.read(folder), cores)
+    print("ready", flush=True)
     before = peak_memory()
     times: list[float] = []
     while sum(times) < seconds and len(times) < 200:

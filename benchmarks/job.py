@@ -32,12 +32,15 @@ class Spec:
     precision: str
     weighted: bool
     lambdas: list[float]
+    #: `lasso`, `relaxed` or `mcp`.
+    penalty: str = "lasso"
 
 
 @dataclass
 class Job:
     spec: Spec
     x: Any
+    #: A column for each target; for survival, the times and the events.
     y: Array
     weights: Array
     folds: NDArray[np.int32]
@@ -66,7 +69,13 @@ class Job:
         else:
             x = x.reshape(shape, order=spec.storage)
         folds = np.fromfile(folder / "folds", dtype=np.int32)
-        return cls(spec, x, np.fromfile(folder / "y"), np.fromfile(folder / "weights"), folds)
+        y = np.fromfile(folder / "y").reshape(spec.rows, -1).squeeze()
+        return cls(spec, x, y, np.fromfile(folder / "weights"), folds)
+
+    def indicators(self) -> Array:
+        """The target, with a column for each output."""
+        y = self.y.reshape(self.spec.rows, -1)
+        return np.asarray(y == np.unique(y), dtype=float) if self.spec.family == "multinomial" else y
 
     def splits(self) -> list[tuple[NDArray[np.intp], NDArray[np.intp]]]:
         return [(np.flatnonzero(self.folds != k), np.flatnonzero(self.folds == k)) for k in np.unique(self.folds)]

@@ -1,4 +1,4 @@
-"""Races Riata against glmnet, adelie and scikit-learn, and writes the tables of docs/benchmarks.md."""
+"""Races Riata against glmnet, adelie, scikit-learn and skglm, and writes the tables of docs/benchmarks.md."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from pathlib import Path
 
 import numpy as np
 from gap import largest_gap
-from job import Job, Spec
+from job import Job
 from tables import PEERS, Row, Timing, publish
 from workloads import SETS
 
@@ -29,14 +29,22 @@ def install_peers(folder: Path) -> None:
     """adelie needs NumPy 1, and Debian's glmnet is old, so each peer's language gets an environment."""
     if not (folder / "py").exists():
         subprocess.run([sys.executable, "-m", "venv", folder / "py"], check=True)
-    subprocess.run([folder / "py/bin/pip", "install", "--quiet", "adelie==1.1.52", "scikit-learn~=1.9.0"], check=True)
+    packages = ["adelie==1.1.52", "scikit-learn~=1.9.0", "skglm==0.5"]
+    subprocess.run([folder / "py/bin/pip", "install", "--quiet", *packages], check=True)
     if not (folder / "r").exists():
         conda = shutil.which("micromamba") or shutil.which("conda") or sys.exit("glmnet needs micromamba or conda")
         packages = ["r-glmnet=5.0", "r-jsonlite", "r-doparallel"]
         subprocess.run([conda, "create", "--yes", "--prefix", folder / "r", "-c", "conda-forge", *packages], check=True)
 
 
-def offers(peer: str, spec: Spec) -> bool:
+def offers(peer: str, job: Job) -> bool:
+    spec = job.spec
+    if spec.penalty != "lasso":
+        return peer == ("skglm" if spec.penalty == "mcp" else "glmnet")
+    if spec.family in ("poisson", "gamma", "cox"):
+        return peer in ("glmnet", "skglm") or (peer == "adelie" and spec.family != "gamma")
+    if job.indicators().shape[1] > 1 or peer == "skglm":
+        return peer in ("glmnet", "adelie")
     if spec.method:
         return peer == "glmnet"
     if spec.task == "ridge-cv":
@@ -62,7 +70,10 @@ def time_one(name: str, job: Job, folder: Path, best: float | None, arguments: a
         env=os.environ | variables,
         preexec_fn=lambda: os.sched_setaffinity(0, cores),
         start_new_session=True,
+        stdout=subprocess.PIPE,
     ) as process:
+        # It writes a line once it has loaded and compiled.
+        next(process.stdout or iter([]), None)
         try:
             process.wait(None if best is None else max(best, arguments.seconds) + best + GRACE)
         except subprocess.TimeoutExpired:
@@ -71,11 +82,14 @@ def time_one(name: str, job: Job, folder: Path, best: float | None, arguments: a
     if process.returncode:
         sys.exit(f"{name} failed")
     result = json.loads((folder / "result.json").read_text())
-    answer = np.fromfile(folder / "answer").reshape(-1, job.spec.columns + 2)
+    outputs = 1 if job.spec.family == "cox" else job.indicators().shape[1]
+    answer = np.fromfile(folder / "answer").reshape(-1, 1 + outputs * (job.spec.columns + 1))
     # The first run warms up, unless it used up the time.
     seconds = statistics.median(result["times"][1:] or result["times"])
     memory = result.get("extra_bytes", 0) / (folder / "x").stat().st_size
-    return Timing(seconds, None if job.spec.method else largest_gap(job, answer), memory)
+    return Timing(
+        seconds, None if job.spec.method or job.spec.penalty == "relaxed" else largest_gap(job, answer), memory
+    )
 
 
 def race(name: str, job: Job, arguments: argparse.Namespace) -> Row:
@@ -86,10 +100,11 @@ def race(name: str, job: Job, arguments: argparse.Namespace) -> Row:
             sys.exit(f"Riata's gap on {name} is {row.riata.gap}")
         # Starting with the likely winner lets the others be stopped sooner.
         tall_linear = job.spec.family == "gaussian" and job.spec.rows > 4 * job.spec.columns and job.spec.l1_ratio > 0
-        for peer in sorted(PEERS, key=lambda peer: not (tall_linear and peer == "scikit-learn")):
-            if offers(peer, job.spec) and not arguments.alone:
+        first = "scikit-learn" if tall_linear else "adelie" if arguments.set == "families" else "glmnet"
+        for peer in sorted(PEERS, key=lambda peer: peer != first):
+            if offers(peer, job) and not arguments.alone:
                 row.peers[peer] = time_one(peer, job, Path(scratch), row.best_peer(), arguments)
-    print(row.line(), flush=True)
+    print(row.line(PEERS), flush=True)
     return row
 
 

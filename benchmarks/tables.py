@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import re
 import statistics
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-PEERS = ("glmnet", "adelie", "scikit-learn")
+PEERS = ("glmnet", "adelie", "scikit-learn", "skglm")
 
 
 @dataclass
@@ -36,16 +37,18 @@ class Row:
     def ratio(self) -> float:
         return (self.best_peer() or float("nan")) / (self.riata.seconds or float("nan"))
 
-    def line(self) -> str:
-        peers = " | ".join(str(self.peers.get(peer, "")) for peer in PEERS)
+    def line(self, names: Sequence[str]) -> str:
+        peers = " | ".join(str(self.peers.get(peer, "")) for peer in names)
         return f"| {self.workload} | **{self.ratio():.1f}** | {self.riata} | {peers} | {self.riata.memory:.2f} |"
 
 
 def publish(key: str, rows: list[Row], docs: Path) -> None:
     """Replaces the table between the page's two comments for this key."""
     mean = statistics.geometric_mean(row.ratio() for row in rows)
-    header = [f"| workload | times faster | Riata | {' | '.join(PEERS)} | memory |", "|---" * 7 + "|"]
-    table = "\n".join([*header, *(row.line() for row in rows), f"| geometric mean | **{mean:.1f}** |" + " |" * 5])
+    names = [peer for peer in PEERS if any(peer in row.peers for row in rows)]
+    header = [f"| workload | times faster | Riata | {' | '.join(names)} | memory |", "|---" * (len(names) + 4) + "|"]
+    last = f"| geometric mean | **{mean:.1f}** |" + " |" * (len(names) + 2)
+    table = "\n".join([*header, *(row.line(names) for row in rows), last])
     print(f"geometric mean: {mean:.1f}")
     page = docs / "benchmarks.md"
     page.write_text(re.sub(rf"(?s)(<!-- {key} -->\n).*?(<!-- end -->)", rf"\g<1>{table}\n\g<2>", page.read_text()))

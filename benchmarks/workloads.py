@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from gap import martingales
 from job import Array, Job, Spec
 from scipy import signal, sparse, special
 
@@ -77,6 +78,8 @@ class Workload:
     task: str = "cv"
     method: str | None = None
     dropped: tuple[str, ...] = ()
+    outputs: int = 1
+    penalty: str = "lasso"
 
     def make(self, name: str, data: Path) -> Job:
         random = np.random.default_rng(zlib.crc32(name.split(":")[0].encode()))
@@ -91,14 +94,14 @@ class Workload:
         x = standardize(x, share)
         y = self.draw_target(x, random) if y is None else y
         if self.family == "gaussian":
-            y = standardize(y[:, None], share)[:, 0]
-        pull = (x.T @ (share * (y - share @ y))).reshape(-1, self.group_size)
-        top = np.sqrt((pull**2).mean(axis=1)).max() / max(self.l1_ratio, 1e-3)
+            y = standardize(np.c_[y], share).squeeze()
+        pull = (x.T @ (share[:, None] * self.null_residuals(y, share))).reshape(columns // self.group_size, -1)
+        top = np.sqrt((pull**2).sum(axis=1) / self.group_size).max() / max(self.l1_ratio, 1e-3)
         grid = top * np.geomspace(1, 1e-4 if rows > columns else 1e-2, 100)
         lambdas = {"single": grid[50:51], "ridge-cv": grid * rows}.get(self.task, grid)
         folds = np.empty(rows, dtype=np.int32)
         shuffled = random.permutation(rows)
-        order = shuffled[np.argsort(y[shuffled], kind="stable")] if self.family == "binomial" else shuffled
+        order = shuffled[np.argsort(y[shuffled], kind="stable")] if self.family.endswith("nomial") else shuffled
         folds[order] = np.arange(rows) % 10
         spec = Spec(
             self.task,
@@ -112,19 +115,38 @@ class Workload:
             self.precision,
             self.weighted,
             lambdas.tolist(),
+            self.penalty,
         )
         return Job(spec, x.astype(self.precision), y, weights, folds)
 
+    def null_residuals(self, y: Array, share: Array) -> Array:
+        if self.family == "cox":
+            return martingales(y, np.zeros((len(y), 1, 1)))[:, 0]
+        targets = np.eye(self.outputs)[y.astype(int)] if self.family == "multinomial" else np.c_[y]
+        return np.asarray((targets - share @ targets) / (share @ targets if self.family == "gamma" else 1))
+
     def draw_target(self, x: Any, random: Random) -> Array:
         candidates = 2000 if sparse.issparse(x) else x.shape[1] // self.group_size
-        coefficients = np.zeros((x.shape[1] // self.group_size, self.group_size))
+        coefficients = np.zeros((x.shape[1] // self.group_size, self.group_size, self.outputs))
         chosen = random.choice(candidates, self.true_terms, replace=False)
-        coefficients[chosen] = random.choice([-1.0, 1.0], (self.true_terms, self.group_size))
-        predictor: Array = x @ coefficients.ravel()
-        predictor = (predictor - predictor.mean()) / predictor.std()
-        if self.family == "gaussian":
-            return np.asarray(predictor + random.standard_normal(predictor.size) / np.sqrt(3))
-        return np.asarray(random.random(predictor.size) < special.expit(2 * predictor), dtype=float)
+        coefficients[chosen] = random.choice([-1.0, 1.0], (self.true_terms, self.group_size, self.outputs))
+        predictor = standardize(
+            x @ coefficients.reshape(-1, self.outputs), np.full(x.shape[0], 1 / x.shape[0])
+        ).squeeze()
+
+        def survival() -> Array:
+            times, censoring = random.exponential(np.exp(-1.5 * predictor)), random.exponential(3, predictor.size)
+            return np.column_stack([np.minimum(times, censoring), times < censoring])
+
+        draws: dict[str, Callable[[], Any]] = {
+            "gaussian": lambda: predictor + random.standard_normal(predictor.shape) / np.sqrt(3),
+            "binomial": lambda: random.random(predictor.size) < special.expit(2 * predictor),
+            "multinomial": lambda: np.argmax(2 * predictor + random.gumbel(size=predictor.shape), axis=1),
+            "poisson": lambda: random.poisson(np.exp(0.5 + predictor)),
+            "gamma": lambda: random.gamma(3, np.exp(predictor)),
+            "cox": survival,
+        }
+        return np.asarray(draws[self.family](), dtype=float)
 
 
 def standardize(x: Any, share: Array) -> Any:
@@ -198,4 +220,18 @@ METHODS = {
     for method in ("standard-neural", "voting-neural", "voting", "restricted-neural")
 }
 
-SETS = {"main": MAIN, "second": SECOND, "no-folds": NO_FOLDS, "methods": METHODS}
+FAMILIES = {
+    f"{shape}:{name}": Workload(source, **options)
+    for name, options in dict[str, dict[str, Any]](
+        multinomial={"family": "multinomial", "outputs": 4},
+        poisson={"family": "poisson"},
+        gamma={"family": "gamma"},
+        cox={"family": "cox"},
+        several={"outputs": 4},
+        relaxed={"penalty": "relaxed"},
+        mcp={"penalty": "mcp"},
+    ).items()
+    for shape, source in [("tall", autoregressive(20_000, 60, 0.5)), ("wide", autoregressive(300, 6000, 0.5))]
+}
+
+SETS = {"main": MAIN, "families": FAMILIES, "second": SECOND, "no-folds": NO_FOLDS, "methods": METHODS}

@@ -6,7 +6,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from ._fitting import assess, compare, fit, path
+from ._fitting import assess, compare, fit, path, solve_at
 from ._model import Model, load
 from ._native import VERSION as __version__
 from ._results import Comparison, CrossValidation, Curve, Explanation, Path, Plot
@@ -49,6 +49,7 @@ __all__ = [
     "fit",
     "load",
     "path",
+    "solve_at",
 ]
 
 

@@ -95,9 +95,11 @@ def fit(X: Any, y: Any, *, test: Any = None, assess: bool = False, progress: Pro
     X
         A NumPy array, a SciPy sparse matrix, a pandas, polars or Arrow table, or the path of a file.
     y
-        The target: a vector, or the name of one of the table's columns.
+        The target: a vector, or the name of one of the table's columns. For several targets, a matrix or a list of
+        names. For survival, the times, with `event` among the options.
     test
-        Rows that are untouched until the final score: a table that has the target, or a pair (X, y).
+        Rows that are untouched until the final score: a table that has the target, a pair (X, y), or those and a
+        dictionary of what else comes one to a row, such as `event`.
     assess
         Whether to run `riata.assess` too, and keep its result in the model for its summary and its report.
     progress
@@ -112,11 +114,20 @@ def fit(X: Any, y: Any, *, test: Any = None, assess: bool = False, progress: Pro
     with prepare(X, y, options, progress) as call:
         command = _command("fit", X, y, {**options, "test": test, "assess": assess or None})
         model = Model(_native.fit(call, command, bool(assess)))
-    if test is None:
-        return model
-    test_x, test_y = test if isinstance(test, tuple) else (test, None)
-    reading = call.inputs.reading or {}
-    return Model(model._native.tested(model._applied_to(test_x, reading, target=test_y)))
+    if test is not None:
+        test_x, test_y, *per_row = test if isinstance(test, tuple) else (test, None)
+        inputs = model._applied_to(test_x, {**(call.inputs.reading or {}), "target": test_y, **dict(*per_row)})
+        model = Model(model._native.tested(inputs))
+    return model
+
+
+def solve_at(model: Model, lambdas: Any, X: Any, y: Any, /, **options: Any) -> Path:
+    """The model's solutions at any values of lambda, from the largest down: solved, never interpolated.
+
+    The data and the options are those that it was fitted with. It keeps the model's `l1_ratio` and blend.
+    """
+    with prepare(X, y, options) as call:
+        return Path._of(model._native.solve_at(call, np.ravel(lambdas).tolist()), model.feature_names)
 
 
 def path(X: Any, y: Any, *, progress: Progress = False, **options: Any) -> Path:

@@ -16,7 +16,7 @@ Array = NDArray[np.float64]
 Indices = NDArray[np.uintp]
 
 #: The options that come one to a row: a vector, or the name of a table's column.
-PER_ROW = ("weights", "offset", "fold_ids", "fold_by")
+PER_ROW = ("weights", "offset", "exposure", "event", "strata", "fold_ids", "fold_by")
 
 
 @dataclass
@@ -28,11 +28,15 @@ class Inputs:
 
     x: Any
     y: Array | list[Any] | None = None
+    targets: list[tuple[str, Array]] | None = None
     roles: dict[str, Any] | None = None
     reading: dict[str, Any] | None = None
     names: list[str] | None = None
     weights: Array | None = None
     offset: Array | None = None
+    exposure: Array | None = None
+    event: Array | list[Any] | None = None
+    strata: list[str] | None = None
     fold_ids: Indices | None = None
     fold_by: Indices | None = None
     splits: list[tuple[Indices, Indices]] | None = None
@@ -148,13 +152,47 @@ def fold_column(values: Any, name: str) -> list[Any]:
     return [f"#{code}" for code in codes(values, name).tolist()]
 
 
+def several(values: Any, stem: str) -> list[tuple[str, Array]] | None:
+    """The named columns of a frame or a matrix that has more than one."""
+    frame = as_frame(values)
+    if frame is not None and len(frame.columns) > 1:
+        return [(str(name), numbers(frame.get_column(name).to_numpy(), str(name))) for name in frame.columns]
+    if np.shape(values)[1:] in ((), (1,)):
+        return None
+    return [(f"{stem}{index}", numbers(own, stem)) for index, own in enumerate(real(values, stem).T)]
+
+
+def flat(values: Any, name: str) -> Array:
+    """Row after row."""
+    return numbers(real(values, name).reshape(-1), name)
+
+
+def outcomes(values: Any, name: str) -> Array | list[Any]:
+    return complete(column(values, name), name)
+
+
+def texts(values: Any, name: str) -> list[str]:
+    """A whole number is written as in a table, whatever its type."""
+    cells = complete([None if cell != cell else cell for cell in column(values, name)], name)
+    return [str(cell).removesuffix(".0") for cell in cells]
+
+
+def require_aligned(x: Any, values: Any, name: str) -> None:
+    """Rows are matched by position, which is wrong if pandas has the same labels in another order."""
+    if not all(hasattr(getattr(owner, "index", None), "equals") for owner in (x, values)):
+        return
+    if not x.index.equals(values.index) and set(x.index) == set(values.index):
+        raise ValueError(f"{name} has the index of X in another order; use {name}.loc[X.index], or give an array")
+
+
 def for_matrix(x: Any, y: Any, per_row: Mapping[str, Any]) -> Inputs:
     for name, value in {"y": y, **per_row}.items():
         if isinstance(value, str):
             raise ValueError(f"{name} is the name '{value}', but X is a bare matrix, with no names; give the values")
-    convert = {"weights": numbers, "offset": numbers, "fold_ids": codes, "fold_by": codes}
-    vectors: dict[str, Any] = {name: convert[name](value, name) for name, value in per_row.items()}
-    return Inputs(matrix(x), None if y is None else complete(column(y, "y"), "y"), **vectors)
+    convert = {"offset": flat, "event": outcomes, "strata": texts, "fold_ids": codes, "fold_by": codes}
+    vectors: dict[str, Any] = {name: convert.get(name, numbers)(value, name) for name, value in per_row.items()}
+    targets = several(y, "y")
+    return Inputs(matrix(x), None if y is None or targets else outcomes(y, "y"), targets, **vectors)
 
 
 def frame_column(series: Any, name: str) -> Array | list[Any] | Levels:
@@ -175,6 +213,14 @@ def frame_columns(frame: Any, wanted: set[str] | None = None) -> dict[str, Array
     }
 
 
+def join(columns: dict[str, Any], name: str, cells: Any) -> str:
+    """Adds a column under a name that is free, and returns that."""
+    while name in columns:
+        name += "_"
+    columns[name] = cells
+    return name
+
+
 def for_fit(x: Any, y: Any, per_row: Mapping[str, Any], table_options: dict[str, Any]) -> Inputs:
     """The inputs of a fit. A vector joins a frame as a column, so that rows are left out together."""
     frame = as_frame(x)
@@ -186,15 +232,18 @@ def for_fit(x: Any, y: Any, per_row: Mapping[str, Any], table_options: dict[str,
     columns = None if frame is None else frame_columns(frame)
     roles = dict(table_options)
     for role, value in {"target": y, **per_row}.items():
-        if isinstance(value, str):
-            roles[role] = value
+        names = [value] if isinstance(value, str) else value
+        is_list = isinstance(names, list | tuple) and all(isinstance(name, str) for name in names)
+        if names is not value or (is_list and (columns is None or all(name in columns for name in names))):
+            roles[role] = ", ".join(names)
         elif columns is None:
             raise ValueError(f"with a file, {'y' if role == 'target' else role} must be the name of a column")
         else:
+            stem = "y" if role == "target" else role
+            require_aligned(x, value, stem)
             own_name = getattr(value, "name", None)
-            name = own_name if isinstance(own_name, str) and own_name else "y" if role == "target" else role
-            while name in columns:
-                name += "_"
-            roles[role] = name
-            columns[name] = fold_column(value, role) if role.startswith("fold") else column(value, role)
+            convert = fold_column if role.startswith("fold") else column
+            added: Any = several(value, stem) if role in ("target", "offset") else None
+            lone = own_name if isinstance(own_name, str) and own_name else stem
+            roles[role] = ", ".join(join(columns, *pair) for pair in added or [(lone, convert(value, role))])
     return Inputs(x if columns is None else list(columns.items()), roles=roles, reading=reading)

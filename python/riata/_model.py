@@ -18,16 +18,20 @@ from ._results import CrossValidation, Curve, Explanation, Path, Plot
 class Model:
     """A fitted model. `riata.fit` and `riata.load` make one; printing it gives a summary."""
 
-    #: The intercept, in the data's units.
-    intercept: float
+    #: The kind of target, such as `gaussian`.
+    family: str
+    #: The intercept, in the data's units; an array if there are several classes or targets.
+    intercept: Any
     #: The duality gap relative to the null model's loss: a bound on how far the fit is from optimal.
     gap: float
     #: The intercept of the model with no predictors.
-    null_intercept: float
+    null_intercept: Any
 
     def __init__(self, native: _native.Model) -> None:
         self._native = native
-        self._source, self._classes, self.intercept, self.gap, self.null_intercept = native.basics()
+        self._source, self._labels, self.family, intercepts, self.gap, nulls = native.basics()
+        self._width = len(intercepts)
+        self.intercept, self.null_intercept = (np.array(own) if own[1:] else own[0] for own in (intercepts, nulls))
 
     def __repr__(self) -> str:
         return "\n".join([self._native.summary(), *(f"Note: {note}" for note in self.notes)])
@@ -48,8 +52,9 @@ class Model:
 
     @cached_property
     def coef(self) -> Array:
-        """A coefficient for each of `feature_names`, in the data's units."""
-        return self._native.coefficients()
+        """A coefficient for each of `feature_names`, in the data's units; a row of them for each of several outputs."""
+        coefficients = self._native.coefficients()
+        return coefficients.reshape(self._width, -1) if self._width > 1 else coefficients
 
     @cached_property
     def feature_names(self) -> list[str]:
@@ -58,16 +63,31 @@ class Model:
 
     @cached_property
     def classes(self) -> NDArray[Any] | None:
-        """For a logistic model, the other class and then the positive one."""
-        if self._classes is None:
+        """For a logistic model, the other class and then the positive one. For a multinomial one, all in order."""
+        if self.family not in ("binomial", "multinomial"):
             return None
-        whole = all(type(label) is float and label.is_integer() for label in self._classes)
-        return np.array([int(label) for label in self._classes] if whole else self._classes)
+        whole = all(type(label) is float and label.is_integer() for label in self._labels)
+        return np.array([int(label) for label in self._labels] if whole else self._labels)
 
     @property
-    def family(self) -> str:
-        """`gaussian` or `binomial`."""
-        return str(self._result["family"])
+    def targets(self) -> list[str]:
+        """The name of the target, or of each of several."""
+        return list(self._labels) if self._labels and self.classes is None else [self._source["target"]]
+
+    @property
+    def blend(self) -> float | None:
+        """For a relaxed fit, the penalised solution's share in its blend with the refit."""
+        return self._result.get("blend")
+
+    @property
+    def confidence(self) -> float | None:
+        """For a fit to experts' rates, their degree of confidence in it."""
+        return self._result.get("confidence")
+
+    @property
+    def baselines(self) -> list[dict[str, Any]] | None:
+        """For a Cox model, each `stratum`'s event `times`, and its cumulative `hazards` at a linear predictor of 0."""
+        return self._native.baselines()
 
     @property
     def method(self) -> str:
@@ -135,51 +155,65 @@ class Model:
         parts = self._native.cv()
         if parts is None:
             return None
-        saved, ids, scores = parts
+        saved, ids, scores, predictions = parts
         curves = [Curve._of(*pair) for pair in zip(saved["curves"], scores, strict=True)]
         ids = ids[0] if len(ids) == 1 else ids
-        return CrossValidation(**vars(curves[saved["best"]]), measure=saved["measure"], curves=curves, fold_ids=ids)
+        rest = {"measure": saved["measure"], "curves": curves, "fold_ids": ids, "predictions": self._rows(predictions)}
+        return CrossValidation(**vars(curves[saved["best"]]), **rest)
 
-    def predict(self, X: Any, offset: Any = None, *, threshold: float | None = None, **reading: Any) -> NDArray[Any]:
-        """Each row's value, or its class: the positive one if its probability is above `threshold`, by default 0.5.
+    def predict(self, X: Any, offset: Any = None, *, threshold: float | None = None, **more: Any) -> NDArray[Any]:
+        """Each row's value, its relative hazard, or its class. Of two, the positive one needs over `threshold` (0.5).
 
         A table's columns are matched by name, and only the selected ones need be there.
         A bare matrix needs every column, in the order of `feature_names`.
-        Here and below, `reading` is any of `sheet`, `separator`, `decimal`, `dates` and `encoding`.
+        Here and below, `more` is any of `exposure`, `event` and `strata` that X lacks,
+        or of `sheet`, `separator`, `decimal`, `dates` and `encoding`.
         """
         cut = self._native.checked_threshold(threshold)
-        values = self._predict(X, offset, reading, linear=False)
-        return values if self.classes is None else self.classes[(values > cut).astype(int)]
+        values = self._rows(self._predict(X, offset, more))
+        if self.classes is None:
+            return values
+        return np.asarray(self.classes[values.argmax(axis=1) if self._width > 1 else (values > cut).astype(int)])
 
-    def predict_proba(self, X: Any, offset: Any = None, **reading: Any) -> Array:
+    def predict_proba(self, X: Any, offset: Any = None, **more: Any) -> Array:
         """Each row's probability of each of `classes`."""
         if self.classes is None:
-            raise ValueError("a linear model has no classes, so it gives no probabilities")
-        positive = self._predict(X, offset, reading, linear=False)
-        return np.column_stack([1 - positive, positive])
+            raise ValueError(f"a model of the family {self.family} has no classes, so it gives no probabilities")
+        values = self._rows(self._predict(X, offset, more))
+        return values if self._width > 1 else np.column_stack([1 - values, values])
 
-    def linear_predictor(self, X: Any, offset: Any = None, **reading: Any) -> Array:
-        """Each row's linear predictor: for classes, the log odds of the positive one."""
-        return self._predict(X, offset, reading, linear=True)
+    def survival(self, X: Any, times: Any, offset: Any = None, **more: Any) -> Array:
+        """For a Cox model, rows by `times`: the chance of no event by then. NaN beyond any time that was followed."""
+        times = np.ravel(times).astype(float).tolist()
+        return self._predict(X, offset, more, times=times).reshape(-1, max(len(times), 1))
 
-    def explain(self, X: Any, k: int = 3, offset: Any = None, **reading: Any) -> Explanation:
-        """How far each variable moves each row's linear predictor. `result[row]` names the `k` that move it most."""
+    def linear_predictor(self, X: Any, offset: Any = None, **more: Any) -> Array:
+        """Each row's linear predictor, or one for each of several outputs. For two classes, it is the log odds."""
+        return self._rows(self._predict(X, offset, more, linear=True))
+
+    def explain(self, X: Any, k: int = 3, offset: Any = None, *, output: Any = None, **more: Any) -> Explanation:
+        """How far each variable moves each row's linear predictor. `result[row]` names the `k` that move it most.
+
+        With several classes or targets, `output` says whose.
+        """
         if k < 0:
             raise ValueError(f"k must be 0 or more, not {k}")
-        fields, notes = self._native.explain(self._applied_to(X, reading, offset=offset), k)
+        outputs = self._labels if self._width > 1 else [None]
+        if output not in outputs:
+            raise ValueError(f"output must be one of {outputs}, not {output!r}")
+        fields, notes = self._native.explain(self._applied_to(X, {"offset": offset, **more}), k, outputs.index(output))
         _warn(notes, stacklevel=3)
         return Explanation(*fields)
 
-    def score(
-        self, X: Any, y: Any = None, *, weights: Any = None, offset: Any = None, **reading: Any
-    ) -> dict[str, float]:
+    def score(self, X: Any, y: Any = None, *, weights: Any = None, offset: Any = None, **more: Any) -> dict[str, float]:
         """The model's scores and the null model's. A table that has the target needs no `y`."""
-        figures, notes = self._native.score(self._applied_to(X, reading, y, weights, offset))
+        inputs = self._applied_to(X, {"target": y, "weights": weights, "offset": offset, **more})
+        figures, notes = self._native.score(inputs)
         _warn(notes, stacklevel=3)
         return figures
 
     def plot(self, kind: str = "path") -> Plot:
-        """One of `path`, `cv`, `votes`, `training`, `predictions`, `roc` and `calibration`, as SVG."""
+        """One of `path`, `cv`, `votes`, `training`, `predictions`, `roc`, `calibration` and `survival`, as SVG."""
         return Plot(self._native.plot(kind))
 
     def report(self, path: str | os.PathLike[str], *, threshold: float | None = None) -> None:
@@ -190,16 +224,20 @@ class Model:
         """Writes the model file, whole or not at all. The command line reads it too."""
         self._native.save(path)
 
-    def _predict(self, X: Any, offset: Any, reading: dict[str, Any], *, linear: bool) -> Array:
-        values, notes = self._native.predict(self._applied_to(X, reading, offset=offset), linear)
+    def _rows(self, values: Array) -> Array:
+        return values.reshape(-1, self._width) if self._width > 1 else values
+
+    def _predict(self, X: Any, offset: Any, more: dict[str, Any], *, linear: bool = False, times: Any = None) -> Array:
+        values, notes = self._native.predict(self._applied_to(X, {"offset": offset, **more}), linear, times)
         _warn(notes, stacklevel=4)
         return values
 
-    def _applied_to(
-        self, X: Any, reading: dict[str, Any], target: Any = None, weights: Any = None, offset: Any = None
-    ) -> Inputs:
-        roles = {"target": target, "weights": weights, "offset": offset}
-        given = {role: value for role, value in roles.items() if value is not None}
+    def _applied_to(self, X: Any, options: dict[str, Any]) -> Inputs:
+        roles = {role: self._source.get(role) for role in ("target", "weights", "offset", "event", "strata")}
+        roles["exposure"] = roles.pop("offset") if self._source["is_exposure"] else None
+        roles.setdefault("offset", None)
+        given = {role: options[role] for role in roles if options.get(role) is not None}
+        reading = {name: value for name, value in options.items() if name not in roles}
         frame = _inputs.as_frame(X)
         unnamed = frame is not None and self.feature_names[0] == "x0" and "x0" not in frame.columns
         if unnamed and self.feature_names == [f"x{column}" for column in range(len(frame.columns))]:
@@ -209,16 +247,21 @@ class Model:
                 raise ValueError(f"{next(iter(reading))} has no meaning for a bare matrix, only for a table")
             return _inputs.for_matrix(X, given.pop("target", None), given)
 
-        needed = [*self._native.needed_columns(), *(self._source[role] or "" for role in roles)]
+        listed = [part for name in roles.values() if name for part in (name, *name.split(", "))]
+        needed = [*self._native.needed_columns(), *listed]
         columns = None if frame is None else _inputs.frame_columns(frame, {name.strip().lower() for name in needed})
         for role, value in given.items():
-            name = self._source[role]
-            if isinstance(value, str) and value == name:
+            name = roles[role]
+            if isinstance(value, str | list) and value in (name, (name or "").split(", ")):
                 continue
             if name is None or columns is None:
                 where = f"from the column '{name}'" if name else "from no column"
                 raise ValueError(f"this model takes its {role} {where} of a table")
-            columns[name] = _inputs.column(frame.get_column(value) if isinstance(value, str) else value, role)
+            _inputs.require_aligned(X, value, role)
+            if parts := _inputs.several(value, role):
+                columns.update(zip(name.split(", "), (cells for _, cells in parts), strict=True))
+            else:
+                columns[name] = _inputs.column(frame.get_column(value) if isinstance(value, str) else value, role)
         return Inputs(X if columns is None else list(columns.items()), reading=reading)
 
 

@@ -18,7 +18,7 @@ class Path:
     """Solutions along a grid of lambda, from the largest down."""
 
     lambdas: Array = field(repr=False)
-    #: A row for each lambda and a column for each predictor, in the data's units.
+    #: Lambdas by predictors, in the data's units. With several classes or targets, lambdas by those by predictors.
     coef: Array = field(repr=False)
     intercept: Array = field(repr=False)
     #: Each solution's duality gap, relative to the null model's loss.
@@ -31,10 +31,12 @@ class Path:
     @classmethod
     def _of(cls, arrays: tuple[Any, ...], feature_names: list[str] | None) -> Path:
         lambdas, coef, intercept, gap, explained = map(np.asarray, arrays)
+        if coef.shape[1] == 1:
+            coef, intercept = coef[:, 0], intercept[:, 0]
         return cls(lambdas, coef, intercept, gap, explained, feature_names)
 
     def __repr__(self) -> str:
-        return f"<Path of {self.coef.shape[0]} lambdas by {self.coef.shape[1]} predictors>"
+        return f"<Path of {self.coef.shape[0]} lambdas by {self.coef.shape[-1]} predictors>"
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +44,8 @@ class Curve:
     """The folds' scores for one `l1_ratio`. Its best value is a tuning score, not performance."""
 
     l1_ratio: float
+    #: For a relaxed fit, the penalised solution's share in its blend with the refit.
+    blend: float | None
     lambda_min: float
     lambda_1se: float
     lambdas: Array = field(repr=False)
@@ -53,6 +57,7 @@ class Curve:
     @classmethod
     def _of(cls, saved: dict[str, Any], fold_scores: Any) -> Curve:
         arrays: dict[str, Any] = {key: np.array(saved[key]) for key in ("lambdas", "mean", "se")}
+        arrays["blend"] = saved.get("blend")
         return cls(**(saved | arrays), fold_scores=np.array(fold_scores))
 
 
@@ -61,10 +66,13 @@ class CrossValidation(Curve):
     """The chosen `l1_ratio`'s curve, and how it was made."""
 
     measure: str
-    #: A curve for each `l1_ratio` that was tried.
+    #: A curve for each `l1_ratio` and blend that was tried.
     curves: list[Curve] = field(repr=False)
     #: Each row's fold, or -1; with repeats, a row of these for each. Empty in a loaded or unpickled model.
     fold_ids: NDArray[np.int32] = field(repr=False)
+    #: With `keep_folds`, each row's expected target or probabilities from the folds that held it out, at the chosen
+    #: lambda. They helped to choose it, so scores made from them are a little flattering.
+    predictions: Array = field(repr=False)
 
 
 class Comparison(dict[str, Any]):

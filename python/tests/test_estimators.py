@@ -119,14 +119,17 @@ def test_an_alpha_for_each_target(linear, scoring):
     assert_same_attributes(*tuned)
 
 
-def test_more_than_two_classes_are_refused(linear):
-    with pytest.raises(ValueError, match="Only binary"):
-        riata.LogisticRegression().fit(linear[0], np.arange(83) % 3)
+@pytest.mark.parametrize(("name", "parameters"), [CASES[index] for index in (12, 13, 14, 16, 17, 18, 20)])
+def test_more_than_two_classes_give_scikit_learns_answer(linear, name, parameters):
+    x, y = linear[0], np.array(["low", "middle", "high"])[np.digitize(linear[1] + 2 * np.sin(range(83)), [2, 4])]
+    ours, theirs = (getattr(library, name)(**parameters).fit(x, y) for library in (riata, linear_model))
+    assert_same_attributes(ours, theirs)
+    assert_allclose(ours.predict_proba(x), theirs.predict_proba(x), atol=1e-6)
 
 
 def test_the_riata_estimators_take_every_option():
     offered = riata.RiataClassifier().get_params().keys()
-    assert {*_native.OPTIONS, *_native.TABLE_OPTIONS} - offered == {"family", "keep_folds"}
+    assert {*_native.OPTIONS, *_native.TABLE_OPTIONS} - offered == {"family", "keep_folds", "ties"}
 
 
 @pytest.mark.parametrize("method", ["statistical", "voting", "standard-neural", "restricted-neural", "voting-neural"])

@@ -96,3 +96,19 @@ def test_an_estimator_selects_a_category(clinic):
     estimator = riata.RiataRegressor().fit(x, clinic.outcome)
     assert set(estimator.get_feature_names_out()) == set(x.columns) - {"patient"}
     assert estimator.score(x, clinic.outcome) > 0.8
+
+
+def test_merged_cells_fill_their_rows_and_a_hidden_sheet_comes_last(clinic, tmp_path):
+    clinic = clinic.sort_values("site")
+    with pd.ExcelWriter(tmp_path / "table.xlsx", engine="openpyxl") as writer:
+        clinic[:30].to_excel(writer, sheet_name="Draft", index=False)
+        clinic.set_index(["site", "patient"]).to_excel(writer, sheet_name="Final", merge_cells=True)
+        writer.sheets["Draft"].sheet_state = "hidden"
+        assert len(writer.sheets["Final"].merged_cells.ranges) == 3
+    model, expected = riata.fit(tmp_path / "table.xlsx", "outcome"), riata.fit(clinic, "outcome")
+    assert_allclose(model.predict(clinic.dropna()), expected.predict(clinic.dropna()), rtol=1e-6)
+
+
+def test_a_series_with_the_frames_index_in_another_order_is_refused(clinic):
+    with pytest.raises(ValueError, match="index of X in another order"):
+        riata.fit(clinic.drop(columns="outcome"), clinic.outcome.sort_values())

@@ -59,12 +59,15 @@ Examples:
   riata fit patients.xlsx --target outcome --id patient --out model.json --report page.html
   riata fit births.csv --target weight --categorical race --reference race=1 --unpenalized age
   riata fit visits.csv --target relapse --fold-by patient --test-size 0.2 --na 999
-  riata fit genes.parquet --target disease --method voting";
+  riata fit genes.parquet --target disease --method voting
+  riata fit trial.csv --target days --event died --strata centre --penalty mcp
+  riata fit policies.csv --target claims --family poisson --exposure years";
 
 const PREDICT_EXAMPLES: &str = "\
 Examples:
   riata predict model.json new_patients.csv --id patient --out predictions.csv
-  riata predict model.json new_patients.csv --id patient --explain 3 --threshold 0.2";
+  riata predict model.json new_patients.csv --id patient --explain 3 --threshold 0.2
+  riata predict survival.json new_patients.csv --times 365,730";
 
 const COMPLETIONS_EXAMPLES: &str = "\
 Examples:
@@ -143,6 +146,9 @@ pub struct Predict {
     /// The probability above which a row is called positive (default: 0.5)
     #[arg(long, value_name = "PROBABILITY")]
     pub threshold: Option<f64>,
+    /// For a Cox model, add each row's chance of no event by each of these times
+    #[arg(long, value_name = "TIMES", value_delimiter = ',', allow_hyphen_values = true)]
+    pub times: Vec<f64>,
     /// Write to this file instead of standard output
     #[arg(long, value_name = "FILE")]
     pub out: Option<PathBuf>,

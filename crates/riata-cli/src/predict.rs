@@ -2,8 +2,8 @@
 
 use std::io::Write;
 
-use riata::Model;
-use riata_table::{Applier, Purpose, Rows, load_model, open};
+use riata::{Explanation, Model, Output};
+use riata_table::{Applier, Purpose, Rows, Wanted, load_model, open};
 
 use crate::arguments::Predict;
 use crate::console::{as_text, check_outputs, note, write_csv};
@@ -15,41 +15,69 @@ struct Columns<'a> {
     threshold: f64,
     /// The variables that are named for each row.
     explained: Option<usize>,
+    times: &'a [f64],
     has_flags: bool,
+}
+
+/// A number that is not known is an empty cell.
+fn number(value: f64) -> String {
+    if value.is_nan() { String::new() } else { format!("{value:?}") }
+}
+
+fn explain(explanation: &Explanation, row: usize, count: usize, cells: &mut Vec<String>) {
+    let (largest, others) = explanation.largest(row, count);
+    let pair = |index: usize| [as_text(&explanation.names[index]), number(explanation.contributions[index][row])];
+    cells.push(number(explanation.baseline));
+    cells.extend(largest.into_iter().flat_map(pair));
+    cells.push(number(others));
 }
 
 impl Columns<'_> {
     fn header(&self, model: &Model) -> Vec<String> {
-        let mut header = Vec::from_iter(self.id.map(as_text));
-        header.extend(
-            ["prediction", "probability"].into_iter().take(1 + usize::from(model.classes.is_some())).map(String::from),
+        let (mut header, has_classes) = (Vec::from_iter(self.id.map(as_text)), model.family.has_classes());
+        let ending = |output: &Output| output.name().map_or(String::new(), |name| format!("_{name}"));
+        let (endings, stem) = (
+            Vec::from_iter(model.each_output().iter().map(ending)),
+            if has_classes { "probability" } else { "prediction" },
         );
+        header.extend(has_classes.then(|| "prediction".to_owned()));
+        header.extend(endings.iter().map(|ending| format!("{stem}{ending}")));
+        header.extend(self.times.iter().map(|time| format!("survival_{time}")));
         if let Some(count) = self.explained {
-            header.push("baseline".to_owned());
-            header.extend((1..=count).flat_map(|rank| [format!("variable_{rank}"), format!("contribution_{rank}")]));
-            header.push("others".to_owned());
+            let ranked = (1..=count).flat_map(|rank| [format!("variable_{rank}"), format!("contribution_{rank}")]);
+            let stems = ["baseline".to_owned()].into_iter().chain(ranked).chain(["others".to_owned()]);
+            for ending in if has_classes { vec![String::new()] } else { endings } {
+                header.extend(stems.clone().map(|stem| stem + &ending));
+            }
         }
         header.extend(self.has_flags.then(|| "flags".to_owned()));
         header
     }
 
     fn write(&self, model: &Model, rows: &Rows, out: &mut csv::Writer<&mut dyn Write>) -> Outcome {
-        let (design, offset) = (rows.table.design()?, rows.table.row_values.offset.as_deref());
-        let explanation = self.explained.map(|_| model.explain(&design, offset)).transpose()?;
-        for (row, mean) in model.predict(&design, offset)?.into_iter().enumerate() {
-            let mut cells = Vec::from_iter(rows.ids.as_ref().map(|ids| as_text(&ids[row])));
-            cells.extend(
-                model.classes.as_ref().map(|classes| as_text(&classes.above(self.threshold, mean).to_string())),
+        let (design, values) = (rows.table.design()?, &rows.table.row_values);
+        let offset = values.known_term()?;
+        let (offset, outputs) =
+            (offset.as_deref(), if self.explained.is_some() { model.each_output() } else { Vec::new() });
+        let explanations =
+            outputs.iter().map(|output| output.explain(&design, offset)).collect::<riata::Result<Vec<_>>>()?;
+        let survival = match self.times {
+            [] => Vec::new(),
+            times => model.survival_at(&design, offset, values.strata.as_deref(), times)?,
+        };
+        for (row, means) in model.predict(&design, offset)?.chunks(model.output_count()).enumerate() {
+            let (mut cells, class) = (
+                Vec::from_iter(rows.ids.as_ref().map(|ids| as_text(&ids[row]))),
+                model.class_of(means, self.threshold),
             );
-            cells.push(format!("{mean:?}"));
-            if let Some((explanation, count)) = explanation.as_ref().zip(self.explained) {
-                let (largest, others) = explanation.largest(row, count);
-                let pair = |index: usize| {
-                    [as_text(&explanation.names[index]), format!("{:?}", explanation.contributions[index][row])]
-                };
-                cells.push(format!("{:?}", explanation.baseline));
-                cells.extend(largest.into_iter().flat_map(pair));
-                cells.push(format!("{others:?}"));
+            cells.extend(class.map(|class| as_text(&class.to_string())));
+            cells.extend(
+                means.iter().chain(&survival[row * self.times.len()..][..self.times.len()]).copied().map(number),
+            );
+            // Of several classes, the one that is predicted is explained.
+            let is_shown = |output: usize| model.outputs.get(output).zip(class).is_none_or(|(own, class)| own == class);
+            for (_, explanation) in explanations.iter().enumerate().filter(|&(output, _)| is_shown(output)) {
+                explain(explanation, row, self.explained.unwrap_or(0), &mut cells);
             }
             cells.extend(self.has_flags.then(|| as_text(&rows.flags[row].join("; "))));
             out.write_record(cells)?;
@@ -62,15 +90,20 @@ pub fn predict(arguments: &Predict) -> Outcome {
     let (input, id) = (&arguments.input, arguments.id.as_deref());
     check_outputs(&[("--out", arguments.out.as_deref())], &[&arguments.model, &input.data])?;
     let model = load_model(&arguments.model)?;
+    if !arguments.times.is_empty() {
+        model.check_times(&arguments.times)?;
+    }
     let terms = model.effects().len() + usize::from(model.source.offset.is_some());
     let columns = Columns {
         id,
         threshold: model.checked_threshold(arguments.threshold)?,
         explained: arguments.explain.map(|count| count.min(terms)),
+        times: &arguments.times,
         has_flags: arguments.flags || arguments.explain.is_some(),
     };
     let mut reader = open(&input.data, &input.reading, Purpose::Apply(&model))?;
-    let mut applier = Applier::new(&mut *reader, &model, id, input.reading.dates)?;
+    let wanted = Wanted { id, strata: !arguments.times.is_empty(), target: false };
+    let mut applier = Applier::new(&mut *reader, &model, wanted, input.reading.dates)?;
     // Reading before anything is written keeps a header from standing alone above an error.
     let mut next = applier.next_rows()?;
     write_csv(arguments.out.as_deref(), |out| {

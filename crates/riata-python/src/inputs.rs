@@ -5,7 +5,9 @@ use std::path::PathBuf;
 use numpy::{Element, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 use riata::{Data, Design, Label, Model, Options, Performance, Split, Target, Values};
-use riata_table::{Applier, Cells, Frame, Purpose, Reader, Reading, Roles, RowValues, Training, open, read_for_fit};
+use riata_table::{
+    Applier, Cells, Frame, Purpose, Reader, Reading, Roles, RowValues, Training, Wanted, open, read_for_fit,
+};
 
 use crate::call::parse;
 
@@ -16,6 +18,15 @@ enum Column<'py> {
     Numbers(Vector<'py>),
     Levels { levels: Bound<'py, PyAny> },
     Labels(Bound<'py, PyAny>),
+}
+
+impl Column<'_> {
+    fn target(&self) -> PyResult<Target> {
+        Ok(match self {
+            Self::Numbers(numbers) => Target::Numbers(numbers.to_vec()?),
+            Self::Labels(labels) | Self::Levels { levels: labels } => Target::Labels(parse::<Vec<Label>>(labels)?),
+        })
+    }
 }
 
 #[derive(FromPyObject)]
@@ -33,11 +44,15 @@ enum Predictors<'py> {
 pub struct Inputs<'py> {
     x: Predictors<'py>,
     y: Option<Column<'py>>,
+    targets: Option<Vec<(String, Vector<'py>)>>,
     roles: Option<Bound<'py, PyAny>>,
     reading: Option<Bound<'py, PyAny>>,
     names: Option<Vec<String>>,
     weights: Option<Vector<'py>>,
     offset: Option<Vector<'py>>,
+    exposure: Option<Vector<'py>>,
+    event: Option<Column<'py>>,
+    strata: Option<Vec<String>>,
     fold_ids: Option<Vector<'py, usize>>,
     fold_by: Option<Vector<'py, usize>>,
     splits: Option<Vec<(Vector<'py, usize>, Vector<'py, usize>)>>,
@@ -125,12 +140,10 @@ impl Inputs<'_> {
             Predictors::File(path) => Source::File(path),
             Predictors::Frame(columns) => Source::Frame(columns.iter().map(cells).collect::<PyResult<_>>()?),
         };
+        let named = |(name, values): &(String, Vector)| PyResult::Ok((name.clone(), values.to_vec()?));
         let target = match &self.y {
-            Some(Column::Numbers(numbers)) => Target::Numbers(numbers.to_vec()?),
-            Some(Column::Labels(labels) | Column::Levels { levels: labels }) => {
-                Target::Labels(parse::<Vec<Label>>(labels)?)
-            }
-            None => Target::Numbers(Vec::new()),
+            Some(column) => column.target()?,
+            None => Target::Several(self.targets.iter().flatten().map(named).collect::<PyResult<_>>()?),
         };
         let split =
             |(training, held): &(Vector<usize>, Vector<usize>)| PyResult::Ok((training.to_vec()?, held.to_vec()?));
@@ -143,6 +156,9 @@ impl Inputs<'_> {
             row_values: RowValues {
                 weights: copy(&self.weights)?,
                 offset: copy(&self.offset)?,
+                exposure: copy(&self.exposure)?,
+                event: self.event.as_ref().map(Column::target).transpose()?,
+                strata: self.strata.clone(),
                 fold_ids: copy(&self.fold_ids)?,
                 fold_by: copy(&self.fold_by)?,
             },
@@ -166,7 +182,7 @@ impl Borrowed<'_> {
                 training.as_ref().expect("it has just been read").table.data()?
             }
         };
-        data = self.row_values.attach(data);
+        data = self.row_values.attach(data)?;
         if let Some(names) = self.names {
             data = data.names(names);
         }
@@ -180,17 +196,18 @@ impl Borrowed<'_> {
     pub fn apply(
         self,
         model: &Model,
-        mut work: impl FnMut(&Model, &Design, Option<&[f64]>) -> riata::Result<()>,
+        strata: bool,
+        mut work: impl FnMut(&Model, &Design, &RowValues) -> riata::Result<()>,
     ) -> riata::Result<(Vec<Vec<String>>, Vec<String>)> {
         match self.source.open(&self.reading, Purpose::Apply(model))? {
-            Opened::Matrix(design) => {
-                work(model, &design, self.row_values.offset.as_deref()).map(|()| Default::default())
-            }
+            Opened::Matrix(design) => work(model, &design, &self.row_values).map(|()| Default::default()),
             Opened::Table(mut reader) => {
-                let (mut applier, mut flags) =
-                    (Applier::new(&mut *reader, model, None, self.reading.dates)?, Vec::new());
+                let (mut applier, mut flags) = (
+                    Applier::new(&mut *reader, model, Wanted { strata, ..Wanted::default() }, self.reading.dates)?,
+                    Vec::new(),
+                );
                 while let Some(rows) = applier.next_rows()? {
-                    work(applier.model(), &rows.table.design()?, rows.table.row_values.offset.as_deref())?;
+                    work(applier.model(), &rows.table.design()?, &rows.table.row_values)?;
                     flags.extend(rows.flags);
                 }
                 Ok((flags, applier.notes()))
@@ -201,7 +218,7 @@ impl Borrowed<'_> {
     pub fn score(self, model: &Model, purpose: Purpose) -> riata::Result<(Performance, Vec<String>)> {
         match self.source.open(&self.reading, purpose)? {
             Opened::Matrix(design) => {
-                Ok((model.score(&self.row_values.attach(Data::new(design, self.target)))?, Vec::new()))
+                Ok((model.score(&self.row_values.attach(Data::new(design, self.target))?)?, Vec::new()))
             }
             Opened::Table(mut reader) => Applier::score(&mut *reader, model, self.reading.dates),
         }

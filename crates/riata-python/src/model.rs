@@ -2,13 +2,13 @@
 
 use std::path::PathBuf;
 
-use numpy::{PyArray1, PyArray2, PyArrayMethods};
+use numpy::{PyArray1, PyArray2, PyArray3, PyArrayMethods};
 use pyo3::prelude::*;
 use pythonize::pythonize;
 use riata::{Curve, Design, Explanation, Performance, Solution};
-use riata_table::Purpose;
+use riata_table::{Purpose, RowValues};
 
-use crate::call::exception;
+use crate::call::{Call, exception};
 use crate::inputs::Inputs;
 
 type Any<'py> = Bound<'py, PyAny>;
@@ -16,17 +16,16 @@ type Any<'py> = Bound<'py, PyAny>;
 #[pyclass(frozen, module = "riata._native")]
 pub struct Model(pub riata::Model);
 
-/// A matrix with a row of coefficients for each solution, and the intercepts.
-fn solution_arrays<'py>(
-    py: Python<'py>,
-    solutions: &[Solution],
-    width: usize,
-) -> PyResult<(Bound<'py, PyArray2<f64>>, Vec<f64>)> {
-    let matrix = PyArray2::zeros(py, [solutions.len(), width], false);
-    for (row, solution) in matrix.readwrite().as_slice_mut()?.chunks_mut(width.max(1)).zip(solutions) {
-        solution.terms().for_each(|(column, value)| row[column] = value);
+/// The coefficients by solution, output and column, and the intercepts by solution and output.
+fn solution_arrays<'py>(py: Python<'py>, solutions: &[Solution], width: usize) -> PyResult<(Any<'py>, Any<'py>)> {
+    let shape = [solutions.len(), solutions.first().map_or(1, |first| first.outputs().count())];
+    let (array, outputs) =
+        (PyArray3::<f64>::zeros(py, [shape[0], shape[1], width], false), solutions.iter().flat_map(Solution::outputs));
+    for (row, output) in array.readwrite().as_slice_mut()?.chunks_mut(width.max(1)).zip(outputs.clone()) {
+        output.terms().for_each(|(column, value)| row[column] = value);
     }
-    Ok((matrix, solutions.iter().map(|solution| solution.intercept).collect()))
+    let intercepts = PyArray1::from_iter(py, outputs.map(|output| output.intercept)).reshape(shape)?;
+    Ok((array.into_any(), intercepts.into_any()))
 }
 
 /// The lambdas, coefficients, intercepts, gaps and shares explained.
@@ -64,11 +63,25 @@ impl Model {
         Ok(pythonize(py, &riata_report::model_json(&self.0))?)
     }
 
-    /// The source's column names, the classes, the intercept, the gap and the null model's intercept.
+    /// The source's column names, the classes or the targets, the family, the intercepts, the gap and the null model's intercepts.
     fn basics<'py>(&self, py: Python<'py>) -> PyResult<Any<'py>> {
         let model = &self.0;
-        let classes = model.classes.as_ref().map(|classes| [&classes.negative, &classes.positive]);
-        Ok(pythonize(py, &(&model.source, classes, model.solution.intercept, model.gap, model.null_intercept))?)
+        let classes = model.classes.iter().flat_map(|classes| [&classes.negative, &classes.positive]);
+        let intercepts: Vec<f64> = model.solution.outputs().map(|output| output.intercept).collect();
+        let (labels, nulls) =
+            (Vec::from_iter(classes.chain(&model.outputs)), [&[model.null_intercept], &model.null_rest[..]].concat());
+        Ok(pythonize(py, &(&model.source, labels, model.family, intercepts, model.gap, nulls))?)
+    }
+
+    /// The arrays of the solutions at other values of lambda.
+    fn solve_at<'py>(&self, py: Python<'py>, call: Call<'py>, lambdas: Vec<f64>) -> PyResult<Any<'py>> {
+        let path =
+            call.run(py, |data, options, observer, _| riata::solve_at(data, options, &self.0, &lambdas, observer))?;
+        path_arrays(py, &path, self.0.feature_names.len())
+    }
+
+    fn baselines<'py>(&self, py: Python<'py>) -> PyResult<Any<'py>> {
+        Ok(pythonize(py, &self.0.survival.as_ref().map(|survival| &survival.baselines))?)
     }
 
     fn feature_names(&self) -> &[String] {
@@ -83,11 +96,16 @@ impl Model {
         path_arrays(py, &self.0.path, self.0.feature_names.len())
     }
 
-    /// The cross-validation as it is saved, the fold of each row, and each curve's fold scores.
+    /// The cross-validation as it is saved, the fold of each row, each curve's fold scores, and the out-of-fold predictions.
     fn cv<'py>(&self, py: Python<'py>) -> PyResult<Option<Any<'py>>> {
         let Some(cv) = &self.0.cv else { return Ok(None) };
         let scores: Vec<_> = cv.curves.iter().map(|curve: &Curve| &curve.fold_scores).collect();
-        Ok(Some((pythonize(py, cv)?, PyArray2::from_vec2(py, &cv.fold_ids)?, scores).into_pyobject(py)?.into_any()))
+        let predictions = PyArray1::from_vec(py, self.0.means_of(&cv.predictors));
+        Ok(Some(
+            (pythonize(py, cv)?, PyArray2::from_vec2(py, &cv.fold_ids)?, scores, predictions)
+                .into_pyobject(py)?
+                .into_any(),
+        ))
     }
 
     /// For each curve and fold that was kept, the coefficients and intercepts along the grid.
@@ -124,28 +142,40 @@ impl Model {
         riata_report::notebook_view(&self.0)
     }
 
-    /// Each row's linear predictor, or its expected target, and the notes on reading a table.
+    /// Each row's linear predictors, expected targets or survival by `times`, and the notes on reading a table.
     fn predict<'py>(
         &self,
         py: Python<'py>,
         inputs: Inputs<'py>,
         linear: bool,
+        times: Option<Vec<f64>>,
     ) -> PyResult<(Bound<'py, PyArray1<f64>>, Vec<String>)> {
         let (inputs, mut values) = (inputs.borrow()?, Vec::new());
-        let predict = if linear { riata::Model::linear_predictor } else { riata::Model::predict };
-        let applied = py.detach(|| {
-            inputs
-                .apply(&self.0, |model, design, offset| predict(model, design, offset).map(|some| values.extend(some)))
-        });
+        let predict = |model: &riata::Model, design: &Design, by_row: &RowValues| {
+            let offset = by_row.known_term()?;
+            values.extend(match &times {
+                Some(times) => model.survival_at(design, offset.as_deref(), by_row.strata.as_deref(), times),
+                None if linear => model.linear_predictor(design, offset.as_deref()),
+                None => model.predict(design, offset.as_deref()),
+            }?);
+            Ok(())
+        };
+        let applied = py.detach(|| inputs.apply(&self.0, times.is_some(), predict));
         Ok((PyArray1::from_vec(py, values), applied.map_err(exception)?.1))
     }
 
     /// The fields of `Explanation` in `python/riata/_results.py`, in order, and the notes on reading a table.
-    fn explain<'py>(&self, py: Python<'py>, inputs: Inputs<'py>, count: usize) -> PyResult<(Any<'py>, Vec<String>)> {
+    fn explain<'py>(
+        &self,
+        py: Python<'py>,
+        inputs: Inputs<'py>,
+        count: usize,
+        output: usize,
+    ) -> PyResult<(Any<'py>, Vec<String>)> {
         let (inputs, mut last) = (inputs.borrow()?, Explanation::default());
         let (mut rows, mut contributions, mut largest, mut others) = (0, Vec::new(), Vec::new(), Vec::new());
-        let explain = |model: &riata::Model, design: &Design, offset: Option<&[f64]>| {
-            last = model.explain(design, offset)?;
+        let explain = |model: &riata::Model, design: &Design, by_row: &RowValues| {
+            last = model.each_output()[output].explain(design, by_row.known_term()?.as_deref())?;
             rows += design.rows();
             for row in 0..design.rows() {
                 let (first, rest) = last.largest(row, count);
@@ -155,7 +185,7 @@ impl Model {
             }
             Ok(())
         };
-        let (flags, notes) = py.detach(|| inputs.apply(&self.0, explain)).map_err(exception)?;
+        let (flags, notes) = py.detach(|| inputs.apply(&self.0, false, explain)).map_err(exception)?;
         let contributions = PyArray1::from_vec(py, contributions).reshape([rows, last.names.len()])?;
         let largest = PyArray1::from_vec(py, largest).reshape([rows, count.min(last.names.len())])?;
         let fields = (last.baseline, last.names, contributions, largest, PyArray1::from_vec(py, others), flags);

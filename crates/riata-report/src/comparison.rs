@@ -8,7 +8,12 @@ pub(crate) const CAVEAT: &str =
     "Each p compares with statistical, by the corrected resampled t-test: the splits overlap.";
 
 pub(crate) fn score_label(comparison: &Comparison) -> &'static str {
-    if comparison.measure == "mse" { "Mean squared error" } else { "Accuracy" }
+    match comparison.measure {
+        "mse" => "Mean squared error",
+        "accuracy" => "Accuracy",
+        "c-index" => "Concordance",
+        _ => "Deviance",
+    }
 }
 
 /// A header, then a row for each method.

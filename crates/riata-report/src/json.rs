@@ -1,33 +1,36 @@
 //! The result as one JSON object, with variables by name.
 
-use riata::{Contrast, Effect, Model, Performance};
-use serde_json::{Map, Value, json};
+use riata::{Contrast, Effect, Model, Output, Performance, Variable};
+use serde_json::{Value, json};
+
+/// The one output's value, or each output's under its name.
+fn by_output(model: &Model, value: impl Fn(&Output) -> Value) -> Value {
+    match &model.each_output()[..] {
+        [only] => value(only),
+        outputs => outputs.iter().map(|output| (output.name().unwrap_or_default(), value(output))).collect(),
+    }
+}
+
+fn category(output: &Output, effect: &Effect) -> Option<(String, Value)> {
+    let contrasts = output.contrasts(&effect.predictor);
+    let reference = contrasts.first()?.level.label();
+    let level = |Contrast { level, difference }: &Contrast| {
+        (level.label().to_owned(), json!({"effect": difference.unwrap_or(0.0), "rows": level.rows}))
+    };
+    let levels: Value = contrasts.iter().map(level).collect();
+    Some((effect.predictor.name.to_owned(), json!({"reference": reference, "levels": levels})))
+}
 
 /// What `--json` prints. `docs/reference.md` lists the fields.
 pub fn model_json(model: &Model) -> Value {
-    let name = |column: usize| model.feature_names[column].clone();
-    let coefficients: Map<String, Value> = model
-        .selected
-        .iter()
-        .map(|variable| (name(variable.column), model.solution.coefficient(variable.column).into()))
-        .collect();
+    let coefficients = |output: &Output| {
+        let term =
+            |variable: &Variable| (&model.feature_names[variable.column], output.solution.coefficient(variable.column));
+        model.selected.iter().map(term).filter(|&(_, value)| value != 0.0).collect()
+    };
     let effects = model.effects();
     let strict =
         effects.iter().filter(|effect| effect.first.survives_1se == Some(true)).map(|effect| effect.predictor.name);
-    let category = |effect: &Effect| {
-        let contrasts = model.contrasts(&effect.predictor);
-        let reference = contrasts.first()?.level.label();
-        let level = |contrast: &Contrast| {
-            (
-                contrast.level.label().to_owned(),
-                json!({"effect": contrast.difference.unwrap_or(0.0), "rows": contrast.level.rows}),
-            )
-        };
-        Some((
-            effect.predictor.name.to_owned(),
-            json!({"reference": reference, "levels": contrasts.iter().map(level).collect::<Value>()}),
-        ))
-    };
     let cv = model.cv.as_ref().map(|cv| {
         let curve = cv.curve();
         json!({
@@ -39,20 +42,27 @@ pub fn model_json(model: &Model) -> Value {
     let mut result = json!({
         "family": model.family,
         "method": model.method,
+        "penalty": model.penalty,
         "target": model.source.target,
         "positive": model.classes.as_ref().map(|classes| classes.positive.to_string()),
         "rows": model.rows,
         "lambda": model.lambda,
         "l1_ratio": model.l1_ratio,
-        "intercept": model.solution.intercept,
-        "coefficients": coefficients,
+        "intercept": by_output(model, |output| output.solution.intercept.into()),
+        "coefficients": by_output(model, coefficients),
         "selected": model.selected_names(),
         "survive_1se": strict.collect::<Vec<_>>(),
-        "categories": effects.iter().filter_map(category).collect::<Map<_, _>>(),
+        "categories": by_output(model, |output| effects.iter().filter_map(|effect| category(output, effect)).collect()),
         "gap": model.gap,
         "notes": model.notes,
         "cv": cv,
     });
+    for (key, value) in [("blend", model.blend), ("budget", model.budget), ("confidence", model.confidence)] {
+        value.into_iter().for_each(|value| result[key] = value.into());
+    }
+    if !model.outputs.is_empty() {
+        result["outputs"] = model.outputs.iter().map(ToString::to_string).collect();
+    }
     if model.votes.is_some() {
         let votes = model.votes_by_name();
         result["votes"] = votes.iter().map(|&(name, vote)| (name, vote.share)).collect();

@@ -1,6 +1,8 @@
 //! One screen that says what was fitted, which variables matter, and how well they predict.
 
-use riata::{Contrast, Effect, Kind, Model, Performance, Vote};
+use std::collections::HashMap;
+
+use riata::{Contrast, Effect, Family, Kind, Model, Output, Performance, Vote};
 
 use crate::layout::{columns, number, printable};
 use crate::words::{self, VOTE_INTERVAL_CAVEAT, VOTES_CAVEAT, heading, is_marked, vote_for};
@@ -35,50 +37,75 @@ pub fn performance_summary(model: &Model, scores: &Performance) -> String {
 /// A category of at most this many levels has them listed on the one screen.
 const FEW_LEVELS: usize = 4;
 
-fn rows_of(model: &Model, effect: &Effect, lists_all: bool) -> Vec<Vec<String>> {
+/// Classes or targets that get a column each.
+const MOST_OUTPUTS: usize = 8;
+
+fn rows_of(model: &Model, outputs: &[Output], effect: &Effect, lists_all: bool) -> Vec<Vec<String>> {
     let mark = vote_for(model, effect).map_or(if is_marked(model, effect) { "*" } else { "" }.to_owned(), vote_cell);
-    let (name, contrasts) = (printable(effect.predictor.name), model.contrasts(&effect.predictor));
-    let Some((reference, others)) = contrasts.split_first() else {
-        let coefficient = model.solution.coefficient(effect.first.column);
-        return vec![vec![name, number(coefficient), number(coefficient * effect.first.sd), mark]];
+    let row = |label: String, values: Vec<String>, size: f64| {
+        [vec![label], values, vec![number(size), mark.clone()]].concat()
     };
-    let against = format!("against {}", printable(reference.level.label()));
-    let level =
-        |contrast: &Contrast| (printable(contrast.level.label()), contrast.difference.map(number).unwrap_or_default());
-    if let [(other, difference)] = &others.iter().take(2).map(level).collect::<Vec<_>>()[..] {
-        return vec![vec![format!("{name}: {other} {against}"), difference.clone(), number(effect.sd), mark]];
-    }
+    let (name, contrasts) = (printable(effect.predictor.name), outputs[0].contrasts(&effect.predictor));
+    let Some((reference, others)) = contrasts.split_first() else {
+        let values: Vec<f64> = outputs.iter().map(|output| output.solution.coefficient(effect.first.column)).collect();
+        let size = if let [only] = values[..] { effect.sd.copysign(only) } else { effect.sd };
+        return vec![row(name, values.into_iter().map(number).collect(), size)];
+    };
+    let (against, blanks) =
+        (format!("against {}", printable(reference.level.label())), vec![String::new(); outputs.len()]);
     if !lists_all && contrasts.len() > FEW_LEVELS {
-        return vec![vec![format!("{name} ({} levels)", contrasts.len()), String::new(), number(effect.sd), mark]];
+        return vec![row(format!("{name} ({} levels)", contrasts.len()), blanks, effect.sd)];
     }
-    let levels = others.iter().map(level).map(|(level, difference)| vec![format!("  {level}"), difference]);
-    std::iter::once(vec![format!("{name}, {against}"), String::new(), number(effect.sd), mark]).chain(levels).collect()
+    let mut differences: HashMap<&str, Vec<String>> = HashMap::new();
+    for contrast in outputs.iter().flat_map(|output| output.contrasts(&effect.predictor)) {
+        differences.entry(contrast.level.label()).or_default().extend(contrast.difference.map(number));
+    }
+    let mut level = |contrast: &Contrast| {
+        (printable(contrast.level.label()), differences.remove(contrast.level.label()).unwrap_or_default())
+    };
+    if let [other] = others {
+        let (other, values) = level(other);
+        return vec![row(format!("{name}: {other} {against}"), values, effect.sd)];
+    }
+    let levels = others.iter().map(level).map(|(level, values)| [vec![format!("  {level}")], values].concat());
+    std::iter::once(row(format!("{name}, {against}"), blanks, effect.sd)).chain(levels).collect()
 }
 
 fn variables(model: &Model, most: usize) -> Vec<String> {
-    let (intercept, effects) = (number(model.solution.intercept), model.effects());
-    let count = effects.len();
+    let (mut outputs, effects) = (model.each_output(), model.effects());
+    outputs.truncate(most.max(ONE_SCREEN) - ONE_SCREEN + MOST_OUTPUTS);
+    let (count, has_intercept) = (effects.len(), model.family != Family::Cox);
+    let intercepts: Vec<String> = outputs.iter().map(|output| number(output.intercept_at_references())).collect();
     if count == 0 {
-        return vec![format!("No variable was selected. The model is the intercept alone: {intercept}")];
+        let rest = if has_intercept {
+            format!("the intercept alone: {}", intercepts.join(", "))
+        } else {
+            "the baseline hazard alone.".to_owned()
+        };
+        return vec![format!("No variable was selected. The model is {rest}")];
     }
-    let mut rows = vec![
-        ["Variable", "Coefficient", "Per sd", if model.votes.is_some() { "Votes" } else { "" }]
-            .map(String::from)
-            .to_vec(),
-    ];
-    rows.extend(effects.iter().take(most).flat_map(|effect| rows_of(model, effect, most > ONE_SCREEN)));
+    let titles = outputs.iter().map(|output| output.name().map_or("Coefficient".to_owned(), |name| printable(&name)));
+    let last = ["Per sd", if model.votes.is_some() { "Votes" } else { "" }].map(String::from);
+    let mut rows = vec![["Variable".to_owned()].into_iter().chain(titles).chain(last).collect()];
+    rows.extend(effects.iter().take(most).flat_map(|effect| rows_of(model, &outputs, effect, most > ONE_SCREEN)));
     rows.extend((count > most).then(|| vec![format!("and {} more", count - most)]));
     let has_categories = effects.iter().any(|effect| matches!(effect.predictor.kind, Some(Kind::Category { .. })));
-    rows.push(vec!["(intercept)".to_owned(), number(model.intercept_at_references())]);
+    rows.extend(has_intercept.then(|| [vec!["(intercept)".to_owned()], intercepts].concat()));
     let mut lines =
         vec![format!("{count} variable{} selected, largest effect first", if count == 1 { "" } else { "s" })];
     lines.extend(columns(&rows));
-    let effect = match &model.classes {
-        Some(classes) => format!("the log odds of {}", printable(&classes.positive.to_string())),
-        None => printable(&model.source.target),
+    let target = printable(&model.source.target);
+    let effect = match (model.family, &model.classes) {
+        (_, Some(classes)) => format!("the log odds of {}", printable(&classes.positive.to_string())),
+        (Family::Multinomial, _) => "each class's log odds".to_owned(),
+        (Family::Cox, _) => "the log hazard".to_owned(),
+        (family, _) if family.words().1.is_some() => format!("the log of the expected {target}"),
+        _ => target,
     };
     lines.push(format!("  Change in {effect} per unit, and per standard deviation, of the variable."));
     let remarks = [
+        (outputs.len() > 1, "Per sd is the root of the summed squares over the columns."),
+        (outputs.len() < model.output_count(), "There are more columns, which --all lists."),
         (
             has_categories,
             "A category has its levels against a reference (--all lists them), and the sd of its contribution.",

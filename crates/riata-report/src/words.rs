@@ -1,6 +1,6 @@
 //! What the summary and the page both say.
 
-use riata::{Classes, Effect, Family, Method, Model, Performance, Rule, Vote};
+use riata::{Effect, Family, Method, Model, Output, Penalty, Performance, Rule, Vote};
 
 use crate::layout::{number, percent, printable};
 
@@ -11,13 +11,22 @@ pub(crate) const VOTE_INTERVAL_CAVEAT: &str =
 
 /// What was fitted, and how it was chosen.
 pub(crate) fn heading(model: &Model) -> Vec<String> {
+    let ratio = (model.l1_ratio * 1e6).round() / 1e6;
+    let shape = match (model.penalty, model.blend.is_some()) {
+        (Penalty::Mcp, _) => "MCP",
+        (Penalty::Scad, _) => "SCAD",
+        (Penalty::Adaptive, _) => "the adaptive lasso",
+        (_, true) => "the relaxed lasso",
+        _ if ratio < 1.0 => "the elastic net",
+        _ => "the lasso",
+    };
     let penalty = match model.l1_ratio {
         _ if model.lambda == Some(0.0) => "no penalty".to_owned(),
-        1.0 => "the lasso".to_owned(),
+        1.0 => shape.to_owned(),
         0.0 => "ridge".to_owned(),
-        ratio => format!("the elastic net (l1_ratio {})", (ratio * 1e6).round() / 1e6),
+        _ => format!("{shape} (l1_ratio {ratio})"),
     };
-    let kind = if model.family == Family::Binomial { "Logistic" } else { "Linear" };
+    let kind = model.family.words().0;
     let (target, count) = (printable(&model.source.target), model.predictors().count());
     let mut lines = vec![format!(
         "{kind} regression of {target} with {penalty}: {} rows, {count} predictor{}",
@@ -30,6 +39,21 @@ pub(crate) fn heading(model: &Model) -> Vec<String> {
             "Positive class: {positive} ({positives} rows), against {negative} ({})",
             model.rows.saturating_sub(positives)
         ));
+    }
+    if let (Some(survival), Some(events), Some(name)) = (&model.survival, model.positives, &model.source.event) {
+        let strata = model
+            .source
+            .strata
+            .as_ref()
+            .map_or(String::new(), |name| format!("; {} strata by {name}", survival.baselines.len()));
+        lines.push(printable(&format!("Events: {events}, where {name} is {}{strata}", survival.event)));
+    }
+    if model.family == Family::Multinomial {
+        let classes: Vec<String> = model.outputs.iter().map(|class| printable(&class.to_string())).collect();
+        lines.push(format!("Classes: {}", riata::list_some(&classes, 12)));
+    }
+    if let Some(exposure) = model.source.offset.as_ref().filter(|_| model.source.is_exposure) {
+        lines.push(format!("Rates are per unit of {}", printable(exposure)));
     }
     let folds = model.cv.as_ref().map(|cv| {
         let repeats = if cv.repeats > 1 { format!(" repeated {} times", cv.repeats) } else { String::new() };
@@ -47,15 +71,28 @@ pub(crate) fn heading(model: &Model) -> Vec<String> {
         (lambda, None) if model.method == Method::StandardNeural => {
             format!("Lambda {}, by a validation split", lambda.unwrap_or_default())
         }
+        (lambda, None) if model.budget.is_some() => {
+            let budget = model.budget.map(number).unwrap_or_default();
+            format!("Lambda {}, for a budget of {budget}", lambda.unwrap_or_default())
+        }
         (lambda, None) => format!("Lambda {}, as given", lambda.unwrap_or_default()),
     };
+    let blend = model.blend.map(|blend| format!("; {:.0}% of the penalised fit and the rest its refit", 100.0 * blend));
+    let confidence = model.confidence.map(|degree| format!("; degree of confidence {}", number(degree)));
+    let choice = choice + &blend.unwrap_or_default() + &confidence.unwrap_or_default();
     lines.push(if model.method == Method::Statistical { choice } else { format!("{choice}; method {}", model.method) });
     lines
 }
 
-/// The positive class, as a clause.
-pub(crate) fn event(model: &Model, classes: &Classes) -> String {
-    printable(&format!("{} is \u{201c}{}\u{201d}", model.source.target, classes.positive))
+/// What rises with an output's linear predictor.
+pub(crate) fn quantity(model: &Model, output: &Output) -> String {
+    let (target, positive) = (&model.source.target, model.classes.as_ref().map(|classes| classes.positive.to_string()));
+    printable(&match (model.family, positive.or(output.name())) {
+        (family, Some(class)) if family.has_classes() => format!("odds that {target} is \u{201c}{class}\u{201d}"),
+        (Family::Cox, _) => "hazard of the event".to_owned(),
+        (family, _) if family.words().1.is_some() => format!("expected {target}"),
+        (_, own) => own.unwrap_or_else(|| target.clone()),
+    })
 }
 
 /// Ridge keeps every variable under any rule, so there the mark would say nothing.
@@ -84,19 +121,17 @@ type Show<'a> = &'a dyn Fn(f64) -> String;
 
 /// `number` writes those that are in the target's units or in none.
 pub(crate) fn scores(family: Family, performance: &Performance, number: Show) -> Vec<Score> {
+    let (root, index) = (|mse: f64| number(mse.sqrt()), |share: f64| format!("{share:.3}"));
     let (measures, explained): (&[(&str, &str, Show)], _) = match family {
-        Family::Gaussian => (
-            &[("Root mean squared error", "mse", &|mse| number(mse.sqrt())), ("Mean absolute error", "mae", number)],
-            "Variance explained",
-        ),
-        Family::Binomial => (
-            &[
-                ("AUC", "auc", &|auc| format!("{auc:.3}")),
-                ("Rows misclassified", "error", &percent),
-                ("Deviance", "deviance", number),
-            ],
+        Family::Gaussian => {
+            (&[("Root mean squared error", "mse", &root), ("Mean absolute error", "mae", number)], "Variance explained")
+        }
+        Family::Cox => (&[("Concordance", "c-index", &index), ("Deviance", "deviance", number)], "Deviance explained"),
+        _ if family.has_classes() => (
+            &[("AUC", "auc", &index), ("Rows misclassified", "error", &percent), ("Deviance", "deviance", number)],
             "Deviance explained",
         ),
+        _ => (&[("Mean absolute error", "mae", number), ("Deviance", "deviance", number)], "Deviance explained"),
     };
     let score = |&(label, measure, show): &(&'static str, &str, Show)| {
         let interval = performance.intervals.get(measure).map(|&(low, high)| [show(low), show(high)]);

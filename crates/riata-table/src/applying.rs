@@ -2,14 +2,14 @@
 
 use std::collections::{HashMap, HashSet};
 
-use riata::{Error, Kind, Model, Performance, Predictor, Result, Target};
+use riata::{Error, Kind, Model, Performance, Predictor, Result};
 
 use crate::batch::Batch;
 use crate::encoder::{Encoder, Parts};
-use crate::fitting::left_out_note;
 use crate::flags::{Flag, Tally};
 use crate::reader::{Reader, Request, Source};
-use crate::row_values::{RowValues, Slot};
+use crate::row_slots::RowSlots;
+use crate::row_values::Slot;
 use crate::spelling::DateOrder;
 use crate::table::Table;
 
@@ -28,6 +28,19 @@ struct Input {
     mean: f64,
     /// The values that are not far outside the training range.
     usual: (f64, f64),
+    /// Whether its training values were neither percentages nor fractions.
+    lacks_percents: bool,
+}
+
+/// What is read besides the predictors and the offset.
+#[derive(Clone, Copy, Default)]
+pub struct Wanted<'a> {
+    /// A column to carry along.
+    pub id: Option<&'a str>,
+    /// Whether the strata are, if the model has any.
+    pub strata: bool,
+    /// Whether the target is, with its events and any weights.
+    pub target: bool,
 }
 
 /// Some rows, ready for [`Applier::model`].
@@ -45,14 +58,14 @@ pub struct Applier<'a> {
     source: Source<'a>,
     model: Model,
     inputs: Vec<Input>,
-    offset: Option<usize>,
+    by_row: RowSlots,
     id: Option<usize>,
     tally: Tally,
 }
 
 impl<'a> Applier<'a> {
-    /// `id` names a column to carry along. `dates` overrules the order that the model has stored.
-    pub fn new(reader: &'a mut dyn Reader, model: &Model, id: Option<&str>, dates: Option<DateOrder>) -> Result<Self> {
+    /// `dates` overrules the order that the model has stored.
+    pub fn new(reader: &'a mut dyn Reader, model: &Model, wanted: Wanted, dates: Option<DateOrder>) -> Result<Self> {
         let offered: HashSet<&str> = model.predictors().map(|predictor| predictor.name).collect();
         let model = model.compact();
         let exact: HashMap<&str, usize> = reader.header().iter().map(String::as_str).zip(0..).collect();
@@ -69,21 +82,44 @@ impl<'a> Applier<'a> {
         for effect in effects {
             request.add(needed(column_name(&effect.predictor))?, false);
             let mut encoder = Encoder::new(effect.predictor.kind);
-            if let (Encoder::Date { day_first }, Some(order)) = (&mut encoder, dates) {
+            if let (Encoder::Date { day_first, .. }, Some(order)) = (&mut encoder, dates) {
                 *day_first = Some(order == DateOrder::DayFirst);
             }
             let ((low, high), margin) =
                 (effect.first.range.unwrap_or((f64::NEG_INFINITY, f64::INFINITY)), FAR * effect.first.sd);
             let mean = if effect.predictor.columns.len() > 1 { f64::NAN } else { effect.first.mean };
-            inputs.push(Input { encoder, mean, usual: (low - margin, high + margin) });
+            let lacks_percents =
+                high.max(-low) > 1.0 && !model.origin.percents.iter().any(|name| name == effect.predictor.name);
+            inputs.push(Input {
+                encoder,
+                mean,
+                usual: (low - margin, high + margin),
+                lacks_percents: lacks_percents && high.is_finite(),
+            });
         }
-        let offset = model.source.offset.as_deref().map(needed).transpose()?.map(|column| request.add(column, false));
-        let id = id.map(|id| reader.find(id)).transpose()?.map(|column| request.add(column, true));
+        let (names, if_wanted) = (&model.source, |name: &Option<String>, is_wanted: bool| {
+            name.as_deref().filter(|_| is_wanted).map(needed).transpose()
+        });
+        let offsets = match names.offset.as_deref().filter(|_| !names.is_exposure) {
+            Some(list) if model.output_count() > 1 => reader.find_several(list)?,
+            lone => Vec::from_iter(lone.map(needed).transpose()?),
+        };
+        let by_row = RowSlots {
+            targets: if wanted.target { reader.find_several(&names.target)? } else { Vec::new() },
+            event: if_wanted(&names.event, wanted.target)?,
+            weights: if_wanted(&names.weights, wanted.target).unwrap_or(None),
+            offsets,
+            exposure: if_wanted(&names.offset, names.is_exposure)?,
+            strata: if_wanted(&names.strata, wanted.strata)?,
+            ..RowSlots::default()
+        }
+        .requested(&mut request);
+        let id = wanted.id.map(|id| reader.find(id)).transpose()?.map(|column| request.add(column, true));
         Ok(Self {
             source: Source { reader, request, na: model.source.na.clone() },
             model,
             inputs,
-            offset,
+            by_row,
             id,
             tally: Tally::default(),
         })
@@ -98,6 +134,11 @@ impl<'a> Applier<'a> {
         let (source, width) = (&self.source, batch.width());
         let (mut parts, mut flags) = (Parts::default(), vec![Vec::new(); batch.rows()]);
         for (slot, (input, predictor)) in self.inputs.iter().zip(self.model.predictors()).enumerate() {
+            if let Some(&(_, position)) = batch.percents.get(&slot).filter(|_| input.lacks_percents) {
+                let problem =
+                    "this number has a per cent sign, and those that the model was fitted to had none. Remove it";
+                return Err(source.reader.fault(position, source.request.columns[slot], problem));
+            }
             let mut unseen = input.encoder.apply(source, &mut batch, slot)?.into_iter().peekable();
             for (row, cell) in batch.cells.iter_mut().skip(slot).step_by(width).enumerate() {
                 if (input.usual.0..=input.usual.1).contains(cell) {
@@ -114,12 +155,14 @@ impl<'a> Applier<'a> {
             }
             parts.push(&batch, slot, predictor.kind)?;
         }
-        let slot = |index: usize| Slot { source, batch: &batch, index };
-        let offset = self.offset.map(|index| slot(index).numbers(f64::NEG_INFINITY)).transpose()?;
-        let ids = self.id.map(|index| slot(index).cells().map(|cell| cell.text().unwrap_or_default()).collect());
-        let (row_values, target) = (RowValues { offset, ..RowValues::default() }, Target::Numbers(Vec::new()));
-        let (names, encodings, source) = (Vec::new(), Vec::new(), self.model.source.clone());
-        Ok(Rows { table: Table { row_values, batch, parts, names, encodings, target, source }, ids, flags })
+        let texts =
+            |index| Slot { source, batch: &batch, index }.cells().map(|cell| cell.text().unwrap_or_default()).collect();
+        let (ids, row_values) = (self.id.map(texts), self.by_row.values(source, &batch)?);
+        Ok(Rows {
+            table: Table { row_values, parts, source: self.model.source.clone(), ..Table::of(batch) },
+            ids,
+            flags,
+        })
     }
 
     /// The next rows, or `None` at the end.
@@ -133,27 +176,17 @@ impl<'a> Applier<'a> {
         model: &Model,
         dates: Option<DateOrder>,
     ) -> Result<(Performance, Vec<String>)> {
-        let mut applier = Applier::new(reader, model, None, dates)?;
-        let (source, names) = (&mut applier.source, &model.source);
-        let target = source.request.add(source.reader.find(&names.target)?, false);
-        let weights = names
-            .weights
-            .as_ref()
-            .and_then(|name| source.reader.find(name).ok())
-            .map(|column| source.request.add(column, false));
-        let mut batch = source.rest()?;
-        let has_target = Slot { source, batch: &batch, index: target }.has_target();
-        let mut notes =
-            Vec::from_iter(left_out_note(batch.retain(&has_target), &format!("no value of '{}'", names.target)));
+        let mut applier = Applier::new(reader, model, Wanted { id: None, strata: true, target: true }, dates)?;
+        let mut batch = applier.source.rest()?;
+        let mut notes = applier.by_row.keep_known(&applier.source, &mut batch);
         let mut table = applier.encode(batch)?.table;
-        let slot = |index: usize| Slot { source: &applier.source, batch: &table.batch, index };
-        table.target = slot(target).target(model.classes.as_ref())?;
-        table.row_values.weights = weights.map(|index| slot(index).numbers(0.0)).transpose()?;
+        table.target =
+            applier.by_row.target(&applier.source, &table.batch, Some(model.family), model.classes.as_ref())?;
         table.names.clone_from(&applier.model.feature_names);
         let failed = |error| Error::Data(format!("{}: {error}", applier.source.reader.name()));
         let performance = applier.model.score(&table.data()?).map_err(failed)?;
         notes.extend(applier.notes());
-        if let (Some(name), None) = (&names.weights, weights) {
+        if let (Some(name), None) = (&model.source.weights, applier.by_row.weights) {
             notes.push(format!("There is no column '{name}' of weights, so every row counts equally."));
         }
         Ok((performance, notes))

@@ -1,5 +1,7 @@
 //! Rows of cells, eight bytes each, which become the design in place.
 
+use std::collections::HashMap;
+
 use indexmap::IndexSet;
 use riata::LARGEST_VALUE;
 
@@ -36,6 +38,8 @@ pub struct Batch {
     pub(crate) positions: Vec<u64>,
     /// By slot, whether any cell is text.
     pub(crate) has_text: Vec<bool>,
+    /// For each slot with per cent signs on numbers other than 0: how many, and the position of the first.
+    pub(crate) percents: HashMap<usize, (usize, u64)>,
     texts: IndexSet<Box<str>>,
     first_verbatim: usize,
 }
@@ -82,7 +86,12 @@ impl Batch {
         match text.trim() {
             text if is_missing(text) => {}
             text => match parse_number(text, decimal) {
-                Some(number) => self.set_number(row, slot, number),
+                Some(number) => {
+                    if number != 0.0 && text.contains('%') {
+                        self.percents.entry(slot).or_insert((0, self.positions[row])).0 += 1;
+                    }
+                    self.set_number(row, slot, number);
+                }
                 None => self.set_verbatim(row, slot, text),
             },
         }
@@ -138,6 +147,9 @@ impl Batch {
             for cell in later.cells[slot..].iter_mut().step_by(self.has_text.len()) {
                 *cell = text_index(*cell).map_or(*cell, |index| renamed[index]);
             }
+        }
+        for (slot, (count, position)) in later.percents {
+            self.percents.entry(slot).or_insert((0, position)).0 += count;
         }
         self.cells.extend(later.cells);
         self.positions.extend(later.positions);

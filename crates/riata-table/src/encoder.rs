@@ -37,6 +37,7 @@ pub(crate) enum Encoder {
     YesNo,
     Date {
         day_first: Option<bool>,
+        middle_year: i32,
     },
     /// To the level's position.
     Category(Finder),
@@ -54,7 +55,7 @@ impl Encoder {
         match kind {
             None => Self::Number,
             Some(Kind::YesNo) => Self::YesNo,
-            Some(&Kind::Date { day_first }) => Self::Date { day_first },
+            Some(&Kind::Date { day_first, middle_year }) => Self::Date { day_first, middle_year },
             Some(Kind::Category { levels, .. }) => Self::Category(Finder::new(levels)),
             Some(Kind::Gap { .. }) => Self::Gap,
         }
@@ -83,7 +84,7 @@ impl Encoder {
             (Self::YesNo, _) => yes_or_no(&text())
                 .ok_or_else(|| format!("{} is neither yes nor no, as this column's values are", quoted(&text())))?
                 .into(),
-            (&Self::Date { day_first }, _) => days(&text(), day_first)?,
+            (&Self::Date { day_first, middle_year }, _) => days(&text(), day_first, middle_year)?,
         }))
     }
 
@@ -118,9 +119,9 @@ impl Encoder {
     }
 }
 
-fn days(text: &str, day_first: Option<bool>) -> std::result::Result<f64, String> {
+fn days(text: &str, day_first: Option<bool>, middle_year: i32) -> std::result::Result<f64, String> {
     let shown = quoted(text);
-    let date = parse_date(text).ok_or_else(|| {
+    let date = parse_date(text, middle_year).ok_or_else(|| {
         format!("{shown} is not a date, as this column's other values are. Correct it, or list it under na")
     })?;
     date.days(day_first).ok_or_else(|| match day_first {

@@ -6,14 +6,14 @@ use riata::Kind;
 use crate::batch::Cell;
 use crate::levels;
 use crate::row_values::Slot;
-use crate::spelling::{DateOrder, has_unit, is_missing_number, looks_numeric, parse_date};
+use crate::spelling::{Date, DateOrder, has_unit, is_missing_number, looks_numeric, parse_date, span_of_years};
 
 /// So few different values may be codes, such as 0, 1, 2 and 3+, rather than measurements.
 const FEW: usize = 12;
 
 pub(crate) enum Verdict {
     Number,
-    /// With a remark on spellings that were merged.
+    /// With a remark on spellings that were merged, or on the century of its dates.
     Encoded(Kind, Option<String>),
     LeftOut(Reason),
 }
@@ -24,6 +24,8 @@ pub(crate) enum Reason {
     Constant,
     Identifier,
     FreeText,
+    /// Such as a blood pressure of 130/85.
+    Pairs,
 }
 
 /// What the user has said of a column.
@@ -35,38 +37,26 @@ pub(crate) struct Wishes {
     pub dates: Option<DateOrder>,
 }
 
-/// Whether the name's last word is one that identifiers have, as in `patient_id`, `PatientNo` and `Order`.
-fn names_identifier(name: &str) -> bool {
-    const WORDS: [&str; 19] = [
-        "id",
-        "pid",
-        "uid",
-        "iid",
-        "mrn",
-        "identifier",
-        "no",
-        "nr",
-        "num",
-        "number",
-        "#",
-        "index",
-        "order",
-        "row",
-        "record",
-        "subject",
-        "patient",
-        "participant",
-        "rownames",
-    ];
+/// Last words of the names of identifiers, as in `patient_id`.
+const IDENTIFYING: [&str; 11] =
+    ["id", "pid", "uid", "iid", "mrn", "identifier", "record", "subject", "patient", "participant", "rownames"];
+
+/// Those that counts have too, as in `PatientNo` and `Copy number`.
+const COUNTING: [&str; 8] = ["no", "nr", "num", "number", "#", "index", "order", "row"];
+
+fn ends_in(name: &str, last_words: &[&str]) -> bool {
     let spaced = name.chars().zip(" ".chars().chain(name.chars())).flat_map(|(own, before)| {
         let starts_word = own.is_uppercase() && before.is_lowercase();
         starts_word.then_some(' ').into_iter().chain([if own.is_alphanumeric() || own == '#' { own } else { ' ' }])
     });
     let words = spaced.collect::<String>().to_lowercase();
-    let is_index = name == "__index_level_0__"
-        || name == "Unnamed: 0"
-        || ["patid", "patientid", "subjid", "subjectid"].contains(&words.as_str());
-    is_index || words.split_whitespace().next_back().is_some_and(|last| WORDS.contains(&last))
+    words.split_whitespace().next_back().is_some_and(|last| last_words.contains(&last))
+}
+
+fn names_identifier(name: &str) -> bool {
+    let is_index = ["__index_level_0__", "unnamed: 0", "patid", "patientid", "subjid", "subjectid"]
+        .contains(&name.to_lowercase().as_str());
+    is_index || ends_in(name, &IDENTIFYING) || ends_in(name, &COUNTING)
 }
 
 /// Each different cell of some rows, with its count, in order of appearance.
@@ -117,13 +107,23 @@ impl<'a> Tally<'a> {
         2 * numeric_cells > cells || (numeric_kinds > FEW && 2 * numeric_kinds > kinds) || has_units
     }
 
+    fn dates(&self, most: usize) -> Vec<Date> {
+        self.texts().take(most).filter_map(|(text, _)| parse_date(text, 2000)).collect()
+    }
+
+    /// A few months or times are better as levels, and 2011-12 beside 2012-13 is a season.
     fn is_dated(&self) -> bool {
-        let sample: Vec<bool> = self
-            .values()
-            .take(50)
-            .map(|(cell, _)| matches!(cell, Cell::Text(text) if parse_date(text).is_some()))
-            .collect();
-        2 * sample.iter().filter(|&&is_date| is_date).count() > sample.len()
+        let (dates, tried) = (self.dates(200), self.values().take(200).count());
+        2 * dates.iter().filter(|date| !date.is_partial).count() > tried
+            || (tried > FEW && 100 * dates.len() >= 98 * tried)
+    }
+
+    /// Whether its numbers run in order, leave few gaps or are all as long, as identifiers do and counts do not.
+    fn is_serial(&self) -> bool {
+        let numbers = self.values().map(|(cell, _)| if let Cell::Number(number) = cell { number } else { f64::NAN });
+        let (low, high) = (numbers.clone().fold(f64::NAN, f64::min), numbers.clone().fold(f64::NAN, f64::max));
+        let is_long = low >= 1e4 && high < 10.0 * low;
+        low.is_nan() || is_long || high - low <= 2.0 * numbers.clone().count() as f64 || numbers.is_sorted()
     }
 
     fn category(&self, is_exact: bool) -> Verdict {
@@ -143,17 +143,23 @@ pub(crate) fn infer(slot: Slot, rows: &[usize], wishes: Wishes) -> Verdict {
         return Verdict::LeftOut(Reason::Empty);
     }
     let may_identify = !wishes.is_listed && rows.len() >= 10 && names_identifier(name);
-    if !(slot.batch.has_text[slot.index] || may_identify || wishes.is_categorical || declared.is_category) {
+    let values = || rows.iter().map(|&row| slot.batch.cell(row, slot.index));
+    // A tick for yes and a blank for no would be filled in to a constant.
+    let is_ticked = values().all(|cell| matches!(cell, Cell::Missing | Cell::Number(1.0)))
+        && values().any(|cell| cell == Cell::Missing);
+    if !(slot.batch.has_text[slot.index] || may_identify || is_ticked || wishes.is_categorical || declared.is_category)
+    {
         return Verdict::Number;
     }
     let tally = Tally::new(slot, rows);
     let ((kinds, cells), has_text) = (tally.count(|_| true), tally.texts().next().is_some());
     let is_unique = cells >= 5 && 10 * kinds > 8 * cells;
     let is_whole = |(cell, _): (Cell, usize)| !matches!(cell, Cell::Number(number) if number.fract() != 0.0);
-    if wishes.is_categorical || (declared.is_category && !has_text) {
+    if wishes.is_categorical || is_ticked || (declared.is_category && !has_text) {
         return tally.category(wishes.is_categorical);
     }
-    if may_identify && 100 * kinds >= 98 * cells && cells >= 10 && tally.values().all(is_whole) {
+    let is_distinct = may_identify && 100 * kinds >= 98 * cells && cells >= 10 && tally.values().all(is_whole);
+    if is_distinct && (!ends_in(name, &COUNTING) || tally.is_serial()) {
         return Verdict::LeftOut(Reason::Identifier);
     }
     if has_text && kinds <= FEW && levels::are_answers(&tally.values().filter_map(|(cell, _)| cell.text()).collect()) {
@@ -163,13 +169,22 @@ pub(crate) fn infer(slot: Slot, rows: &[usize], wishes: Wishes) -> Verdict {
         return tally.category(false);
     }
     if tally.is_dated() {
-        let shown = || tally.texts().find_map(|(text, _)| parse_date(text)?.shown_order());
+        let shown = || tally.texts().find_map(|(text, _)| parse_date(text, 2000)?.shown_order());
         let day_first = wishes.dates.map(|order| order == DateOrder::DayFirst).or_else(shown);
-        return Verdict::Encoded(Kind::Date { day_first }, None);
+        let dates = tally.dates(5000);
+        let (first, last) = span_of_years(&dates);
+        let remark = dates.iter().all(|date| date.is_short).then(|| format!("its years taken as {first} to {last}"));
+        return Verdict::Encoded(Kind::Date { day_first, middle_year: (first + last + 1) / 2 }, remark);
     }
     let words: usize = tally.texts().map(|(text, _)| text.split_whitespace().count()).sum();
     if tally.is_numeric() {
         Verdict::Number
+    } else if kinds > 2 * FEW
+        && tally
+            .texts()
+            .all(|(text, _)| text.split_once('/').is_some_and(|(a, b)| looks_numeric(a) && looks_numeric(b)))
+    {
+        Verdict::LeftOut(Reason::Pairs)
     } else if kinds > FEW && words >= 4 * kinds && 3 * kinds > cells {
         Verdict::LeftOut(Reason::FreeText)
     } else if is_unique {

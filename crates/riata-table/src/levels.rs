@@ -34,7 +34,8 @@ fn are_alleles(texts: &IndexSet<String>) -> bool {
 ///
 /// `counts` has each spelling, or `None` for the missing cells, in order of appearance.
 pub(crate) fn gather(counts: &IndexMap<Option<String>, usize>, is_exact: bool) -> (Vec<Level>, Option<String>) {
-    let is_signed = counts.keys().flatten().any(|text| text.starts_with('+'));
+    let is_signed =
+        counts.keys().flatten().any(|text| text.starts_with('+') || (text.len() == 2 && text.ends_with('+')));
     let is_there = |text: &&String| is_exact || !is_missing_level(text) || (is_signed && text.starts_with('-'));
     let texts: IndexSet<String> = counts.keys().flatten().filter(is_there).cloned().collect();
     let (is_answered, keeps_case) = (!is_exact && are_answers(&texts), is_exact || are_alleles(&texts));

@@ -15,11 +15,12 @@ mod inference;
 mod levels;
 mod reader;
 mod roles;
+mod row_slots;
 mod row_values;
 mod spelling;
 mod table;
 
-pub use applying::{Applier, Rows, column_name};
+pub use applying::{Applier, Rows, Wanted, column_name};
 pub use files::{load_model, require_readable, save_model, write_atomically};
 pub use fitting::{Training, read_for_fit};
 pub use formats::{Cells, Frame, Purpose, Reading, open};

@@ -71,6 +71,19 @@ pub trait Reader {
     fn find(&self, name: &str) -> Result<usize> {
         find_column(self.header(), name).map_err(|message| Error::Data(format!("{}: {message}", self.name())))
     }
+
+    /// The column with this name, or else those that it lists. A name in the list may have commas of its own.
+    fn find_several(&self, list: &str) -> Result<Vec<usize>> {
+        let (mut columns, mut rest) = (Vec::new(), Some(list));
+        while let Some(list) = rest {
+            let mut ends = [list.len()].into_iter().chain(list.rmatch_indices(',').map(|(end, _)| end));
+            let first = list.find(',').unwrap_or(list.len());
+            let end = ends.find(|&end| end == first || self.find(&list[..end]).is_ok()).unwrap_or(first);
+            columns.push(self.find(&list[..end])?);
+            rest = list.get(end + 1..).map(str::trim_start);
+        }
+        Ok(columns)
+    }
 }
 
 /// A table's reader with what was asked of it, so that a cell's slot can be traced to its source.

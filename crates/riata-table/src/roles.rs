@@ -3,6 +3,7 @@
 use riata::{Error, Label, List, PerColumn, Result, keywords};
 
 use crate::reader::Reader;
+use crate::row_slots::RowSlots;
 
 keywords! {
     /// What is done about a missing predictor.
@@ -23,7 +24,7 @@ keywords! {
 #[cfg_attr(feature = "clap", derive(clap::Args), command(about = None, long_about = None))]
 #[serde(deny_unknown_fields)]
 pub struct Roles {
-    /// The column to predict
+    /// The column to predict; several columns of numbers share one selection
     #[cfg_attr(feature = "clap", arg(long, value_name = "COLUMN"))]
     pub target: String,
     /// Columns that identify rows
@@ -44,9 +45,18 @@ pub struct Roles {
     /// Each row's weight
     #[cfg_attr(feature = "clap", arg(long, value_name = "COLUMN"))]
     pub weights: Option<String>,
-    /// A known term of each row's linear predictor
+    /// A known term of each row's linear predictor; with several classes or targets, a column for each
     #[cfg_attr(feature = "clap", arg(long, value_name = "COLUMN"))]
     pub offset: Option<String>,
+    /// The time or the size that each row's count accrues over; its logarithm is the offset
+    #[cfg_attr(feature = "clap", arg(long, value_name = "COLUMN"))]
+    pub exposure: Option<String>,
+    /// For survival, whether the time in the target ended in an event or was censored
+    #[cfg_attr(feature = "clap", arg(long, value_name = "COLUMN"))]
+    pub event: Option<String>,
+    /// For survival, rows that share a value in this column share a baseline hazard
+    #[cfg_attr(feature = "clap", arg(long, value_name = "COLUMN"))]
+    pub strata: Option<String>,
     /// Each row's cross-validation fold
     #[cfg_attr(feature = "clap", arg(long, value_name = "COLUMN"))]
     pub fold_ids: Option<String>,
@@ -65,11 +75,7 @@ pub struct Roles {
 pub(crate) struct Casting {
     pub predictors: Vec<usize>,
     pub categorical: Vec<usize>,
-    pub target: usize,
-    pub weights: Option<usize>,
-    pub offset: Option<usize>,
-    pub fold_ids: Option<usize>,
-    pub fold_by: Option<usize>,
+    pub by_row: RowSlots,
 }
 
 impl Roles {
@@ -85,20 +91,26 @@ impl Roles {
         let many = |names: &Option<List<String>>| {
             names.iter().flat_map(|list| &list.0).map(|name| reader.find(name)).collect::<Result<Vec<_>>>()
         };
-        let target = reader.find(&self.target)?;
-        let (weights, offset, fold_ids, fold_by) =
-            (one(&self.weights)?, one(&self.offset)?, one(&self.fold_ids)?, one(&self.fold_by)?);
+        let by_row = RowSlots {
+            targets: reader.find_several(&self.target)?,
+            event: one(&self.event)?,
+            weights: one(&self.weights)?,
+            offsets: self.offset.as_deref().map(|list| reader.find_several(list)).transpose()?.unwrap_or_default(),
+            exposure: one(&self.exposure)?,
+            strata: one(&self.strata)?,
+            fold_ids: one(&self.fold_ids)?,
+            fold_by: one(&self.fold_by)?,
+        };
         let mut taken: Vec<bool> = reader.header().iter().map(String::is_empty).collect();
-        [weights, offset, fold_ids, fold_by]
-            .into_iter()
-            .flatten()
+        by_row
+            .besides_targets()
             .chain(many(&self.id)?)
             .chain(many(&self.drop)?)
             .for_each(|column| taken[column] = true);
         let clash = |column: usize, role: &str| {
             Error::Options(format!("'{}' is {role}, so it cannot have another role too", reader.header()[column]))
         };
-        if std::mem::replace(&mut taken[target], true) {
+        if let Some(&target) = by_row.targets.iter().find(|&&target| std::mem::replace(&mut taken[target], true)) {
             return Err(clash(target, "the target"));
         }
         let mut predictors = if self.columns.is_some() {
@@ -116,6 +128,6 @@ impl Roles {
             let name = &reader.header()[column];
             return Err(Error::Options(format!("categorical has no meaning for '{name}', which is not a predictor")));
         }
-        Ok(Casting { predictors, categorical, target, weights, offset, fold_ids, fold_by })
+        Ok(Casting { predictors, categorical, by_row })
     }
 }

@@ -13,8 +13,14 @@ use crate::spelling::{is_missing, is_missing_level, is_missing_number, yes_or_no
 pub struct RowValues {
     /// The weights.
     pub weights: Option<Vec<f64>>,
-    /// The offset.
+    /// The offset; with several outputs, row after row.
     pub offset: Option<Vec<f64>>,
+    /// The exposure.
+    pub exposure: Option<Vec<f64>>,
+    /// Whether each time ended in an event.
+    pub event: Option<Target>,
+    /// Each row's stratum.
+    pub strata: Option<Vec<String>>,
     /// Each row's fold.
     pub fold_ids: Option<Vec<usize>>,
     /// The value that keeps rows together.
@@ -22,8 +28,33 @@ pub struct RowValues {
 }
 
 impl RowValues {
+    /// The offset, or the logarithm of the exposure.
+    pub fn known_term(&self) -> Result<Option<Vec<f64>>> {
+        self.check()?;
+        Ok(self.offset.clone().or_else(|| Some(self.exposure.as_ref()?.iter().map(|value| value.ln()).collect())))
+    }
+
+    fn check(&self) -> Result<()> {
+        match self.offset.is_some() && self.exposure.is_some() {
+            true => {
+                Err(riata::Error::Options("give either offset or exposure, whose logarithm is an offset".to_owned()))
+            }
+            false => Ok(()),
+        }
+    }
+
     /// Adds these to the data.
-    pub fn attach<'a>(&self, mut data: Data<'a>) -> Data<'a> {
+    pub fn attach<'a>(&self, mut data: Data<'a>) -> Result<Data<'a>> {
+        self.check()?;
+        if let Some(exposure) = &self.exposure {
+            data = data.exposure(exposure.iter().copied());
+        }
+        if let Some(event) = &self.event {
+            data = data.event(event.clone());
+        }
+        if let Some(strata) = &self.strata {
+            data = data.strata(strata);
+        }
         if let Some(weights) = &self.weights {
             data = data.weights(weights.clone());
         }
@@ -36,7 +67,7 @@ impl RowValues {
         if let Some(values) = &self.fold_by {
             data = data.fold_by(values);
         }
-        data
+        Ok(data)
     }
 }
 
@@ -58,10 +89,13 @@ impl<'a> Slot<'a, '_> {
         self.source.fault(self.batch, row, self.index, problem)
     }
 
-    pub fn numbers(self, least: f64) -> Result<Vec<f64>> {
+    /// `objection` says why a number will not do.
+    pub fn numbers(self, objection: impl Fn(f64) -> Option<&'static str>) -> Result<Vec<f64>> {
+        self.check_percents()?;
         let number = |cell: Cell| match cell {
-            Cell::Number(number) if number >= least => Ok(number),
-            Cell::Number(number) => Err(format!("{number} is below {least}")),
+            Cell::Number(number) => {
+                objection(number).map_or(Ok(number), |why| Err(format!("it is {number}, but {why}")))
+            }
             Cell::Text(text) if self.source.declared(self.index).is_flag => Ok(f64::from(text == "true")),
             Cell::Text(text) if !is_missing_number(text) => Err(number_problem(text)),
             _ => Err("the value is missing, and this column cannot be filled in".to_owned()),
@@ -69,15 +103,38 @@ impl<'a> Slot<'a, '_> {
         self.cells().enumerate().map(|(row, cell)| number(cell).map_err(|problem| self.fault(row, &problem))).collect()
     }
 
-    pub fn folds(self) -> Result<Vec<usize>> {
+    /// Refuses a column in which only some numbers have a per cent sign, as the others may lack one or be fractions.
+    pub fn check_percents(self) -> Result<()> {
+        let Some(&(count, position)) = self.batch.percents.get(&self.index) else { return Ok(()) };
+        let numbers = self.cells().filter(|cell| matches!(cell, Cell::Number(number) if *number != 0.0)).count();
+        let problem = "this number has a per cent sign, and others in its column have none. Write them all in one way";
+        if count < numbers {
+            Err(self.source.reader.fault(position, self.source.request.columns[self.index], problem))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Spellings that differ only in case or form become the first of them.
+    pub fn strata(self) -> Result<Vec<String>> {
+        let mut firsts = std::collections::HashMap::new();
+        Ok(self
+            .labels("stratum")?
+            .into_iter()
+            .map(|text| firsts.entry(riata::fold(&text)).or_insert(text).clone())
+            .collect())
+    }
+
+    /// Each row's text, which names its fold or whatever `role` says.
+    pub fn labels(self, role: &str) -> Result<Vec<String>> {
         let label = |(row, cell): (usize, Cell)| {
             let text = cell
                 .text()
                 .map(|text| text.trim().to_owned())
                 .filter(|text| !is_missing(text) && !is_missing_level(text));
-            text.ok_or_else(|| self.fault(row, "the value is missing, so the row has no fold"))
+            text.ok_or_else(|| self.fault(row, &format!("the value is missing, so the row has no {role}")))
         };
-        Ok(riata::number_labels(self.cells().enumerate().map(label).collect::<Result<Vec<_>>>()?))
+        self.cells().enumerate().map(label).collect()
     }
 
     /// Whether most cells are numbers, and there are more than two different values.
@@ -110,7 +167,7 @@ impl<'a> Slot<'a, '_> {
         let answer = |cell: Cell| yes_or_no(&cell.text()?);
         let is_answered = has_text && self.cells().all(|cell| answer(cell).is_some());
         if !is_answered && (!(has_text || declared.is_text) || self.is_measured()) {
-            return self.numbers(f64::NEG_INFINITY).map(Target::Numbers);
+            return self.numbers(|_| None).map(Target::Numbers);
         }
         let label = |cell: Cell| match cell {
             Cell::Number(number) if !declared.is_text => Label::Number(number),

@@ -9,7 +9,7 @@ use crate::row_values::RowValues;
 /// A table as numbers.
 #[derive(Debug)]
 pub struct Table {
-    /// The weights, the offset and the folds.
+    /// The weights, the offset, the folds and the like.
     pub row_values: RowValues,
     pub(crate) batch: Batch,
     pub(crate) parts: Parts,
@@ -20,6 +20,12 @@ pub struct Table {
 }
 
 impl Table {
+    /// With no predictors and no target yet.
+    pub(crate) fn of(batch: Batch) -> Self {
+        let (row_values, parts, names, encodings, source) = Default::default();
+        Self { row_values, batch, parts, names, encodings, target: Target::Numbers(Vec::new()), source }
+    }
+
     /// The number of rows.
     pub fn rows(&self) -> usize {
         self.batch.rows()
@@ -41,6 +47,6 @@ impl Table {
         let mut data =
             Data::new(self.design()?, self.target.clone()).names(&self.names).encodings(self.encodings.clone());
         data.source = self.source.clone();
-        Ok(self.row_values.attach(data))
+        self.row_values.attach(data)
     }
 }

@@ -7,12 +7,14 @@
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use riata::{Data, Design, Method, Options, UNWATCHED, Values};
+use riata::{Data, Design, Family, Method, Options, Target, UNWATCHED, Values};
 
 #[derive(serde::Deserialize)]
 struct Spec {
     task: String,
     method: Option<Method>,
+    family: Family,
+    penalty: String,
     l1_ratio: f64,
     group_size: usize,
     rows: usize,
@@ -53,14 +55,22 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         ("C", _) => Design::from_rows(values, spec.rows, spec.columns)?,
         _ => Design::from_columns(values, spec.rows, spec.columns)?,
     };
-    let mut data = Data::new(design, read(&folder, "y", f64::from_le_bytes)?);
+    let y = read(&folder, "y", f64::from_le_bytes)?;
+    let width = y.len() / spec.rows;
+    let column = |first: usize| y[first..].iter().step_by(width).copied().collect::<Vec<_>>();
+    let mut data = match width {
+        1 => Data::new(design, column(0)),
+        _ if spec.family == Family::Cox => Data::new(design, column(0)).event(column(1)),
+        _ => Data::new(design, Target::Several((0..width).map(|first| (first.to_string(), column(first))).collect())),
+    };
     if spec.weighted {
         data = data.weights(read(&folder, "weights", f64::from_le_bytes)?);
     }
     if spec.task == "cv" && spec.method.is_none() {
         data = data.fold_ids(read(&folder, "folds", i32::from_le_bytes)?);
     }
-    let mut options = Options::new().lambdas(spec.lambdas).l1_ratio(spec.l1_ratio).threads(threads);
+    let mut options = Options::new().lambdas(spec.lambdas).l1_ratio(spec.l1_ratio).family(spec.family).threads(threads);
+    options = if spec.penalty == "relaxed" { options.relax(true) } else { options.penalty(spec.penalty.parse()?) };
     if let Some(method) = spec.method {
         (options.method, options.lambdas) = (Some(method), None);
         options.folds = (method != Method::StandardNeural).then_some(5);

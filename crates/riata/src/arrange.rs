@@ -77,7 +77,12 @@ pub(crate) fn layout(design: &Design, schema: Schema, rows: &[usize], options: &
             let own = &columns[variable];
             layout.push_variable(own.len(), own.clone().filter_map(shifted), lower[variable], upper[variable]);
         }
-        layout.close_group(start, factors[first], group.iter().map(|&variable| columns[variable].len()).sum());
+        layout.close_group(
+            start,
+            factors[first],
+            group.iter().map(|&variable| columns[variable].len()).sum(),
+            group.len(),
+        );
     }
     Ok(layout)
 }

@@ -20,14 +20,14 @@ pub fn assess(data: &Data, options: &Options, observer: &dyn Observer) -> Result
     let many_ids = data.fold_ids.as_deref().filter(|ids| ids.iter().any(|&id| id >= 2));
     let splitter = Splitter { together: data.fold_by.as_deref().or(many_ids), ..job.splitter() };
     let plan = splitter.folds(&job.rows, OUTER_FOLDS, 1, Purpose::Assessment)?;
-    job.require_both_classes(&plan)?;
+    job.require_solvable(&plan)?;
     let count = plan.members.len() - 1;
     let sets = job.run(1, observer, |workers| {
         let score = |fold: usize| {
             let model = fit_rows(&job, &plan.training_rows(fold + 1), workers.part(fold, count))?;
-            Ok(model.held_out(data, &job.target, &plan.held_rows(fold + 1)))
+            model.held_out(data, &job.outcome, &plan.held_rows(fold + 1))
         };
         (0..count).map(score).collect::<Result<Vec<_>>>()
     })?;
-    Ok(Performance::in_detail(job.problem.family, &sets))
+    Ok(Performance::in_detail(&sets))
 }

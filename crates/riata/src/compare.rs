@@ -9,7 +9,7 @@ use crate::job::Job;
 use crate::split::{Plan, Purpose};
 use crate::statistics::{mean_and_sd, student};
 use crate::workers::{Observer, Workers};
-use crate::{Data, Family, List, Method, Options, Performance, Result};
+use crate::{Data, Family, List, Measure, Method, Options, Performance, Result};
 
 /// The paper cross-validates every method with this many folds.
 const FOLDS: usize = 5;
@@ -48,7 +48,7 @@ pub struct Figure {
 pub struct MethodResult {
     /// The method.
     pub method: Method,
-    /// The mean squared error on the test rows, or for classes the accuracy.
+    /// The comparison's `measure` on the test rows.
     pub score: Figure,
     /// The mean deviance on the test rows.
     pub deviance: Figure,
@@ -61,7 +61,7 @@ pub struct MethodResult {
 pub struct Comparison {
     /// The kind of target.
     pub family: Family,
-    /// What the scores are: `mse` or `accuracy`.
+    /// What the scores are: `mse`, `accuracy`, `c-index` or `deviance`.
     pub measure: &'static str,
     /// The number of splits.
     pub runs: usize,
@@ -119,7 +119,7 @@ pub fn compare(data: &Data, options: &Options, protocol: &Protocol, observer: &d
     {
         return Err(crate::Error::options(format!("{option} has no meaning for any of the methods compared")));
     }
-    let (first, family) = (&jobs[0], jobs[0].problem.family);
+    let (first, family) = (&jobs[0], jobs[0].response.family);
     let train_size = protocol.train_size.unwrap_or(first.rows.len() * 4 / 5);
     require!(
         (2..first.rows.len()).contains(&train_size),
@@ -144,7 +144,7 @@ pub fn compare(data: &Data, options: &Options, protocol: &Protocol, observer: &d
         });
         MethodResult { method: job.settings.method, score, deviance, kept }
     };
-    let measure = if family == Family::Binomial { "accuracy" } else { "mse" };
+    let measure = if family.has_classes() { "accuracy" } else { headline(family).word() };
     Ok(Comparison {
         family,
         measure,
@@ -153,6 +153,15 @@ pub fn compare(data: &Data, options: &Options, protocol: &Protocol, observer: &d
         test_size,
         methods: jobs.iter().enumerate().map(result).collect(),
     })
+}
+
+/// The measure that methods are compared by, unless the target is classes.
+fn headline(family: Family) -> Measure {
+    match family {
+        Family::Gaussian => Measure::Mse,
+        Family::Cox => Measure::Concordance,
+        _ => Measure::Deviance,
+    }
 }
 
 /// One run's split. Rows in time order cannot be shuffled, so there a window slides along them.
@@ -167,9 +176,9 @@ fn score_all(jobs: &[Job], split: &Plan, workers: Workers) -> Result<Vec<[f64; 3
     let (training, test) = (split.training_rows(1), split.held_rows(1));
     let score = |(index, job): (usize, &Job)| {
         let model = fit_rows(job, &training, workers.part(index, jobs.len()))?;
-        let scores = Performance::new(model.family, &[model.held_out(job.data, &job.target, &test)]).model;
+        let scores = Performance::new(&[model.held_out(job.data, &job.outcome, &test)?]).model;
         let get = |measure: &str| scores.get(measure).copied().unwrap_or(f64::NAN);
-        let score = if model.family == Family::Binomial { 1.0 - get("error") } else { get("mse") };
+        let score = if model.family.has_classes() { 1.0 - get("error") } else { get(headline(model.family).word()) };
         Ok([score, get("deviance"), model.effects().len() as f64 / model.predictors().count() as f64])
     };
     jobs.iter().enumerate().map(score).collect()

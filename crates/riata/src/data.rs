@@ -11,7 +11,7 @@ use crate::error::require;
 use crate::{Design, Encoding, Result, Target};
 
 /// Where a table keeps the things that are not predictors. A model remembers it, to read new tables.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Source {
     /// The target's column.
     pub target: String,
@@ -21,6 +21,15 @@ pub struct Source {
     pub offset: Option<String>,
     /// Codes that mean a missing value, beyond the usual ones.
     pub na: Vec<String>,
+    /// Whether the offset is the logarithm of its column.
+    #[serde(default)]
+    pub is_exposure: bool,
+    /// The column that says which times ended in an event.
+    #[serde(default)]
+    pub event: Option<String>,
+    /// The strata's column.
+    #[serde(default)]
+    pub strata: Option<String>,
 }
 
 /// The training rows and the validation rows of one fold.
@@ -49,6 +58,8 @@ pub struct Data<'a> {
     pub(crate) encodings: Vec<Encoding>,
     pub(crate) weights: Option<Vec<f64>>,
     pub(crate) offset: Option<Vec<f64>>,
+    pub(crate) event: Option<Target>,
+    pub(crate) strata: Option<Vec<String>>,
     pub(crate) fold_ids: Option<Vec<usize>>,
     pub(crate) fold_by: Option<Vec<usize>>,
     pub(crate) splits: Option<Vec<Split>>,
@@ -63,7 +74,7 @@ pub fn number_labels<T: Hash + Eq>(labels: impl IntoIterator<Item = T>) -> Vec<u
 impl<'a> Data<'a> {
     /// Predictors and a target.
     pub fn new(design: Design<'a>, target: impl Into<Target>) -> Self {
-        let source = Source { target: "y".to_owned(), weights: None, offset: None, na: Vec::new() };
+        let source = Source { target: "y".to_owned(), ..Source::default() };
         Self {
             design,
             source,
@@ -72,6 +83,8 @@ impl<'a> Data<'a> {
             encodings: Vec::new(),
             weights: None,
             offset: None,
+            event: None,
+            strata: None,
             fold_ids: None,
             fold_by: None,
             splits: None,
@@ -102,12 +115,40 @@ impl<'a> Data<'a> {
         self
     }
 
-    /// A known term of each row's linear predictor.
+    /// A known term of each row's linear predictor. With several classes or targets, a row of them for each row.
     #[must_use]
     pub fn offset(mut self, offset: impl Into<Vec<f64>>) -> Self {
         self.source.offset.get_or_insert_with(|| "offset".to_owned());
         self.offset = Some(offset.into());
         self
+    }
+
+    /// The time or the size that each row's count accrues over. Its logarithm is the offset.
+    #[must_use]
+    pub fn exposure(mut self, exposure: impl IntoIterator<Item = f64>) -> Self {
+        self.source.offset.get_or_insert_with(|| "exposure".to_owned());
+        self.source.is_exposure = true;
+        self.offset(exposure.into_iter().map(f64::ln).collect::<Vec<_>>())
+    }
+
+    /// For survival, whether each row's time, which is the target, ended in an event.
+    #[must_use]
+    pub fn event(mut self, event: impl Into<Target>) -> Self {
+        self.source.event.get_or_insert_with(|| "event".to_owned());
+        self.event = Some(event.into());
+        self
+    }
+
+    /// For survival, rows in one stratum share a baseline hazard.
+    #[must_use]
+    pub fn strata(mut self, strata: impl IntoIterator<Item = impl ToString>) -> Self {
+        self.source.strata.get_or_insert_with(|| "strata".to_owned());
+        self.strata = Some(strata.into_iter().map(|stratum| stratum.to_string()).collect());
+        self
+    }
+
+    pub(crate) fn event_name(&self) -> &str {
+        self.source.event.as_deref().unwrap_or_default()
     }
 
     /// Each row's cross-validation fold.
@@ -146,7 +187,8 @@ impl<'a> Data<'a> {
         let lengths = [
             ("the target", Some(self.target.len())),
             ("weights", self.weights.as_ref().map(Vec::len)),
-            ("offset", self.offset.as_ref().map(Vec::len)),
+            ("event", self.event.as_ref().map(Target::len)),
+            ("strata", self.strata.as_ref().map(Vec::len)),
             ("fold_ids", self.fold_ids.as_ref().map(Vec::len)),
             ("fold_by", self.fold_by.as_ref().map(Vec::len)),
         ];
@@ -171,7 +213,13 @@ impl<'a> Data<'a> {
                 require!(seen.insert(name), Data, "two columns are named '{name}'; rename one");
             }
         }
-        require_usable("the offset", self.offset.as_deref().unwrap_or_default())?;
+        let unexposed = self.offset.iter().flatten().position(|value| self.source.is_exposure && !value.is_finite());
+        require!(
+            unexposed.is_none(),
+            Data,
+            "the exposure at row index {} must be above 0 and finite",
+            unexposed.unwrap_or(0)
+        );
         let weights = self.row_weights();
         require_usable("the weight", &weights)?;
         if let Some(row) = weights.iter().position(|&weight| weight < 0.0) {
@@ -186,7 +234,30 @@ impl<'a> Data<'a> {
     }
 }
 
-pub(crate) fn require_usable(name: &str, values: &[f64]) -> Result<()> {
+/// Checks an offset that is given row after row, and lists it output after output.
+pub(crate) fn by_output(offset: Option<&[f64]>, height: usize, outputs: usize) -> Result<Option<Vec<f64>>> {
+    let Some(offset) = offset else { return Ok(None) };
+    let each =
+        if outputs > 1 { format!(", each of which needs one for each of {outputs} outputs") } else { String::new() };
+    require!(
+        offset.len() == height * outputs,
+        Data,
+        "offset has {} values, but X has {height} rows{each}",
+        offset.len()
+    );
+    let offset = transposed(offset, outputs);
+    offset.chunks(height.max(1)).try_for_each(|output| require_usable("the offset", output))?;
+    Ok(Some(offset))
+}
+
+/// Values in lines of `length`, listed across those lines instead.
+pub(crate) fn transposed(values: &[f64], length: usize) -> Vec<f64> {
+    let mut across = Vec::with_capacity(values.len());
+    (0..length).for_each(|first| across.extend(values.iter().skip(first).step_by(length)));
+    across
+}
+
+fn require_usable(name: &str, values: &[f64]) -> Result<()> {
     match values.iter().position(|&value| !is_usable(value)) {
         Some(row) => Err(unusable(values[row], &format!("{name} at row index {row}"))),
         None => Ok(()),

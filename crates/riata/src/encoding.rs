@@ -30,6 +30,8 @@ pub enum Kind {
     Date {
         /// Whether `01/02/2024` is in February, if the training rows had such dates.
         day_first: Option<bool>,
+        /// The middle of the training rows' years. A year of two digits is the one nearest to it.
+        middle_year: i32,
     },
     /// With two levels, one column that marks the second. With more, a column for each.
     Category {

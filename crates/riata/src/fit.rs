@@ -1,14 +1,20 @@
 //! A whole fit: paths, a choice, and the model that results.
 
 use crate::choice::{self, Choice};
+use crate::data::by_output;
 use crate::error::require;
 use crate::job::Job;
-use crate::model::Variable;
-use crate::path::{Record, Route, Trace, trace};
+use crate::kernels::dot;
+use crate::options::Budget;
+use crate::response::Response;
 use crate::split::Plan;
 use crate::sums::Study;
+use crate::walks::{self, Walk};
 use crate::workers::{Observer, Workers};
-use crate::{CrossValidation, Curve, Data, Method, Model, Options, Origin, Path, Performance, Result, Solution, notes};
+use crate::{
+    CrossValidation, Curve, Data, Method, Model, Options, Origin, Path, Performance, Result, Solution, Survival,
+    Variable, notes, stages,
+};
 
 /// Fits a model; by default, the lasso with lambda chosen by 10-fold cross-validation.
 ///
@@ -17,7 +23,7 @@ pub fn fit(data: &Data, options: &Options, observer: &dyn Observer) -> Result<Mo
     let job = Job::new(data, options)?;
     let mut model = job.run(job.settings.repeats, observer, |workers| fit_rows(&job, &job.rows, workers))?;
     if !job.test_rows.is_empty() {
-        model.test = Some(Performance::in_detail(model.family, &[model.held_out(data, &job.target, &job.test_rows)]));
+        model.test = Some(Performance::in_detail(&[model.held_out(data, &job.outcome, &job.test_rows)?]));
     }
     Ok(model)
 }
@@ -46,40 +52,51 @@ pub fn path(data: &Data, options: &Options, observer: &dyn Observer) -> Result<P
     options.refuse_tuning("for a path, which is not cross-validated")?;
     let job = Job::new(data, options)?;
     require!(job.settings.l1_ratios.len() == 1, Options, "a path takes one l1_ratio");
-    let method = job.settings.method;
-    require!(
-        matches!(method, Method::Statistical | Method::RestrictedNeural),
-        Options,
-        "the method {method} has no path without held-out rows"
-    );
+    require!(!job.settings.relaxes, Options, "relax has no meaning for a path, as its blend is tuned on folds");
     let folded = data.fold_ids.is_some() || data.fold_by.is_some() || data.splits.is_some();
     require!(
         !folded && job.test_rows.is_empty(),
         Options,
         "folds and test sets have no meaning for a path, which holds no rows out"
     );
-    job.run(1, observer, |workers| {
-        let plan = Plan::plain(job.problem.height(), &job.rows);
-        let study = Study::new(&job.problem, &plan, job.settings.measure, workers)?;
-        Ok(Path::new(&mut trace_each_mix(&job, &study, workers)?[0].1[0]))
-    })
+    plain_path(&job, None, observer)
 }
 
-/// For each value of `l1_ratio`, that value and every member's trace.
-fn trace_each_mix(job: &Job, study: &Study, workers: Workers) -> Result<Vec<(f64, Vec<Trace>)>> {
-    let settings = &job.settings;
-    let tall = job.problem.effective_rows(&study.plan.training_rows(0)) > job.names.len() as f64;
-    let walk = |(index, &l1_ratio): (usize, &f64)| {
-        let (grid, l1_ratio) = settings.grid(l1_ratio, tall);
-        let record = match settings.method {
-            Method::StandardNeural => Record::Folds,
-            method if method.votes() || settings.keep_folds => Record::All,
-            _ => Record::First,
-        };
-        let route = Route { grid: &grid, tol: settings.tol, record, trainer: settings.trainer };
-        Ok((l1_ratio, trace(study, route, workers.part(index, settings.l1_ratios.len()))?))
-    };
-    settings.l1_ratios.iter().enumerate().map(walk).collect()
+/// A model's solutions at other values of lambda: solved, never interpolated, from the largest down.
+///
+/// `data` and `options` are those that it was fitted with. It keeps the model's `l1_ratio` and blend.
+pub fn solve_at(
+    data: &Data,
+    options: &Options,
+    model: &Model,
+    lambdas: &[f64],
+    observer: &dyn Observer,
+) -> Result<Path> {
+    let mut job = Job::new(data, options)?;
+    require!(
+        (&job.names, job.rows.len(), &data.source) == (&model.feature_names, model.rows, &model.source)
+            && (job.response.family, job.settings.penalty) == (model.family, model.penalty),
+        Data,
+        "these are not the data and the options that the model was fitted with"
+    );
+    job.settings.fix(model.l1_ratio, lambdas)?;
+    plain_path(&job, model.blend, observer)
+}
+
+fn plain_path(job: &Job, blend: Option<f64>, observer: &dyn Observer) -> Result<Path> {
+    let method = job.settings.method;
+    require!(
+        matches!(method, Method::Statistical | Method::RestrictedNeural),
+        Options,
+        "the method {method} has no path without held-out rows"
+    );
+    job.run(1, observer, |workers| {
+        let plan = Plan::plain(job.problem.height(), &job.rows);
+        job.require_solvable(&plan)?;
+        let mut walks = walks::trace_all(job, &walks::study(job, &plan, workers)?, workers)?;
+        let wanted = walks.iter().position(|walk| walk.blend == blend).unwrap_or(0);
+        Ok(Path::new(&mut walks[wanted].traces[0]))
+    })
 }
 
 /// The whole fit, choice included, on some of the job's rows.
@@ -87,19 +104,18 @@ pub(crate) fn fit_rows(job: &Job, rows: &[usize], workers: Workers) -> Result<Mo
     let settings = &job.settings;
     let tuned = !settings.is_fixed() || job.data.splits.is_some();
     let plan = if tuned { job.folds(rows)? } else { Plan::plain(job.problem.height(), rows) };
-    job.require_both_classes(&plan)?;
-    let study = Study::new(&job.problem, &plan, settings.measure, workers)?;
-    let mut mixes = trace_each_mix(job, &study, workers)?;
+    job.require_solvable(&plan)?;
+    let study = walks::study(job, &plan, workers)?;
+    let mut walks = walks::trace_all(job, &study, workers)?;
 
     let held: Vec<f64> = job.problem.member_weights(&plan)[1..].iter().map(|&(_, held)| held).collect();
-    let curves =
-        mixes.iter().map(|(l1_ratio, traces)| Curve::new(*l1_ratio, &traces[1..], &held, plan.repeats, settings));
-    let cv = if tuned {
-        Some(CrossValidation::new(curves.collect::<Result<_>>()?, &plan, settings.measure, settings.rule))
-    } else {
-        None
-    };
-    let (l1_ratio, mut traces) = mixes.swap_remove(cv.as_ref().map_or(0, |cv| cv.best));
+    let curves = walks
+        .iter()
+        .map(|walk| Curve::new((walk.l1_ratio, walk.blend), &walk.traces[1..], &held, plan.repeats, settings));
+    let cv = tuned
+        .then(|| Ok(CrossValidation::new(curves.collect::<Result<_>>()?, &plan, settings.measure, settings.rule)))
+        .transpose()?;
+    let Walk { l1_ratio, blend, mut traces } = walks.swap_remove(cv.as_ref().map_or(0, |cv| cv.best));
     let (choice, traced) = match &cv {
         Some(cv) if settings.method.votes() => (choice::vote(&study, &traces, cv.curve(), settings, workers)?, 0),
         Some(_) if settings.method == Method::StandardNeural => {
@@ -115,23 +131,39 @@ pub(crate) fn fit_rows(job: &Job, rows: &[usize], workers: Workers) -> Result<Mo
         .map(|trace| std::mem::take(&mut trace.history))
         .filter(|_| settings.method.is_neural())
         .collect();
+    let confidence = match settings.budget {
+        Some(Budget::Experts { rates, .. }) => Some((-dot(&rates, &stages::spending(&study, &solution))).exp()),
+        _ => None,
+    };
+    let Response { family, classes, outputs, survival } = job.response.clone();
     let mut model = Model {
-        family: job.problem.family,
+        family,
         method: settings.method,
+        penalty: settings.penalty,
         source: job.data.source.clone(),
-        classes: job.classes.clone(),
+        positives: (classes.is_some() || survival.is_some())
+            .then(|| rows.iter().filter(|&&row| job.outcome.values[row] == 1.0).count()),
+        classes,
+        outputs,
+        survival: survival.map(|(event, ties)| Survival { event, ties, baselines: Vec::new() }),
         feature_names: job.names.clone(),
         encodings: job.data.encodings.clone(),
         rows: rows.len(),
-        positives: job.classes.as_ref().map(|_| rows.iter().filter(|&&row| job.target[row] == 1.0).count()),
         lambda,
         l1_ratio,
+        blend,
+        budget: settings.budget.map(|budget| match budget {
+            Budget::Bound(bound) => bound,
+            Budget::Experts { rates: [sums, distances], bound } => bound / if sums > 0.0 { sums } else { distances },
+        }),
+        confidence,
         selected: rank(&study, &solution, strict.as_ref()),
         solution,
         gap,
         votes,
         training,
-        null_intercept: traces[0].null_intercept,
+        null_intercept: traces[0].null.intercept,
+        null_rest: traces[0].null.rest.iter().map(|output| output.intercept).collect(),
         path: Path::new(&mut traces[traced]),
         cv: cv.filter(|_| settings.method != Method::StandardNeural),
         test: None,
@@ -141,15 +173,40 @@ pub(crate) fn fit_rows(job: &Job, rows: &[usize], workers: Workers) -> Result<Mo
         origin: Origin::default(),
     };
     model.path_sds = path_sds(&study, &model);
+    model.estimate_baselines(job.data, &job.outcome, rows)?;
+    if let Some(cv) = model.cv.as_mut().filter(|_| settings.keep_folds) {
+        cv.predictors = out_of_fold(job, &plan, cv)?;
+    }
     model.notes = notes::about(job, &study, &traces, &model);
     model.notes.extend(note);
     Ok(model)
 }
 
+/// As `CrossValidation::predictors`.
+fn out_of_fold(job: &Job, plan: &Plan, cv: &CrossValidation) -> Result<Vec<f64>> {
+    let (height, outputs, curve) = (job.problem.height(), job.outcome.outputs, cv.curve());
+    let (mut sums, mut counts) = (vec![0.0; height * outputs], vec![0.0; height]);
+    let offset = by_output(job.data.offset.as_deref(), height, outputs)?;
+    for (fold, solutions) in curve.fold_solutions.iter().enumerate() {
+        let predictor = solutions[curve.step(cv.rule)].apply(&job.data.design, offset.as_deref());
+        for row in plan.held_rows(fold + 1) {
+            (0..outputs).for_each(|output| sums[row * outputs + output] += predictor[output * height + row]);
+            counts[row] += 1.0;
+        }
+    }
+    Ok(sums.iter().enumerate().map(|(cell, sum)| sum / counts[cell / outputs]).collect())
+}
+
 /// The standard deviation of each column that is anywhere on the path, in rising order.
 fn path_sds(study: &Study, model: &Model) -> Vec<(usize, f64)> {
     let mut used = vec![false; model.feature_names.len()];
-    model.path.solutions.iter().flat_map(|solution| &solution.columns).for_each(|&column| used[column] = true);
+    model
+        .path
+        .solutions
+        .iter()
+        .flat_map(Solution::outputs)
+        .flat_map(|output| &output.columns)
+        .for_each(|&column| used[column] = true);
     let mut sds: Vec<_> =
         study.column_moments().filter(|moments| used[moments.0]).map(|(column, _, sd)| (column, sd)).collect();
     sds.sort_unstable_by_key(|&(column, _)| column);
@@ -158,11 +215,15 @@ fn path_sds(study: &Study, model: &Model) -> Vec<(usize, f64)> {
 
 /// The solution's columns, ordered by the standard deviation of their contribution.
 fn rank(study: &Study, solution: &Solution, strict: Option<&Solution>) -> Vec<Variable> {
+    let size = |solution: &Solution, column: usize| {
+        solution.outputs().map(|output| output.coefficient(column)).fold(0.0, f64::hypot)
+    };
+    let used = solution.used_columns();
     let mut variables: Vec<(f64, Variable)> = (study.column_moments())
-        .filter(|&(column, ..)| solution.coefficient(column) != 0.0)
+        .filter(|(column, ..)| used.binary_search(column).is_ok())
         .map(|(column, mean, sd)| {
-            let survives_1se = strict.map(|strict| strict.coefficient(column) != 0.0);
-            (sd * solution.coefficient(column).abs(), Variable { column, mean, sd, survives_1se, range: None })
+            let survives_1se = strict.map(|strict| size(strict, column) != 0.0);
+            (sd * size(solution, column), Variable { column, mean, sd, survives_1se, range: None })
         })
         .collect();
     variables.sort_by(|a, b| b.0.total_cmp(&a.0));

@@ -1,13 +1,18 @@
 //! Data and options, checked against each other and ready to fit on any subset of the rows.
 
+use std::borrow::Cow;
+
 use crate::data::number_labels;
 use crate::encoding::Schema;
 use crate::error::require;
+use crate::family::Outcome;
 use crate::options::Settings;
 use crate::problem::{Problem, sample_rows};
+use crate::response::Response;
 use crate::split::{Partition, Plan, Purpose, Splitter, plan_from_splits};
+use crate::statistics::mean_and_variance;
 use crate::workers::{Observer, Workers};
-use crate::{Classes, Data, Family, Label, Method, Options, Result, arrange};
+use crate::{Data, Family, Label, Method, Options, Result, arrange};
 
 /// The share of the rows on which the standard network is validated.
 const VALIDATION_SHARE: f64 = 0.2;
@@ -16,13 +21,69 @@ pub(crate) struct Job<'a> {
     pub data: &'a Data<'a>,
     pub settings: Settings,
     pub names: Vec<String>,
-    pub classes: Option<Classes>,
+    pub response: Response,
     /// The target as numbers, before any offset or shift is taken from it.
-    pub target: Vec<f64>,
+    pub outcome: Outcome,
+    strata: Option<Vec<usize>>,
     pub problem: Problem<'a>,
     /// The rows of positive weight that are not in the test set.
     pub rows: Vec<usize>,
     pub test_rows: Vec<usize>,
+}
+
+/// Refuses the options that these folds, or the lack of any, leave with no meaning.
+fn check_folds(data: &Data, options: &Options, settings: &Settings) -> Result<()> {
+    if settings.is_fixed() && data.splits.is_none() {
+        let reason = "with a single penalty, which is fitted without cross-validation";
+        options.refuse_tuning(reason)?;
+        require!(data.fold_ids.is_none(), Options, "fold_ids has no meaning {reason}");
+    }
+    if data.fold_ids.is_some() || data.splits.is_some() {
+        options.refuse_drawing()?;
+        require!(
+            settings.method != Method::StandardNeural,
+            Options,
+            "given folds have no meaning for the method standard-neural, which draws one validation split"
+        );
+    }
+    let alone =
+        data.fold_ids.is_none() && data.fold_by.is_none() && !settings.time_ordered && settings.test_size.is_none();
+    require!(
+        data.splits.is_none() || (alone && settings.budget.is_none()),
+        Options,
+        "given splits cannot be combined with fold_ids, fold_by, time_ordered, test_size or a budget"
+    );
+    Ok(())
+}
+
+/// Takes from the target, or adds to the offset, a constant near the intercept of each output. Returns those.
+fn shift(outcome: &mut Outcome, offset: &mut Option<Vec<f64>>, rows: &[usize], has_intercept: bool) -> Vec<f64> {
+    let (loss, height) = (outcome.family.loss(), outcome.height());
+    if loss.is_quadratic() {
+        crate::kernels::add_scaled(&mut outcome.values, -1.0, &offset.take().unwrap_or_default());
+        let centre = |values: &mut [f64]| {
+            let median = if has_intercept {
+                *sample_rows(rows).map(|row| values[row]).select_nth_unstable_by(3, f64::total_cmp).1
+            } else {
+                0.0
+            };
+            values.iter_mut().for_each(|value| *value -= median);
+            median
+        };
+        return outcome.values.chunks_mut(height).map(centre).collect();
+    }
+    if !(loss.has_log_link() && has_intercept) {
+        return vec![0.0; outcome.outputs];
+    }
+    // Newton's method crosses only about one unit of an exponential in a step.
+    let (offset, mean) = (offset.get_or_insert_with(|| vec![0.0; height]), |value: &dyn Fn(usize) -> f64| {
+        mean_and_variance(rows.iter().map(|&row| (value(row), 1.0))).0
+    });
+    let highest = rows.iter().map(|&row| offset[row]).fold(f64::MIN, f64::max);
+    let ratio = mean(&|row| outcome.values[row]) / mean(&|row| (offset[row] - highest).exp());
+    let shift = (ratio.max(f64::MIN_POSITIVE).ln() - highest).round();
+    offset.iter_mut().for_each(|value| *value += shift);
+    vec![shift]
 }
 
 impl<'a> Job<'a> {
@@ -30,45 +91,19 @@ impl<'a> Job<'a> {
         let settings = Settings::new(options)?;
         let (rows, weights, name) = (data.checked_rows()?, data.row_weights(), &data.source.target);
         require!(data.design.columns() > 0, Data, "there are no predictors");
-        let classes = data.target.classes(name, &rows, &weights, options.family, options.positive.as_ref())?;
-        let family = if classes.is_some() { Family::Binomial } else { Family::Gaussian };
+        let response = Response::infer(data, &rows, &weights, options)?;
+        let (family, measure) = (response.family, settings.measure);
         require!(
-            settings.measure.suits(family),
+            measure.suits(family),
             Options,
-            "the measure {} is for classes, and '{name}' is treated as numbers",
-            settings.measure
+            "the measure {measure} has no meaning here, as '{name}' is fitted by the family {family}"
         );
-        let target = data.target.encode(name, &weights, classes.as_ref())?;
-        if settings.is_fixed() && data.splits.is_none() {
-            let reason = "with a single penalty, which is fitted without cross-validation";
-            options.refuse_tuning(reason)?;
-            require!(data.fold_ids.is_none(), Options, "fold_ids has no meaning {reason}");
-        }
-        if data.fold_ids.is_some() || data.splits.is_some() {
-            options.refuse_drawing()?;
-        }
-        let given_folds = data.fold_ids.is_some() || data.splits.is_some();
-        require!(
-            !(given_folds && settings.method == Method::StandardNeural),
-            Options,
-            "given folds have no meaning for the method standard-neural, which draws one validation split"
-        );
-        let alone =
-            data.fold_ids.is_none() && data.fold_by.is_none() && !settings.time_ordered && settings.test_size.is_none();
-        require!(
-            data.splits.is_none() || alone,
-            Options,
-            "given splits cannot be combined with fold_ids, fold_by, time_ordered or test_size"
-        );
-
+        let outcome = response.encode(data, &weights)?;
+        check_folds(data, options, &settings)?;
+        let strata = outcome.strata();
         let (rows, test_rows) = match settings.test_size {
             Some(share) => {
-                let plan = splitter(data, &settings, classes.as_ref().map(|_| &target[..])).hold_out(
-                    &rows,
-                    share,
-                    Purpose::Test,
-                    0,
-                )?;
+                let plan = splitter(data, &settings, strata.as_deref()).hold_out(&rows, share, Purpose::Test, 0)?;
                 (plan.training_rows(1), plan.held_rows(1))
             }
             None => (rows, Vec::new()),
@@ -81,30 +116,28 @@ impl<'a> Job<'a> {
         if rows.len() < data.design.rows() || layout.width() <= names.len() {
             data.design.require_usable(data.names.as_deref())?;
         }
-        let (mut working, mut target_shift, mut offset) = (target.clone(), 0.0, data.offset.as_deref());
-        if family.loss().is_quadratic() {
-            crate::kernels::add_scaled(&mut working, -1.0, offset.take().unwrap_or_default());
-            if settings.intercept {
-                let mut sample = sample_rows(&rows).map(|row| working[row]);
-                target_shift = *sample.select_nth_unstable_by(3, f64::total_cmp).1;
-                working.iter_mut().for_each(|value| *value -= target_shift);
-            }
-        }
-        let Settings { standardize, intercept, .. } = settings;
-        let (design, target_values) = (&data.design, working.into());
+        let (mut working, mut offset) =
+            (outcome.clone(), crate::data::by_output(data.offset.as_deref(), data.design.rows(), outcome.outputs)?);
+        let shifts = shift(&mut working, &mut offset, &rows, settings.intercept);
         let problem = Problem {
-            design,
+            design: &data.design,
             names: data.names.as_deref(),
-            family,
-            target: target_values,
-            target_shift,
-            offset,
+            outcome: Cow::Owned(working),
+            shifts,
+            offset: offset.map(Cow::Owned),
+            by_output: options.by_class == Some(true),
+            anchor: (family == Family::Multinomial).then(|| outcome.heaviest(&weights)),
+            taper: settings.taper,
             weights,
-            standardize,
-            intercept,
+            standardize: settings.standardize,
+            intercept: settings.intercept,
             layout,
         };
-        Ok(Self { data, settings, names, classes, target, problem, rows, test_rows })
+        Ok(Self { data, settings, names, response, outcome, strata, problem, rows, test_rows })
+    }
+
+    pub fn schema(&self) -> Schema<'_> {
+        Schema { names: &self.names, encodings: &self.data.encodings }
     }
 
     /// Runs `work` with the threads that the options allow, if that many fits are worth them.
@@ -114,11 +147,11 @@ impl<'a> Job<'a> {
         observer: &dyn Observer,
         work: impl FnOnce(Workers<'_>) -> Result<T> + Send,
     ) -> Result<T> {
-        Workers::run(self.settings.threads, self.data.design.stored() * fits, observer, work)
+        Workers::run(self.settings.threads, self.data.design.stored() * fits * self.outcome.outputs, observer, work)
     }
 
     pub fn splitter(&self) -> Splitter<'_> {
-        splitter(self.data, &self.settings, self.classes.as_ref().map(|_| &self.target[..]))
+        splitter(self.data, &self.settings, self.strata.as_deref())
     }
 
     /// The folds, or the validation split, on which to choose a model for `rows`.
@@ -140,30 +173,30 @@ impl<'a> Job<'a> {
         })
     }
 
-    /// A logistic fit to rows of one class has no solution.
-    pub fn require_both_classes(&self, plan: &Plan) -> Result<()> {
-        let Some(classes) = &self.classes else { return Ok(()) };
-        let advice = match (&classes.positive, self.settings.time_ordered, &self.data.fold_by) {
-            (_, true, _) => "With time_ordered, the earliest rows must hold both classes",
-            (_, _, Some(_)) => "With fold_by, each class must be spread over several groups",
-            (Label::Number(number), ..) if *number != 1.0 => {
+    /// A fit to rows that lack a class, or have no event or no count, has no solution.
+    pub fn require_solvable(&self, plan: &Plan) -> Result<()> {
+        let advice = match (&self.response.classes, self.settings.time_ordered, &self.data.fold_by) {
+            (_, true, _) => "With time_ordered, the earliest rows must have some",
+            (_, _, Some(_)) => "With fold_by, it must be spread over several groups",
+            (Some(classes), ..) if matches!(classes.positive, Label::Number(number) if number != 1.0) => {
                 "Two values are taken for classes; set family to gaussian if they are measurements"
+            }
+            _ if self.response.family == Family::Multinomial => {
+                "Correct it, merge it with another class, or list it under na"
             }
             _ => "Add rows of it, choose other folds, or give one lambda",
         };
-        for (code, class) in [(0.0, &classes.negative), (1.0, &classes.positive)] {
-            let in_class = |member: usize| {
-                let trains = move |label| plan.members[member].trains_on(label);
-                plan.labels(member)
-                    .iter()
-                    .zip(&self.target)
-                    .filter(move |&(&label, &value)| value == code && trains(label))
+        for (needed, has_it) in self.response.needs(&self.outcome, self.data) {
+            let among = |member: usize| {
+                let (labels, member) = (plan.labels(member), plan.members[member]);
+                (0..labels.len()).filter(move |&row| member.trains_on(labels[row])).filter(|&row| has_it(row))
             };
+            require!(among(0).next().is_some(), Data, "no row has {needed}, so there is nothing to fit");
             require!(
-                (0..plan.members.len()).all(|member| in_class(member).next().is_some()),
+                (1..plan.members.len()).all(|member| among(member).next().is_some()),
                 Data,
-                "the class '{class}' has {} of the {} rows, and some split has none of it to train on. {advice}",
-                in_class(0).count(),
+                "{needed} has {} of the {} rows, and some split has none of it to train on. {advice}",
+                among(0).count(),
                 plan.training_rows(0).len()
             );
         }
@@ -171,7 +204,7 @@ impl<'a> Job<'a> {
     }
 }
 
-fn splitter<'b>(data: &'b Data, settings: &Settings, classes: Option<&'b [f64]>) -> Splitter<'b> {
+fn splitter<'b>(data: &'b Data, settings: &Settings, classes: Option<&'b [usize]>) -> Splitter<'b> {
     Splitter {
         height: data.design.rows(),
         classes,

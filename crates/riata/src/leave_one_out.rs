@@ -21,7 +21,8 @@ pub fn leave_one_out(data: &Data, options: &Options, observer: &dyn Observer) ->
         _ => &[],
     };
     require!(
-        problem.family == Family::Gaussian
+        problem.outcome.family == Family::Gaussian
+            && problem.outputs() == 1
             && plain
             && job.test_rows.is_empty()
             && job.rows.len() > 1
@@ -40,7 +41,7 @@ pub fn leave_one_out(data: &Data, options: &Options, observer: &dyn Observer) ->
         )
     })?;
     for residuals in &mut predictions {
-        residuals.iter_mut().zip(&job.target).for_each(|(residual, target)| *residual = target - *residual);
+        residuals.iter_mut().zip(&job.outcome.values).for_each(|(residual, target)| *residual = target - *residual);
     }
     Ok(predictions)
 }

@@ -1,5 +1,5 @@
 //! Exact, fast, cross-validated sparse regression: the lasso, ridge, the elastic net and the group
-//! lasso, linear and logistic.
+//! lasso, for numbers, classes, counts and survival.
 //!
 //! ```
 //! use riata::{Data, Design, Options, UNWATCHED};
@@ -38,6 +38,7 @@ mod fit;
 mod job;
 mod kernels;
 mod keyword;
+mod label;
 mod leave_one_out;
 mod measure;
 mod model;
@@ -47,11 +48,14 @@ mod options;
 mod path;
 mod penalty;
 mod problem;
+mod response;
 mod simulate;
 mod split;
+mod stages;
 mod statistics;
 mod sums;
 mod target;
+mod walks;
 mod workers;
 
 pub use assess::assess;
@@ -61,17 +65,18 @@ pub use data::{Data, Source, Split, number_labels};
 pub use design::{Design, LARGEST_VALUE, Values};
 pub use encoding::{Encoding, Kind, Level, Predictor};
 pub use error::{Error, Result};
-pub use family::Family;
-pub use fit::{fit, path, test_rows};
+pub use family::{Family, Ties};
+pub use fit::{fit, path, solve_at, test_rows};
+pub use label::Label;
 pub use leave_one_out::leave_one_out;
 pub use measure::Measure;
 pub use model::{
-    Band, Confusion, Contrast, Diagnostics, Effect, Explanation, FORMAT_VERSION, Model, Origin, Path, Performance,
-    Share, Variable,
+    Band, Baseline, Confusion, Contrast, Diagnostics, Effect, Explanation, FORMAT_VERSION, Model, Origin, Output, Path,
+    Performance, Share, Survival, Variable,
 };
 pub use names::{find_column, fold, list_some};
-pub use options::{Ballot, ColumnKey, Groups, List, Method, Options, PerColumn, Rule};
+pub use options::{Ballot, ColumnKey, Groups, List, Method, Options, Penalty, PerColumn, Rule};
 pub use path::{Convention, History, Solution};
 pub use simulate::{Simulation, simulate};
-pub use target::{Classes, Label, Target};
+pub use target::{Classes, Target};
 pub use workers::{Observer, UNWATCHED};

@@ -1,6 +1,7 @@
 //! Ways to score predictions.
 
-use crate::family::{Family, Scored};
+use crate::family::{Family, Sample};
+use crate::kernels::{dot, total};
 use crate::keywords;
 use crate::problem::effective_count;
 use crate::statistics::{Z, mean_and_variance, share_interval};
@@ -8,75 +9,123 @@ use crate::statistics::{Z, mean_and_variance, share_interval};
 keywords! {
     /// How held-out predictions are scored.
     Measure, "measure" {
-        /// Mean deviance; for numbers, the mean squared error.
+        /// Mean deviance; for the gaussian family, the mean squared error.
         Deviance = "deviance",
-        /// Mean squared error; for classes, that of the probability (the Brier score).
+        /// Mean squared error, summed over the outputs; for classes, that of the probability (the Brier score).
         Mse = "mse",
-        /// Mean absolute error.
+        /// Mean absolute error, summed over the outputs.
         Mae = "mae",
         /// The share of rows given the wrong class.
         Error = "error",
         /// The area under the ROC curve; higher is better.
         Auc = "auc",
+        /// Harrell's concordance index for survival; higher is better.
+        Concordance = "c-index",
     }
 }
 
 impl Measure {
     /// Whether the measure has a meaning for the family.
     pub fn suits(self, family: Family) -> bool {
-        family == Family::Binomial || !matches!(self, Self::Error | Self::Auc)
+        match self {
+            Self::Deviance => true,
+            Self::Mse | Self::Mae => family != Family::Cox,
+            Self::Error => family.has_classes(),
+            Self::Auc => family == Family::Binomial,
+            Self::Concordance => family == Family::Cox,
+        }
     }
 
     /// The value with its sign set so that lower is better.
     pub(crate) fn as_loss(self, value: f64) -> f64 {
-        if self == Self::Auc { -value } else { value }
+        if matches!(self, Self::Auc | Self::Concordance) { -value } else { value }
     }
 
-    /// The measure over the rows. AUC is NaN unless both classes are among them.
-    pub(crate) fn of(self, family: Family, rows: &[Scored]) -> f64 {
-        let miss = |row: &Scored| family.mean(row.predictor) - row.target;
-        let weight: f64 = rows.iter().map(|row| row.weight).sum();
-        let mean = |term: &dyn Fn(&Scored) -> f64| rows.iter().map(|row| row.weight * term(row)).sum::<f64>() / weight;
+    /// Each row's own score, for a measure that is a mean of them.
+    fn by_row(self, sample: &Sample, predictor: &[f64]) -> Vec<f64> {
+        let (outcome, height) = (&sample.outcome, sample.weights.len());
         match self {
-            Self::Deviance => 2.0 * family.loss().total_loss(rows) / weight,
-            Self::Mse => mean(&|row| miss(row).powi(2)),
-            Self::Mae => mean(&|row| miss(row).abs()),
-            Self::Error => mean(&|row| f64::from((row.predictor > 0.0) != (row.target == 1.0))),
-            Self::Auc => area_under_curve(rows),
+            Self::Error if outcome.outputs == 1 => predictor
+                .iter()
+                .zip(&outcome.values)
+                .map(|(&value, &class)| f64::from((value > 0.0) != (class == 1.0)))
+                .collect(),
+            Self::Error => outcome
+                .highest(predictor)
+                .into_iter()
+                .enumerate()
+                .map(|(row, class)| 1.0 - outcome.values[class * height + row])
+                .collect(),
+            Self::Mse | Self::Mae => {
+                let mut scores = vec![0.0; height];
+                for (cell, (mean, target)) in sample.means(predictor).into_iter().zip(&outcome.values).enumerate() {
+                    scores[cell % height] +=
+                        if self == Self::Mse { (mean - target).powi(2) } else { (mean - target).abs() };
+                }
+                scores
+            }
+            _ => (0..height)
+                .map(|row| self.of(&outcome.sample(&[row], &sample.weights), &outcome.pick(predictor, &[row])))
+                .collect(),
         }
     }
 
-    /// A 95% interval around the `score` of these rows, taken as independent draws.
-    pub(crate) fn interval(self, family: Family, rows: &[Scored], score: f64) -> (f64, f64) {
-        let count = effective_count(rows.iter().map(|row| row.weight));
+    /// The measure over the rows. AUC and the concordance are NaN if there is no pair to compare.
+    pub(crate) fn of(self, sample: &Sample, predictor: &[f64]) -> f64 {
+        let (outcome, weights) = (&sample.outcome, &sample.weights);
         match self {
+            Self::Deviance => {
+                2.0 * outcome.family.loss().evaluate(sample.rows(), predictor, &mut predictor.to_vec()).loss
+                    / total(weights)
+            }
+            Self::Mse | Self::Mae | Self::Error => dot(weights, &self.by_row(sample, predictor)) / total(weights),
+            Self::Auc => area_under_curve(&outcome.values, weights, predictor),
+            Self::Concordance => outcome
+                .risk_sets
+                .as_ref()
+                .map_or(f64::NAN, |sets| sets.concordance(&outcome.values, weights, predictor)),
+        }
+    }
+
+    /// A 95% interval around the pooled `score` of these samples and their predictors, with rows taken as independent.
+    pub(crate) fn interval(self, parts: &[(&Sample, &[f64])], score: f64) -> Option<(f64, f64)> {
+        let weights = parts.iter().flat_map(|(sample, _)| &sample.weights).copied();
+        let count = effective_count(weights.clone());
+        let (low, high) = match self {
+            _ if parts.iter().any(|(sample, _)| sample.outcome.risk_sets.is_some()) => return None,
             Self::Error => share_interval(score, count),
-            Self::Auc => {
-                let positives = count * mean_and_variance(rows.iter().map(|row| (row.target, row.weight))).0;
+            Self::Auc | Self::Concordance => {
+                let positives = count
+                    * mean_and_variance(
+                        parts.iter().flat_map(|(sample, _)| &sample.outcome.values).copied().zip(weights),
+                    )
+                    .0;
                 // Hanley and McNeil's variance, as the number of coin tosses that would give it.
                 let shape = |share: f64| share / (1.0 + share);
                 let spread = 1.0 + (positives - 1.0) * shape(1.0 - score) + (count - positives - 1.0) * shape(score);
                 share_interval(score, positives * (count - positives) / spread)
             }
             Self::Deviance | Self::Mse | Self::Mae => {
-                let terms: Vec<_> = rows.iter().map(|row| (self.of(family, &[*row]), row.weight)).collect();
-                let error = (mean_and_variance(terms.iter().copied()).1 / (count - 1.0)).sqrt();
+                let terms: Vec<f64> =
+                    parts.iter().flat_map(|(sample, predictor)| self.by_row(sample, predictor)).collect();
+                let error = (mean_and_variance(terms.iter().copied().zip(weights)).1 / (count - 1.0)).sqrt();
                 // Losses are skewed, and their mean is nearer to normal in logarithms.
                 let factor = (Z * error / score).exp();
                 (score / factor, score * factor)
             }
-        }
+        };
+        (high - low).is_finite().then_some((low, high))
     }
 }
 
 /// The weighted share of positive-negative pairs that are ranked rightly; a tie counts half.
-fn area_under_curve(rows: &[Scored]) -> f64 {
-    let mut rows = rows.to_vec();
-    rows.sort_by(|a, b| a.predictor.total_cmp(&b.predictor));
+fn area_under_curve(classes: &[f64], weights: &[f64], predictor: &[f64]) -> f64 {
+    let mut order: Vec<usize> = (0..classes.len()).collect();
+    order.sort_by(|&a, &b| predictor[a].total_cmp(&predictor[b]));
     let (mut area, mut negatives, mut positives) = (0.0, 0.0, 0.0);
-    for tied in rows.chunk_by(|a, b| a.predictor == b.predictor) {
-        let positive: f64 = tied.iter().map(|row| row.weight * row.target).sum();
-        let negative: f64 = tied.iter().map(|row| row.weight * (1.0 - row.target)).sum();
+    for tied in order.chunk_by(|&a, &b| predictor[a] == predictor[b]) {
+        let positive: f64 = tied.iter().map(|&row| weights[row] * classes[row]).sum();
+        let negative: f64 = tied.iter().map(|&row| weights[row] * (1.0 - classes[row])).sum();
         area += positive * (negatives + 0.5 * negative);
         negatives += negative;
         positives += positive;
@@ -90,9 +139,7 @@ mod tests {
 
     #[test]
     fn auc_counts_weighted_pairs_and_halves_ties() {
-        let rows = [(0.0, -1.0, 2.0), (0.0, 0.5, 1.0), (1.0, 0.5, 1.0), (1.0, 3.0, 3.0)]
-            .map(|(target, predictor, weight)| Scored { target, predictor, weight });
-        assert_eq!(Measure::Auc.of(Family::Binomial, &rows), 11.5 / 12.0);
-        assert!(Measure::Auc.of(Family::Binomial, &rows[..2]).is_nan());
+        assert_eq!(area_under_curve(&[0.0, 0.0, 1.0, 1.0], &[2.0, 1.0, 1.0, 3.0], &[-1.0, 0.5, 0.5, 3.0]), 11.5 / 12.0);
+        assert!(area_under_curve(&[0.0, 0.0], &[2.0, 1.0], &[-1.0, 0.5]).is_nan());
     }
 }

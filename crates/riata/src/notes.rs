@@ -36,8 +36,11 @@ pub(crate) fn about(job: &Job, study: &Study, traces: &[Trace], model: &Model) -
         ));
     }
     let chosen = model.path.lambdas.iter().position(|&lambda| Some(lambda) == model.lambda);
-    if model.classes.is_some() && chosen.is_some_and(|step| model.path.explained[step] >= 0.999) {
+    if model.family.has_classes() && chosen.is_some_and(|step| model.path.explained[step] >= 0.999) {
         notes.push("The model separates the classes perfectly, so only the penalty and the tolerance keep its coefficients finite. Their sizes and its probabilities mean little.".to_owned());
+    }
+    if job.settings.budget.is_some() && model.lambda == Some(0.0) {
+        notes.push("The fit with no penalty is within the budget, so the bound has no effect.".to_owned());
     }
     if let Some(cv) = &model.cv {
         let drawn = job.data.fold_ids.is_none() && job.data.splits.is_none();
@@ -48,12 +51,13 @@ pub(crate) fn about(job: &Job, study: &Study, traces: &[Trace], model: &Model) -
         let at_end =
             curve.lambdas.len() > 1 && curve.lambdas.last() == Some(&curve.lambda_min) && curve.lambda_min > 0.0;
         if at_end
+            && job.settings.most_variables == usize::MAX
             && (job.settings.has_given_grid()
                 || model
                     .path
                     .solutions
                     .last()
-                    .is_some_and(|last| 2 * last.columns.len() < job.names.len().min(model.rows)))
+                    .is_some_and(|last| 2 * last.used_columns().len() < job.names.len().min(model.rows)))
         {
             notes.push("The best lambda is the grid's last, so a smaller one might be better still. Set lambda_end, or give smaller values.".to_owned());
         }

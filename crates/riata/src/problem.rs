@@ -4,21 +4,31 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use crate::design::{Design, Shifted};
-use crate::family::Family;
+use crate::family::{Loss, Outcome};
+use crate::penalty::Taper;
 use crate::split::Plan;
 
 /// What to fit, apart from the rows to use and the strength of the penalty.
+///
+/// A *slot* numbers a coefficient: its output times the layout's width, plus its place. A *block* is the
+/// slots that enter together: a group in every output, or with `by_output` in one. With one output,
+/// slots are places and blocks are groups.
 #[derive(Clone)]
 pub(crate) struct Problem<'a> {
     pub design: &'a Design<'a>,
     /// The columns' names, for messages.
     pub names: Option<&'a [String]>,
-    pub family: Family,
-    /// For a quadratic loss the offset and `target_shift` are already subtracted.
-    pub target: Cow<'a, [f64]>,
-    /// Taken off a numeric target so that a large mean costs no precision.
-    pub target_shift: f64,
-    pub offset: Option<&'a [f64]>,
+    /// For a quadratic loss the offset and `shifts` are already subtracted.
+    pub outcome: Cow<'a, Outcome>,
+    /// By output, a part of the intercept that is known in advance, so that a large mean costs no precision.
+    pub shifts: Vec<f64>,
+    /// Output after output. For any other loss it includes `shifts`.
+    pub offset: Option<Cow<'a, [f64]>>,
+    /// Whether each output's coefficients enter by themselves.
+    pub by_output: bool,
+    /// A class whose unpenalised coefficients are held at zero. Only differences between classes mean anything.
+    pub anchor: Option<usize>,
+    pub taper: Option<Taper>,
     pub weights: Cow<'a, [f64]>,
     pub standardize: bool,
     pub intercept: bool,
@@ -47,6 +57,7 @@ pub(crate) struct Group {
     pub l1: f64,
     /// The penalty factor.
     pub l2: f64,
+    pub variables: usize,
 }
 
 impl Group {
@@ -65,7 +76,7 @@ impl Default for Layout {
             categories: Vec::new(),
         };
         layout.push_variable(1, [Shifted { column: 0, shift: 0.0 }], f64::NEG_INFINITY, f64::INFINITY);
-        layout.close_group(0, 0.0, 1);
+        layout.close_group(0, 0.0, 1, 0);
         layout
     }
 }
@@ -83,9 +94,14 @@ impl Layout {
     }
 
     /// Makes a group of the places from `start` on. Its `size` too counts columns that were left out.
-    pub fn close_group(&mut self, start: usize, factor: f64, size: usize) {
+    pub fn close_group(&mut self, start: usize, factor: f64, size: usize, variables: usize) {
         if self.width() > start {
-            self.groups.push(Group { places: start..self.width(), l1: factor * (size as f64).sqrt(), l2: factor });
+            self.groups.push(Group {
+                places: start..self.width(),
+                l1: factor * (size as f64).sqrt(),
+                l2: factor,
+                variables,
+            });
         }
     }
 
@@ -100,6 +116,64 @@ impl Layout {
 }
 
 impl Problem<'_> {
+    pub fn loss(&self) -> &'static dyn Loss {
+        self.outcome.family.loss()
+    }
+
+    pub fn outputs(&self) -> usize {
+        self.outcome.outputs
+    }
+
+    pub fn slot_count(&self) -> usize {
+        self.layout.width() * self.outputs()
+    }
+
+    pub fn block_count(&self) -> usize {
+        self.layout.groups.len() * if self.by_output { self.outputs() } else { 1 }
+    }
+
+    /// A slot's output and place.
+    #[inline(always)]
+    pub fn locate(&self, slot: usize) -> (usize, usize) {
+        let width = self.layout.width();
+        if slot < width { (0, slot) } else { (slot / width, slot % width) }
+    }
+
+    #[inline(always)]
+    pub fn group_of(&self, block: usize) -> usize {
+        let count = self.layout.groups.len();
+        if block < count { block } else { block % count }
+    }
+
+    /// Whether all classes could move together at this place, at no cost to the loss.
+    pub fn is_adrift(&self, place: usize) -> bool {
+        self.anchor.is_some() && self.layout.lower[place].is_infinite() && self.layout.upper[place].is_infinite()
+    }
+
+    pub fn blocks_of(&self, group: usize) -> impl Iterator<Item = usize> + use<> {
+        (group..self.block_count()).step_by(self.layout.groups.len())
+    }
+
+    /// A block's slots, output after output.
+    #[inline(always)]
+    pub fn slots_of(&self, block: usize) -> impl Iterator<Item = usize> + Clone + use<> {
+        let (own, width) = (block / self.layout.groups.len(), self.layout.width());
+        let places = self.layout.groups[self.group_of(block)].places.clone();
+        let outputs = if self.by_output { own..own + 1 } else { 0..self.outputs() };
+        outputs.flat_map(move |output| output * width + places.start..output * width + places.end)
+    }
+
+    /// For each output, the positions among these slots that are its own, and their places.
+    pub fn by_output(&self, slots: &[usize]) -> Vec<(Vec<usize>, Vec<usize>)> {
+        let mut outputs = vec![(Vec::with_capacity(slots.len()), Vec::with_capacity(slots.len())); self.outputs()];
+        for (index, &slot) in slots.iter().enumerate() {
+            let (output, place) = self.locate(slot);
+            outputs[output].0.push(index);
+            outputs[output].1.push(place);
+        }
+        outputs
+    }
+
     pub fn height(&self) -> usize {
         self.design.rows()
     }

@@ -1,85 +1,13 @@
 //! The target: numbers, or the labels of classes.
 
-use std::fmt;
+use std::collections::HashMap;
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use crate::design::{is_usable, unusable};
 use crate::error::require;
-use crate::{Error, Family, Result, list_some};
-
-/// A class, a group or a fold, as the user wrote it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(untagged, expecting = "expected a number, a text or a boolean")]
-pub enum Label {
-    /// True or false.
-    Flag(bool),
-    /// A number.
-    Number(f64),
-    /// Any text.
-    Text(String),
-}
-
-impl Label {
-    /// The same for every spelling of one class: `Yes` and `yes`, or `1`, `1.0` and `true`.
-    fn key(&self) -> String {
-        let number = match self {
-            Self::Flag(flag) => f64::from(*flag),
-            Self::Number(number) => *number,
-            Self::Text(text) => match crate::fold(text) {
-                text if text == "true" || text == "false" => f64::from(text == "true"),
-                text => match text.parse() {
-                    Ok(number) => number,
-                    Err(_) => return text,
-                },
-            },
-        };
-        (number + 0.0).to_string()
-    }
-}
-
-impl fmt::Display for Label {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Flag(flag) => flag.fmt(formatter),
-            Self::Number(number) => number.fmt(formatter),
-            Self::Text(text) => text.fmt(formatter),
-        }
-    }
-}
-
-impl From<&str> for Label {
-    fn from(text: &str) -> Self {
-        Self::Text(text.to_owned())
-    }
-}
-
-impl From<f64> for Label {
-    fn from(number: f64) -> Self {
-        Self::Number(number)
-    }
-}
-
-impl From<i32> for Label {
-    fn from(number: i32) -> Self {
-        Self::Number(number.into())
-    }
-}
-
-impl From<bool> for Label {
-    fn from(flag: bool) -> Self {
-        Self::Flag(flag)
-    }
-}
-
-impl std::str::FromStr for Label {
-    type Err = std::convert::Infallible;
-
-    fn from_str(text: &str) -> std::result::Result<Self, Self::Err> {
-        Ok(text.into())
-    }
-}
+use crate::{Error, Family, Label, Result};
 
 /// What is to be predicted, one value per row.
 #[derive(Clone, Debug)]
@@ -88,6 +16,8 @@ pub enum Target {
     Numbers(Vec<f64>),
     /// Classes.
     Labels(Vec<Label>),
+    /// Several named columns of numbers, which share one selection of variables.
+    Several(Vec<(String, Vec<f64>)>),
 }
 
 impl From<Vec<f64>> for Target {
@@ -113,6 +43,9 @@ impl From<Vec<bool>> for Target {
         Self::Labels(labels.into_iter().map(Label::from).collect())
     }
 }
+
+/// A multinomial model has at most this many classes.
+const MOST_CLASSES: usize = 200;
 
 /// The two classes of a logistic model.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -140,6 +73,10 @@ impl Target {
         match self {
             Self::Numbers(numbers) => numbers.len(),
             Self::Labels(labels) => labels.len(),
+            // If they differ, one that is wrong for some X.
+            Self::Several(targets) => {
+                targets.iter().map(|(_, values)| values.len()).reduce(|a, b| if a == b { a } else { 0 }).unwrap_or(0)
+            }
         }
     }
 
@@ -163,6 +100,7 @@ impl Target {
             Self::Numbers(numbers) => {
                 count(rows.iter().map(|&row| ((numbers[row] + 0.0).to_bits(), row)), weights, most)
             }
+            Self::Several(_) => Vec::new(),
             Self::Labels(labels) => count(rows.iter().map(|&row| (labels[row].key(), row)), weights, most),
         };
         firsts.into_iter().map(|(row, weight)| (self.label(row), weight)).collect()
@@ -172,69 +110,149 @@ impl Target {
         match self {
             Self::Numbers(numbers) => Label::Number(numbers[row]),
             Self::Labels(labels) => labels[row].clone(),
+            Self::Several(targets) => Label::Number(targets[0].1[row]),
         }
     }
 
-    /// The classes among `rows`, or `None` if the target is to be treated as numbers.
-    pub(crate) fn classes(
+    pub(crate) fn usual_family(&self, rows: &[usize], weights: &[f64]) -> Family {
+        match (self, self.tally(rows, weights, 2).len()) {
+            (Self::Labels(_), 3..) => Family::Multinomial,
+            (Self::Labels(_), _) | (_, 2) => Family::Binomial,
+            _ => Family::Gaussian,
+        }
+    }
+
+    pub(crate) fn two_classes(
         &self,
         name: &str,
         rows: &[usize],
         weights: &[f64],
-        family: Option<Family>,
         positive: Option<&Label>,
-    ) -> Result<Option<Classes>> {
-        let mut found = self.tally(rows, weights, 8);
-        let numeric = matches!(self, Self::Numbers(_));
-        if family.map_or(numeric && found.len() != 2, |family| family != Family::Binomial) {
-            require!(positive.is_none(), Options, "positive has no meaning here, as '{name}' is treated as numbers");
-            return Ok(None);
-        }
-        let shown: Vec<String> = found.iter().take(8).map(|(label, _)| format!("'{label}'")).collect();
-        let shown = shown.join(", ") + if found.len() > 8 { " and more" } else { "" };
+    ) -> Result<Classes> {
+        let mut found = self.tally(rows, weights, SHOWN);
+        let shown = listed(found.iter().map(|(label, _)| label));
         require!(found.len() == 2, Data, "logistic regression needs exactly two classes, but '{name}' has {shown}");
         found.sort_by_key(|(label, _)| label.key());
-        let keys = [found[0].0.key(), found[1].0.key()];
         let chosen = match positive {
-            Some(positive) => (keys.iter().position(|key| *key == positive.key())).ok_or_else(|| {
+            Some(positive) => (found.iter().position(|(label, _)| label.key() == positive.key())).ok_or_else(|| {
                 Error::options(format!("positive is '{positive}', but the classes of '{name}' are {shown}"))
             })?,
-            None => (keys.iter().position(|key| ["1", "yes", "y", "t"].contains(&key.as_str())))
-                .unwrap_or(usize::from(found[1].1 <= found[0].1)),
+            None => {
+                found.iter().position(|(label, _)| label.is_among(YES)).unwrap_or(usize::from(found[1].1 <= found[0].1))
+            }
         };
-        Ok(Some(Classes { negative: found[1 - chosen].0.clone(), positive: found[chosen].0.clone() }))
+        Ok(Classes { negative: found[1 - chosen].0.clone(), positive: found[chosen].0.clone() })
     }
 
-    /// The numbers that the loss sees: for classes, 1 for the positive one and 0 for the other.
-    pub(crate) fn encode(&self, name: &str, weights: &[f64], classes: Option<&Classes>) -> Result<Vec<f64>> {
-        let keys = classes.map(|classes| [classes.negative.key(), classes.positive.key()]);
-        let values = keys.as_ref().map(|keys| keys.each_ref().map(|key| key.parse::<f64>().ok()));
-        let encode = |row: usize| match (self, &keys, values) {
-            (Self::Numbers(numbers), None, _) => Some(numbers[row]),
-            (Self::Numbers(numbers), _, values) => {
-                values?.iter().position(|&value| value == Some(numbers[row])).map(|code| code as f64)
-            }
-            (Self::Labels(labels), None, _) => labels[row].key().parse().ok(),
-            (Self::Labels(labels), Some(keys), _) => {
-                keys.iter().position(|key| *key == labels[row].key()).map(|code| code as f64)
-            }
-        };
-        let wanted = || match classes {
-            Some(classes) => format!(
-                "one of the classes {}",
-                list_some(&[format!("'{}'", classes.negative), format!("'{}'", classes.positive)], 2)
-            ),
-            None => "a number".to_owned(),
-        };
-        (0..self.len())
-            .map(|row| match encode(row) {
-                Some(value) if is_usable(value) => Ok(value),
-                _ if weights[row] == 0.0 => Ok(0.0),
-                Some(value) => Err(unusable(value, &format!("'{name}' at row index {row}"))),
-                None => {
-                    Err(Error::data(format!("'{name}' has the value '{}', which is not {}", self.label(row), wanted())))
-                }
-            })
-            .collect()
+    /// In rising order, as numbers if they all are.
+    pub(crate) fn all_classes(&self, name: &str, rows: &[usize], weights: &[f64]) -> Result<Vec<Label>> {
+        let mut classes: Vec<Label> =
+            self.tally(rows, weights, MOST_CLASSES).into_iter().map(|(label, _)| label).collect();
+        let shown = listed(classes.iter());
+        require!(
+            (2..=MOST_CLASSES).contains(&classes.len()),
+            Data,
+            "a target of classes needs from 2 to {MOST_CLASSES} of them, but '{name}' has {shown}"
+        );
+        let number = |label: &Label| label.key().parse().unwrap_or(f64::INFINITY);
+        classes.sort_by(|a, b| number(a).total_cmp(&number(b)).then_with(|| a.key().cmp(&b.key())));
+        Ok(classes)
     }
+
+    /// The value that marks an event. Unless it is plainly yes against no, the user must say.
+    pub(crate) fn event_value(
+        &self,
+        name: &str,
+        rows: &[usize],
+        weights: &[f64],
+        positive: Option<&Label>,
+    ) -> Result<Label> {
+        let found: Vec<Label> = self.tally(rows, weights, SHOWN).into_iter().map(|(label, _)| label).collect();
+        let shown = listed(found.iter());
+        require!(found.len() <= 2, Data, "'{name}' must say only whether there was an event, but it has {shown}");
+        let is_plain = found.iter().all(|label| label.is_among(YES) || label.is_among(["0", "no", "n", "f"]));
+        require!(
+            is_plain || positive.is_some(),
+            Options,
+            "'{name}' has {shown}; set positive to the one that means an event"
+        );
+        Ok(positive.or(found.iter().find(|label| label.is_among(YES))).cloned().unwrap_or(Label::Number(1.0)))
+    }
+
+    /// 1 for each row with the value that marks an event, and 0 for the others.
+    pub(crate) fn events(&self, name: &str, weights: &[f64], event: &Label) -> Result<Vec<f64>> {
+        let (rows, is_event) = (Vec::from_iter((0..self.len()).filter(|&row| weights[row] > 0.0)), |label: &Label| {
+            label.key() == event.key() || (event.is_among(YES) && label.is_among(YES))
+        });
+        let found: Vec<Label> = self.tally(&rows, weights, 2).into_iter().map(|(label, _)| label).collect();
+        let others = found.iter().filter(|label| !is_event(label)).count();
+        require!(
+            others <= 1,
+            Data,
+            "'{name}' must have '{event}' for an event and one other value, but it has {}",
+            listed(found.iter())
+        );
+        Ok(self.codes(name, weights, &found)?.into_iter().map(|code| f64::from(is_event(&found[code]))).collect())
+    }
+
+    /// Each row's place among the classes.
+    pub(crate) fn codes(&self, name: &str, weights: &[f64], classes: &[Label]) -> Result<Vec<usize>> {
+        let places: HashMap<String, usize> = classes.iter().map(Label::key).zip(0..).collect();
+        let numbers: Vec<Option<f64>> = classes.iter().map(|class| class.key().parse().ok()).collect();
+        let code = |row: usize| {
+            let place = match self {
+                Self::Numbers(values) => numbers.iter().position(|&number| number == Some(values[row])),
+                _ => places.get(&self.label(row).key()).copied(),
+            };
+            let stranger = || {
+                format!(
+                    "'{name}' has the value '{}', which is not one of the classes {}",
+                    self.label(row),
+                    listed(classes.iter())
+                )
+            };
+            place.or((weights[row] == 0.0).then_some(0)).ok_or_else(|| Error::data(stranger()))
+        };
+        (0..self.len()).map(code).collect()
+    }
+
+    /// The values of each target in turn. A row of zero weight gets 1 if its own will not do.
+    pub(crate) fn numbers(&self, name: &str, weights: &[f64], family: Family) -> Result<Vec<f64>> {
+        let check = |name: &str, row: usize, value: Option<f64>| match value
+            .map(|value| (value, family.objection_to(value)))
+        {
+            Some((value, None)) if is_usable(value) => Ok(value),
+            _ if weights[row] == 0.0 => Ok(1.0),
+            Some((value, Some(objection))) => {
+                Err(Error::data(format!("'{name}' at row index {row} is {value}, but {objection}")))
+            }
+            Some((value, _)) => Err(unusable(value, &format!("'{name}' at row index {row}"))),
+            None => Err(Error::data(format!("'{name}' has the value '{}', which is not a number", self.label(row)))),
+        };
+        match self {
+            Self::Numbers(values) => {
+                values.iter().enumerate().map(|(row, &value)| check(name, row, Some(value))).collect()
+            }
+            Self::Labels(labels) => {
+                labels.iter().enumerate().map(|(row, label)| check(name, row, label.key().parse().ok())).collect()
+            }
+            Self::Several(targets) => {
+                let cells = targets
+                    .iter()
+                    .flat_map(|(name, values)| values.iter().enumerate().map(move |(row, &value)| (name, row, value)));
+                cells.map(|(name, row, value)| check(name, row, Some(value))).collect()
+            }
+        }
+    }
+}
+
+/// Labels that a message shows.
+const SHOWN: usize = 8;
+
+/// The keys of the labels that mean yes.
+const YES: [&str; 4] = ["1", "yes", "y", "t"];
+
+fn listed<'a>(labels: impl ExactSizeIterator<Item = &'a Label>) -> String {
+    let more = if labels.len() > SHOWN { " and more" } else { "" };
+    labels.take(SHOWN).map(|label| format!("'{label}'")).collect::<Vec<_>>().join(", ") + more
 }

@@ -84,34 +84,36 @@ class SeveralTargets(Regressor):
 class Classifier(ClassifierMixin, Linear):
     classes_: NDArray[Any]
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class = False
-        return tags
-
     def _find_classes(self, y: NDArray[Any]) -> Array:
-        """Sets `classes_`, and returns 1 for each row of the second class and 0 for the first."""
+        """Sets `classes_`, and returns each row's place among them."""
         check_classification_targets(y)
         self.classes_, codes = np.unique(y, return_inverse=True)
-        if len(self.classes_) > 2:
-            raise ValueError(f"Only binary classification is supported. y has {len(self.classes_)} classes.")
         if len(self.classes_) < 2:
-            raise ValueError("logistic regression needs two classes, but y has only one class")
+            raise ValueError("logistic regression needs two classes or more, but y has only one class")
         return codes.astype(float)
 
+    @property
+    def _family(self) -> str:
+        return "binomial" if len(self.classes_) == 2 else "multinomial"
+
     def decision_function(self, X: Any) -> Array:
-        """Each row's log odds of the second of `classes_`."""
-        return self._linear_predictor(X).ravel()
+        """Each row's log odds of the second of two `classes_`, or its score for each of more."""
+        scores = self._linear_predictor(X)
+        return scores.ravel() if len(self.classes_) == 2 else scores
+
+    def _scores(self, X: Any) -> Array:
+        scores = self.decision_function(X)
+        return np.column_stack([np.zeros_like(scores), scores]) if scores.ndim == 1 else scores
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """Each row's likelier class."""
-        second = self.decision_function(X) > 0
-        return np.asarray(self.classes_[second.astype(int)])
+        """Each row's likeliest class."""
+        best = self._scores(X).argmax(axis=1)
+        return np.asarray(self.classes_[best])
 
     def predict_proba(self, X: Any) -> Array:
         """Each row's probability of each of `classes_`."""
-        return np.asarray(special.expit(np.outer(self.decision_function(X), [-1, 1])))
+        return np.asarray(special.softmax(self._scores(X), axis=1))
 
     def predict_log_proba(self, X: Any) -> Array:
         """The logarithms of those probabilities."""
-        return np.asarray(special.log_expit(np.outer(self.decision_function(X), [-1, 1])))
+        return np.asarray(special.log_softmax(self._scores(X), axis=1))

@@ -1,4 +1,4 @@
-"""scikit-learn's logistic regression, for two classes."""
+"""scikit-learn's logistic regression."""
 
 from __future__ import annotations
 
@@ -63,7 +63,11 @@ class _Logistic(Classifier):
             constant = np.full((len(y), 1), float(self.intercept_scaling))
             X = sparse.hstack([X, constant]) if sparse.issparse(X) else np.hstack([X, constant])
         options |= unscaled(self.tol, self.fit_intercept and not self._penalises_intercept)
-        return fit(X, codes, family="binomial", convention="sum", weights=weights, **options)
+        if self._family == "multinomial":
+            if self.solver == "liblinear":
+                raise ValueError("The 'liblinear' solver does not support multiclass classification")
+            options["by_class"] = True
+        return fit(X, codes, family=self._family, convention="sum", weights=weights, **options)
 
     def _joined(self, coef: Array, intercept: Any) -> Array:
         """Coefficients with the intercept last, along the last axis."""
@@ -72,7 +76,7 @@ class _Logistic(Classifier):
         return np.concatenate([coef, np.asarray(intercept)[..., None]], axis=-1)
 
     def _adopt(self, joined: Array) -> None:
-        self.coef_, self.intercept_ = joined[None, :-1], joined[-1:]
+        self.coef_, self.intercept_ = np.atleast_2d(joined)[:, :-1], np.atleast_2d(joined)[:, -1]
 
     def _fit_at(self, X: Any, y: Any, weights: Any, strength: float, ratio: float) -> None:
         if not strength > 0:
@@ -146,6 +150,7 @@ class LogisticRegressionCV(_Logistic):
         """Scores by fold, mix and C, and the coefficients behind each."""
         # The engine's scores would count the class weights, which scikit-learn's leave out.
         known = _MEASURES.get(self._scoring) if self.class_weight is None else None
+        known = None if self._scoring == "roc_auc" and self._family != "binomial" else known
         measure, base, factor = known or _MEASURES["neg_log_loss"]
         options = {"lambdas": 1 / self.Cs_, "l1_ratio": self.l1_ratios_, "splits": splits, "measure": measure}
         model = self._fit(X, y, weights, keep_folds=True, **options)
@@ -169,11 +174,13 @@ class LogisticRegressionCV(_Logistic):
         self.C_: Any = strength
         self.l1_ratio_: Any = ratio
         self.scores_: Any = scores
-        self.coefs_paths_: Any = paths[:, :, :, None]
+        self.coefs_paths_: Any = paths
         self.n_iter_ = np.ones(scores.shape, dtype=np.int32)
         if self.use_legacy_attributes:
             unset = self.l1_ratios is None or isinstance(self.l1_ratios, str)
             scores, paths = (array[:, 0] if unset else array.swapaxes(1, 2) for array in (scores, paths))
-            self.C_, self.l1_ratio_ = np.array([strength]), np.array([ratio])
-            self.scores_, self.coefs_paths_ = {self.classes_[1]: scores}, {self.classes_[1]: paths}
+            labels = self.classes_[-paths.shape[-2] :]
+            self.C_, self.l1_ratio_ = np.full(len(labels), strength), np.full(len(labels), ratio)
+            self.scores_ = dict.fromkeys(labels, scores)
+            self.coefs_paths_ = dict(zip(labels, np.moveaxis(paths, -2, 0), strict=True))
             self.n_iter_ = np.ones((1, *scores.shape), dtype=np.int32)

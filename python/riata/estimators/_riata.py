@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 
 from .._fitting import fit
 from .._inputs import Array, as_frame
-from ._base import ARRAY_CHECKS, Classifier, Linear, Regressor, estimator
+from ._base import ARRAY_CHECKS, Classifier, Linear, Regressor, SeveralTargets, estimator
 
 
 @estimator
@@ -21,6 +21,14 @@ class _Riata(SelectorMixin, Linear):
     cv: Any = None
     progress: Any = False
     method: str | None = None
+    penalty: str | None = None
+    concavity: float | None = None
+    relax: bool | None = None
+    budget: float | None = None
+    sum_rates: Any = None
+    distance_rates: Any = None
+    confidence: float | None = None
+    max_features: int | None = None
     l1_ratio: Any = None
     lambdas: Any = None
     l1: float | None = None
@@ -56,7 +64,7 @@ class _Riata(SelectorMixin, Linear):
     dates: str | None = None
     missing: str | None = None
     na: Any = None
-    offset: str | None = None
+    offset: Any = None
     fold_ids: Any = None
     fold_by: Any = None
 
@@ -66,10 +74,13 @@ class _Riata(SelectorMixin, Linear):
         return frame is not None and all(isinstance(name, str) for name in frame.columns)
 
     def _prepare(self, X: Any, y: Any, sample_weight: Any) -> tuple[Any, NDArray[Any], Any]:
-        if not self._is_table(X):
-            return self._validate(X, y, sample_weight, y_numeric=isinstance(self, Regressor), ensure_min_samples=2)
-        validate_data(self, X, y, skip_check_array=True)
-        return X, column_or_1d(y, warn=True), sample_weight
+        is_numeric = isinstance(self, Regressor)
+        if self._is_table(X):
+            validate_data(self, X, y, skip_check_array=True)
+        else:
+            checks = {"y_numeric": is_numeric, "multi_output": is_numeric, "ensure_min_samples": 2}
+            X, y, sample_weight = self._validate(X, y, sample_weight, **checks)
+        return X, np.asarray(y) if is_numeric else column_or_1d(y, warn=True), sample_weight
 
     def _fit(self, X: Any, y: Any, weights: Any, groups: Any, **fixed: Any) -> Array:
         """Sets `model_`, and returns its coefficients for every column of X."""
@@ -83,12 +94,13 @@ class _Riata(SelectorMixin, Linear):
         self.lambda_, self.votes_ = self.model_.lambda_, self.model_.votes
         if not self._is_table(X):
             return self.model_.coef
-        by_name = dict(zip(self.model_.feature_names, self.model_.coef, strict=True))
+        places = {name: place for place, name in enumerate(self.model_.feature_names)}
         # A column that counts through its levels or its gaps has no one coefficient.
         used = set(self.model_._native.needed_columns())
-        return np.array(
-            [by_name.get(name, 0.0) or (np.nan if name in used else 0.0) for name in self.feature_names_in_]
-        )
+        padded = np.append(self.model_.coef, np.zeros_like(self.model_.coef[..., :1]), axis=-1)
+        coef = padded[..., [places.get(name, -1) for name in self.feature_names_in_]]
+        is_used = np.array([name in used for name in self.feature_names_in_])
+        return np.where(is_used & ~np.atleast_2d(coef).any(axis=0), np.nan, coef)
 
     def _model_predictor(self, X: Any) -> Array:
         check_is_fitted(self)
@@ -102,7 +114,7 @@ class _Riata(SelectorMixin, Linear):
 
     def _get_support_mask(self) -> NDArray[np.bool_]:
         check_is_fitted(self)
-        return np.asarray(self.coef_.ravel() != 0)
+        return np.asarray(np.atleast_2d(self.coef_ != 0).any(axis=0))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -110,48 +122,61 @@ class _Riata(SelectorMixin, Linear):
         return tags
 
 
-class RiataRegressor(Regressor, _Riata):
-    """`riata.fit` for a numeric target, as an estimator and a feature selector.
+@estimator
+class RiataRegressor(SeveralTargets, _Riata):
+    """`riata.fit` for one or more numeric targets, as an estimator and a feature selector.
 
     It takes the options of `riata.fit`, where None is Riata's default, and scikit-learn's `cv`.
     After fitting, `model_` is the whole `riata.Model`.
     """
 
+    _: KW_ONLY
+    family: str | None = None
+    exposure: str | None = None
+
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Fits the model. `groups` goes to the splitter `cv`, or without one keeps its rows together."""
+        if self.family not in (None, "gaussian", "poisson", "gamma"):
+            raise ValueError(f"family must be gaussian, poisson or gamma here; riata.fit takes {self.family!r}")
         X, y, weights = self._prepare(X, y, sample_weight)
-        self.coef_ = self._fit(X, y, weights, groups, family="gaussian")
+        self.coef_ = self._fit(X, y, weights, groups, family=self.family or "gaussian")
         self.intercept_ = self.model_.intercept
         return self
 
-    def _linear_predictor(self, X: Any) -> Array:
-        return self._model_predictor(X)
+    def predict(self, X: Any) -> Array:
+        """Each row's expected value."""
+        predictor = self._model_predictor(X)
+        return predictor if self.model_.family == "gaussian" else np.exp(predictor)
 
 
 @estimator
 class RiataClassifier(Classifier, _Riata):
-    """`riata.fit` for two classes, as an estimator and a feature selector.
+    """`riata.fit` for classes, as an estimator and a feature selector.
 
     It takes the options of `riata.fit`, where None is Riata's default, and scikit-learn's `cv`.
-    After fitting, `model_` is the whole `riata.Model`. `coef_` is for the second of `classes_`, as
+    After fitting, `model_` is the whole `riata.Model`. `coef_` follows `classes_`, as
     everywhere in scikit-learn, whichever class is the model's `positive`.
     """
 
     _: KW_ONLY
     positive: Any = None
+    by_class: bool | None = None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Fits the model. `groups` goes to the splitter `cv`, or without one keeps its rows together."""
         X, y, weights = self._prepare(X, y, sample_weight)
         self._find_classes(y)
-        coef = self._fit(X, y, weights, groups, family="binomial")
-        self.coef_, self.intercept_ = self._sign * coef[None], np.array([self._sign * self.model_.intercept])
+        coef = self._fit(X, y, weights, groups, family=self._family)
+        self.coef_, self.intercept_ = self._ordered(coef.T).T, self._ordered(np.asarray(self.model_.intercept))
         return self
 
-    @property
-    def _sign(self) -> float:
+    def _ordered(self, values: Array) -> Array:
+        """The model's values, with a last axis for the outputs in the order of `classes_`."""
         assert self.model_.classes is not None
-        return 1.0 if self.model_.classes[1] == self.classes_[1] else -1.0
+        own = self.model_.classes.tolist()
+        if len(own) > 2:
+            return values[..., [own.index(label) for label in self.classes_.tolist()]]
+        return values[..., None] * (1.0 if own[1] == self.classes_[1] else -1.0)
 
     def _linear_predictor(self, X: Any) -> Array:
-        return self._model_predictor(X) * self._sign
+        return self._ordered(self._model_predictor(X))

@@ -3,8 +3,10 @@
 mod categories;
 mod clinic;
 mod commands;
+mod families;
 mod files;
 mod models;
 mod shell;
 mod showing;
 mod spellings;
+mod strays;

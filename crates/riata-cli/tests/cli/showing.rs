@@ -62,9 +62,14 @@ fn every_plot_is_well_formed_and_names_stay_text() {
     shell.write("marked.csv", WDBC.replace("worst radius", "</text><b>&\u{1}"));
     shell.ok("fit marked.csv --target diagnosis --method voting-neural --out classes.json");
     shell.ok("fit diabetes.csv --target Y --out numbers.json");
+    shell.ok("fit diabetes.csv --target Y --event SEX --positive 2 --out times.json");
     for kind in riata_report::Plot::ALL.iter().map(|kind| kind.word()) {
-        let svg =
-            shell.ok(&format!("plot {}.json --kind {kind}", if kind == "predictions" { "numbers" } else { "classes" }));
+        let model = match kind {
+            "predictions" => "numbers",
+            "survival" => "times",
+            _ => "classes",
+        };
+        let svg = shell.ok(&format!("plot {model}.json --kind {kind}"));
         let document = roxmltree::Document::parse(&svg).unwrap();
         assert!(document.descendants().filter(|node| node.has_tag_name("text")).count() > 5, "{kind}");
         let has_name =

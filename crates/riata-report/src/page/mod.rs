@@ -8,7 +8,7 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 use riata::{Comparison, Model, Result};
 
 use crate::layout::printable;
-use crate::plots::{Plot, comparison_plots, plot};
+use crate::plots::{Plot, charts, comparison_plots, plot};
 use crate::{comparison, words};
 
 /// Even a fault in escaping could then fetch or send nothing.
@@ -45,7 +45,7 @@ fn figure(model: &Model, kind: Plot) -> Markup {
     let (title, caption) = match kind {
         Plot::Path => (
             "Coefficient paths",
-            "Variables enter as the penalty, lambda, falls. The strongest are named. A category's line is the standard deviation of its contribution.",
+            "Variables enter as the penalty, lambda, falls. The strongest are named. A category's line, or one over several outputs, is the standard deviation of its contribution.",
         ),
         Plot::Curve => (
             "Cross-validated error",
@@ -65,14 +65,18 @@ fn figure(model: &Model, kind: Plot) -> Markup {
         ),
         Plot::Roc => (
             "ROC curve",
-            "Each threshold trades sensitivity against false alarms. Guessing would follow the dashed line. Outer folds are pooled here, and scored apart for the AUC.",
+            "Each threshold trades sensitivity against false alarms. Guessing would follow the dashed line. Any outer folds are pooled here, and scored apart for the AUC.",
         ),
         Plot::Calibration => (
             "Calibration",
-            "Rows with similar predictions, and how often the positive class occurred among them, with a 95% interval. On the dashed line, probabilities can be taken at face value.",
+            "Rows with similar predictions, and how often the class occurred among them, with a 95% interval. On the dashed line, probabilities can be taken at face value.",
+        ),
+        Plot::Survival => (
+            "Survival by predicted risk",
+            "Kaplan-Meier curves of held-out rows, in thirds by their predicted hazard. The further apart they are, the better the model tells risks apart. Any strata are pooled.",
         ),
     };
-    html! { @if let Ok(svg) = plot(model, kind) { (captioned(&svg, title, caption)) } }
+    html! { @for chart in charts(model, kind).0 { (captioned(&chart.svg(), title, caption)) } }
 }
 
 /// What was done to the data, and the command.
@@ -101,7 +105,7 @@ pub fn model_page(model: &Model, threshold: Option<f64>) -> Result<String> {
         (performance::section(model, threshold))
         section {
             h2 { "How the model was chosen" }
-            p { @for line in heading.last().iter() { (line) ". " } "Its duality gap, which bounds how far the fit is from optimal, is " (format!("{:.0e}", model.gap)) "." }
+            p { @for line in heading.last().iter() { (line) ". " } "Its gap, which says how far the fit is from optimal, is " (format!("{:.0e}", model.gap)) "." }
             div.figures { @for kind in [Plot::Curve, Plot::Path, Plot::Votes, Plot::Training] { (figure(model, kind)) } }
         }
         (record(&model.notes, model.origin.command.as_deref()))

@@ -1,10 +1,10 @@
 //! The result in plain words.
 
 use maud::{Markup, html};
-use riata::{Comparison, Effect, Family, Kind, MethodResult, Model, Performance};
+use riata::{Comparison, Effect, Family, Kind, MethodResult, Model, Output, Performance};
 
 use crate::layout::{counted, printable, rounded};
-use crate::words::{event, held_out, scores};
+use crate::words::{held_out, quantity, scores};
 
 /// `a`, `a and b`, or `a, b and c`.
 fn listed(items: &[Markup]) -> Markup {
@@ -23,14 +23,12 @@ fn whole_percent(share: f64) -> String {
 
 /// Which way the strongest variable goes.
 fn direction(model: &Model, effect: &Effect) -> Markup {
-    let (name, contrasts) = (printable(effect.predictor.name), model.contrasts(&effect.predictor));
-    let outcome = |rises: bool| match &model.classes {
-        Some(classes) => {
-            format!("{} odds that {}", if rises { "higher" } else { "lower" }, event(model, classes))
-        }
-        None => format!("{} {}", if rises { "higher" } else { "lower" }, printable(&model.source.target)),
-    };
-    let rises = model.solution.coefficient(effect.first.column) > 0.0;
+    let outputs = model.each_output();
+    let size = |output: &Output| output.moments(&effect.predictor).1;
+    let output = outputs.iter().max_by(|a, b| size(a).total_cmp(&size(b))).expect("a model has an output");
+    let (name, contrasts) = (printable(effect.predictor.name), output.contrasts(&effect.predictor));
+    let outcome = |rises: bool| format!("{} {}", if rises { "higher" } else { "lower" }, quantity(model, output));
+    let rises = output.solution.coefficient(effect.first.column) > 0.0;
     html! {
         "With the others held fixed, "
         @match (effect.predictor.kind, &contrasts[..]) {
@@ -72,9 +70,15 @@ fn accuracy(model: &Model, performance: &Performance) -> Markup {
         } @else if let (Family::Binomial, Some((auc, _))) = (model.family, score("auc")) {
             "it ranks a row of the positive class above one of the other " strong { (whole_percent(auc)) " of the time" }
             ", where guessing would give 50%."
+        } @else if let Some((concordance, _)) = score("c-index") {
+            "it gives the higher risk to the row with the earlier event in " strong { (whole_percent(concordance)) " of pairs" }
+            ", where guessing would give 50%."
+        } @else if let Some((error, null)) = score("error") {
+            "it gives the right class to " strong { (whole_percent(1.0 - error)) " of the rows" } ", against "
+            (whole_percent(1.0 - null)) " with no variables."
         } @else if let (Some(share), Some((error, null))) = (performance.explained(), score("mae")) {
             "it explains " strong { (whole_percent(share)) " of the variation" } ". Its predictions are off by "
-            (rounded(error)) " on average, against " (rounded(null)) " with no variables."
+            (rounded(error)) " on average" @if model.output_count() > 1 { ", summed over the targets" } ", against " (rounded(null)) " with no variables."
         }
     }
 }
@@ -101,7 +105,9 @@ pub(super) fn section(model: &Model) -> Markup {
 pub(super) fn verdict_on(comparison: &Comparison) -> Markup {
     let Some(baseline) = comparison.methods.first() else { return html! {} };
     let differs = |result: &MethodResult| result.score.p_value.is_some_and(|p| p < 0.05);
-    let is_better = |result: &MethodResult| (result.score.mean < baseline.score.mean) == (comparison.measure == "mse");
+    let is_better = |result: &MethodResult| {
+        (result.score.mean < baseline.score.mean) == matches!(comparison.measure, "mse" | "deviance")
+    };
     let named = |better: bool| -> Vec<Markup> {
         let results = comparison.methods.iter().filter(|result| differs(result) && is_better(result) == better);
         results.map(|result| html! { strong { (result.method) } }).collect()

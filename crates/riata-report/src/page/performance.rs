@@ -92,8 +92,8 @@ pub(super) fn section(model: &Model, threshold: f64) -> Markup {
                 }
             }
             p.remark { "Intervals take the rows as independent, and cover which rows happened to be scored. Other places and times may differ by more." }
-            div.figures { @for kind in [Plot::Predictions, Plot::Roc, Plot::Calibration] { (figure(model, kind)) } }
-            @if let (Some(classes), Some(diagnostics)) = (&model.classes, &performance.diagnostics) { (at_threshold(classes, diagnostics, threshold)) }
+            div.figures { @for kind in [Plot::Predictions, Plot::Roc, Plot::Calibration, Plot::Survival] { (figure(model, kind)) } }
+            @if let (Some(classes), Some(diagnostics)) = (&model.classes, performance.diagnostics.first()) { (at_threshold(classes, diagnostics, threshold)) }
         }
     }
 }

@@ -1,10 +1,10 @@
 //! The table of the selected variables.
 
 use maud::{Markup, html};
-use riata::{Contrast, Effect, Kind, Model};
+use riata::{Contrast, Effect, Family, Kind, Model, Output, Penalty};
 
 use crate::layout::{counted, printable, rounded};
-use crate::words::{VOTE_INTERVAL_CAVEAT, VOTES_CAVEAT, event, is_marked, vote_for};
+use crate::words::{VOTE_INTERVAL_CAVEAT, VOTES_CAVEAT, is_marked, quantity, vote_for};
 
 /// Variables in the table, and in all with those that are folded away.
 const SHOWN: usize = 15;
@@ -12,12 +12,15 @@ const MOST: usize = 300;
 
 const MOST_LEVELS: usize = 8;
 
+/// Classes or targets that get a table each.
+const MOST_OUTPUTS: usize = 12;
+
 const DAYS_A_YEAR: f64 = 365.25;
 
-/// A change in the linear predictor: for classes, as an odds ratio with enough digits to differ from 1.
+/// A change in the linear predictor: where effects multiply, as a ratio with enough digits to differ from 1.
 fn change(model: &Model, change: f64) -> String {
     match change.abs() {
-        _ if model.classes.is_none() => format!("{}{}", if change > 0.0 { "+" } else { "" }, rounded(change)),
+        _ if model.family.words().1.is_none() => format!("{}{}", if change > 0.0 { "+" } else { "" }, rounded(change)),
         size if size > 0.0 && size < 0.1 => {
             format!("{:.*}", ((1.0 - size.log10().floor()) as usize).min(12), change.exp())
         }
@@ -43,11 +46,14 @@ fn weightiest<'a>(contrasts: &[Contrast<'a>]) -> Vec<Contrast<'a>> {
     shown
 }
 
-fn rows(model: &Model, effect: &Effect, largest: f64) -> Markup {
+fn rows(model: &Model, output: &Output, effect: &Effect, largest: f64) -> Markup {
     let (contrasts, coefficient) =
-        (model.contrasts(&effect.predictor), model.solution.coefficient(effect.first.column));
+        (output.contrasts(&effect.predictor), output.solution.coefficient(effect.first.column));
     let (unit, factor) = match effect.predictor.kind {
         Some(Kind::Category { .. }) => (format!("{} levels", counted(contrasts.len())), 1.0),
+        Some(Kind::Date { .. }) if effect.first.range.is_some_and(|(low, high)| low >= 0.0 && high <= 1.0) => {
+            ("per hour".to_owned(), 1.0 / 24.0)
+        }
         Some(Kind::Date { .. }) => ("per year".to_owned(), DAYS_A_YEAR),
         Some(Kind::YesNo | Kind::Gap { .. }) => ("yes against no".to_owned(), 1.0),
         None => (String::new(), 1.0),
@@ -69,7 +75,7 @@ fn rows(model: &Model, effect: &Effect, largest: f64) -> Markup {
                     td { (change(model, coefficient * effect.first.sd)) }
                 } @else {
                     td {}
-                    td { @if model.classes.is_some() { (change(model, effect.sd)) } @else { "\u{b1}" (rounded(effect.sd)) } }
+                    td { @if model.family.words().1.is_some() { (change(model, effect.sd)) } @else { "\u{b1}" (rounded(effect.sd)) } }
                 }
                 (bar(effect.sd / largest, contrasts.is_empty().then_some(coefficient > 0.0)))
                 (last)
@@ -87,8 +93,8 @@ fn rows(model: &Model, effect: &Effect, largest: f64) -> Markup {
     }
 }
 
-fn table(model: &Model, effects: &[Effect], largest: f64) -> Markup {
-    let kind = if model.classes.is_some() { "Odds ratio" } else { "Effect" };
+fn table(model: &Model, output: &Output, effects: &[Effect], largest: f64) -> Markup {
+    let kind = model.family.words().1.map_or("Effect".to_owned(), |ratio| ratio[..1].to_uppercase() + &ratio[1..]);
     html! {
         table.variables {
             thead {
@@ -97,43 +103,63 @@ fn table(model: &Model, effects: &[Effect], largest: f64) -> Markup {
                     @if model.votes.is_some() { th { "Votes" } }
                 }
             }
-            @for effect in effects { (rows(model, effect, largest)) }
+            @for effect in effects { (rows(model, output, effect, largest)) }
+        }
+    }
+}
+
+/// One output's variables, from its own strongest down.
+fn tables(model: &Model, output: &Output, all: &[Effect]) -> Markup {
+    let own = |effect: &Effect<'_>| output.moments(&effect.predictor).1;
+    let mut effects: Vec<Effect> = all.iter().map(|effect| Effect { sd: own(effect), ..effect.clone() }).collect();
+    effects.retain(|effect| effect.sd > 0.0 || model.output_count() == 1);
+    effects.sort_by(|a, b| b.sd.total_cmp(&a.sd));
+    let largest = effects.first().map_or(1.0, |first| first.sd.max(f64::MIN_POSITIVE));
+    let count = if model.output_count() > 2 { SHOWN / 2 } else { SHOWN };
+    let (shown, folded) = effects[..effects.len().min(MOST)].split_at(effects.len().min(count));
+    html! {
+        @if let Some(name) = output.name() { h3 { (printable(&name)) } }
+        @if shown.is_empty() { p { "No variable was kept for it." } } @else { (table(model, output, shown, largest)) }
+        @if !folded.is_empty() {
+            details {
+                summary { (counted(effects.len() - count)) " more variables, with less influence" }
+                (table(model, output, folded, largest))
+                @if effects.len() > MOST { p.remark { "The model's JSON has the other " (counted(effects.len() - MOST)) "." } }
+            }
         }
     }
 }
 
 pub(super) fn section(model: &Model) -> Markup {
-    let effects = model.effects();
-    let Some(largest) = effects.first().map(|first| first.sd.max(f64::MIN_POSITIVE)) else { return html! {} };
-    let (shown, folded) = effects[..effects.len().min(MOST)].split_at(effects.len().min(SHOWN));
+    let (effects, outputs) = (model.effects(), model.each_output());
+    if effects.is_empty() {
+        return html! {};
+    }
     html! {
         section {
             h2 { "The variables that matter" }
             p {
-                @if let Some(classes) = &model.classes {
-                    "An odds ratio multiplies the odds that " (event(model, classes))
-                } @else {
-                    "An effect is the change in " (printable(&model.source.target))
+                @match (model.family, model.family.words().1) {
+                    (Family::Multinomial, _) => { "One class's ratio over another's multiplies the odds between the two" }
+                    (_, Some(ratio)) => { "The " (ratio) " multiplies the " (quantity(model, &outputs[0])) }
+                    _ if outputs.len() > 1 => { "An effect is the change in a target" }
+                    _ => { "An effect is the change in " (quantity(model, &outputs[0])) }
                 }
                 " when a variable rises by one of its own units, or by one standard deviation (sd), with the others held fixed."
                 @if effects.iter().any(|effect| matches!(effect.predictor.kind, Some(Kind::Category { .. }))) {
                     " A category's levels are set against its reference, and its figure per sd is the spread of its contribution."
                 }
             }
-            (table(model, shown, largest))
-            @if !folded.is_empty() {
-                details {
-                    summary { (counted(effects.len() - SHOWN)) " more variables, with less influence" }
-                    (table(model, folded, largest))
-                    @if effects.len() > MOST { p.remark { "The model's JSON has the other " (counted(effects.len() - MOST)) "." } }
-                }
-            }
+            @for output in outputs.iter().take(MOST_OUTPUTS) { (tables(model, output, &effects)) }
+            @if outputs.len() > MOST_OUTPUTS { p.remark { "The model's JSON has the other " (outputs.len() - MOST_OUTPUTS) " tables." } }
             p.remark {
                 @if effects.iter().any(|effect| is_marked(model, effect)) { span.mark { "*" } " Also kept by the stricter 1se rule. " }
                 @if model.votes.is_some() {
                     (VOTES_CAVEAT) " "
                     @if model.votes.iter().flatten().any(|vote| vote.interval.is_some()) { (VOTE_INTERVAL_CAVEAT) " " }
                     "These effects were refitted after the vote on the same rows, so they tend to be overstated. "
+                } @else if model.blend.is_some_and(|blend| blend < 1.0) || matches!(model.penalty, Penalty::Mcp | Penalty::Scad) {
+                    "Large effects are hardly shrunk, and were chosen on the same rows, so they may be overstated and have no p-values. "
                 } @else if model.lambda > Some(0.0) {
                     "Effects are shrunk towards none, so they tend to be understated and have no p-values. "
                 }

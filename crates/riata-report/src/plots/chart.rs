@@ -53,13 +53,13 @@ pub(super) enum Mark {
     Name(f64, String, RGBColor),
 }
 
-pub(super) struct Chart {
+pub(crate) struct Chart {
     /// For readers who cannot see it.
     pub title: String,
-    pub x: Axis,
-    pub y: Axis,
+    pub(super) x: Axis,
+    pub(super) y: Axis,
     pub height: f64,
-    pub marks: Vec<Mark>,
+    pub(super) marks: Vec<Mark>,
 }
 
 /// A user's text, short enough for a label. Its end is kept, as that is often where names differ.
@@ -91,8 +91,23 @@ fn spread(positions: &mut [i32], gap: i32, end: i32) {
     }
 }
 
+/// One image of charts that are equally tall, one above the other.
+pub(super) fn stacked(charts: &[Chart]) -> String {
+    if let [only] = charts {
+        return only.svg();
+    }
+    let place = |(index, chart): (usize, &Chart)| {
+        format!(r#"<g transform="translate(0 {})">{}</g>"#, index as f64 * chart.height, chart.svg())
+    };
+    let (inner, height) =
+        (String::from_iter(charts.iter().enumerate().map(place)), charts.iter().map(|chart| chart.height).sum::<f64>());
+    format!(
+        r#"<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{height}" viewBox="0 0 {WIDTH} {height}">{inner}</svg>"#
+    )
+}
+
 impl Chart {
-    pub fn new(title: &str, x: Axis, y: Axis, marks: Vec<Mark>) -> Self {
+    pub(super) fn new(title: &str, x: Axis, y: Axis, marks: Vec<Mark>) -> Self {
         Self { title: title.to_owned(), x, y, height: 320.0, marks }
     }
 

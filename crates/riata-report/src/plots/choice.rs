@@ -13,8 +13,9 @@ const MOST_POINTS: usize = 300;
 
 fn measure_label(family: Family, measure: Measure) -> &'static str {
     match (measure, family) {
-        (Measure::Deviance, Family::Binomial) => "Deviance",
-        (Measure::Deviance | Measure::Mse, _) => "Mean squared error",
+        (Measure::Deviance, Family::Gaussian) | (Measure::Mse, _) => "Mean squared error",
+        (Measure::Deviance, _) => "Deviance",
+        (Measure::Concordance, _) => "Concordance",
         (Measure::Mae, _) => "Mean absolute error",
         (Measure::Error, _) => "Share misclassified",
         (Measure::Auc, _) => "AUC",
@@ -56,8 +57,7 @@ pub(super) fn votes(model: &Model) -> Option<Chart> {
     let (mut votes, mut marks) = (model.votes_by_name(), Vec::new());
     votes.truncate(MOST_BARS);
     for (row, (_, vote)) in (0..).map(f64::from).zip(&votes) {
-        let is_elected =
-            model.predictor_of(vote.column).columns.any(|column| model.solution.coefficient(column) != 0.0);
+        let is_elected = model.selected.iter().any(|own| model.predictor_of(vote.column).columns.contains(&own.column));
         marks.push(Mark::Line(
             vec![(0.0, row), (vote.share, row)],
             if is_elected { BLUE } else { GREY }.mix(0.85),

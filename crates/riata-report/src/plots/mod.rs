@@ -6,6 +6,7 @@ mod choice;
 mod path;
 mod predictions;
 
+use chart::Chart;
 pub(crate) use choice::comparison_plots;
 use riata::{Error, Model, Result, keywords};
 
@@ -24,24 +25,35 @@ keywords! {
         Predictions = "predictions",
         /// The ROC curve of held-out predictions.
         Roc = "roc",
-        /// Held-out probabilities against how often the positive class occurred.
+        /// Held-out probabilities against how often the class occurred.
         Calibration = "calibration",
+        /// The survival of held-out rows, in thirds by predicted risk.
+        Survival = "survival",
     }
 }
 
-/// One plot, or an error that says why this model has none of that kind.
-pub fn plot(model: &Model, kind: Plot) -> Result<String> {
+/// The model's charts of one kind, and what it takes to have any. Several targets have a chart each.
+pub(crate) fn charts(model: &Model, kind: Plot) -> (Vec<Chart>, String) {
     const HELD_OUT: &str = "and performance from a test set or from assess";
     let (chart, needs) = match kind {
         Plot::Path => (path::chart(model), "several values of lambda, and a variable that enters".to_owned()),
         Plot::Curve => (choice::curve(model), "cross-validation over several values of lambda".to_owned()),
         Plot::Votes => (choice::votes(model), "a voting method, and a variable on some ballot".to_owned()),
         Plot::Training => (choice::training(model), "a neural method".to_owned()),
-        Plot::Predictions => (predictions::against_actual(model), format!("a numeric target, {HELD_OUT}")),
-        Plot::Roc => (predictions::roc(model), format!("both classes, {HELD_OUT}")),
+        Plot::Predictions => return (predictions::against_actual(model), format!("a numeric target, {HELD_OUT}")),
+        Plot::Roc => (predictions::roc(model), format!("classes, {HELD_OUT}")),
         Plot::Calibration => (predictions::calibration(model), format!("classes, {HELD_OUT}")),
+        Plot::Survival => (predictions::survival(model), format!("the family cox, {HELD_OUT}")),
     };
-    chart
-        .map(|chart| chart.svg())
-        .ok_or_else(|| Error::Options(format!("this model has no {kind} plot, which takes {needs}")))
+    (Vec::from_iter(chart), needs)
+}
+
+/// One plot, or an error that says why this model has none of that kind.
+pub fn plot(model: &Model, kind: Plot) -> Result<String> {
+    match charts(model, kind) {
+        (charts, needs) if charts.is_empty() => {
+            Err(Error::Options(format!("this model has no {kind} plot, which takes {needs}")))
+        }
+        (charts, _) => Ok(chart::stacked(&charts)),
+    }
 }

@@ -11,8 +11,13 @@ const MOST_LINES: usize = 120;
 /// The plot ends this far below the chosen lambda. Beyond, overfitted coefficients would set the scale.
 const PAST_THE_CHOICE: f64 = 0.2;
 
-/// A number's coefficient per standard deviation, or the standard deviation of a category's contribution.
+/// A variable's size in the one output, or the root of its summed squares in several.
 fn size(model: &Model, solution: &Solution, predictor: &Predictor) -> Option<f64> {
+    solution.outputs().map(|output| size_in(model, output, predictor)).reduce(|a, b| Some(a?.hypot(b?)))?
+}
+
+/// A number's coefficient per standard deviation, or the standard deviation of a category's contribution.
+fn size_in(model: &Model, solution: &Solution, predictor: &Predictor) -> Option<f64> {
     let first = predictor.columns.start;
     let Some(Kind::Category { levels, .. }) = predictor.kind else {
         let stored = model
@@ -40,7 +45,7 @@ pub(super) fn chart(model: &Model) -> Option<Chart> {
     let steps: Vec<(f64, &Solution)> =
         steps.filter(|&(lambda, _)| lambda > PAST_THE_CHOICE * chosen.unwrap_or(0.0)).collect();
     let &(_, last) = steps.last().filter(|_| steps.len() > 1)?;
-    let mut others: Vec<Predictor> = last.columns.iter().map(|&column| model.predictor_of(column)).collect();
+    let mut others: Vec<Predictor> = last.used_columns().into_iter().map(|column| model.predictor_of(column)).collect();
     others.dedup_by_key(|predictor| predictor.columns.start);
     let mut others: Vec<(f64, Predictor)> =
         others.into_iter().filter_map(|own| Some((size(model, last, &own)?.abs(), own))).collect();

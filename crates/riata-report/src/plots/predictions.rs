@@ -1,26 +1,33 @@
 //! Plots of held-out predictions.
 
-use plotters::style::Color;
+use plotters::style::{Color, RGBColor};
 use riata::{Diagnostics, Family, Model};
 
 use super::axis::Axis;
-use super::chart::{BLUE, Chart, Mark, ORANGE, Point, shortened};
+use super::chart::{BLUE, Chart, Mark, ORANGE, PALETTE, Point, shortened};
 use crate::words::held_out;
 
-fn diagnostics(model: &Model, family: Family) -> Option<&Diagnostics> {
-    held_out(model)?.0.diagnostics.as_ref().filter(|_| model.family == family)
+/// The first few outputs' diagnostics, each with its name if there are several, and a colour.
+fn diagnostics(model: &Model, is_wanted: bool) -> Vec<(&Diagnostics, Option<String>, RGBColor)> {
+    let all = held_out(model).filter(|_| is_wanted).map_or(&[][..], |(performance, _)| &performance.diagnostics);
+    let name = |output: usize| model.outputs.get(output).map(|name| shortened(&name.to_string()));
+    all.iter().zip(PALETTE).enumerate().map(|(output, (own, colour))| (own, name(output), colour)).collect()
 }
 
 /// Each band's mean target with its interval.
-fn band_marks(diagnostics: &Diagnostics, colour: plotters::style::RGBColor) -> impl Iterator<Item = Mark> {
+fn band_marks(diagnostics: &Diagnostics, colour: RGBColor) -> impl Iterator<Item = Mark> {
     diagnostics.bands.iter().flat_map(move |band| {
         let (at, (low, high)) = (band.predicted, band.interval);
         [Mark::Line(vec![(at, low), (at, high)], colour.into(), 1.5), Mark::Dot((at, band.actual), colour.into(), 3.5)]
     })
 }
 
-pub(super) fn against_actual(model: &Model) -> Option<Chart> {
-    let (diagnostics, target) = (diagnostics(model, Family::Gaussian)?, shortened(&model.source.target));
+pub(super) fn against_actual(model: &Model) -> Vec<Chart> {
+    let all = diagnostics(model, !model.family.has_classes() && model.family != Family::Cox).into_iter();
+    all.map(|(own, name, _)| scatter(own, &name.unwrap_or_else(|| shortened(&model.source.target)))).collect()
+}
+
+fn scatter(diagnostics: &Diagnostics, target: &str) -> Chart {
     let values = diagnostics.cells.iter().flat_map(|cell| [cell.0, cell.1]);
     let (x, y) = (
         Axis::around(&format!("Predicted {target}"), values.clone()),
@@ -32,31 +39,57 @@ pub(super) fn against_actual(model: &Model) -> Option<Chart> {
     };
     let diagonal = Mark::Dashed(vec![(x.ends().0, y.ends().0), (x.ends().1, y.ends().1)]);
     let marks = diagnostics.cells.iter().map(dot).chain([diagonal]).chain(band_marks(diagnostics, ORANGE)).collect();
-    Some(Chart::new("Predicted against actual", x, y, marks))
+    Chart::new("Predicted against actual", x, y, marks)
 }
 
 pub(super) fn roc(model: &Model) -> Option<Chart> {
-    let cells = &diagnostics(model, Family::Binomial)?.cells;
-    let point = |threshold: f64| {
-        let [sensitivity, specificity, ..] = diagnostics(model, Family::Binomial)?.confusion(threshold).shares();
-        Some((1.0 - specificity?.value, sensitivity?.value))
-    };
-    let mut line: Vec<Point> = cells.iter().rev().map(|cell| cell.0).chain([-1.0]).map(point).collect::<Option<_>>()?;
-    line.dedup();
-    let area = Mark::Area(line.iter().copied().chain([(1.0, 0.0)]).collect(), BLUE.mix(0.08));
-    let marks = vec![area, Mark::Dashed(vec![(0.0, 0.0), (1.0, 1.0)]), Mark::Line(line, BLUE.into(), 2.0)];
-    Some(Chart::new(
-        "ROC curve",
-        Axis::shares("False positive rate (1 \u{2212} specificity)", 1.0),
-        Axis::shares("Sensitivity", 1.0),
-        marks,
-    ))
+    let mut marks = Vec::new();
+    for (diagnostics, name, colour) in diagnostics(model, model.family.has_classes()) {
+        let point = |threshold: f64| {
+            let [sensitivity, specificity, ..] = diagnostics.confusion(threshold).shares();
+            Some((1.0 - specificity?.value, sensitivity?.value))
+        };
+        let thresholds = diagnostics.cells.iter().rev().map(|cell| cell.0).chain([-1.0]);
+        let Some(mut line) = thresholds.map(point).collect::<Option<Vec<Point>>>() else { continue };
+        line.dedup();
+        let area = || Mark::Area(line.iter().copied().chain([(1.0, 0.0)]).collect(), colour.mix(0.08));
+        marks.push(name.map_or_else(area, |name| Mark::Name(1.0, name, colour)));
+        marks.push(Mark::Line(line, colour.into(), 2.0));
+    }
+    marks.first()?;
+    marks.push(Mark::Dashed(vec![(0.0, 0.0), (1.0, 1.0)]));
+    let x = Axis::shares("False positive rate (1 \u{2212} specificity)", 1.0);
+    Some(Chart::new("ROC curve", x, Axis::shares("Sensitivity", 1.0), marks))
 }
 
 pub(super) fn calibration(model: &Model) -> Option<Chart> {
-    let diagnostics = diagnostics(model, Family::Binomial)?;
-    let highest = diagnostics.bands.iter().map(|band| band.predicted.max(band.interval.1)).fold(0.0, f64::max);
+    let all = diagnostics(model, model.family.has_classes());
+    let bands = all.iter().flat_map(|(diagnostics, ..)| &diagnostics.bands);
+    let highest = bands.map(|band| band.predicted.max(band.interval.1)).reduce(f64::max)?;
     let (x, y) = (Axis::shares("Predicted probability", highest), Axis::shares("Observed share", highest));
-    let diagonal = Mark::Dashed(vec![(0.0, 0.0), (x.ends().1, y.ends().1)]);
-    Some(Chart::new("Calibration", x, y, std::iter::once(diagonal).chain(band_marks(diagnostics, BLUE)).collect()))
+    let mut marks = vec![Mark::Dashed(vec![(0.0, 0.0), (x.ends().1, y.ends().1)])];
+    for (diagnostics, name, colour) in all {
+        marks.extend(band_marks(diagnostics, colour));
+        marks.extend(name.zip(diagnostics.bands.last()).map(|(name, last)| Mark::Name(last.actual, name, colour)));
+    }
+    Some(Chart::new("Calibration", x, y, marks))
+}
+
+pub(super) fn survival(model: &Model) -> Option<Chart> {
+    let curves = &diagnostics(model, model.family == Family::Cox).first()?.0.curves;
+    let looks: &[(&str, RGBColor)] = match curves.len() {
+        1 => &[("all rows", BLUE)],
+        2 => &[("lower risk", BLUE), ("higher risk", ORANGE)],
+        _ => &[("low risk", BLUE), ("middle", PALETTE[2]), ("high risk", ORANGE)],
+    };
+    let mut marks = Vec::new();
+    for (curve, &(name, colour)) in curves.iter().zip(looks) {
+        let steps = curve.windows(2).flat_map(|pair| [pair[0], (pair[1].0, pair[0].1), pair[1]]);
+        marks.extend([
+            Mark::Line(steps.collect(), colour.into(), 2.0),
+            Mark::Name(curve.last()?.1, name.to_owned(), colour),
+        ]);
+    }
+    let x = Axis::around(&shortened(&model.source.target), curves.iter().flatten().map(|point| point.0));
+    Some(Chart::new("Survival by predicted risk", x, Axis::shares("Share with no event yet", 1.0), marks))
 }

@@ -1,6 +1,6 @@
 //! Predictors that give the target away: by themselves, they put the rows in the target's order.
 
-use riata::{Kind, Model, list_some};
+use riata::{Kind, Model, Target, list_some};
 
 use super::Training;
 
@@ -44,21 +44,42 @@ fn level_means(values: &mut [f64], target: &[f64], levels: usize) {
     values.iter_mut().for_each(|value| *value = sums[*value as usize].0 / sums[*value as usize].1);
 }
 
+/// Each target's values in these rows. For classes, whether a row has each of them, or the first of two.
+fn targets(target: &Target, rows: &[usize]) -> Vec<Vec<f64>> {
+    let pick = |numbers: &Vec<f64>| rows.iter().map(|&row| numbers[row]).collect();
+    match target {
+        Target::Numbers(numbers) => vec![pick(numbers)],
+        Target::Several(targets) => targets.iter().map(|(_, numbers)| pick(numbers)).collect(),
+        Target::Labels(labels) => {
+            let codes = riata::number_labels(rows.iter().map(|&row| riata::fold(&labels[row].to_string())));
+            let has = |class: usize| codes.iter().map(|&code| f64::from(code == class)).collect();
+            (0..codes.iter().copied().max().unwrap_or(0).min(VARIABLES)).map(has).collect()
+        }
+    }
+}
+
 pub(super) fn note(training: &Training, model: &Model) -> Option<String> {
     let rows: Vec<usize> = training.rows.iter().copied().step_by(training.rows.len().div_ceil(ROWS)).collect();
-    let (target, design) =
-        (Vec::from_iter(rows.iter().map(|&row| training.target_at(row))), training.table.design().ok()?);
+    let (targets, design) = (targets(&training.table.target, &rows), training.table.design().ok()?);
     let leaks = model.effects().into_iter().take(VARIABLES).map(|effect| effect.predictor).filter(|predictor| {
         let (column, slot) = (predictor.columns.start, training.slot_of(predictor.columns.start));
         let value =
             |&row: &usize| slot.map_or_else(|| design.value(row, column), |slot| training.table.batch.raw(row, slot));
-        let mut values: Vec<f64> = rows.iter().map(value).collect();
-        match predictor.kind {
-            Some(Kind::Category { levels, .. }) if rows.len() < 5 * levels.len() => return false,
-            Some(Kind::Category { levels, .. }) => level_means(&mut values, &target, levels.len()),
-            _ => {}
+        let gives = |target: &Vec<f64>| {
+            let mut values: Vec<f64> = rows.iter().map(value).collect();
+            match predictor.kind {
+                Some(Kind::Category { levels, .. }) if rows.len() < 5 * levels.len() => return false,
+                Some(Kind::Category { levels, .. }) => level_means(&mut values, target, levels.len()),
+                _ => {}
+            }
+            gives_away(&values, target, model.feature_names.len())
+        };
+        // A marker of one class among several is a finding, and no leak.
+        if model.family.has_classes() {
+            !targets.is_empty() && targets.iter().all(gives)
+        } else {
+            targets.iter().any(gives)
         }
-        gives_away(&values, &target, model.feature_names.len())
     });
     let names: Vec<String> = leaks.map(|predictor| format!("'{}'", predictor.name)).collect();
     (!names.is_empty()).then(|| {

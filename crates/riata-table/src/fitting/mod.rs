@@ -2,14 +2,14 @@
 
 mod gaps;
 mod leaks;
+mod strays;
 mod variables;
 
-use riata::{Data, Design, Error, Kind, Model, Options, Result, Target};
+use riata::{Data, Design, Error, Kind, Model, Options, Origin, Result};
 
-use crate::batch::Batch;
 use crate::reader::{Reader, Request, Source};
 use crate::roles::{Missing, Roles};
-use crate::row_values::{RowValues, Slot};
+use crate::row_slots::left_out_note;
 use crate::spelling::DateOrder;
 use crate::table::Table;
 use variables::Inspector;
@@ -25,45 +25,7 @@ pub struct Training {
     rows: Vec<usize>,
     /// Each variable's first column in the design, rising, and its slot. A sparse one has none.
     slots: Vec<(usize, usize)>,
-    marks: Option<(char, char)>,
-}
-
-/// The slots of what comes one to a row.
-struct RowSlots {
-    target: usize,
-    weights: Option<usize>,
-    offset: Option<usize>,
-    fold_ids: Option<usize>,
-    fold_by: Option<usize>,
-}
-
-impl RowSlots {
-    /// The table with these, and with no predictors yet.
-    fn read(&self, source: &Source, batch: Batch) -> Result<Table> {
-        let slot = |index: usize| Slot { source, batch: &batch, index };
-        let row_values = RowValues {
-            weights: self.weights.map(|index| slot(index).numbers(0.0)).transpose()?,
-            offset: self.offset.map(|index| slot(index).numbers(f64::NEG_INFINITY)).transpose()?,
-            fold_ids: self.fold_ids.map(|index| slot(index).folds()).transpose()?,
-            fold_by: self.fold_by.map(|index| slot(index).folds()).transpose()?,
-        };
-        let (target, name) = (slot(self.target).target(None)?, |slot: usize| source.name_of(slot).to_owned());
-        let source = riata::Source {
-            target: name(self.target),
-            weights: self.weights.map(name),
-            offset: self.offset.map(name),
-            na: source.na.clone(),
-        };
-        Ok(Table {
-            row_values,
-            batch,
-            parts: Default::default(),
-            names: Vec::new(),
-            encodings: Vec::new(),
-            target,
-            source,
-        })
-    }
+    origin: Origin,
 }
 
 /// The rows that may inform how the table is read.
@@ -76,16 +38,12 @@ fn training_rows(table: &Table, options: &Options) -> Result<Vec<usize>> {
     if options.test_size.is_some() {
         let mut data = Data::new(Design::from_entries(table.rows(), 1, [])?, table.target.clone());
         data.source = table.source.clone();
-        riata::test_rows(&table.row_values.attach(data), options)?.into_iter().for_each(|row| trains[row] = false);
+        riata::test_rows(&table.row_values.attach(data)?, options)?.into_iter().for_each(|row| trains[row] = false);
     }
     match (0..table.rows()).filter(|&row| trains[row]).collect::<Vec<_>>() {
         rows if rows.is_empty() => Err(Error::Data("every weight is zero".to_owned())),
         rows => Ok(rows),
     }
-}
-
-pub(crate) fn left_out_note(rows: usize, reason: &str) -> Option<String> {
-    (rows > 0).then(|| format!("Left out {} with {reason}.", crate::plural(rows, "row")))
 }
 
 /// Reads the whole table, infers what its columns hold, and deals with its gaps.
@@ -104,24 +62,15 @@ pub fn read_for_fit(
     }
     let predictors = if sparse.is_some() { &[][..] } else { &casting.predictors };
     predictors.iter().for_each(|&column| _ = request.add(column, false));
-    let row_slots = RowSlots {
-        target: request.add(casting.target, false),
-        weights: casting.weights.map(|column| request.add(column, false)),
-        offset: casting.offset.map(|column| request.add(column, false)),
-        fold_ids: casting.fold_ids.map(|column| request.add(column, true)),
-        fold_by: casting.fold_by.map(|column| request.add(column, true)),
-    };
+    let row_slots = casting.by_row.requested(&mut request);
     let mut source = Source { reader, request, na: roles.codes() };
     let mut batch = source.rest()?;
     let (source, mut notes) = (&source, source.reader.notes());
     if source.reader.header()[0].is_empty() {
         notes.push("The first column has no name, so it is taken for row labels and left out.".to_owned());
     }
-    let has_target = Slot { source, batch: &batch, index: row_slots.target }.has_target();
-    notes.extend(left_out_note(
-        batch.retain(&has_target),
-        &format!("no value of '{}'", source.name_of(row_slots.target)),
-    ));
+    notes.extend(strays::cut_sums(source, &mut batch, row_slots.targets[0]));
+    notes.extend(row_slots.keep_known(source, &mut batch));
     let inspector = Inspector { source, roles, categorical: &casting.categorical, count: predictors.len(), dates };
     if roles.missing == Some(Missing::Drop) && batch.rows() > 0 {
         let complete = gaps::complete_rows(&inspector, &batch);
@@ -132,9 +81,20 @@ pub fn read_for_fit(
             format!("{} has no rows to fit. {}", source.reader.name(), notes.join(" ")).trim_end().to_owned(),
         ));
     }
-    let table = row_slots.read(source, batch)?;
+    let (target, row_values) =
+        (row_slots.target(source, &batch, options.family, None)?, row_slots.values(source, &batch)?);
+    let table = Table { target, row_values, source: row_slots.names(source), ..Table::of(batch) };
     let rows = training_rows(&table, options)?;
-    let mut training = Training { table, notes, rows, slots: Vec::new(), marks: source.reader.marks() };
+    let measured =
+        Vec::from_iter((0..predictors.len()).chain(row_slots.targets).filter(|&slot| !inspector.is_categorical(slot)));
+    notes.extend(strays::code_note(source, &table.batch, &rows, &measured));
+    let percents = (0..predictors.len()).filter(|slot| table.batch.percents.contains_key(slot));
+    let origin = Origin {
+        command: None,
+        marks: source.reader.marks(),
+        percents: percents.map(|slot| source.name_of(slot).to_owned()).collect(),
+    };
+    let mut training = Training { table, notes, rows, slots: Vec::new(), origin };
     inspector.encode(&mut training)?;
     if let Some(design) = sparse {
         training.table.parts.push_sparse(design);
@@ -173,14 +133,6 @@ impl Training {
         ranges.into_iter().for_each(|(_, index, low, high)| model.selected[index].range = Some((low, high)));
         let leaks = leaks::note(self, model);
         model.notes.splice(..0, leaks.into_iter().chain(self.notes.iter().cloned()));
-        model.origin.marks = self.marks;
-    }
-
-    /// The target of a row as a number. For classes, whether it has the first row's.
-    fn target_at(&self, row: usize) -> f64 {
-        match &self.table.target {
-            Target::Numbers(numbers) => numbers[row],
-            Target::Labels(labels) => f64::from(labels[row].to_string().eq_ignore_ascii_case(&labels[0].to_string())),
-        }
+        model.origin = self.origin.clone();
     }
 }

@@ -35,19 +35,25 @@ pub(super) fn note_list(notes: &mut Vec<String>, opening: &str, items: &[impl As
 }
 
 impl Inspector<'_, '_> {
+    pub fn is_categorical(&self, slot: usize) -> bool {
+        self.categorical.contains(&self.source.request.columns[slot])
+    }
+
     /// The variables, as these rows show them, and notes on the columns that were left out or changed.
     pub fn inspect(&self, batch: &Batch, rows: &[usize]) -> (Vec<Variable>, Vec<String>) {
         let (mut variables, mut notes) = (Vec::new(), Vec::new());
         let (mut left_out, mut merged, mut dated) = (IndexMap::<Reason, Vec<&str>>::new(), Vec::new(), Vec::new());
         for slot in 0..self.count {
-            let (name, is_categorical) =
-                (self.source.name_of(slot), self.categorical.contains(&self.source.request.columns[slot]));
+            let (name, is_categorical) = (self.source.name_of(slot), self.is_categorical(slot));
             let wishes = Wishes { is_categorical, is_listed: self.roles.columns.is_some(), dates: self.dates };
             match infer(Slot { source: self.source, batch, index: slot }, rows, wishes) {
                 Verdict::Number => variables.push(Variable { slot, kind: None }),
                 Verdict::Encoded(kind, remark) => {
-                    merged.extend(remark.map(|remark| format!("{name} ({remark})")));
-                    dated.extend(matches!(kind, Kind::Date { .. }).then_some(name));
+                    let remarked = remark.map(|remark| format!("{name} ({remark})"));
+                    match kind {
+                        Kind::Date { .. } => dated.push(remarked.unwrap_or_else(|| name.to_owned())),
+                        _ => merged.extend(remarked),
+                    }
                     variables.push(Variable { slot, kind: Some(kind) });
                 }
                 Verdict::LeftOut(reason) => left_out.entry(reason).or_default().push(name),
@@ -62,6 +68,7 @@ impl Inspector<'_, '_> {
                     " Listing one under categorical, or a number under columns, keeps it.",
                 ),
                 Reason::FreeText => ("Left out as free text", ""),
+                Reason::Pairs => ("Left out, as each cell holds two numbers", " Give each of the two a column."),
             };
             note_list(&mut notes, opening, &names, closing);
         }
@@ -86,6 +93,7 @@ impl Inspector<'_, '_> {
         }
         let (mut unseen, mut gap_levels, mut slips) = (Vec::new(), Vec::new(), Vec::new());
         for Variable { slot, kind } in &variables {
+            Slot { source: self.source, batch: &table.batch, index: *slot }.check_percents()?;
             let (name, rows) =
                 (self.source.name_of(*slot), Encoder::new(kind.as_ref()).apply(self.source, &mut table.batch, *slot)?);
             unseen.extend((!rows.is_empty()).then(|| format!("{name} ({})", plural(rows.len(), "row"))));

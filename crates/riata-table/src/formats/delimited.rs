@@ -52,6 +52,7 @@ impl Delimited {
             decimal,
             line_end,
             is_for_fit: purpose.model().is_none(),
+            known_words: purpose.model().map(super::footer::known_words).unwrap_or_default(),
         };
         // A name that was wrapped in its cell is one name.
         let name_in = |cell| Ok(records.text(cell, line)?.trim().lines().collect::<Vec<_>>().join(" "));

@@ -67,9 +67,12 @@ impl Trial {
         while records.len() < RECORDS && splitter.next(&mut record) {
             records.extend((filled(&record) > 0).then(|| (record.clone(), splitter.offset())));
         }
+        // It may be a list of targets.
+        let spellings: Vec<String> =
+            landmark.iter().flat_map(|&list| list.split(',').take(1).chain([list])).map(fold).collect();
         let has_landmark = |record: &ByteRecord| {
             let names = record.iter().filter_map(|cell| str::from_utf8(cell).ok());
-            landmark.map(fold).is_some_and(|landmark| names.into_iter().any(|name| fold(unquote(name)) == landmark))
+            names.into_iter().any(|name| spellings.contains(&fold(unquote(name))))
         };
         // A title may be the very name of the target, so the fullest record that has it is the header.
         let marked = (0..records.len().min(50)).rev().filter(|&index| has_landmark(&records[index].0));

@@ -20,6 +20,8 @@ pub(super) struct Records {
     pub line_end: u8,
     /// Whether a last row that has only its first cell may be a remark, and not a row to predict.
     pub is_for_fit: bool,
+    /// Words such as `total` that are levels, and so mark no footer.
+    pub known_words: std::collections::HashSet<&'static str>,
 }
 
 /// A cell's text, and its number if that was found in splitting, or else NaN.

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::{BufReader, Cursor};
 
-use calamine::{Data, Range, Reader as _};
+use calamine::{Data, Dimensions, Range, Reader as _, SheetVisible, Sheets};
 use riata::{Error, Result, find_column, list_some};
 
 use super::delimited::Delimited;
@@ -21,6 +21,12 @@ fn text_of(cell: &Data) -> String {
     }
 }
 
+/// A cell that is merged over several rows belongs to each of them.
+fn fill_down(sheet: &mut Range<Data>, Dimensions { start, end }: Dimensions) {
+    let (Some(value), Some((last, _))) = (sheet.get_value(start).cloned(), sheet.end()) else { return };
+    (start.0..=end.0.min(last)).for_each(|row| sheet.set_value((row, start.1), value.clone()));
+}
+
 fn read_sheet(name: &str, sheet: &Range<Data>, purpose: Purpose) -> Result<Delimited> {
     let mut writer = csv::Writer::from_writer(vec![b'\n'; sheet.start().map_or(0, |(row, _)| row as usize)]);
     let failed = |error: &dyn std::error::Error| Error::Data(format!("cannot read {name}: {error}"));
@@ -35,7 +41,9 @@ pub(super) fn open(name: &str, file: &File, reading: &Reading, purpose: Purpose)
     let mut bytes = Vec::new();
     std::io::Read::read_to_end(&mut BufReader::new(file), &mut bytes).map_err(|error| failed(&error))?;
     let mut workbook = calamine::open_workbook_auto_from_rs(Cursor::new(&bytes)).map_err(|error| failed(&error))?;
-    let mut titles = workbook.sheet_names();
+    let mut sheets = workbook.sheets_metadata().to_vec();
+    sheets.sort_by_key(|sheet| sheet.visible != SheetVisible::Visible);
+    let mut titles: Vec<String> = sheets.into_iter().map(|sheet| sheet.name).collect();
     if let Some(wanted) = &reading.sheet {
         let absent =
             |_| Error::Data(format!("{name} has no sheet '{wanted}'. Its sheets are {}", list_some(&titles, 12)));
@@ -43,13 +51,23 @@ pub(super) fn open(name: &str, file: &File, reading: &Reading, purpose: Purpose)
     }
     let mut tables = Vec::new();
     for title in &titles {
-        let sheet = workbook.worksheet_range(title).map_err(|error| failed(&error))?;
+        let mut sheet = workbook.worksheet_range(title).map_err(|error| failed(&error))?;
+        let merged = match &mut workbook {
+            Sheets::Xlsx(book) if !sheet.is_empty() => {
+                book.merge_cells_by_sheet_name(title).map_err(|error| failed(&error))?
+            }
+            Sheets::Xls(book) if !sheet.is_empty() => {
+                book.merge_cells_by_sheet_name(title).map_err(|error| failed(&error))?
+            }
+            _ => Vec::new(),
+        };
+        merged.into_iter().for_each(|block| fill_down(&mut sheet, block));
         tables.extend(
             (!sheet.is_empty()).then(|| (title, read_sheet(&format!("{name}, sheet '{title}'"), &sheet, purpose))),
         );
     }
     let suits = |table: &Result<Delimited>| {
-        table.as_ref().is_ok_and(|table| purpose.landmark().is_none_or(|column| table.find(column).is_ok()))
+        table.as_ref().is_ok_and(|table| purpose.landmark().is_none_or(|column| table.find_several(column).is_ok()))
     };
     let suitable: Vec<&String> = tables.iter().filter(|(_, table)| suits(table)).map(|(title, _)| *title).collect();
     let chosen = tables.into_iter().find(|(title, _)| suitable.first().is_none_or(|first| first == title));

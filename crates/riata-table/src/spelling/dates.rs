@@ -18,6 +18,11 @@ keywords! {
 pub(crate) struct Date {
     pub day_first: Option<f64>,
     pub month_first: Option<f64>,
+    pub year: i32,
+    /// Whether the year was written with two digits.
+    pub is_short: bool,
+    /// Whether it is only a month, or only a time of day.
+    pub is_partial: bool,
 }
 
 impl Date {
@@ -51,19 +56,35 @@ fn time_of_day(text: &str) -> Option<f64> {
     Some(milliseconds as f64 / 86_400_000.0)
 }
 
-/// By the first of the formats that fits. A year of two digits is from 1969 to 2068.
-fn read(text: &str, formats: &[&str]) -> Option<f64> {
+/// The days, the year, and whether that has two digits, by the first of the formats that fits.
+fn read(text: &str, formats: &[&str], middle_year: i32) -> Option<(f64, i32, bool)> {
     formats.iter().find_map(|format| {
         let (date, rest) = NaiveDate::parse_and_remainder(text, format)
             .ok()
             .filter(|(date, _)| (1000..3000).contains(&date.year()))?;
+        let (is_short, earliest) = (format.contains("%y"), middle_year.clamp(1000, 3000) - 50);
+        let date = if is_short { date.with_year(earliest + (date.year() - earliest).rem_euclid(100))? } else { date };
         let ends_well = !rest.starts_with(|c: char| c.is_ascii_digit());
-        Some(f64::from(date.to_epoch_days()) + time_of_day(rest).filter(|_| ends_well)?)
+        Some((f64::from(date.to_epoch_days()) + time_of_day(rest).filter(|_| ends_well)?, date.year(), is_short))
     })
 }
 
-/// The date in trimmed text, if it is one.
-pub(crate) fn parse_date(text: &str) -> Option<Date> {
+/// The first and the last of these years. Those of two digits are put as near together as they go, ending by 2039.
+pub(crate) fn span_of_years(dates: &[Date]) -> (i32, i32) {
+    let whole = dates.iter().filter(|date| !date.is_short).map(|date| date.year);
+    if let Some(span) = whole.clone().min().zip(whole.max()) {
+        return span;
+    }
+    let mut years: Vec<i32> = dates.iter().map(|date| date.year % 100).collect();
+    years.sort_unstable();
+    years.extend(years.first().map(|first| first + 100));
+    let widest = years.windows(2).max_by_key(|pair| pair[1] - pair[0]).unwrap_or(&[0, 100]);
+    let last = 1940 + (widest[0] + 60) % 100;
+    (last + widest[1] - widest[0] - 100, last)
+}
+
+/// The date in trimmed text, if it is one. A year of two digits is the one nearest to `middle_year`.
+pub(crate) fn parse_date(text: &str, middle_year: i32) -> Option<Date> {
     const PLAIN: [&str; 15] = [
         "%Y-%m-%d",
         "%Y/%m/%d",
@@ -82,13 +103,19 @@ pub(crate) fn parse_date(text: &str) -> Option<Date> {
         "%d.%m.%y",
     ];
     // Version numbers, such as 1.2.10, are no dates.
-    if text.len() < 8 && !text.contains('/') {
-        return None;
-    }
-    let plain = read(text, &PLAIN);
-    let day_first = plain.or_else(|| read(text, &["%d/%m/%Y", "%d-%m-%Y", "%d/%m/%y", "%d-%m-%y"]));
-    let month_first = plain.or_else(|| read(text, &["%m/%d/%Y", "%m-%d-%Y", "%m/%d/%y", "%m-%d-%y"]));
-    day_first.or(month_first).map(|_| Date { day_first, month_first })
+    let whole = |formats: &[&str]| (text.len() >= 8 || text.contains('/')).then(|| read(text, formats, middle_year))?;
+    let plain = whole(&PLAIN);
+    let day_first = plain.or_else(|| whole(&["%d/%m/%Y", "%d-%m-%Y", "%d/%m/%y", "%d-%m-%y"]));
+    let month_first = plain.or_else(|| whole(&["%m/%d/%Y", "%m-%d-%Y", "%m/%d/%y", "%m-%d-%y"]));
+    let is_partial = day_first.or(month_first).is_none();
+    let partial = is_partial.then(|| {
+        let month =
+            read(&format!("1 {text}"), &["%d %Y-%m", "%d %m/%Y", "%d %B %Y", "%d %B-%Y", "%d %B-%y"], middle_year);
+        month.or_else(|| Some((time_of_day(text).filter(|_| text.contains(':'))?, 1970, false)))
+    });
+    let [day_first, month_first] = [day_first, month_first].map(|reading| partial.unwrap_or(reading));
+    let ((_, year, is_short), days) = (day_first.or(month_first)?, |reading: Option<(f64, _, _)>| Some(reading?.0));
+    Some(Date { day_first: days(day_first), month_first: days(month_first), year, is_short, is_partial })
 }
 
 #[cfg(test)]
@@ -97,7 +124,7 @@ mod tests {
 
     #[test]
     fn every_spelling_of_a_day_is_that_day() {
-        let days = |text: &str| parse_date(text).and_then(|date| date.days(None));
+        let days = |text: &str| parse_date(text, 2000).and_then(|date| date.days(None));
         for text in [
             "2024-02-13",
             "2024/2/13",
@@ -118,6 +145,11 @@ mod tests {
         for text in ["01/02/2024", "2024-02-30", "1.2.10", "2024-02-13 or later", "20-29"] {
             assert_eq!(days(text), None, "{text}");
         }
-        assert_eq!(parse_date("01/02/1970"), Some(Date { day_first: Some(31.0), month_first: Some(1.0) }));
+        let date = parse_date("01/02/70", 1930).unwrap();
+        assert_eq!((date.day_first, date.month_first), (Some(31.0), Some(1.0)));
+        assert_eq!(
+            ["1970-02", "Feb-70", "February 1970", "02/1970", "18:00"].map(|text| days(text).unwrap()),
+            [31.0, 31.0, 31.0, 31.0, 0.75]
+        );
     }
 }

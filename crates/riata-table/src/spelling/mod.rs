@@ -5,7 +5,7 @@ mod numbers;
 mod words;
 
 pub use dates::DateOrder;
-pub(crate) use dates::parse_date;
+pub(crate) use dates::{Date, parse_date, span_of_years};
 pub use numbers::Decimal;
 pub(crate) use numbers::{has_unit, looks_numeric, parse_number, shown_decimal};
 pub(crate) use riata::fold;

@@ -16,6 +16,9 @@ use crate::{Measure, Result, Rule, Solution};
 pub struct Curve {
     /// The mix of penalties.
     pub l1_ratio: f64,
+    /// For a relaxed fit, the penalised solution's share in its blend with the refit.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub blend: Option<f64>,
     /// The grid, falling.
     pub lambdas: Vec<f64>,
     /// The folds' weighted mean score at each value.
@@ -45,13 +48,18 @@ pub struct CrossValidation {
     pub folds: usize,
     /// How many times they were drawn.
     pub repeats: usize,
-    /// A curve for each value of `l1_ratio`.
+    /// A curve for each value of `l1_ratio`, and for each blend of a relaxed fit.
     pub curves: Vec<Curve>,
     /// Which of the curves has the best score.
     pub best: usize,
     /// For each repeat, each row's fold, or -1 for a row that took no part. Not kept in a model file.
     #[serde(skip)]
     pub fold_ids: Vec<Vec<i32>>,
+    /// With `keep_folds`, each row's linear predictors at the chosen lambda, from the folds that held it out.
+    ///
+    /// They are row after row, averaged over repeats, and NaN for a row that none held out. Not kept in a model file.
+    #[serde(skip)]
+    pub predictors: Vec<f64>,
 }
 
 /// The first place of the lowest value, so that a tie goes to the larger lambda.
@@ -64,7 +72,7 @@ pub(super) fn first_lowest(values: impl Iterator<Item = f64> + Clone) -> usize {
 impl Curve {
     /// From the traces of the folds, and the weight that each holds out.
     pub(crate) fn new(
-        l1_ratio: f64,
+        (l1_ratio, blend): (f64, Option<f64>),
         folds: &[Trace],
         weights: &[f64],
         repeats: usize,
@@ -80,7 +88,7 @@ impl Curve {
         require!(
             scored > 0,
             Data,
-            "AUC needs a fold that holds both classes, and none does; use fewer folds or another measure"
+            "the measure {measure} needs a fold with a pair of rows to compare, and none has; use fewer folds or another measure"
         );
         let freedom = (scored as f64 / repeats as f64 - 1.0).max(1.0);
         let (mean, se): (Vec<f64>, Vec<f64>) = (0..lambdas.len())
@@ -92,6 +100,7 @@ impl Curve {
         let within = losses.into_iter().position(|loss| loss <= measure.as_loss(mean[best]) + se[best]).unwrap_or(best);
         Ok(Self {
             l1_ratio,
+            blend,
             lambda_min: lambdas[best],
             lambda_1se: lambdas[within],
             lambdas,
@@ -125,6 +134,7 @@ impl CrossValidation {
             curves,
             best,
             fold_ids,
+            predictors: Vec::new(),
         }
     }
 

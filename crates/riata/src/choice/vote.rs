@@ -15,13 +15,9 @@ use crate::sums::Study;
 use crate::workers::Workers;
 use crate::{Ballot, Measure, Result, Rule, Solution};
 
-/// An unpenalised logistic fit to wide data is wildly overconfident. These weights on half the
-/// squared standardised coefficients, against the summed loss, tame the ballots' and the final fit.
-const BALLOT_RIDGE: f64 = 1e-3;
+/// An unpenalised logistic fit to wide data is wildly overconfident. This weight on half the squared
+/// standardised coefficients, against the summed loss, tames the final fit.
 const FINAL_RIDGE: f64 = 1.0;
-
-/// Against the mean squared error: just enough to pick the shortest of equally good solutions.
-const LINEAR_RIDGE: f64 = 1e-10;
 
 /// A ballot's refit only ranks sets, and none is returned.
 const BALLOT_TOL: f64 = 1e-4;
@@ -57,17 +53,11 @@ pub(crate) fn vote(
         group.places.clone().for_each(|place| group_of[layout.columns[place].column] = Some(number));
     }
     let set_of = |solution: &Solution| {
-        let mut set: Set = solution.columns.iter().filter_map(|&column| group_of[column]).collect();
+        let mut set: Set = solution.used_columns().into_iter().filter_map(|column| group_of[column]).collect();
         set.sort_unstable();
         set.dedup();
         set
     };
-    let rows: Vec<f64> =
-        (0..traces.len()).map(|member| study.problem.effective_rows(&study.plan.training_rows(member))).collect();
-    let ridge = |weight: f64, member: usize| {
-        if study.problem.family.loss().is_quadratic() { LINEAR_RIDGE } else { weight / rows[member] }
-    };
-
     let mut solver = Exact::start(study, settings.tol, Record::None, workers)?;
     let scored: Vec<Vec<(Set, f64)>> = match settings.ballot {
         Ballot::Penalized => traces
@@ -81,7 +71,7 @@ pub(crate) fn vote(
                 std::iter::once(Set::new()).chain(trace.candidates().map(|(_, solution)| set_of(solution))).collect()
             };
             let sets = std::iter::once(IndexSet::new()).chain(traces[1..].iter().map(distinct)).collect();
-            score_refits(&mut solver, sets, |member| ridge(BALLOT_RIDGE, member))?
+            score_refits(&mut solver, sets)?
         }
     };
     let ballots: Vec<Option<Set>> = scored.into_iter().skip(1).map(|sets| best_set(sets, study.measure)).collect();
@@ -89,10 +79,17 @@ pub(crate) fn vote(
 
     let overruled = null_is_as_good(study, traces, curve);
     let elected = shares.iter().filter(|(_, (share, _))| !overruled && (*share > settings.quorum || *share == 1.0));
-    let elected: Set = elected.map(|(&group, _)| group).collect();
+    let mut elected: Set = elected.map(|(&group, _)| group).collect();
+    elected.sort_by(|a, b| shares[b].0.total_cmp(&shares[a].0));
+    let free = layout.groups.iter().filter(|group| group.is_free()).map(|group| group.variables).sum();
+    let counts = elected.iter().scan(free, |count: &mut usize, &group| {
+        Some(*count + layout.groups[group].variables).inspect(|sum| *count = *sum)
+    });
+    elected.truncate(counts.take_while(|&count| count <= settings.most_variables).count());
+    elected.sort_unstable();
     let mut sets = vec![None; traces.len()];
     sets[0] = Some(&elected[..]);
-    solver.refit(&sets, |member| ridge(FINAL_RIDGE, member), settings.tol)?;
+    solver.refit(&sets, FINAL_RIDGE, settings.tol)?;
 
     let columns = |(&group, &(share, interval)): (&usize, _)| {
         layout.groups[group].places.clone().map(move |place| Vote {
@@ -109,15 +106,11 @@ pub(crate) fn vote(
 }
 
 /// Each member's sets, with the held-out score of a refit to each.
-fn score_refits(
-    solver: &mut Exact,
-    sets: Vec<IndexSet<Set>>,
-    ridge: impl Fn(usize) -> f64 + Sync,
-) -> Result<Vec<Vec<(Set, f64)>>> {
+fn score_refits(solver: &mut Exact, sets: Vec<IndexSet<Set>>) -> Result<Vec<Vec<(Set, f64)>>> {
     let mut scores = vec![Vec::new(); sets.len()];
     for round in 0..sets.iter().map(IndexSet::len).max().unwrap_or(0) {
         let current: Vec<Option<&[usize]>> = sets.iter().map(|sets| sets.get_index(round).map(Vec::as_slice)).collect();
-        solver.refit(&current, &ridge, BALLOT_TOL)?;
+        solver.refit(&current, Exact::FAINT_RIDGE, BALLOT_TOL)?;
         (0..sets.len())
             .filter(|&member| current[member].is_some())
             .for_each(|member| scores[member].push(solver.validation(member)));

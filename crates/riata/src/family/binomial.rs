@@ -1,13 +1,15 @@
 //! Logistic regression, for a target of 0 or 1.
 
-use super::{Loss, Row};
+use super::by_row::{Row, RowLoss};
 use crate::kernels::{exp_of_negative, ln_one_plus};
 
 pub(super) struct Binomial;
 
-impl Loss for Binomial {
+impl RowLoss for Binomial {
+    const WORDS: (&str, Option<&str>) = ("Logistic", Some("odds ratio"));
+
     #[inline(always)]
-    fn row(&self, target: f64, predictor: f64) -> Row {
+    fn row(target: f64, predictor: f64) -> Row {
         // Working from the probability of the other class keeps a confident fit's tiny terms exact.
         let sign = 1.0 - 2.0 * target;
         let against = sign * predictor;
@@ -17,7 +19,7 @@ impl Loss for Binomial {
         Row { loss: excess + ln_one_plus(odds), slope: sign * miss, curvature: odds * likelier * likelier }
     }
 
-    fn mean(&self, predictor: f64) -> f64 {
-        self.row(0.0, predictor).slope
+    fn mean(predictor: f64) -> f64 {
+        Self::row(0.0, predictor).slope
     }
 }

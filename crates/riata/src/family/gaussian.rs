@@ -1,21 +1,20 @@
 //! Linear regression.
 
-use super::{Loss, Row};
+use super::by_row::{Row, RowLoss};
 
 pub(super) struct Gaussian;
 
-impl Loss for Gaussian {
+impl RowLoss for Gaussian {
+    const WORDS: (&str, Option<&str>) = ("Linear", None);
+    const IS_QUADRATIC: bool = true;
+
     #[inline(always)]
-    fn row(&self, target: f64, predictor: f64) -> Row {
+    fn row(target: f64, predictor: f64) -> Row {
         let slope = predictor - target;
         Row { loss: 0.5 * slope * slope, slope, curvature: 1.0 }
     }
 
-    fn mean(&self, predictor: f64) -> f64 {
+    fn mean(predictor: f64) -> f64 {
         predictor
-    }
-
-    fn is_quadratic(&self) -> bool {
-        true
     }
 }

@@ -1,18 +1,40 @@
-//! Families: the loss of a row, given its linear predictor. They never see the predictors.
+//! Families: the loss of some rows, given their linear predictors. They never see the predictors.
+//!
+//! A family is one file and one line in each list here. If a row's loss depends on that row's one
+//! linear predictor alone, the file implements `RowLoss`, and otherwise `Loss`.
 
 mod binomial;
+mod by_row;
+mod cox;
+mod gamma;
 mod gaussian;
+mod multinomial;
+mod outcome;
+mod poisson;
+mod risk_sets;
 
-use crate::kernels::{total, vectorized};
+pub(crate) use cox::cumulative_hazards;
+pub(crate) use outcome::{Outcome, Sample};
+pub(crate) use risk_sets::RiskSets;
+pub use risk_sets::Ties;
+
 use crate::keywords;
 
 keywords! {
     /// The kind of target, which sets the loss.
     Family, "family" {
-        /// Numbers, with squared error.
+        /// Numbers, with squared error. Several targets share one selection.
         Gaussian = "gaussian",
         /// Two classes, with the logistic loss.
         Binomial = "binomial",
+        /// Any number of classes.
+        Multinomial = "multinomial",
+        /// Counts, with a log link.
+        Poisson = "poisson",
+        /// Positive amounts whose spread grows with their mean, with a log link.
+        Gamma = "gamma",
+        /// Times to an event, some of them censored, with proportional hazards.
+        Cox = "cox",
     }
 }
 
@@ -21,93 +43,116 @@ impl Family {
         match self {
             Self::Gaussian => &gaussian::Gaussian,
             Self::Binomial => &binomial::Binomial,
+            Self::Multinomial => &multinomial::Multinomial,
+            Self::Poisson => &poisson::Poisson,
+            Self::Gamma => &gamma::Gamma,
+            Self::Cox => &cox::Cox,
         }
     }
 
-    /// The expected target, a value or a probability, for a linear predictor.
+    /// Whether the target is classes.
+    pub fn has_classes(self) -> bool {
+        matches!(self, Self::Binomial | Self::Multinomial)
+    }
+
+    /// What the regression is called, and what the exponential of a coefficient is, if anything.
+    pub fn words(self) -> (&'static str, Option<&'static str>) {
+        self.loss().words()
+    }
+
+    /// Why the number cannot be a target, if it cannot.
+    pub fn objection_to(self, target: f64) -> Option<&'static str> {
+        self.loss().objection_to(target)
+    }
+
+    /// The expected target for one linear predictor: a value, a probability, or a hazard relative to the average row's.
     pub fn mean(self, predictor: f64) -> f64 {
-        self.loss().mean(predictor)
+        let mut mean = [predictor];
+        self.loss().to_means(&mut mean, 1);
+        mean[0]
     }
 }
 
-/// What one row contributes.
-pub(crate) struct Row {
+/// Some rows' targets and weights. Whatever has several outputs lists them output after output.
+#[derive(Clone, Copy)]
+pub(crate) struct Rows<'a> {
+    pub target: &'a [f64],
+    pub weights: &'a [f64],
+    pub risk_sets: Option<&'a RiskSets>,
+}
+
+/// Weighted sums over the rows.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Totals {
     /// Half the deviance: the loss above that of a perfect fit.
     pub loss: f64,
-    /// The loss's first derivative in the linear predictor.
-    pub slope: f64,
-    /// Its second derivative.
-    pub curvature: f64,
+    /// Pearson's statistic, which bounds the loss's share of the duality gap.
+    pub pearson: f64,
 }
 
-/// One row and its prediction.
-#[derive(Clone, Copy)]
-pub(crate) struct Scored {
-    pub target: f64,
-    pub predictor: f64,
-    pub weight: f64,
+/// The weighted Hessian in the linear predictors: a diagonal, less what couples them.
+#[derive(Default)]
+pub(crate) struct Curvature {
+    pub diagonal: Vec<f64>,
+    pub coupling: Coupling,
 }
 
-/// The weighted contributions of a run of rows.
-pub(crate) struct Terms<'a> {
-    pub loss: &'a mut [f64],
-    pub slope: &'a mut [f64],
-    /// `slope² / curvature`, which bounds the loss's share of the duality gap.
-    pub pearson: &'a mut [f64],
+/// Subtracts the coupling's product with its first argument from its second.
+pub(crate) type RowCoupling = Box<dyn Fn(&[f64], &mut [f64]) + Send + Sync>;
+
+#[derive(Default)]
+pub(crate) enum Coupling {
+    #[default]
+    None,
+    /// In each row, the outer product of these values over the outputs.
+    Outputs(Vec<f64>),
+    Rows(RowCoupling),
+}
+
+impl Curvature {
+    /// Writes the product with a vector that is `column` in one output and zero in the others.
+    pub fn apply(&self, output: usize, column: &[f64], out: &mut [f64]) {
+        let own = output * column.len()..(output + 1) * column.len();
+        out.fill(0.0);
+        let terms = column.iter().zip(&self.diagonal[own.clone()]);
+        out[own.clone()].iter_mut().zip(terms).for_each(|(out, (value, diagonal))| *out = value * diagonal);
+        match &self.coupling {
+            Coupling::None => {}
+            Coupling::Outputs(roots) => {
+                for (out, others) in out.chunks_mut(column.len()).zip(roots.chunks(column.len())) {
+                    let terms = column.iter().zip(&roots[own.clone()]).zip(others);
+                    out.iter_mut().zip(terms).for_each(|(out, ((value, own), other))| *out -= value * own * other);
+                }
+            }
+            Coupling::Rows(subtract) => subtract(column, out),
+        }
+    }
 }
 
 pub(crate) trait Loss: Sync {
-    /// Mark it `#[inline(always)]` and keep it free of branches, so that the loops below vectorise.
-    fn row(&self, target: f64, predictor: f64) -> Row;
+    /// Writes the weighted first derivatives to `slope`.
+    fn evaluate(&self, rows: Rows, predictor: &[f64], slope: &mut [f64]) -> Totals;
 
-    fn mean(&self, predictor: f64) -> f64;
+    fn curvature(&self, rows: Rows, predictor: &[f64]) -> Curvature;
+
+    /// Turns linear predictors into expected targets.
+    fn to_means(&self, predictor: &mut [f64], outputs: usize);
+
+    /// As `Family::words`.
+    fn words(&self) -> (&'static str, Option<&'static str>);
+
+    fn objection_to(&self, _target: f64) -> Option<&'static str> {
+        None
+    }
+
+    /// Whether the mean is the exponential of the linear predictor.
+    fn has_log_link(&self) -> bool {
+        false
+    }
 
     /// Whether the loss is half the squared error, so that cross-products say all about the data.
     fn is_quadratic(&self) -> bool {
         false
-    }
-
-    fn terms(&self, target: &[f64], predictor: &[f64], weights: &[f64], out: Terms<'_>) {
-        let inputs = target.iter().zip(predictor).zip(weights);
-        let outputs = out.loss.iter_mut().zip(out.slope).zip(out.pearson);
-        vectorized(
-            #[inline(always)]
-            || {
-                for (((&target, &predictor), weight), ((loss, slope), pearson)) in inputs.zip(outputs) {
-                    let row = self.row(target, predictor);
-                    *loss = weight * row.loss;
-                    *slope = weight * row.slope;
-                    *pearson = *slope * row.slope / row.curvature;
-                }
-            },
-        );
-    }
-
-    /// The weighted sum of the rows' losses.
-    fn total_loss(&self, rows: &[Scored]) -> f64 {
-        let mut losses = vec![0.0; rows.len()];
-        vectorized(
-            #[inline(always)]
-            || {
-                losses
-                    .iter_mut()
-                    .zip(rows)
-                    .for_each(|(loss, row)| *loss = row.weight * self.row(row.target, row.predictor).loss)
-            },
-        );
-        total(&losses)
-    }
-
-    /// Multiplies each row's weight by its curvature.
-    fn apply_curvature(&self, target: &[f64], predictor: &[f64], weights: &mut [f64]) {
-        vectorized(
-            #[inline(always)]
-            || {
-                for ((&target, &predictor), weight) in target.iter().zip(predictor).zip(weights) {
-                    *weight *= self.row(target, predictor).curvature;
-                }
-            },
-        );
     }
 }
 
@@ -117,13 +162,37 @@ mod tests {
 
     #[test]
     fn derivatives_match_finite_differences() {
-        for family in Family::ALL {
-            for (target, predictor) in [(0.0, -3.0), (1.0, -0.4), (0.0, 0.0), (1.0, 2.5), (0.0, 9.0)] {
-                let at = |step: f64| family.loss().row(target, predictor + step);
-                let (below, here, above) = (at(-1e-5), at(0.0), at(1e-5));
-                assert!(((above.loss - below.loss) / 2e-5 - here.slope).abs() < 1e-8);
-                assert!(((above.slope - below.slope) / 2e-5 - here.curvature).abs() < 1e-8);
-                assert!((family.mean(predictor) - target - here.slope).abs() < 1e-15);
+        let weights = [1.0, 2.0, 0.0, 0.5, 1.0, 3.0, 1.0];
+        let (times, strata) = (vec![2.0, 1.0, 2.0, 2.0, 2.0, 5.0, 1.0], vec![0, 0, 0, 0, 0, 1, 1]);
+        let cases = [
+            (Family::Gaussian, vec![0.3, -2.0, 1.0, 4.0, 0.0, 1.0, 2.0], Ties::Efron),
+            (Family::Binomial, vec![0.0, 1.0, 1.0, 0.0, 1.0, 0.0, 1.0], Ties::Efron),
+            (Family::Multinomial, (0..21).map(|cell| f64::from(cell % 7 % 3 == cell / 7)).collect(), Ties::Efron),
+            (Family::Poisson, vec![0.0, 1.0, 7.0, 2.5, 0.0, 30.0, 1.0], Ties::Efron),
+            (Family::Gamma, vec![0.1, 1.0, 7.0, 2.5, 0.4, 30.0, 1.0], Ties::Efron),
+            (Family::Cox, vec![1.0, 1.0, 1.0, 1.0, 0.0, 0.0, 1.0], Ties::Efron),
+            (Family::Cox, vec![1.0, 1.0, 1.0, 1.0, 0.0, 0.0, 1.0], Ties::Breslow),
+        ];
+        assert!(Family::ALL.iter().all(|family| cases.iter().any(|case| case.0 == *family)));
+        for (family, target, ties) in cases {
+            let risk_sets = RiskSets::new(times.clone(), strata.clone(), ties);
+            let rows = Rows { target: &target, weights: &weights, risk_sets: Some(&risk_sets) };
+            let predictor: Vec<f64> = (0..target.len()).map(|cell| 2.0 * (cell as f64 * 1.7).sin()).collect();
+            let curvature = family.loss().curvature(rows, &predictor);
+            for cell in 0..target.len() {
+                let [below, here, above] = [-1e-5, 0.0, 1e-5].map(|step| {
+                    let (mut moved, mut slope) = (predictor.clone(), vec![0.0; target.len()]);
+                    moved[cell] += step;
+                    (family.loss().evaluate(rows, &moved, &mut slope).loss, slope)
+                });
+                assert!(((above.0 - below.0) / 2e-5 - here.1[cell]).abs() < 1e-7, "{family}");
+                let (unit, mut product) = (Vec::from_iter((0..7).map(|row| f64::from(row == cell % 7))), here.1);
+                curvature.apply(cell / 7, &unit, &mut product);
+                assert!(
+                    (0..target.len())
+                        .all(|other| ((above.1[other] - below.1[other]) / 2e-5 - product[other]).abs() < 1e-7),
+                    "{family}"
+                );
             }
         }
     }

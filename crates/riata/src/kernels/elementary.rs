@@ -5,24 +5,52 @@ use std::f64::consts::{LN_2, LOG2_E, SQRT_2};
 /// `exp(-x)` for `x >= 0`, to about two units in the last place. It stops falling at `exp(-700)`.
 #[inline(always)]
 pub(crate) fn exp_of_negative(x: f64) -> f64 {
+    exp_parts(if x > 700.0 { -700.0 } else { -x }).0
+}
+
+/// `exp(x)`, and `exp(x) - 1 - x` with no cancellation near 0. The first stops changing at 300 from 0.
+#[inline(always)]
+pub(crate) fn exp_and_excess(x: f64) -> (f64, f64) {
+    let (exp, near_zero) = exp_parts(if x > 300.0 {
+        300.0
+    } else if x < -300.0 {
+        -300.0
+    } else {
+        x
+    });
+    (exp, if x.abs() < 0.3 { near_zero } else { (exp - 1.0 - x).abs() })
+}
+
+/// `exp(x)`, and `exp(r) - 1 - r` for what is left of `x` once the powers of two are out.
+#[inline(always)]
+fn exp_parts(x: f64) -> (f64, f64) {
     // Adding 1.5 * 2^52 leaves the nearest integer in the low bits.
     const ROUNDER: f64 = 6_755_399_441_055_744.0;
     const LN_2_REMAINDER: f64 = 2.319_046_813_846_299_6e-17;
-    const TAYLOR: [f64; 14] = {
-        let mut terms = [1.0; 14];
+    const TAYLOR: [f64; 12] = {
+        let mut terms = [0.5; 12];
         let mut degree = 1;
         while degree < terms.len() {
-            terms[degree] = terms[degree - 1] / degree as f64;
+            terms[degree] = terms[degree - 1] / (degree + 2) as f64;
             degree += 1;
         }
         terms
     };
-    let x = if x > 700.0 { -700.0 } else { -x };
     let shifted = x.mul_add(LOG2_E, ROUNDER);
     let halvings = shifted - ROUNDER;
     let reduced = halvings.mul_add(-LN_2_REMAINDER, halvings.mul_add(-LN_2, x));
     let power_of_two = f64::from_bits(shifted.to_bits().wrapping_add(1023) << 52);
-    polynomial(&TAYLOR, reduced) * power_of_two
+    let excess = reduced * reduced * polynomial(&TAYLOR, reduced);
+    ((1.0 + (reduced + excess)) * power_of_two, excess)
+}
+
+/// `ln(x)` for a positive, normal `x`.
+#[inline(always)]
+pub(crate) fn ln(x: f64) -> f64 {
+    const WHOLE: f64 = 4_503_599_627_370_496.0;
+    let exponent = f64::from_bits(x.to_bits() >> 52 | WHOLE.to_bits()) - (WHOLE + 1023.0);
+    let mantissa = f64::from_bits(x.to_bits() << 12 >> 12 | 1_f64.to_bits());
+    exponent.mul_add(LN_2, ln_one_plus(mantissa - 1.0))
 }
 
 /// `ln(1 + x)` for `x` from 0 to 1, accurate for tiny `x` too.
@@ -60,13 +88,18 @@ mod tests {
     use super::*;
 
     #[test]
-    fn both_agree_with_the_standard_library() {
+    fn all_agree_with_the_standard_library() {
         for step in 0..70_000 {
             let x = f64::from(step) * 0.009_999;
             let exact = (-x).exp();
             assert!((exp_of_negative(x) / exact - 1.0).abs() < 1e-15, "exp at {x}");
             assert!((ln_one_plus(exact) / exact.ln_1p() - 1.0).abs() < 1e-15, "ln at {x}");
+            assert!((ln(exact) + x).abs() < 1e-15 * (1.0 + x), "ln at {x}");
         }
+        assert!(
+            (exp_and_excess(1e-9).1 / 5e-19 - 1.0).abs() < 1e-9
+                && (exp_and_excess(2.0).1 - (2_f64.exp() - 3.0)).abs() < 1e-14
+        );
         assert!(exp_of_negative(f64::INFINITY) < 1e-300);
     }
 }

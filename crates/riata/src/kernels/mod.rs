@@ -5,7 +5,7 @@ pub(crate) mod integer;
 pub(crate) mod matrix;
 mod products;
 
-pub(crate) use elementary::{exp_of_negative, ln_one_plus};
+pub(crate) use elementary::{exp_and_excess, exp_of_negative, ln, ln_one_plus};
 pub(crate) use products::{add_scaled, combine, dot, dots};
 
 /// Runs a plain loop with the widest vectors that the processor has.

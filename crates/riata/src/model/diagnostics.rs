@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::Family;
-use crate::family::Scored;
+use crate::family::Sample;
 use crate::problem::effective_count;
 use crate::statistics::{Z, mean_and_variance, share_interval};
 
@@ -12,6 +12,17 @@ const GRID: f64 = 48.0;
 
 /// Steps into which probabilities are rounded up.
 const STEPS: f64 = 1000.0;
+
+/// Times at which a survival curve is kept.
+const MOMENTS: f64 = 100.0;
+
+/// A row's target, and as `predictor` its expected target.
+#[derive(Clone, Copy)]
+struct Scored {
+    target: f64,
+    predictor: f64,
+    weight: f64,
+}
 
 /// Rows with similar predictions.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -33,6 +44,9 @@ pub struct Diagnostics {
     pub cells: Vec<(f64, f64, f64)>,
     /// Up to ten bands with about as many rows each, from the lowest predictions up.
     pub bands: Vec<Band>,
+    /// For survival, in place of those: the Kaplan-Meier curve, as times and shares, of each third of the rows by rising risk.
+    #[serde(default)]
+    pub curves: Vec<Vec<(f64, f64)>>,
 }
 
 /// The rows of each class on each side of a threshold.
@@ -71,8 +85,25 @@ impl Confusion {
 }
 
 impl Diagnostics {
-    /// Here each row's `predictor` is its expected target.
-    pub(super) fn new(family: Family, mut rows: Vec<Scored>) -> Self {
+    /// For each output, from samples and their linear predictors. None if any prediction is too large to keep.
+    pub(super) fn of(parts: &[(&Sample, &[f64])]) -> Vec<Self> {
+        let (first, mut rows, mut times) =
+            (&parts[0].0.outcome, vec![Vec::new(); parts[0].0.outcome.outputs], Vec::new());
+        for (sample, predictor) in parts {
+            let height = sample.weights.len();
+            for (cell, (mean, &target)) in sample.means(predictor).into_iter().zip(&sample.outcome.values).enumerate() {
+                rows[cell / height].push(Scored { target, predictor: mean, weight: sample.weights[cell % height] });
+            }
+            times.extend(sample.outcome.risk_sets.iter().flat_map(|sets| &sets.times));
+        }
+        match first.family {
+            Family::Cox => vec![Self { curves: curves_by_risk(&rows[0], &times), ..Self::default() }],
+            _ if rows.iter().flatten().any(|row| row.predictor.abs() > 1e150) => Vec::new(),
+            family => rows.into_iter().map(|rows| Self::new(family, rows)).collect(),
+        }
+    }
+
+    fn new(family: Family, mut rows: Vec<Scored>) -> Self {
         rows.sort_by(|a, b| a.predictor.total_cmp(&b.predictor));
         let count = |rows: &[Scored]| effective_count(rows.iter().map(|row| row.weight));
         let values = rows.iter().flat_map(|row| [row.predictor, row.target]);
@@ -82,8 +113,10 @@ impl Diagnostics {
         let scale = count(&rows) / rows.iter().map(|row| row.weight).sum::<f64>();
         let cell = |row: &Scored| match family {
             // Rounding up keeps exact the question of whether a probability is above a round threshold.
-            Family::Binomial => ((row.predictor * STEPS).ceil() / STEPS, row.target, row.weight * scale),
-            Family::Gaussian => (snap(row.predictor), snap(row.target), row.weight * scale),
+            Family::Binomial | Family::Multinomial => {
+                ((row.predictor * STEPS).ceil() / STEPS, row.target, row.weight * scale)
+            }
+            _ => (snap(row.predictor), snap(row.target), row.weight * scale),
         };
         let mut cells: Vec<_> = rows.iter().map(cell).collect();
         cells.sort_by(|a, b| a.0.total_cmp(&b.0).then(a.1.total_cmp(&b.1)));
@@ -101,14 +134,14 @@ impl Diagnostics {
             bands.push(Band {
                 predicted: mean_and_variance(band.iter().map(|row| (row.predictor, row.weight))).0,
                 actual,
-                interval: if family == Family::Binomial {
+                interval: if family.has_classes() {
                     share_interval(actual, count(band))
                 } else {
                     (actual - reach, actual + reach)
                 },
             });
         }
-        Self { cells, bands }
+        Self { cells, bands, curves: Vec::new() }
     }
 
     /// For classes, the outcome of calling a row positive when its probability is above `threshold`.
@@ -124,6 +157,30 @@ impl Diagnostics {
         }
         confusion
     }
+}
+
+/// Rows of equal risk stay together, so a model that tells none apart has one curve.
+fn curves_by_risk(rows: &[Scored], times: &[f64]) -> Vec<Vec<(f64, f64)>> {
+    let mut risks: Vec<f64> = rows.iter().map(|row| row.predictor).collect();
+    risks.sort_by(f64::total_cmp);
+    let (cuts, longest) =
+        ([1, 2].map(|third| risks[third * (risks.len() - 1) / 3]), times.iter().copied().fold(0.0, f64::max));
+    let curve = |third: usize| {
+        let mut own: Vec<usize> =
+            (0..rows.len()).filter(|&row| cuts.partition_point(|&cut| cut < rows[row].predictor) == third).collect();
+        own.sort_by(|&a, &b| times[a].total_cmp(&times[b]));
+        let (mut at_risk, mut curve) = (own.iter().map(|&row| rows[row].weight).sum::<f64>(), vec![(0.0, 1.0)]);
+        for tied in own.chunk_by(|&a, &b| times[a] == times[b]) {
+            let ended: f64 = tied.iter().map(|&row| rows[row].weight * rows[row].target).sum();
+            let time = (MOMENTS * times[tied[0]] / longest.max(f64::MIN_POSITIVE)).ceil() * longest / MOMENTS;
+            let share = curve[curve.len() - 1].1 * (1.0 - ended / at_risk).max(0.0);
+            curve.pop_if(|last| last.0 == time);
+            curve.push((time, share));
+            at_risk -= tied.iter().map(|&row| rows[row].weight).sum::<f64>();
+        }
+        (!own.is_empty()).then_some(curve)
+    };
+    (0..3).filter_map(curve).collect()
 }
 
 #[cfg(test)]

@@ -2,16 +2,14 @@
 
 use super::{Model, Variable};
 use crate::encoding::Schema;
-use crate::{Design, Kind, Level, Predictor, Result, Vote};
+use crate::{Design, Kind, Level, Predictor, Result, Solution, Vote};
 
 /// What a selected variable does.
 #[derive(Clone, Debug)]
 pub struct Effect<'a> {
     /// The variable.
     pub predictor: Predictor<'a>,
-    /// The mean of its term of the linear predictor, over the training rows.
-    pub mean: f64,
-    /// That term's standard deviation.
+    /// The standard deviation of its term of the linear predictor; with several, the root of their summed variances.
     pub sd: f64,
     /// The first of its columns that has a coefficient.
     pub first: &'a Variable,
@@ -62,29 +60,72 @@ impl Model {
         self.schema().predictor_of(column)
     }
 
-    /// The selected variables, from the largest standard deviation of their contribution down.
-    pub fn effects(&self) -> Vec<Effect<'_>> {
+    /// The model's one output, or each of its classes or targets.
+    pub fn each_output(&self) -> Vec<Output<'_>> {
         let mut columns: Vec<&Variable> = self.selected.iter().collect();
         columns.sort_unstable_by_key(|variable| variable.column);
-        let together = |a: &&Variable, b: &&Variable| b.column < self.predictor_of(a.column).columns.end;
-        let mut effects: Vec<Effect> = (columns.chunk_by(together))
-            .map(|columns| {
-                let terms = columns.iter().map(|own| (self.solution.coefficient(own.column), own.mean));
-                let mean: f64 = terms.clone().map(|(value, mean)| value * mean).sum();
-                let sd = match columns {
-                    [lone] => lone.sd * self.solution.coefficient(lone.column).abs(),
-                    // A row has one level, so the levels' means are their shares.
-                    _ => (terms.map(|(value, share)| value * value * share).sum::<f64>() - mean * mean).max(0.0).sqrt(),
-                };
-                Effect { predictor: self.predictor_of(columns[0].column), mean, sd, first: columns[0] }
-            })
-            .collect();
+        let output = |(index, solution)| Output { model: self, index, solution, columns: columns.clone() };
+        self.solution.outputs().enumerate().map(output).collect()
+    }
+
+    /// The selected variables, from the largest standard deviation of their contribution down.
+    pub fn effects(&self) -> Vec<Effect<'_>> {
+        let outputs = self.each_output();
+        let effect = |(predictor, first)| {
+            let sd = outputs.iter().map(|output| output.moments(&predictor).1).fold(0.0, f64::hypot);
+            Effect { predictor, sd, first }
+        };
+        let mut effects: Vec<Effect> = outputs[0].variables().map(effect).collect();
         effects.sort_by(|a, b| b.sd.total_cmp(&a.sd));
         effects
     }
 
+    /// After a vote, each variable that was on any ballot, from the largest share down.
+    pub fn votes_by_name(&self) -> Vec<(&str, &Vote)> {
+        let mut votes: Vec<_> =
+            self.votes.iter().flatten().map(|vote| (self.predictor_of(vote.column).name, vote)).collect();
+        votes.dedup_by_key(|(name, _)| *name);
+        votes
+    }
+}
+
+/// One of a model's linear predictors.
+pub struct Output<'a> {
+    /// Its intercept and coefficients.
+    pub solution: &'a Solution,
+    model: &'a Model,
+    index: usize,
+    /// The model's selected columns, rising.
+    columns: Vec<&'a Variable>,
+}
+
+impl<'a> Output<'a> {
+    /// Its class or its target, if the model has several.
+    pub fn name(&self) -> Option<String> {
+        self.model.outputs.get(self.index).map(ToString::to_string)
+    }
+
+    /// The model's selected variables in order, each with its first selected column.
+    fn variables(&self) -> impl Iterator<Item = (Predictor<'a>, &'a Variable)> {
+        let together = |a: &&Variable, b: &&Variable| b.column < self.model.predictor_of(a.column).columns.end;
+        self.columns.chunk_by(together).map(|columns| (self.model.predictor_of(columns[0].column), columns[0]))
+    }
+
+    /// The mean and the standard deviation of a variable's term, over the training rows.
+    pub fn moments(&self, predictor: &Predictor) -> (f64, f64) {
+        let [start, end] = [predictor.columns.start, predictor.columns.end]
+            .map(|edge| self.columns.partition_point(|own| own.column < edge));
+        let terms = self.columns[start..end].iter().map(|own| (self.solution.coefficient(own.column), own.mean));
+        let mean: f64 = terms.clone().map(|(value, mean)| value * mean).sum();
+        match self.columns[start..end] {
+            [lone] => (mean, lone.sd * self.solution.coefficient(lone.column).abs()),
+            // A row has one level, so the levels' means are their shares.
+            _ => (mean, (terms.map(|(value, share)| value * value * share).sum::<f64>() - mean * mean).max(0.0).sqrt()),
+        }
+    }
+
     /// A category's levels against its reference, which comes first, then by the size of the difference.
-    pub fn contrasts<'a>(&self, predictor: &Predictor<'a>) -> Vec<Contrast<'a>> {
+    pub fn contrasts(&self, predictor: &Predictor<'a>) -> Vec<Contrast<'a>> {
         let Some(Kind::Category { levels, reference }) = predictor.kind else { return Vec::new() };
         let value = |level: usize| self.level_coefficient(predictor, level);
         let contrast = |(index, level)| Contrast {
@@ -99,11 +140,11 @@ impl Model {
 
     /// The intercept that goes with [`contrasts`](Self::contrasts): every category is at its reference level.
     pub fn intercept_at_references(&self) -> f64 {
-        let at_reference = |predictor: Predictor| match predictor.kind {
+        let at_reference = |(predictor, _): (Predictor, _)| match predictor.kind {
             Some(&Kind::Category { reference, .. }) => self.level_coefficient(&predictor, reference),
             _ => 0.0,
         };
-        self.solution.intercept + self.effects().into_iter().map(|effect| at_reference(effect.predictor)).sum::<f64>()
+        self.solution.intercept + self.variables().map(at_reference).sum::<f64>()
     }
 
     /// Of two levels, the first has no column.
@@ -112,37 +153,45 @@ impl Model {
         place.map_or(0.0, |place| self.solution.coefficient(category.columns.start + place))
     }
 
-    /// After a vote, each variable that was on any ballot, from the largest share down.
-    pub fn votes_by_name(&self) -> Vec<(&str, &Vote)> {
-        let mut votes: Vec<_> =
-            self.votes.iter().flatten().map(|vote| (self.predictor_of(vote.column).name, vote)).collect();
-        votes.dedup_by_key(|(name, _)| *name);
-        votes
-    }
-
-    /// A variable's contribution to a row, as a constant and a factor on each column.
+    /// A variable's term less its mean, and that mean.
     ///
     /// A row with none of a category's levels has a level that training never saw, and counts as average.
-    pub(super) fn terms_of(&self, effect: &Effect) -> (f64, Vec<(usize, f64)>) {
-        let columns = effect.predictor.columns.clone();
-        let (constant, by_level) = if columns.len() > 1 { (0.0, effect.mean) } else { (-effect.mean, 0.0) };
-        (constant, columns.map(|column| (column, self.solution.coefficient(column) - by_level)).collect())
+    fn contribution(&self, predictor: &Predictor) -> (Solution, f64) {
+        let (columns, mean) = (predictor.columns.clone(), self.moments(predictor).0);
+        let (constant, by_level) = if columns.len() > 1 { (0.0, mean) } else { (-mean, 0.0) };
+        (
+            Solution::new(
+                constant,
+                columns.map(|column| (column, self.solution.coefficient(column) - by_level)).collect(),
+            ),
+            mean,
+        )
+    }
+
+    /// The same solution, written so that an unseen level counts as average.
+    pub(super) fn for_unseen_levels(&self) -> Solution {
+        let (mut intercept, mut terms) = (self.solution.intercept, Vec::new());
+        for (own, mean) in self.variables().map(|(predictor, _)| self.contribution(&predictor)) {
+            intercept += mean + own.intercept;
+            terms.extend(own.terms());
+        }
+        Solution::new(intercept, terms)
     }
 
     /// Splits each row's linear predictor into the variables' contributions.
     pub fn explain(&self, design: &Design, offset: Option<&[f64]>) -> Result<Explanation> {
-        self.check_rows(design, offset)?;
+        let offset = self.model.check_rows(design, offset)?;
         let mut explanation = Explanation { baseline: self.solution.intercept, ..Explanation::default() };
-        for effect in self.effects() {
-            let (constant, terms) = self.terms_of(&effect);
-            let mut contribution = vec![constant; design.rows()];
-            design.add_product(terms.into_iter(), &mut contribution);
-            explanation.baseline += effect.mean;
-            explanation.names.push(effect.predictor.name.to_owned());
-            explanation.contributions.push(contribution);
+        for Effect { predictor, .. } in self.model.effects() {
+            let (own, mean) = self.contribution(&predictor);
+            explanation.baseline += mean;
+            explanation.names.push(predictor.name.to_owned());
+            explanation.contributions.push(own.apply(design, None));
         }
-        explanation.names.extend(self.source.offset.clone());
-        explanation.contributions.extend(offset.map(<[f64]>::to_vec));
+        explanation.names.extend(self.model.source.offset.clone());
+        explanation
+            .contributions
+            .extend(offset.map(|offset| offset[self.index * design.rows()..][..design.rows()].to_vec()));
         Ok(explanation)
     }
 }

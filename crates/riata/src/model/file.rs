@@ -45,11 +45,13 @@ impl Model {
     /// Whether every index points at something, so that no later use can panic.
     fn is_consistent(&self) -> bool {
         let width = self.feature_names.len();
-        let sound = |solution: &Solution| {
+        let is_whole = |solution: &Solution| {
             solution.columns.len() == solution.values.len()
                 && solution.columns.is_sorted_by(|a, b| a < b)
                 && solution.columns.last().is_none_or(|&last| last < width)
         };
+        let sound =
+            |solution: &Solution| solution.outputs().count() == self.output_count() && solution.outputs().all(is_whole);
         let mut selected: Vec<usize> = self.selected.iter().map(|variable| variable.column).collect();
         selected.sort_unstable();
         let path = &self.path;
@@ -62,7 +64,15 @@ impl Model {
         sound(&self.solution)
             && self.schema().is_sound()
             && self.path_sds.iter().all(|&(column, _)| column < width)
-            && selected == self.solution.columns
+            && selected == self.solution.used_columns()
+            && self.null_rest.len() + 1 == self.output_count()
+            && (self.output_count() > 1 || self.family != Family::Multinomial)
+            && self.survival.is_some() == (self.family == Family::Cox)
+            && self
+                .survival
+                .iter()
+                .flat_map(|survival| &survival.baselines)
+                .all(|baseline| baseline.times.len() == baseline.hazards.len())
             && path.solutions.iter().all(sound)
             && [path.solutions.len(), path.gaps.len(), path.explained.len()] == [path.lambdas.len(); 3]
             && self.classes.is_some() == (self.family == Family::Binomial)

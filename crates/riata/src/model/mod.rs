@@ -5,17 +5,19 @@ mod effects;
 mod file;
 mod performance;
 mod predict;
+mod survival;
 
 use serde::{Deserialize, Serialize};
 
 pub use diagnostics::{Band, Confusion, Diagnostics, Share};
-pub use effects::{Contrast, Effect, Explanation};
+pub use effects::{Contrast, Effect, Explanation, Output};
 pub use file::FORMAT_VERSION;
 pub(crate) use performance::HeldOut;
 pub use performance::Performance;
+pub use survival::{Baseline, Survival};
 
 use crate::path::Trace;
-use crate::{Classes, CrossValidation, Encoding, Family, History, Method, Solution, Source, Vote};
+use crate::{Classes, CrossValidation, Encoding, Family, History, Label, Method, Penalty, Solution, Source, Vote};
 
 /// A fitted model, with how it was chosen and how well it predicts.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -25,10 +27,19 @@ pub struct Model {
     pub family: Family,
     /// How the model was found.
     pub method: Method,
+    /// The shape of the penalty.
+    #[serde(default = "Penalty::usual")]
+    pub penalty: Penalty,
     /// The names of the target, the weights and the offset.
     pub source: Source,
     /// The classes of a logistic model.
     pub classes: Option<Classes>,
+    /// The classes of a multinomial model, or the names of several targets. Otherwise empty.
+    #[serde(default)]
+    pub outputs: Vec<Label>,
+    /// What a Cox model has besides its coefficients.
+    #[serde(default)]
+    pub survival: Option<Survival>,
     /// The name of every column that was offered. A level's is `variable=level`.
     pub feature_names: Vec<String>,
     /// The variables that are not plain numbers.
@@ -36,12 +47,21 @@ pub struct Model {
     pub encodings: Vec<Encoding>,
     /// The number of rows it was fitted to.
     pub rows: usize,
-    /// How many of them are in the positive class.
+    /// How many of them are in the positive class, or have an event.
     pub positives: Option<usize>,
     /// The strength of the penalty; `None` after a vote, which refits without one.
     pub lambda: Option<f64>,
     /// The mix of penalties: 1 for the lasso, 0 for ridge.
     pub l1_ratio: f64,
+    /// For a relaxed fit, the penalised solution's share in its blend with the refit.
+    #[serde(default)]
+    pub blend: Option<f64>,
+    /// For a fit under a bound on the penalty, that bound.
+    #[serde(default)]
+    pub budget: Option<f64>,
+    /// For a fit to experts' rates, their degree of confidence in it.
+    #[serde(default)]
+    pub confidence: Option<f64>,
     /// The intercept and the coefficients.
     pub solution: Solution,
     /// The duality gap over the null model's loss: a bound on how far the fit is from optimal.
@@ -54,6 +74,9 @@ pub struct Model {
     pub training: Vec<History>,
     /// The intercept of the null model.
     pub null_intercept: f64,
+    /// Those of any further outputs.
+    #[serde(default)]
+    pub null_rest: Vec<f64>,
     /// The solutions along the grid.
     pub path: Path,
     /// The standard deviation of each column that is anywhere on the path, in rising order.
@@ -79,6 +102,9 @@ pub struct Origin {
     pub command: Option<String>,
     /// The separator of its table's cells and the decimal mark that the table showed.
     pub marks: Option<(char, char)>,
+    /// The predictors that its table wrote with per cent signs.
+    #[serde(default)]
+    pub percents: Vec<String>,
 }
 
 /// A column that a model uses.
@@ -124,9 +150,9 @@ impl Path {
 }
 
 impl Model {
-    /// A coefficient for every predictor, zeros included, in the user's units.
+    /// A coefficient for every predictor, zeros included, in the user's units, output after output.
     pub fn coefficients(&self) -> Vec<f64> {
-        self.solution.dense(self.feature_names.len())
+        self.solution.outputs().flat_map(|output| output.dense(self.feature_names.len())).collect()
     }
 
     /// The names of the selected variables, from the largest contribution down.
@@ -147,11 +173,19 @@ impl Model {
         let place = |column: usize| columns.binary_search(&column).ok();
         let encoding = |encoding: &Encoding| Some(Encoding { column: place(encoding.column)?, ..encoding.clone() });
         let variable = |variable: &Variable| Some(Variable { column: place(variable.column)?, ..*variable });
-        let kept = self.solution.columns.iter().filter_map(|&column| place(column)).collect();
+        let kept = |output: &Solution| {
+            Solution::new(
+                output.intercept,
+                output.terms().filter_map(|(column, value)| Some((place(column)?, value))).collect(),
+            )
+        };
         Self {
             feature_names: columns.iter().map(|&column| self.feature_names[column].clone()).collect(),
             encodings: self.encodings.iter().filter_map(encoding).collect(),
-            solution: Solution { columns: kept, ..self.solution.clone() },
+            solution: Solution::joined(self.solution.outputs().map(kept)),
+            outputs: self.outputs.clone(),
+            survival: self.survival.clone(),
+            null_rest: self.null_rest.clone(),
             selected: self.selected.iter().filter_map(variable).collect(),
             path_sds: Vec::new(),
             origin: self.origin.clone(),

@@ -4,9 +4,10 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::Diagnostics;
-use crate::family::Scored;
+use crate::Measure;
+use crate::family::Sample;
+use crate::kernels::total;
 use crate::statistics::mean_and_variance;
-use crate::{Family, Measure};
 
 /// Scores on rows that played no part in fitting or choosing the model.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -23,63 +24,60 @@ pub struct Performance {
     /// A 95% interval for each of the model's scores, from the spread among the rows scored.
     #[serde(default)]
     pub intervals: IndexMap<String, (f64, f64)>,
-    /// The predictions against what happened.
+    /// For each output, the predictions against what happened.
     #[serde(default)]
-    pub diagnostics: Option<Diagnostics>,
+    pub diagnostics: Vec<Diagnostics>,
 }
 
-/// One held-out set, as the model and as the null model predict it.
+/// One held-out set, with the model's linear predictors and the null model's.
 pub(crate) struct HeldOut {
-    pub model: Vec<Scored>,
-    pub null: Vec<Scored>,
+    pub sample: Sample,
+    pub model: Vec<f64>,
+    pub null: Vec<f64>,
+}
+
+impl HeldOut {
+    /// For each row: how far the model's departure from the null model follows that model's error, and its weight.
+    fn agreements(&self) -> impl Iterator<Item = (f64, f64)> {
+        let (mut slope, weights) = (self.null.clone(), &self.sample.weights);
+        self.sample.outcome.family.loss().evaluate(self.sample.rows(), &self.null, &mut slope);
+        let term = move |cell: usize| (self.null[cell] - self.model[cell]) * slope[cell];
+        weights.iter().enumerate().map(move |(row, &weight)| {
+            ((row..self.null.len()).step_by(weights.len()).map(&term).sum::<f64>() / weight, weight)
+        })
+    }
 }
 
 impl Performance {
     /// Pools the sets. Each is scored alone first, as AUC must not compare different fits' predictions.
-    pub(crate) fn new(family: Family, sets: &[HeldOut]) -> Self {
-        let scores = |pick: fn(&HeldOut) -> &Vec<Scored>| {
-            let pooled = |measure: Measure| {
-                let weighted = sets
-                    .iter()
-                    .map(pick)
-                    .map(|rows| (measure.of(family, rows), rows.iter().map(|row| row.weight).sum()));
-                (measure.word().to_owned(), mean_and_variance(weighted.collect::<Vec<_>>().into_iter()).0)
+    pub(crate) fn new(sets: &[HeldOut]) -> Self {
+        let measures = Measure::ALL.iter().filter(|measure| measure.suits(sets[0].sample.outcome.family));
+        let scores = |pick: fn(&HeldOut) -> &Vec<f64>| {
+            let pooled = |measure: &Measure| {
+                let weighted: Vec<_> =
+                    sets.iter().map(|set| (measure.of(&set.sample, pick(set)), total(&set.sample.weights))).collect();
+                (measure.word().to_owned(), mean_and_variance(weighted.into_iter()).0)
             };
-            Measure::ALL
-                .iter()
-                .copied()
-                .filter(|measure| measure.suits(family))
-                .map(pooled)
-                .filter(|(_, score)| score.is_finite())
-                .collect()
+            measures.clone().map(pooled).filter(|(_, score)| score.is_finite()).collect()
         };
-        let agreement = |(model, null): (&Scored, &Scored)| {
-            ((model.predictor - null.predictor) * (null.target - family.mean(null.predictor)), model.weight)
-        };
-        let agreements: Vec<(f64, f64)> =
-            sets.iter().flat_map(|set| set.model.iter().zip(&set.null)).map(agreement).collect();
+        let agreements: Vec<(f64, f64)> = sets.iter().flat_map(HeldOut::agreements).collect();
         let rows = crate::problem::effective_count(agreements.iter().map(|&(_, weight)| weight));
         let (mean, variance) = mean_and_variance(agreements.iter().copied());
         let evidence =
             Some(mean * ((rows - 1.0) / variance).sqrt()).filter(|evidence| evidence.is_finite()).unwrap_or(0.0);
         let (model, null) = (scores(|set| &set.model), scores(|set| &set.null));
-        Self { rows: agreements.len(), model, null, evidence, intervals: IndexMap::new(), diagnostics: None }
+        Self { rows: agreements.len(), model, null, evidence, intervals: IndexMap::new(), diagnostics: Vec::new() }
     }
 
     /// The same, with the intervals and the diagnostics.
-    pub(crate) fn in_detail(family: Family, sets: &[HeldOut]) -> Self {
-        let mut performance = Self::new(family, sets);
-        let mut rows: Vec<Scored> = sets.iter().flat_map(|set| &set.model).copied().collect();
+    pub(crate) fn in_detail(sets: &[HeldOut]) -> Self {
+        let (mut performance, parts) =
+            (Self::new(sets), Vec::from_iter(sets.iter().map(|set| (&set.sample, &set.model[..]))));
         for &measure in Measure::ALL {
-            let interval = performance.model.get(measure.word()).map(|&score| measure.interval(family, &rows, score));
-            let known = interval.filter(|(low, high)| (high - low).is_finite());
-            performance.intervals.extend(known.map(|interval| (measure.word().to_owned(), interval)));
+            let interval = performance.model.get(measure.word()).and_then(|&score| measure.interval(&parts, score));
+            performance.intervals.extend(interval.map(|interval| (measure.word().to_owned(), interval)));
         }
-        rows.iter_mut().for_each(|row| row.predictor = family.mean(row.predictor));
-        // The squares of larger values would not fit in a model file.
-        let is_tame = rows.iter().all(|row| row.predictor.abs() < 1e150);
-        performance.diagnostics = is_tame.then(|| Diagnostics::new(family, rows));
-        performance
+        Self { diagnostics: Diagnostics::of(&parts), ..performance }
     }
 
     fn deviances(&self) -> Option<(f64, f64)> {

@@ -1,21 +1,47 @@
 //! Applying a model to rows.
 
 use super::{HeldOut, Model, Performance};
-use crate::data::require_usable;
+use crate::data::{by_output, transposed};
 use crate::error::require;
-use crate::family::Scored;
+use crate::family::Outcome;
 use crate::kernels::add_scaled;
-use crate::{Data, Design, Result};
+use crate::response::Response;
+use crate::{Data, Design, Label, Result, Solution};
+
+impl Solution {
+    /// The linear predictors, output after output, as the offset is given.
+    pub(crate) fn apply(&self, design: &Design, offset: Option<&[f64]>) -> Vec<f64> {
+        let mut predictor = Vec::new();
+        for output in self.outputs() {
+            let start = predictor.len();
+            predictor.resize(start + design.rows(), output.intercept);
+            design.add_product(output.terms(), &mut predictor[start..]);
+        }
+        add_scaled(&mut predictor, 1.0, offset.unwrap_or_default());
+        predictor
+    }
+}
 
 impl Model {
-    /// Each row's linear predictor. The design has the columns that the model was offered, in order.
-    pub fn linear_predictor(&self, design: &Design, offset: Option<&[f64]>) -> Result<Vec<f64>> {
-        self.check_rows(design, offset)?;
-        Ok(self.apply(design, offset))
+    /// The number of linear predictors in a row: one for each class of a multinomial model, or for each target.
+    pub fn output_count(&self) -> usize {
+        self.outputs.len().max(1)
     }
 
-    pub(super) fn check_rows(&self, design: &Design, offset: Option<&[f64]>) -> Result<()> {
-        let width = self.feature_names.len();
+    /// Each row's linear predictors, row after row. The design has the columns that the model was offered, in order.
+    ///
+    /// For a model with an exposure, the offset is its logarithm.
+    pub fn linear_predictor(&self, design: &Design, offset: Option<&[f64]>) -> Result<Vec<f64>> {
+        Ok(self.by_row(self.apply(design, self.check_rows(design, offset)?.as_deref())))
+    }
+
+    fn by_row(&self, values: Vec<f64>) -> Vec<f64> {
+        if self.output_count() == 1 { values } else { transposed(&values, values.len() / self.output_count()) }
+    }
+
+    /// Returns the offset, output after output.
+    pub(super) fn check_rows(&self, design: &Design, offset: Option<&[f64]>) -> Result<Option<Vec<f64>>> {
+        let (width, kind) = (self.feature_names.len(), if self.source.is_exposure { "exposure" } else { "offset" });
         require!(
             design.columns() == width,
             Data,
@@ -25,45 +51,48 @@ impl Model {
         require!(
             offset.is_some() || self.source.offset.is_none(),
             Data,
-            "the model was fitted with an offset, so it needs one to predict"
+            "the model was fitted with an {kind}, so it needs one to predict"
         );
         require!(
             offset.is_none() || self.source.offset.is_some(),
             Options,
             "an offset has no meaning for a model that was fitted without one"
         );
-        if let Some(offset) = offset {
-            require!(
-                offset.len() == design.rows(),
-                Data,
-                "offset has {} values, but X has {} rows",
-                offset.len(),
-                design.rows()
-            );
-            require_usable("the offset", offset)?;
-        }
-        design.require_usable(Some(&self.feature_names))
+        design.require_usable(Some(&self.feature_names))?;
+        by_output(offset, design.rows(), self.output_count())
     }
 
     fn apply(&self, design: &Design, offset: Option<&[f64]>) -> Vec<f64> {
-        let (mut intercept, mut terms) = (self.solution.intercept, Vec::new());
-        for effect in self.effects() {
-            let (constant, own) = self.terms_of(&effect);
-            intercept += effect.mean + constant;
-            terms.extend(own);
-        }
-        terms.sort_unstable_by_key(|&(column, _)| column);
-        let mut predictor = vec![intercept; design.rows()];
-        design.add_product(terms.into_iter(), &mut predictor);
-        add_scaled(&mut predictor, 1.0, offset.unwrap_or_default());
-        predictor
+        Solution::joined(self.each_output().iter().map(|output| output.for_unseen_levels())).apply(design, offset)
     }
 
-    /// Each row's expected target: a value, or the probability of the positive class.
+    /// Each row's expected target, row after row: a value, the probability of the positive class or of
+    /// each class, or a hazard relative to the average row's.
     ///
-    /// [`Classes::at`](crate::Classes::at) turns a probability into a class.
+    /// [`class_of`](Self::class_of) turns a row's probabilities into a class.
     pub fn predict(&self, design: &Design, offset: Option<&[f64]>) -> Result<Vec<f64>> {
-        Ok(self.linear_predictor(design, offset)?.into_iter().map(|predictor| self.family.mean(predictor)).collect())
+        let mut values = self.apply(design, self.check_rows(design, offset)?.as_deref());
+        self.family.loss().to_means(&mut values, self.output_count());
+        Ok(self.by_row(values))
+    }
+
+    /// Linear predictors, row after row, as expected targets.
+    pub fn means_of(&self, predictors: &[f64]) -> Vec<f64> {
+        let mut values = transposed(predictors, self.output_count());
+        self.family.loss().to_means(&mut values, self.output_count());
+        self.by_row(values)
+    }
+
+    /// The class for one row's probabilities: the likeliest, or of two the positive one if it is above the threshold.
+    pub fn class_of(&self, probabilities: &[f64], threshold: f64) -> Option<&Label> {
+        let likeliest =
+            || self.outputs.iter().zip(probabilities).rev().max_by(|a, b| a.1.total_cmp(b.1)).map(|(class, _)| class);
+        let of_two = self
+            .classes
+            .as_ref()
+            .zip(probabilities.first())
+            .map(|(classes, &probability)| classes.above(threshold, probability));
+        of_two.or_else(likeliest).filter(|_| self.family.has_classes())
     }
 
     /// The probability above which a row is called positive: the one given, or else 0.5.
@@ -71,7 +100,7 @@ impl Model {
         require!(
             given.is_none() || self.classes.is_some(),
             Options,
-            "threshold has no meaning for a model without classes"
+            "threshold has no meaning for a model without classes, or with more than two"
         );
         let threshold = given.unwrap_or(0.5);
         require!(threshold > 0.0 && threshold < 1.0, Options, "threshold must be above 0 and below 1, not {threshold}");
@@ -81,24 +110,27 @@ impl Model {
     /// Scores the model and the null model on data that has a target.
     pub fn score(&self, data: &Data) -> Result<Performance> {
         let rows = data.checked_rows()?;
-        let target = data.target.encode(&data.source.target, &data.row_weights(), self.classes.as_ref())?;
-        let predictor = self.linear_predictor(&data.design, data.offset.as_deref())?;
-        Ok(Performance::in_detail(self.family, &[self.pair_with_null(data, &target, &rows, &predictor)]))
+        self.check_rows(&data.design, data.offset.as_deref())?;
+        require!(
+            data.strata.is_some() == self.source.strata.is_some(),
+            Data,
+            "scoring needs strata if, and only if, the model was fitted with them"
+        );
+        let survival = self.survival.as_ref().map(|survival| (survival.event.clone(), survival.ties));
+        let response =
+            Response { family: self.family, classes: self.classes.clone(), outputs: self.outputs.clone(), survival };
+        Ok(Performance::in_detail(&[self.held_out(data, &response.encode(data, &data.row_weights())?, &rows)?]))
     }
 
     /// The predictions for some rows of data that has been checked already.
-    pub(crate) fn held_out(&self, data: &Data, target: &[f64], rows: &[usize]) -> HeldOut {
-        self.pair_with_null(data, target, rows, &self.apply(&data.design, data.offset.as_deref()))
-    }
-
-    fn pair_with_null(&self, data: &Data, target: &[f64], rows: &[usize], predictor: &[f64]) -> HeldOut {
-        let weights = data.row_weights();
-        let scored = |predictor: &dyn Fn(usize) -> f64| {
-            rows.iter()
-                .map(|&row| Scored { target: target[row], predictor: predictor(row), weight: weights[row] })
-                .collect()
-        };
-        let null = |row: usize| self.null_intercept + data.offset.as_ref().map_or(0.0, |offset| offset[row]);
-        HeldOut { model: scored(&|row| predictor[row]), null: scored(&null) }
+    pub(crate) fn held_out(&self, data: &Data, outcome: &Outcome, rows: &[usize]) -> Result<HeldOut> {
+        let offset = by_output(data.offset.as_deref(), data.design.rows(), self.output_count())?;
+        let intercepts = std::iter::once(&self.null_intercept).chain(&self.null_rest);
+        let null = Solution::joined(intercepts.map(|&intercept| Solution::new(intercept, Vec::new())));
+        Ok(HeldOut {
+            sample: outcome.sample(rows, &data.row_weights()),
+            model: outcome.pick(&self.apply(&data.design, offset.as_deref()), rows),
+            null: outcome.pick(&null.apply(&data.design, offset.as_deref()), rows),
+        })
     }
 }

@@ -3,11 +3,11 @@
 mod settings;
 mod values;
 
-pub(crate) use settings::Settings;
+pub(crate) use settings::{Budget, Settings};
 pub use values::{ColumnKey, Groups, List, PerColumn};
 
 use crate::keywords;
-use crate::{Convention, Family, Label, Measure};
+use crate::{Convention, Family, Label, Measure, Ties};
 
 keywords! {
     /// Which point of the cross-validated curve is chosen.
@@ -57,6 +57,26 @@ keywords! {
     }
 }
 
+keywords! {
+    /// The shape of the penalty's l1 part.
+    Penalty, "penalty" {
+        /// The same slope for every size of coefficient.
+        Lasso = "lasso",
+        /// The lasso, weighted by how small each coefficient is in a first, ridge fit.
+        Adaptive = "adaptive",
+        /// A slope that falls to zero as a coefficient grows.
+        Mcp = "mcp",
+        /// The lasso's slope at first, and then one that falls to zero.
+        Scad = "scad",
+    }
+}
+
+impl Penalty {
+    pub(crate) fn usual() -> Self {
+        Self::Lasso
+    }
+}
+
 macro_rules! parameter {
     ($type:ty) => { $type };
     ($type:ty, into) => { impl Into<$type> };
@@ -100,10 +120,30 @@ macro_rules! options {
 }
 
 options! {
-    /// The kind of target (default: binomial for two distinct values, else gaussian)
+    /// The kind of target (default: binomial for two values, multinomial for more that are text, cox with event, else gaussian)
     family: Family [],
-    /// The class whose probability is modelled (default: 1, yes or true; else the rarer class)
+    /// The class whose probability is modelled, or the value of event that is one (default: 1, yes or true; else the rarer class)
     positive(into): Label [value_name = "CLASS", allow_hyphen_values = true],
+    /// For multinomial, a variable enters class by class (default: for all classes together)
+    by_class: bool [num_args = 0, default_missing_value = "true"],
+    /// How cox treats events at the same time (default: efron)
+    ties: Ties [],
+    /// The shape of the penalty (default: lasso)
+    penalty: Penalty [],
+    /// The lower it is, the sooner mcp or scad stops shrinking (default: 3 for mcp, 3.7 for scad)
+    concavity: f64 [value_name = "GAMMA"],
+    /// Blend each fit with an unpenalised refit to its variables, and tune the blend with lambda
+    relax: bool [num_args = 0, default_missing_value = "true"],
+    /// Fit under this bound on the sum of the standardised coefficients' sizes, in place of lambda
+    budget: f64 [value_name = "BOUND", allow_hyphen_values = true],
+    /// The rate at which each expert who thinks in sums loses confidence; with confidence, sets the mix and the budget
+    sum_rates(into): List<f64> [value_name = "RATES", allow_hyphen_values = true],
+    /// The same for each expert who thinks in distances
+    distance_rates(into): List<f64> [value_name = "RATES", allow_hyphen_values = true],
+    /// The least degree of confidence that the experts must have in the model
+    confidence: f64 [value_name = "DEGREE", allow_hyphen_values = true],
+    /// Choose among the models with at most this many variables
+    max_features: usize [value_name = "N"],
     /// How the path is traced and a model chosen (default: statistical)
     method: Method [],
     /// 1 is the lasso and 0 is ridge; several values are tuned with lambda (default: 1)
@@ -154,7 +194,7 @@ options! {
     intercept: bool [long = "no-intercept", num_args = 0, default_missing_value = "false", help = "Fit no intercept, and centre nothing"],
     /// The share of the rows that is kept untouched until the final score
     test_size: f64 [value_name = "SHARE", allow_hyphen_values = true],
-    /// Keep each fold's solutions in the result, though not in the model file (default: no)
+    /// Keep each fold's solutions and predictions in the result, though not in the model file (default: no)
     keep_folds: bool [hide = true, num_args = 0, default_missing_value = "true"],
     /// The seed of every random split (default: 0)
     seed: u64 [value_name = "N"],

@@ -1,13 +1,22 @@
 //! Options with their defaults filled in, checked once and trusted from then on.
 
-use super::{Ballot, Method, Options, Rule};
+use super::{Ballot, Method, Options, Penalty, Rule};
 use crate::error::require;
 use crate::path::{Grid, Level, Trainer, USUAL_RATE};
-use crate::penalty::Strength;
+use crate::penalty::{Strength, Taper};
 use crate::{Convention, Measure, Result};
 
 /// The most folds, over all repeats, and the most values of lambda.
 const MOST: usize = 100_000;
+
+/// A bound on the standardised coefficients.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Budget {
+    /// On the penalty, scaled so that the absolute values, or for ridge the squares, have a weight of 1.
+    Bound(f64),
+    /// On the sums of the absolute values and of the squares, weighted by these rates.
+    Experts { rates: [f64; 2], bound: f64 },
+}
 
 #[derive(Clone, Debug)]
 pub(crate) struct Settings {
@@ -18,7 +27,12 @@ pub(crate) struct Settings {
     weights: Option<Strength>,
     lambda_count: Option<usize>,
     lambda_end: Option<f64>,
-    convention: Convention,
+    pub convention: Convention,
+    pub penalty: Penalty,
+    pub taper: Option<Taper>,
+    pub relaxes: bool,
+    pub budget: Option<Budget>,
+    pub most_variables: usize,
     pub folds: usize,
     pub repeats: usize,
     pub time_ordered: bool,
@@ -62,8 +76,13 @@ impl Options {
         for ratio in self.l1_ratio.iter().flat_map(|list| &list.0) {
             require!((0.0..=1.0).contains(ratio), Options, "l1_ratio must be between 0 and 1, not {ratio}");
         }
+        let rates = [&self.sum_rates, &self.distance_rates]
+            .into_iter()
+            .flatten()
+            .flat_map(|list| &list.0)
+            .map(|&rate| ("a rate", Some(rate)));
         let lambdas = self.lambdas.iter().flat_map(|list| &list.0).map(|&lambda| ("lambda", Some(lambda)));
-        for (name, value) in lambdas.chain([("l1", self.l1), ("l2", self.l2)]) {
+        for (name, value) in lambdas.chain(rates).chain([("l1", self.l1), ("l2", self.l2)]) {
             let value = value.unwrap_or(0.0);
             require!((0.0..=1e150).contains(&value), Options, "{name} must be finite and not negative, not {value}");
         }
@@ -72,6 +91,7 @@ impl Options {
             ("lambda_end", self.lambda_end),
             ("tol", self.tol),
             ("learning_rate", self.learning_rate),
+            ("confidence", self.confidence),
         ] {
             let value = value.unwrap_or(0.5);
             require!(value > 0.0 && value < 1.0, Options, "{name} must be above 0 and below 1, not {value}");
@@ -109,10 +129,60 @@ impl Options {
         }
         unset!(!method.votes(), ballot, quorum);
         unset!(method.votes(), rule);
+        unset!(method.votes() || method == Method::StandardNeural, relax);
+        unset!(method != Method::Statistical, budget, sum_rates, distance_rates, confidence);
         unset!(!method.is_neural(), learning_rate, epochs);
         unset!(method == Method::StandardNeural, folds, repeats, rule);
         self.method = Some(method);
         (self, unused)
+    }
+
+    fn taper(&self) -> Result<Option<Taper>> {
+        let (shape, usual, least): (fn(f64) -> Taper, _, _) = match self.penalty {
+            Some(Penalty::Mcp) => (Taper::mcp, 3.0, 1.0),
+            Some(Penalty::Scad) => (Taper::scad, 3.7, 2.0),
+            _ => return refuse(first_given!(self, concavity), "unless the penalty is mcp or scad").map(|()| None),
+        };
+        let concavity = self.concavity.unwrap_or(usual);
+        require!(
+            concavity > least && concavity <= 1e12,
+            Options,
+            "concavity must be above {least} and finite, not {concavity}"
+        );
+        refuse(first_given!(self, budget, confidence), "for a penalty that is not convex")?;
+        Ok(Some(shape(concavity)))
+    }
+
+    fn checked_budget(&self) -> Result<Option<Budget>> {
+        if first_given!(self, budget, sum_rates, distance_rates, confidence).is_none() {
+            return Ok(None);
+        }
+        refuse(
+            first_given!(self, lambdas, l1, l2, lambda_count, lambda_end, relax, max_features),
+            "under a budget, which sets lambda",
+        )?;
+        if let Some(bound) = self.budget {
+            refuse(
+                first_given!(self, sum_rates, distance_rates, confidence),
+                "beside budget, which the experts would set",
+            )?;
+            require!(bound > 0.0 && bound.is_finite(), Options, "budget must be above 0 and finite, not {bound}");
+            require!(
+                self.l1_ratio.as_ref().is_none_or(|list| list.0.len() == 1),
+                Options,
+                "a budget takes one l1_ratio"
+            );
+            return Ok(Some(Budget::Bound(bound)));
+        }
+        refuse(first_given!(self, l1_ratio), "beside the experts' rates, which set the mix")?;
+        let rates = [&self.sum_rates, &self.distance_rates]
+            .map(|rates| rates.iter().flat_map(|list| &list.0).fold(0.0, |sum, rate| sum + rate));
+        require!(
+            self.confidence.is_some() && rates != [0.0; 2],
+            Options,
+            "experts need confidence, and a rate above 0 under sum_rates or distance_rates"
+        );
+        Ok(self.confidence.map(|confidence| Budget::Experts { rates, bound: -confidence.ln() }))
     }
 
     /// Refuses the options of cross-validation, for a fit that has none.
@@ -126,6 +196,13 @@ impl Options {
     }
 }
 
+fn falling(values: &[f64]) -> Vec<f64> {
+    let mut values = values.to_vec();
+    values.sort_by(|a, b| b.total_cmp(a));
+    values.dedup();
+    values
+}
+
 impl Settings {
     pub fn new(options: &Options) -> Result<Self> {
         options.check_ranges()?;
@@ -137,11 +214,9 @@ impl Settings {
                 "beside l1 or l2, which take its place",
             )?;
         }
-        let mut lambdas = options.lambdas.clone().map(|list| list.0);
-        if let Some(lambdas) = &mut lambdas {
+        let lambdas = options.lambdas.as_ref().map(|list| falling(&list.0));
+        if lambdas.is_some() {
             refuse(first_given!(options, lambda_count, lambda_end), "when the values of lambda are given")?;
-            lambdas.sort_by(|a, b| b.total_cmp(a));
-            lambdas.dedup();
         }
         let (method, time_ordered) =
             (options.method.unwrap_or(Method::Statistical), options.time_ordered.unwrap_or(false));
@@ -152,8 +227,14 @@ impl Settings {
             learning_rate: options.learning_rate.unwrap_or(USUAL_RATE),
             epochs: options.epochs.unwrap_or(if trains_gamma { 2000 } else { 300 }),
         };
+        let budget = options.checked_budget()?;
         let settings = Self {
             method,
+            penalty: options.penalty.unwrap_or(Penalty::Lasso),
+            taper: options.taper()?,
+            relaxes: options.relax.unwrap_or(false),
+            budget,
+            most_variables: options.max_features.unwrap_or(usize::MAX),
             ballot: options.ballot.unwrap_or(Ballot::Refit),
             quorum: options.quorum.unwrap_or(0.5),
             trainer: method.is_neural().then_some(trainer),
@@ -178,7 +259,8 @@ impl Settings {
             keep_folds: options.keep_folds.unwrap_or(false),
             seed: options.seed.unwrap_or(0),
             threads: options.threads,
-            tol: options.tol.unwrap_or(1e-6),
+            // The sum that a budget bounds is only as exact as the coefficients are.
+            tol: options.tol.unwrap_or(if budget.is_some() { 1e-10 } else { 1e-6 }),
         };
         require!(settings.folds * settings.repeats <= MOST, Options, "folds times repeats may be at most {MOST}");
         require!(
@@ -198,13 +280,33 @@ impl Settings {
             Options,
             "ridge keeps every variable, so it cannot vote; use an l1_ratio above 0"
         );
+        if settings.l1_ratios.contains(&0.0) || settings.weights.is_some_and(|weights| weights.l1 == 0.0) {
+            let asked = [
+                ("penalty", options.penalty.is_some_and(|penalty| penalty != Penalty::Lasso)),
+                ("relax", settings.relaxes),
+                ("max_features", options.max_features.is_some()),
+            ];
+            refuse(
+                asked.into_iter().find_map(|(name, is_asked)| is_asked.then_some(name)),
+                "for ridge, which keeps every variable",
+            )?;
+        }
+        refuse(first_given!(options, max_features).filter(|_| single), "with a single penalty")?;
         Ok(settings)
+    }
+
+    /// Replaces all that would choose the penalty by this mix and these values.
+    pub fn fix(&mut self, l1_ratio: f64, lambdas: &[f64]) -> Result<()> {
+        Options::new().lambdas(lambdas.to_vec()).check_ranges()?;
+        (self.l1_ratios, self.lambdas) = (vec![l1_ratio], Some(falling(lambdas)));
+        (self.weights, self.budget, self.most_variables) = (None, None, usize::MAX);
+        Ok(())
     }
 
     /// Whether there is a single penalty, and so nothing to choose.
     pub fn is_fixed(&self) -> bool {
-        self.weights.is_some()
-            || (self.l1_ratios.len() == 1 && self.lambdas.as_ref().is_some_and(|lambdas| lambdas.len() == 1))
+        let is_single = self.l1_ratios.len() == 1 && self.lambdas.as_ref().is_some_and(|lambdas| lambdas.len() == 1);
+        !self.relaxes && (is_single || self.weights.is_some() || self.budget.is_some())
     }
 
     pub fn has_given_grid(&self) -> bool {

@@ -61,6 +61,7 @@ impl Grid {
         tracer: &mut dyn Tracer,
         study: &Study,
         top: f64,
+        most_variables: usize,
         workers: Workers,
     ) -> Result<Vec<Trace>> {
         let mut advance = |level: Level, done: f64| -> Result<_> {
@@ -69,12 +70,12 @@ impl Grid {
                 other => other,
             });
             workers.report(done);
-            Ok((standings?, tracer.is_spent()))
+            standings.map(|standings| (tracer.is_spent() || standings[0].fewest_variables > most_variables, standings))
         };
         match *self {
             Self::Given(ref levels) => {
                 for (index, &level) in levels.iter().enumerate() {
-                    if advance(level, (index + 1) as f64 / levels.len() as f64)?.1 {
+                    if advance(level, (index + 1) as f64 / levels.len() as f64)?.0 {
                         break;
                     }
                 }
@@ -83,12 +84,12 @@ impl Grid {
                 let summed = if convention == Convention::Sum { study.scalings[0].weight } else { 1.0 };
                 // Where no column can ever enter, every lambda is as good as any other.
                 let first = if top > 0.0 { summed * top / l1_ratio.max(LEAST_RATIO) } else { 1.0 };
-                let mut curve = Curve::new(study);
+                let (mut curve, may_separate) = (Curve::new(study), study.problem.outcome.strata().is_some());
                 for index in 0..MOST_EXTENSION * count {
                     let lambda = first * end.powf(index as f64 / (count - 1).max(1) as f64);
-                    let (standings, spent) =
+                    let (spent, standings) =
                         advance(Level::new(lambda, l1_ratio, convention), (index + 1) as f64 / count as f64)?;
-                    let separated = !study.problem.family.loss().is_quadratic() && standings[0].explained >= SEPARATED;
+                    let separated = may_separate && standings[0].explained >= SEPARATED;
                     let falling = curve.falls_to(&standings) && !separated;
                     let (last, saturated) = (index + 1 >= count, top == 0.0 || standings[0].explained >= SATURATED);
                     if spent || if adaptive { (last || saturated) && !falling } else { last } {

@@ -3,6 +3,7 @@
 mod exact;
 mod grid;
 mod network;
+mod relaxed;
 mod ridge;
 mod solution;
 mod twins;
@@ -12,12 +13,13 @@ mod working_set;
 pub(crate) use grid::Grid;
 pub use network::History;
 pub(crate) use network::{Trainer, USUAL_RATE};
+pub(crate) use relaxed::BLENDS;
 pub use solution::Solution;
 
 use crate::Result;
 use crate::keywords;
 use crate::penalty::Strength;
-use crate::sums::Study;
+use crate::sums::{Study, Sums};
 use crate::workers::Workers;
 pub(crate) use exact::Exact;
 
@@ -48,6 +50,8 @@ pub(crate) struct Standing {
     pub validation: f64,
     /// The share of the training deviance that is explained.
     pub explained: f64,
+    /// For the first member, a number of variables that it has at least.
+    pub fewest_variables: usize,
 }
 
 #[derive(Clone, Debug)]
@@ -70,8 +74,10 @@ pub(crate) struct Trace {
     pub twins: Vec<(usize, usize)>,
     /// Whether the target is constant on its training rows.
     pub constant: bool,
-    /// The intercept when nothing else is fitted.
-    pub null_intercept: f64,
+    /// For a relaxed fit, one for each level.
+    refits: Vec<Option<relaxed::Refit>>,
+    /// The intercepts when nothing else is fitted.
+    pub null: Solution,
     /// The measure on its held-out rows when nothing penalised is fitted.
     pub null_validation: f64,
 }
@@ -112,6 +118,11 @@ trait Tracer {
     fn finish(&mut self) -> Result<Vec<Trace>>;
 }
 
+/// A tracer whose members stand at solutions of the study's own problem.
+trait Walkers {
+    fn walkers(&self) -> (Vec<&walker::Walker>, &dyn Sums);
+}
+
 /// What to trace, and how closely.
 #[derive(Clone, Copy)]
 pub(crate) struct Route<'a> {
@@ -120,19 +131,42 @@ pub(crate) struct Route<'a> {
     pub record: Record,
     /// Without one, the exact solver traces the path.
     pub trainer: Option<Trainer>,
+    pub relaxes: bool,
+    /// The walk may end once the first member has more.
+    pub most_variables: usize,
 }
 
 /// Every member's walk down the grid.
 pub(crate) fn trace(study: &Study, route: Route, workers: Workers) -> Result<Vec<Trace>> {
-    let mut exact = Exact::start(study, route.tol, route.record, workers)?;
+    let exact = Exact::start(study, route.tol, route.record, workers)?;
     let top = exact.top();
-    let walk = |tracer: &mut dyn Tracer| route.grid.walk(tracer, study, top, workers);
+    let walk = |tracer: &mut dyn Tracer| route.grid.walk(tracer, study, top, route.most_variables, workers);
     if let Some(trainer) = route.trainer {
-        return walk(&mut network::Network::new(study, exact, trainer, route.record, workers));
+        return relax_if_asked(
+            network::Network::new(study, exact, trainer, route.record, workers),
+            study,
+            route,
+            workers,
+            walk,
+        );
     }
     if route.grid.is_ridge() && ridge::pays(study.problem) {
         drop(exact);
         return ridge::with_tracer(study, route, workers, walk);
     }
-    walk(&mut exact)
+    relax_if_asked(exact, study, route, workers, walk)
+}
+
+fn relax_if_asked(
+    mut tracer: impl Tracer + Walkers,
+    study: &Study,
+    route: Route,
+    workers: Workers,
+    walk: impl FnOnce(&mut dyn Tracer) -> Result<Vec<Trace>>,
+) -> Result<Vec<Trace>> {
+    if route.relaxes {
+        walk(&mut relaxed::Relaxed::new(tracer, study, route.tol, route.record, workers)?)
+    } else {
+        walk(&mut tracer)
+    }
 }

@@ -10,7 +10,10 @@ use crate::workers::Workers;
 /// Whether the turn is allowed, and its square matrices are no larger than X.
 pub(super) fn pays(problem: &Problem) -> bool {
     let height = problem.height();
-    !problem.layout.is_bounded() && height < problem.layout.width() && height * height <= problem.design.stored()
+    problem.outputs() == 1
+        && !problem.layout.is_bounded()
+        && height < problem.layout.width()
+        && height * height <= problem.design.stored()
 }
 
 /// Lends `walk` a tracer that runs the exact solver on each member's turned problem.

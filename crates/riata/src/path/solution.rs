@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 /// An intercept and the non-zero coefficients, in the user's units.
+///
+/// With several classes or targets these are the first one's, and `rest` has the others'.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Solution {
     /// The intercept.
@@ -11,13 +13,36 @@ pub struct Solution {
     pub columns: Vec<usize>,
     /// Their coefficients.
     pub values: Vec<f64>,
+    /// The solution of each further output.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub rest: Vec<Solution>,
 }
 
 impl Solution {
     pub(crate) fn new(intercept: f64, mut terms: Vec<(usize, f64)>) -> Self {
         terms.sort_unstable_by_key(|&(column, _)| column);
         let (columns, values) = terms.into_iter().unzip();
-        Self { intercept, columns, values }
+        Self { intercept, columns, values, rest: Vec::new() }
+    }
+
+    /// One solution of those of all the outputs.
+    pub(crate) fn joined(outputs: impl IntoIterator<Item = Self>) -> Self {
+        let mut outputs = outputs.into_iter();
+        let first = outputs.next().unwrap_or_default();
+        Self { rest: outputs.collect(), ..first }
+    }
+
+    /// This solution, then those in `rest`.
+    pub fn outputs(&self) -> impl Iterator<Item = &Self> + Clone {
+        std::iter::once(self).chain(&self.rest)
+    }
+
+    /// The columns with a coefficient in any output, rising.
+    pub fn used_columns(&self) -> Vec<usize> {
+        let mut columns: Vec<usize> = self.outputs().flat_map(|output| &output.columns).copied().collect();
+        columns.sort();
+        columns.dedup();
+        columns
     }
 
     /// Each column that has a coefficient, with that coefficient.
@@ -35,5 +60,14 @@ impl Solution {
         let mut dense = vec![0.0; width];
         self.terms().for_each(|(column, value)| dense[column] = value);
         dense
+    }
+
+    /// `share` of this solution, and the remainder of the other.
+    pub(crate) fn blend(&self, share: f64, other: &Self) -> Self {
+        let (mix, columns) = (|own: f64, other: f64| share * own + (1.0 - share) * other, self.used_columns());
+        Self::joined(self.outputs().zip(other.outputs()).map(|(own, other)| {
+            let terms = columns.iter().map(|&column| (column, mix(own.coefficient(column), other.coefficient(column))));
+            Self::new(mix(own.intercept, other.intercept), terms.filter(|&(_, value)| value != 0.0).collect())
+        }))
     }
 }

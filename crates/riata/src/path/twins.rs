@@ -8,7 +8,7 @@ use crate::sums::{Study, Sums};
 /// A lone column that is about to join a working set.
 #[derive(Clone, Copy)]
 pub(super) struct Newcomer {
-    pub group: usize,
+    pub block: usize,
     pub place: usize,
     pub gradient: f64,
 }
@@ -37,8 +37,10 @@ pub(super) fn find_twins(
     let mut order: Vec<usize> = (0..tied.len()).collect();
     order.sort_unstable_by(|&a, &b| prints[0][a].abs().total_cmp(&prints[0][b].abs()));
 
-    let (layout, scaling) = (&study.problem.layout, &study.scalings[member]);
-    let price = |newcomer: Newcomer| layout.groups[newcomer.group].l1 * scaling.discount(newcomer.group);
+    let layout = &study.problem.layout;
+    let price = |newcomer: Newcomer| study.l1_factor(member, study.problem.group_of(newcomer.block));
+    // An adaptive penalty's first stage gives copies the same weight only to within its tolerance.
+    let slack = if study.emphases.is_empty() { 1e-12 } else { 1e-3 };
     let mut twins = Vec::new();
     for copies in order.chunk_by_mut(|&a, &b| prints.iter().all(|print| alike(print[a], print[b], 1.0))) {
         copies.sort_unstable_by_key(|&index| tied[index].place);
@@ -50,7 +52,7 @@ pub(super) fn find_twins(
             }
             let needs = [layout.lower[copy.place], layout.upper[copy.place]];
             let covered = needs.iter().zip(room).all(|(&need, room)| need == 0.0 || room.is_infinite());
-            if covered && price(first) <= price(copy) * (1.0 + 1e-12) {
+            if covered && price(first) <= price(copy) * (1.0 + slack) {
                 twins.push((first, copy));
             }
         }

@@ -1,12 +1,17 @@
 //! Where one member stands on its path, whichever method moves it.
 
+use std::collections::HashMap;
+
 use super::twins::{Newcomer, find_twins};
 use super::working_set::WorkingSet;
 use super::{Level, Record, Solution, Standing, Trace, Visit};
 use crate::Result;
-use crate::penalty::{LossBounds, Strength};
+use crate::penalty::{LossBounds, Strength, norm};
 use crate::sums::{Point, Scan, Study, Sums};
 use crate::workers::Workers;
+
+/// Against the summed loss. A taper stops shrinking, and without this separable data would have no solution.
+const TAPER_RIDGE: f64 = 0.1;
 
 pub(crate) struct Walker {
     pub set: WorkingSet,
@@ -20,15 +25,21 @@ pub(crate) struct Walker {
     pub gap: f64,
     /// Whether the point has moved since the columns outside were scored.
     pub moved: bool,
+    /// What is added to every l2.
+    least_l2: f64,
     /// Pairs of places: a column in the set, and a later copy of it that is kept out.
     twins: Vec<(usize, usize)>,
 }
 
 impl Walker {
     pub fn new(study: &Study, member: usize) -> Self {
+        let zeros = vec![0.0; study.problem.outputs()];
+        let is_unbounded = study.problem.taper.is_some() && !study.problem.loss().is_quadratic();
+        let rows = || study.problem.effective_rows(&study.plan.training_rows(member));
         Self {
+            least_l2: if is_unbounded { TAPER_RIDGE / rows() } else { 0.0 },
             set: WorkingSet::new(study, member),
-            point: Point { coefficients: vec![0.0], gradient: vec![0.0], ..Point::default() },
+            point: Point { coefficients: zeros.clone(), gradient: zeros, ..Point::default() },
             strength: Strength::default(),
             null_loss: 0.0,
             constant: false,
@@ -55,17 +66,19 @@ impl Walker {
     }
 
     pub fn strength_at(&self, study: &Study, level: Level) -> Strength {
-        let scaled = study.problem.family.loss().is_quadratic() && !self.constant;
-        level.strength_for(if scaled { self.spread() } else { 1.0 }, study.scalings[self.set.member].weight)
+        let scaled = study.problem.loss().is_quadratic() && !self.constant;
+        let strength =
+            level.strength_for(if scaled { self.spread() } else { 1.0 }, study.scalings[self.set.member].weight);
+        Strength { l2: strength.l2 + if strength.l1 > 0.0 { self.least_l2 } else { 0.0 }, ..strength }
     }
 
     /// Whether the columns are so few that choosing among them would cost more than it saves.
     pub fn takes_every_column(study: &Study) -> bool {
-        let width = study.problem.layout.width();
+        let width = study.problem.slot_count();
         width <= 256 && study.problem.height() >= 2 * width
     }
 
-    /// Takes a new strength, and admits the groups that are likely to matter there.
+    /// Takes a new strength, and admits the blocks that are likely to matter there.
     pub fn prepare(&mut self, study: &Study, sums: &dyn Sums, strength: Strength) {
         self.strength = strength;
         if self.set.has_outsiders() {
@@ -78,7 +91,8 @@ impl Walker {
     /// penalty. Says whether that moved the point.
     pub fn restrict(&mut self, study: &Study, sums: &dyn Sums, groups: &[usize], l2: f64) -> bool {
         self.strength = Strength { l1: 0.0, l2 };
-        let joining: Vec<usize> = groups.iter().copied().filter(|&group| self.set.is_outside(group)).collect();
+        let blocks = groups.iter().flat_map(|&group| study.problem.blocks_of(group));
+        let joining: Vec<usize> = blocks.filter(|&block| self.set.is_outside(block)).collect();
         self.admit(study, sums, &joining);
         self.set.restrict(study, groups);
         let penalty = &self.set.penalty;
@@ -98,36 +112,53 @@ impl Walker {
         !suspects.is_empty()
     }
 
-    /// Adds groups to the working set, at zero.
-    pub fn admit(&mut self, study: &Study, sums: &dyn Sums, groups: &[usize]) {
-        if groups.is_empty() || self.constant {
+    /// Adds blocks to the working set, at zero.
+    pub fn admit(&mut self, study: &Study, sums: &dyn Sums, blocks: &[usize]) {
+        if blocks.is_empty() || self.constant {
             return;
         }
-        let layout = &study.problem.layout;
-        let places: Vec<usize> = groups.iter().flat_map(|&group| layout.groups[group].places.clone()).collect();
-        let gradient = sums.gradient(self.set.member, &places);
+        let problem = study.problem;
+        let slots: Vec<usize> = blocks.iter().flat_map(|&block| problem.slots_of(block)).collect();
+        let gradient = sums.gradient(self.set.member, &slots);
         let mut rest = gradient.as_slice();
         let parts: Vec<&[f64]> =
-            groups.iter().filter_map(|&group| rest.split_off(..layout.groups[group].places.len())).collect();
-
-        let lone = groups
-            .iter()
-            .zip(&parts)
-            .filter(|&(&group, part)| part.len() == 1 && self.strength.l2 * layout.groups[group].l2 == 0.0);
-        let newcomers =
-            lone.map(|(&group, part)| Newcomer { group, place: layout.groups[group].places.start, gradient: part[0] });
-        let mut twins = find_twins(study, sums, self.set.member, newcomers.collect(), self.spread());
-        twins.sort_unstable_by_key(|(_, copy)| copy.group);
-        for (&group, part) in groups.iter().zip(parts) {
-            if twins.binary_search_by_key(&group, |(_, copy)| copy.group).is_ok() {
-                self.set.stop_scoring(group);
+            blocks.iter().filter_map(|&block| rest.split_off(..problem.slots_of(block).count())).collect();
+        let mut newcomers = vec![Vec::new(); problem.blocks_of(0).count()];
+        for (&block, part) in blocks.iter().zip(&parts) {
+            let group = &problem.layout.groups[problem.group_of(block)];
+            if group.places.len() == 1 && self.strength.l2 * group.l2 == 0.0 {
+                newcomers[block / problem.layout.groups.len()].push(Newcomer {
+                    block,
+                    place: group.places.start,
+                    gradient: norm(part),
+                });
+            }
+        }
+        let alike = |newcomers| find_twins(study, sums, self.set.member, newcomers, self.spread());
+        let mut twins: Vec<_> = newcomers.into_iter().flat_map(alike).collect();
+        twins.sort_unstable_by_key(|(_, copy)| copy.block);
+        for (&block, part) in blocks.iter().zip(parts) {
+            if twins.binary_search_by_key(&block, |(_, copy)| copy.block).is_ok() {
+                self.set.stop_scoring(block);
             } else {
-                self.set.push(study, group);
+                self.set.push(study, block);
                 self.point.gradient.extend(part);
             }
         }
-        self.point.coefficients.resize(self.set.places.len(), 0.0);
+        self.point.coefficients.resize(self.set.slots.len(), 0.0);
         self.twins.extend(twins.iter().map(|(first, copy)| (first.place, copy.place)));
+    }
+
+    /// The penalised groups that have a coefficient, rising.
+    pub fn active_groups(&self, study: &Study) -> Vec<usize> {
+        let is_active = |range: &std::ops::Range<usize>| {
+            self.set.penalty.l2[range.start] > 0.0 && norm(&self.point.coefficients[range.clone()]) > 0.0
+        };
+        let blocks = self.set.penalty.blocks().zip(&self.set.blocks).filter(|(range, _)| is_active(range));
+        let mut groups: Vec<usize> = blocks.map(|(_, &block)| study.problem.group_of(block)).collect();
+        groups.sort_unstable();
+        groups.dedup();
+        groups
     }
 
     /// Finds each walker's suspects. One pass over X serves all that have moved.
@@ -149,25 +180,56 @@ impl Walker {
         workers.map(walkers.iter_mut().filter(searches), screen).map(drop)
     }
 
+    /// The coefficients, with those that no l1 holds moved to sum to zero over the classes.
+    fn centred(&self, study: &Study) -> Vec<f64> {
+        let (problem, mut coefficients) = (study.problem, self.point.coefficients.clone());
+        let mut adrift: HashMap<usize, Vec<usize>> = HashMap::new();
+        for range in self.set.penalty.blocks().take_while(|_| problem.anchor.is_some()) {
+            let is_free = self.strength.l1 * self.set.penalty.l1[range.start] == 0.0;
+            let places = range.map(|index| (problem.locate(self.set.slots[index]).1, index));
+            let places = places.filter(|&(place, _)| is_free && problem.is_adrift(place));
+            places.for_each(|(place, index)| adrift.entry(place).or_default().push(index));
+        }
+        for indices in adrift.values() {
+            let mean = indices.iter().map(|&index| coefficients[index]).sum::<f64>() / indices.len() as f64;
+            indices.iter().for_each(|&index| coefficients[index] -= mean);
+        }
+        coefficients
+    }
+
     /// The coefficients in the user's units.
     pub fn solution(&self, study: &Study) -> Solution {
-        let (problem, places) = (study.problem, &self.set.places);
-        let (factors, constant) = study.scalings[self.set.member].expand(places, &self.point.coefficients);
-        let mut intercept = constant + problem.target_shift;
-        let mut terms = Vec::new();
-        for (&place, factor) in places.iter().zip(factors).skip(1).filter(|(_, factor)| *factor != 0.0) {
-            let shifted = problem.layout.columns[place];
-            intercept -= factor * shifted.shift;
-            terms.push((shifted.column, factor.clamp(problem.layout.lower[place], problem.layout.upper[place])));
+        let (problem, layout) = (study.problem, &study.problem.layout);
+        let centred = self.centred(study);
+        let output = |((indices, places), shift): ((Vec<usize>, Vec<usize>), &f64)| {
+            let coefficients: Vec<f64> = indices.into_iter().map(|index| centred[index]).collect();
+            let (factors, constant) = study.scalings[self.set.member].expand(&places, &coefficients);
+            let (mut intercept, mut terms) = (constant + shift, Vec::new());
+            for (&place, factor) in places.iter().zip(factors).skip(1).filter(|(_, factor)| *factor != 0.0) {
+                intercept -= factor * layout.columns[place].shift;
+                terms.push((layout.columns[place].column, factor.clamp(layout.lower[place], layout.upper[place])));
+            }
+            Solution::new(if problem.intercept { intercept } else { 0.0 }, terms)
+        };
+        let mut outputs: Vec<Solution> =
+            problem.by_output(&self.set.slots).into_iter().zip(&problem.shifts).map(output).collect();
+        if problem.anchor.is_some() {
+            // Only the differences between the classes' intercepts mean anything.
+            let mean = outputs.iter().map(|output| output.intercept).sum::<f64>() / outputs.len() as f64;
+            outputs.iter_mut().for_each(|output| output.intercept -= mean);
         }
-        Solution::new(if problem.intercept { intercept } else { 0.0 }, terms)
+        Solution::joined(outputs)
     }
 
     pub fn standing(&self, study: &Study, sums: &dyn Sums) -> Standing {
-        let member = self.set.member;
+        let (member, counts) = (self.set.member, self.set.member == 0);
         let validation = study.plan.members[member].held.map_or(f64::NAN, |_| sums.validation(member, study.measure));
         let explained = if self.constant { 0.0 } else { (1.0 - self.point.loss / self.null_loss).max(0.0) };
-        Standing { validation, explained }
+        let blocks = self.set.penalty.blocks().filter(|block| {
+            block.start >= study.problem.outputs() && norm(&self.point.coefficients[block.clone()]) > 0.0
+        });
+        let fewest_variables = if counts { blocks.count() / study.problem.blocks_of(0).count() } else { 0 };
+        Standing { validation, explained, fewest_variables }
     }
 
     /// Adds the present point to the trace.
@@ -182,6 +244,8 @@ impl Walker {
     pub fn sign_off(&self, study: &Study, trace: &mut Trace) {
         let column = |place: usize| study.problem.layout.columns[place].column;
         trace.twins = self.twins.iter().map(|&(first, copy)| (column(first), column(copy))).collect();
+        trace.twins.sort_unstable();
+        trace.twins.dedup();
         trace.constant = self.constant;
     }
 }

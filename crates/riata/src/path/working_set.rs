@@ -4,15 +4,16 @@ use std::ops::Range;
 
 use crate::kernels::{largest_magnitude, total, vectorized};
 use crate::penalty::{Penalty, norm};
+use crate::problem::Group;
 use crate::sums::{Point, Scan, Study};
 
-/// Groups that may always join at once. More may when the set is already large.
+/// Blocks that may always join at once. More may when the set is already large.
 const LEAST_INTAKE: usize = 32;
 
 /// How far short of the next l1 a predicted score may fall and still count, in steps of the grid.
 const PREDICTION_MARGIN: f64 = 0.5;
 
-/// A zero group whose score is below this share of l1 is far from entering.
+/// A zero block whose score is below this share of l1 is far from entering.
 const FAR: f64 = 0.9;
 
 /// The share of l1 by which a scan may overstate scores. That costs only some needless admissions.
@@ -25,100 +26,112 @@ pub(super) fn keep_at(values: &mut Vec<f64>, kept: &[usize]) {
 
 pub(crate) struct WorkingSet {
     pub member: usize,
-    pub places: Vec<usize>,
+    pub slots: Vec<usize>,
     pub penalty: Penalty,
-    /// The groups in the set, in its order.
-    groups: Vec<usize>,
-    /// Outside groups that may violate optimality, from the last scan.
+    /// The blocks in the set, in its order.
+    pub blocks: Vec<usize>,
+    /// Outside blocks that may violate optimality, from the last scan.
     pub suspects: Vec<usize>,
-    /// By group: one over its l1 factor, or 0 unless it is outside and could join.
+    /// By block: one over its l1 factor, or 0 unless it is outside and could join.
     reach: Vec<f64>,
     outsiders: usize,
-    /// By group: the l1 below which it would enter, at the last two penalties scanned, newest first.
+    /// By block: the l1 below which it would enter, at the last two penalties scanned, newest first.
     scores: [Vec<f64>; 2],
     scanned_at: [f64; 2],
     bounded: bool,
     /// The usual l1 factor of one column.
     typical_factor: f64,
+    /// The null model's curvature, by which a taper is scaled.
+    pub curvature: f64,
 }
 
 impl WorkingSet {
-    /// The intercept alone.
+    /// The intercepts alone.
     pub fn new(study: &Study, member: usize) -> Self {
-        let (layout, scaling) = (&study.problem.layout, &study.scalings[member]);
-        let reach: Vec<f64> = (layout.groups.iter().enumerate())
-            .map(|(index, group)| {
-                let usable =
-                    !group.is_free() && scaling.inverse[group.places.clone()].iter().any(|&inverse| inverse > 0.0);
-                if usable { (group.l1 * scaling.discount(index)).recip() } else { 0.0 }
-            })
-            .collect();
+        let (problem, scaling) = (study.problem, &study.scalings[member]);
+        let reach = |(number, group): (usize, &Group)| {
+            let usable = !group.is_free() && scaling.inverse[group.places.clone()].iter().any(|&inverse| inverse > 0.0);
+            if usable { study.l1_factor(member, number).recip() } else { 0.0 }
+        };
+        let reach =
+            Vec::from_iter(problem.layout.groups.iter().enumerate().map(reach)).repeat(problem.blocks_of(0).count());
         let outsiders = reach.iter().filter(|&&reach| reach > 0.0).count();
         let typical_factor =
-            outsiders as f64 / total(&reach) * (layout.groups.len() as f64 / layout.width() as f64).sqrt();
+            outsiders as f64 / total(&reach) * (problem.block_count() as f64 / problem.slot_count() as f64).sqrt();
         let mut set = Self {
             member,
-            places: Vec::new(),
+            slots: Vec::new(),
             penalty: Penalty::default(),
-            groups: Vec::new(),
+            blocks: Vec::new(),
             suspects: Vec::new(),
             outsiders,
             reach,
             scores: Default::default(),
             scanned_at: [f64::NAN; 2],
-            bounded: layout.is_bounded(),
+            bounded: problem.layout.is_bounded(),
             typical_factor,
+            curvature: 1.0,
         };
-        set.push(study, 0);
+        problem.blocks_of(0).for_each(|block| set.push(study, block));
         set
     }
 
-    pub fn push(&mut self, study: &Study, index: usize) {
-        let (layout, scaling) = (&study.problem.layout, &study.scalings[self.member]);
-        let (group, discount, start) = (&layout.groups[index], scaling.discount(index), self.places.len());
-        for place in group.places.clone() {
-            let (lower, upper) = self.bounds(study, place);
-            self.places.push(place);
-            self.penalty.l1.push(group.l1 * discount);
-            self.penalty.l2.push(group.l2 * discount * discount);
+    pub fn push(&mut self, study: &Study, block: usize) {
+        let (problem, number, start) = (study.problem, study.problem.group_of(block), self.slots.len());
+        let (l1, discount) = (study.l1_factor(self.member, number), study.scalings[self.member].discount(number));
+        self.penalty.taper = problem.taper;
+        for slot in problem.slots_of(block) {
+            let (lower, upper) = self.bounds(study, number, slot);
+            self.slots.push(slot);
+            self.penalty.l1.push(l1);
+            self.penalty.l2.push(problem.layout.groups[number].l2 * discount * discount);
+            self.penalty.softness.extend(problem.taper.map(|_| self.curvature * discount * discount));
             self.penalty.lower.push(lower);
             self.penalty.upper.push(upper);
         }
-        self.groups.push(index);
-        if group.places.len() > 1 {
-            self.penalty.groups.push(start..self.places.len());
+        self.blocks.push(block);
+        if self.slots.len() - start > 1 {
+            self.penalty.groups.push(start..self.slots.len());
         }
-        self.stop_scoring(index);
+        self.stop_scoring(block);
     }
 
-    /// A column's bounds on the solver's scale. Zeros pin one that is constant for this member.
-    fn bounds(&self, study: &Study, place: usize) -> (f64, f64) {
-        let (layout, inverse) = (&study.problem.layout, study.scalings[self.member].inverse[place]);
-        if inverse > 0.0 { (layout.lower[place] / inverse, layout.upper[place] / inverse) } else { (0.0, 0.0) }
+    /// A coefficient's bounds on the solver's scale. Zeros pin a column that is constant for this member.
+    fn bounds(&self, study: &Study, group: usize, slot: usize) -> (f64, f64) {
+        let (layout, (output, place)) = (&study.problem.layout, study.problem.locate(slot));
+        let inverse = study.scalings[self.member].inverse[place];
+        let is_anchored =
+            study.problem.anchor == Some(output) && layout.groups[group].is_free() && study.problem.is_adrift(place);
+        if inverse > 0.0 && !is_anchored {
+            (layout.lower[place] / inverse, layout.upper[place] / inverse)
+        } else {
+            (0.0, 0.0)
+        }
     }
 
     /// Pins the penalised groups that are not allowed, and gives all the others the same l2 factor.
     pub fn restrict(&mut self, study: &Study, allowed: &[usize]) {
         let mut index = 0;
-        for &number in &self.groups {
-            let group = &study.problem.layout.groups[number];
-            let stays = group.is_free() || allowed.binary_search(&number).is_ok();
-            for place in group.places.clone() {
+        for &block in &self.blocks {
+            let number = study.problem.group_of(block);
+            let is_free = study.problem.layout.groups[number].is_free();
+            let stays = is_free || allowed.binary_search(&number).is_ok();
+            for slot in study.problem.slots_of(block) {
                 (self.penalty.lower[index], self.penalty.upper[index]) =
-                    if stays { self.bounds(study, place) } else { (0.0, 0.0) };
-                self.penalty.l2[index] = f64::from(!group.is_free());
+                    if stays { self.bounds(study, number, slot) } else { (0.0, 0.0) };
+                self.penalty.l2[index] = f64::from(!is_free);
                 index += 1;
             }
         }
     }
 
-    pub fn is_outside(&self, group: usize) -> bool {
-        self.reach[group] > 0.0
+    pub fn is_outside(&self, block: usize) -> bool {
+        self.reach[block] > 0.0
     }
 
-    pub fn stop_scoring(&mut self, group: usize) {
-        self.outsiders -= usize::from(std::mem::take(&mut self.reach[group]) > 0.0);
-        self.scores.iter_mut().filter_map(|scores| scores.get_mut(group)).for_each(|score| *score = 0.0);
+    pub fn stop_scoring(&mut self, block: usize) {
+        self.outsiders -= usize::from(std::mem::take(&mut self.reach[block]) > 0.0);
+        self.scores.iter_mut().filter_map(|scores| scores.get_mut(block)).for_each(|score| *score = 0.0);
     }
 
     pub fn has_outsiders(&self) -> bool {
@@ -126,7 +139,7 @@ impl WorkingSet {
     }
 
     pub fn outsiders(&self) -> Vec<usize> {
-        (0..self.reach.len()).filter(|&group| self.is_outside(group)).collect()
+        (0..self.reach.len()).filter(|&block| self.is_outside(block)).collect()
     }
 
     /// Makes room for the gradient at a solution for `l1`. `score` must follow the scan.
@@ -135,7 +148,7 @@ impl WorkingSet {
             self.scores.swap(0, 1);
             self.scanned_at = [l1, self.scanned_at[0]];
         }
-        self.scores[0].resize(study.problem.layout.width(), 0.0);
+        self.scores[0].resize(study.problem.slot_count(), 0.0);
         // Against a bound, the gradient's sign matters too.
         let slack = if self.bounded { 0.0 } else { SCAN_SLACK * l1 * self.typical_factor };
         Scan { member: self.member, slack, out: &mut self.scores[0] }
@@ -143,8 +156,8 @@ impl WorkingSet {
 
     /// Turns the scanned gradient into scores, and returns the highest.
     pub fn score(&mut self, study: &Study) -> f64 {
-        let (layout, scores) = (&study.problem.layout, &mut self.scores[0]);
-        if layout.groups.len() == layout.width() && !self.bounded {
+        let (problem, scores) = (study.problem, &mut self.scores[0]);
+        if problem.block_count() == problem.slot_count() && !self.bounded {
             let scored = |(score, reach): (&mut f64, &f64)| {
                 *score = score.abs() * reach;
                 score.to_bits()
@@ -154,25 +167,25 @@ impl WorkingSet {
                 || scores.iter_mut().zip(&self.reach).map(scored).fold(0, u64::max),
             ));
         }
-        for (index, group) in layout.groups.iter().enumerate() {
-            let blocked = |place: usize| {
-                self.bounded
-                    && if scores[place] < 0.0 { layout.upper[place] == 0.0 } else { layout.lower[place] == 0.0 }
+        for block in 0..problem.block_count() {
+            let is_open = |&slot: &usize| {
+                let (_, place) = problem.locate(slot);
+                !self.bounded
+                    || 0.0 != if scores[slot] < 0.0 { problem.layout.upper[place] } else { problem.layout.lower[place] }
             };
-            let square: f64 =
-                group.places.clone().filter(|&place| !blocked(place)).map(|place| scores[place].powi(2)).sum();
-            scores[index] = square.sqrt() * self.reach[index];
+            let square: f64 = problem.slots_of(block).filter(is_open).map(|slot| scores[slot].powi(2)).sum();
+            scores[block] = square.sqrt() * self.reach[block];
         }
-        scores.truncate(layout.groups.len());
+        scores.truncate(problem.block_count());
         largest_magnitude(scores)
     }
 
-    /// Drops the zero groups with low scores, if there are enough. Returns the positions that stay.
+    /// Drops the zero blocks with low scores, if there are enough. Returns the positions that stay.
     ///
-    /// A group that is not zero at an `earlier` point stays, or that point would no longer match its gradient.
+    /// A block that is not zero at an `earlier` point stays, or that point would no longer match its gradient.
     pub fn prune(&mut self, study: &Study, point: &Point, earlier: &[&Point], l1: f64) -> Option<Vec<usize>> {
         let idle = point.coefficients.iter().filter(|&&value| value == 0.0).count();
-        if idle < 12 + self.places.len() / 10 {
+        if idle < 12 + self.slots.len() / 10 {
             return None;
         }
         let score = |block: &Range<usize>| norm(&point.gradient[block.clone()]) / self.penalty.l1[block.start];
@@ -183,25 +196,25 @@ impl WorkingSet {
             is_zero(point, block) && score(block) < FAR * l1 && earlier.iter().all(|point| is_zero(point, block))
         };
         let far: usize = self.penalty.blocks().filter(is_far).map(|block| block.len()).sum();
-        if far < 8 + self.places.len() / 16 {
+        if far < 8 + self.slots.len() / 16 {
             return None;
         }
-        let (mut kept, mut groups) = (Vec::new(), Vec::new());
-        for (block, &group) in self.penalty.blocks().zip(&self.groups) {
+        let (mut kept, mut numbers) = (Vec::new(), Vec::new());
+        for (block, &number) in self.penalty.blocks().zip(&self.blocks) {
             if is_far(&block) {
-                self.reach[group] = self.penalty.l1[block.start].recip();
+                self.reach[number] = self.penalty.l1[block.start].recip();
                 self.scores
                     .iter_mut()
-                    .filter_map(|scores| scores.get_mut(group))
+                    .filter_map(|scores| scores.get_mut(number))
                     .for_each(|slot| *slot = score(&block));
                 self.outsiders += 1;
             } else {
                 kept.extend(block);
-                groups.push(group);
+                numbers.push(number);
             }
         }
-        (self.places, self.groups, self.penalty) = Default::default();
-        groups.into_iter().for_each(|group| self.push(study, group));
+        (self.slots, self.blocks, self.penalty) = Default::default();
+        numbers.into_iter().for_each(|number| self.push(study, number));
         Some(kept)
     }
 
@@ -216,7 +229,7 @@ impl WorkingSet {
         self.suspects = self.strongest(l1, 0.0);
     }
 
-    /// The groups whose scores, carried on along the path, come near `l1`.
+    /// The blocks whose scores, carried on along the path, come near `l1`.
     pub fn likely_at(&self, l1: f64) -> Vec<usize> {
         let [now, before] = self.scanned_at;
         let step = (now - l1).max(0.0);
@@ -224,7 +237,7 @@ impl WorkingSet {
         self.strongest((l1 - PREDICTION_MARGIN * step).max(0.5 * l1), momentum)
     }
 
-    /// The groups, in order, whose extrapolated score is above `floor`: the highest, if they are many.
+    /// The blocks, in order, whose extrapolated score is above `floor`: the highest, if they are many.
     fn strongest(&self, floor: f64, momentum: f64) -> Vec<usize> {
         const CHUNK: usize = 32;
         let now = &self.scores[0];
@@ -249,6 +262,6 @@ impl WorkingSet {
             let least = *scores.select_nth_unstable_by(most, |a, b| b.total_cmp(a)).1 * (1.0 - 1e-9);
             found.retain(|&(_, score)| score >= least);
         }
-        found.into_iter().map(|(group, _)| group).collect()
+        found.into_iter().map(|(block, _)| block).collect()
     }
 }

@@ -23,8 +23,8 @@ pub(crate) enum Purpose {
 #[derive(Clone, Copy)]
 pub(crate) struct Splitter<'a> {
     pub height: usize,
-    /// Each row's class, 0 or 1, where splits are stratified.
-    pub classes: Option<&'a [f64]>,
+    /// Each row's class, numbered from 0, where splits are stratified.
+    pub classes: Option<&'a [usize]>,
     /// Rows with the same value stay together.
     pub together: Option<&'a [usize]>,
     /// Rows are in time order, and only the past may train.
@@ -65,9 +65,20 @@ impl Splitter<'_> {
         Xoshiro256PlusPlus::seed_from_u64(self.seed ^ stream)
     }
 
-    /// 0 for the class of the first row, so that splits don't depend on which class is positive.
-    fn stratum(&self, rows: &[usize], row: usize) -> usize {
-        self.classes.map_or(0, |classes| usize::from(classes[row] != classes[rows[0]]))
+    /// By row, its class in order of appearance among `rows`, so that splits don't depend on the classes' order; and their number.
+    fn strata(&self, rows: &[usize]) -> (Vec<usize>, usize) {
+        let (mut strata, mut seen) = (vec![0; self.height], Vec::new());
+        for (&row, classes) in rows.iter().zip(self.classes.into_iter().cycle()) {
+            strata[row] = seen.iter().position(|&class| class == classes[row]).unwrap_or(seen.len());
+            seen.extend((strata[row] == seen.len()).then_some(classes[row]));
+        }
+        (strata, seen.len().max(2))
+    }
+
+    fn tally((strata, count): &(Vec<usize>, usize), rows: &[usize]) -> Vec<usize> {
+        let mut counts = vec![0; *count];
+        rows.iter().for_each(|&row| counts[strata[row]] += 1);
+        counts
     }
 
     /// The sets of rows that stay together, in order of first appearance.
@@ -96,10 +107,15 @@ impl Splitter<'_> {
     fn deal(&self, rows: &[usize], cells: u32, mut random: Xoshiro256PlusPlus) -> Partition {
         let mut deck: Vec<u32> = (0..cells).collect();
         deck.shuffle(&mut random);
-        // The second class starts from the other end, so that no fold is empty when rows are few.
-        let mut decks = [(deck.clone(), 0), (deck.into_iter().rev().collect(), 0)];
+        // A class starts where the one before ends, and the last from the other end, so that no fold is empty when rows are few.
+        let (strata, mut decks) = (self.strata(rows), Vec::new());
+        for count in &Self::tally(&strata, rows)[..strata.1 - 1] {
+            decks.push((deck.clone(), 0));
+            deck.rotate_left(count % cells as usize);
+        }
+        decks.push((decks[0].0.iter().rev().copied().collect(), 0));
         let labelled = rows.iter().map(|&row| {
-            let (deck, dealt) = &mut decks[self.stratum(rows, row)];
+            let (deck, dealt) = &mut decks[strata.0[row]];
             if *dealt == deck.len() {
                 deck.shuffle(&mut random);
                 *dealt = 0;
@@ -112,26 +128,24 @@ impl Splitter<'_> {
 
     /// Gives each group, largest first, to the fold that is shortest of the group's classes.
     fn balance(&self, rows: &[usize], cells: u32, mut random: Xoshiro256PlusPlus) -> Partition {
-        let tally = |unit: &[usize]| {
-            let second = unit.iter().map(|&row| self.stratum(rows, row)).sum::<usize>();
-            [(unit.len() - second) as f64, second as f64]
-        };
-        let totals = tally(rows).map(|total| total.max(1.0));
+        let strata = self.strata(rows);
+        let totals = Self::tally(&strata, rows);
         let mut units = self.units(rows);
         units.shuffle(&mut random);
         // Sizes count only to a power of two, so that repeats still differ when all sizes do.
         units.sort_by_key(|unit| std::cmp::Reverse(unit.len().ilog2()));
-        let mut filled = vec![[0.0; 2]; cells as usize];
+        let mut filled = vec![vec![0; strata.1]; cells as usize];
         let mut labelled = Vec::with_capacity(rows.len());
         for unit in units {
-            let counts = tally(&unit);
-            let crowding = |cell: &[f64; 2]| {
-                let shared = |class: usize| cell[class] * counts[class] / totals[class].powi(2);
-                (shared(0) + shared(1), cell[0] + cell[1])
+            let counts = Self::tally(&strata, &unit);
+            let crowding = |cell: &[usize]| {
+                let shared =
+                    |class: usize| (cell[class] * counts[class]) as f64 / (totals[class].max(1) as f64).powi(2);
+                ((0..strata.1).map(shared).sum::<f64>(), cell.iter().sum::<usize>())
             };
             let cell = (1..filled.len())
                 .fold(0, |best, cell| if crowding(&filled[cell]) < crowding(&filled[best]) { cell } else { best });
-            filled[cell] = [filled[cell][0] + counts[0], filled[cell][1] + counts[1]];
+            filled[cell].iter_mut().zip(counts).for_each(|(filled, count)| *filled += count);
             labelled.extend(unit.into_iter().map(|row| (row, cell as u32)));
         }
         Partition::of(self.height, cells, labelled)
@@ -139,10 +153,11 @@ impl Splitter<'_> {
 
     /// Labels `share` of each class 1, and the rest 0. A group counts for the class it has most of.
     fn sample(&self, rows: &[usize], share: f64, mut random: Xoshiro256PlusPlus) -> Partition {
-        let mut strata = [Vec::new(), Vec::new()];
+        let classes = self.strata(rows);
+        let mut strata = vec![Vec::new(); classes.1];
         for unit in self.units(rows) {
-            let second: usize = unit.iter().map(|&row| self.stratum(rows, row)).sum();
-            strata[usize::from(2 * second > unit.len())].push(unit);
+            let counts = Self::tally(&classes, &unit);
+            strata[(0..classes.1).rev().max_by_key(|&class| counts[class]).unwrap_or(0)].push(unit);
         }
         // Spreading each class evenly along one line makes every prefix of it stratified.
         let mut line = Vec::new();

@@ -1,18 +1,19 @@
-//! The loss and gradient of many members in one pass over the rows.
+//! The loss and gradient of many members, in one pass over the rows where the family allows.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use super::Query;
 use super::reader::Reader;
 use crate::Result;
-use crate::family::Terms;
+use crate::family::{Rows, Totals};
 use crate::kernels::{add_scaled, total};
 use crate::workers::Workers;
 
 /// The most pieces that one team's rows are cut into, for threads.
 const STRIPES: usize = 16;
 
-/// One member's last evaluation, row by row.
+/// One member's last evaluation, row by row and output after output.
 pub(super) struct Fitted {
     /// For held-out rows too.
     pub predictor: Vec<f64>,
@@ -20,117 +21,194 @@ pub(super) struct Fitted {
     pub slope: Vec<f64>,
 }
 
-/// Members that read the same columns together.
+/// One output of one member.
+struct Lane<'a> {
+    member: usize,
+    output: usize,
+    places: Cow<'a, [usize]>,
+    coefficients: Cow<'a, [f64]>,
+}
+
+fn lanes<'a>(reader: &Reader, queries: &'a [Query]) -> Vec<Lane<'a>> {
+    let (problem, mut lanes) = (reader.problem, Vec::with_capacity(queries.len()));
+    for &Query { member, slots, ref point } in queries {
+        if problem.outputs() == 1 {
+            lanes.push(Lane { member, output: 0, places: slots.into(), coefficients: point.coefficients[..].into() });
+            continue;
+        }
+        for (output, (indices, places)) in problem.by_output(slots).into_iter().enumerate() {
+            let coefficients = indices.iter().map(|&index| point.coefficients[index]).collect();
+            lanes.push(Lane { member, output, places: places.into(), coefficients });
+        }
+    }
+    lanes
+}
+
+/// Lanes that read the same columns together.
 struct Team {
-    queries: Range<usize>,
-    /// The first `moving` have a coefficient in some member.
+    lanes: Range<usize>,
+    /// The first `moving` have a coefficient in some lane.
     places: Vec<usize>,
     moving: usize,
-    /// Each member's coefficients on the moving shifted columns, and its constant.
+    /// Each lane's coefficients on the moving shifted columns, and its constant.
     factors: Vec<f64>,
     constants: Vec<f64>,
-    /// For each member, where its columns are in `places`.
+    /// For each lane, where its columns are in `places`.
     positions: Vec<Vec<usize>>,
 }
 
 impl Team {
-    fn new(reader: &Reader, queries: &[Query], range: Range<usize>) -> Self {
-        let members = &queries[range.clone()];
+    fn new(reader: &Reader, lanes: &[Lane], range: Range<usize>) -> Self {
+        let members = &lanes[range.clone()];
         // One more than each place's position, or 0.
-        let mut slots = vec![0u32; reader.problem.layout.width()];
-        let mut places = vec![0; members.iter().map(|query| query.places.len()).sum::<usize>() + 1];
+        let mut seats = vec![0u32; reader.problem.layout.width()];
+        let mut places = vec![0; members.iter().map(|lane| lane.places.len()).sum::<usize>() + 1];
         let (mut count, mut moving) = (0, 0);
         for wanted in [true, false] {
             moving = count;
-            for query in members {
+            for lane in members {
                 // Without branches, as which coefficients are zero is unpredictable.
-                for (&place, &value) in query.places.iter().zip(&query.point.coefficients) {
-                    let joins = ((value != 0.0) == wanted) & (slots[place] == 0);
+                for (&place, &value) in lane.places.iter().zip(&*lane.coefficients) {
+                    let joins = ((value != 0.0) == wanted) & (seats[place] == 0);
                     places[count] = place;
                     count += usize::from(joins);
-                    slots[place] += u32::from(joins) * count as u32;
+                    seats[place] += u32::from(joins) * count as u32;
                 }
             }
         }
         places.truncate(count);
         let (mut factors, mut constants, mut positions) = (vec![0.0; members.len() * moving], Vec::new(), Vec::new());
-        for (index, query) in members.iter().enumerate() {
-            let (own, constant) = reader.scalings[query.member].expand(query.places, &query.point.coefficients);
-            let at: Vec<usize> = query.places.iter().map(|&place| slots[place] as usize - 1).collect();
-            at.iter()
-                .zip(own)
-                .filter(|(position, _)| **position < moving)
-                .for_each(|(position, factor)| factors[index * moving + position] = factor);
+        for (index, lane) in members.iter().enumerate() {
+            let (own, constant) = reader.scalings[lane.member].expand(&lane.places, &lane.coefficients);
+            let at: Vec<usize> = lane.places.iter().map(|&place| seats[place] as usize - 1).collect();
+            let placed = at.iter().zip(own).filter(|(position, _)| **position < moving);
+            placed.for_each(|(position, factor)| factors[index * moving + position] = factor);
             constants.push(constant);
             positions.push(at);
         }
-        Self { queries: range, places, moving, factors, constants, positions }
+        Self { lanes: range, places, moving, factors, constants, positions }
     }
 }
 
-/// One team when the members' columns mostly coincide, as a product with several vectors does about
+/// One team when the lanes' columns mostly coincide, as a product with several vectors does about
 /// three times the arithmetic in the same time. Otherwise each member is a team.
-fn form_teams(reader: &Reader, queries: &[Query], workers: Workers) -> Result<Vec<Team>> {
+fn form_teams(reader: &Reader, lanes: &[Lane], workers: Workers) -> Result<Vec<Team>> {
     let mut seen = vec![false; reader.problem.layout.width()];
-    let separately: usize = queries.iter().map(|query| query.places.len()).sum();
+    let separately: usize = lanes.iter().map(|lane| lane.places.len()).sum();
     let mut distinct = 0;
-    for &place in queries.iter().flat_map(|query| query.places) {
+    for &place in lanes.iter().flat_map(|lane| &*lane.places) {
         distinct += usize::from(!std::mem::replace(&mut seen[place], true));
     }
-    let together = !reader.problem.is_sparse() && distinct * queries.len() <= 2 * separately;
-    let size = if together { queries.len() } else { 1 };
-    workers.map((0..queries.len()).step_by(size), |first| Ok(Team::new(reader, queries, first..first + size)))
+    let together = !reader.problem.is_sparse() && distinct * lanes.len() <= 2 * separately;
+    let size = if together { lanes.len() } else { reader.problem.outputs() };
+    workers.map((0..lanes.len()).step_by(size), |first| Ok(Team::new(reader, lanes, first..first + size)))
+}
+
+/// What a pass does. A loss that couples rows or outputs is worked out between two of them.
+#[derive(Clone, Copy, PartialEq)]
+enum Pass {
+    Whole,
+    Predictors,
+    Gradients,
 }
 
 /// A team's work on consecutive tiles.
 struct Stripe<'a> {
     team: &'a Team,
-    members: Vec<usize>,
+    lanes: &'a [Lane<'a>],
     spans: &'a [Range<usize>],
     predictors: Vec<&'a mut [f64]>,
     slopes: Vec<&'a mut [f64]>,
 }
 
 impl Stripe<'_> {
-    /// The raw gradient of each member, then for each its loss, Pearson sum and sum of slopes.
-    fn run(mut self, reader: &Reader, workers: Workers) -> Result<Vec<f64>> {
-        let (team, problem, count) = (self.team, reader.problem, self.members.len());
+    /// The raw gradient of each lane, then for each its loss, Pearson sum and sum of slopes.
+    fn run(mut self, pass: Pass, reader: &Reader, workers: Workers) -> Result<Vec<f64>> {
+        let (team, problem, count) = (self.team, reader.problem, self.lanes.len());
         let mut sums = vec![0.0; count * (team.places.len() + 3)];
         let (gradients, totals) = sums.split_at_mut(count * team.places.len());
-        let (mut scratch, mut rows) = (Vec::new(), Vec::new());
-        let top = self.spans[0].start;
+        let (mut scratch, mut weights) = (Vec::new(), Vec::new());
+        let (top, places) = (
+            self.spans[0].start,
+            &team.places[..if pass == Pass::Predictors { team.moving } else { team.places.len() }],
+        );
         for span in self.spans {
             workers.check()?;
             let within = span.start - top..span.end - top;
-            let tile = reader.store.tile(&team.places, span.clone(), &mut scratch);
+            let tile = reader.store.tile(places, span.clone(), &mut scratch);
             let mut predictors: Vec<&mut [f64]> =
                 self.predictors.iter_mut().map(|rows| &mut rows[within.clone()]).collect();
-            for (predictor, &constant) in predictors.iter_mut().zip(&team.constants) {
-                predictor.fill(constant);
-                if let Some(offset) = problem.offset {
-                    add_scaled(predictor, 1.0, &offset[span.clone()]);
+            if pass != Pass::Gradients {
+                for ((predictor, &constant), lane) in predictors.iter_mut().zip(&team.constants).zip(self.lanes) {
+                    predictor.fill(constant);
+                    if let Some(offset) = &problem.offset {
+                        add_scaled(predictor, 1.0, &offset[lane.output * problem.height()..][span.clone()]);
+                    }
                 }
+                tile.combine(team.moving, &team.factors, &mut predictors);
             }
-            tile.combine(team.moving, &team.factors, &mut predictors);
-            rows.resize(3 * span.len(), 0.0);
-            let (weights, rest) = rows.split_at_mut(span.len());
-            let (loss, pearson) = rest.split_at_mut(span.len());
+            if pass == Pass::Predictors {
+                continue;
+            }
+            weights.resize(span.len(), 0.0);
             for (index, totals) in totals.chunks_mut(3).enumerate() {
-                reader.write_weights(self.members[index], span.clone(), weights);
                 let slope = &mut self.slopes[index][within.clone()];
-                problem.family.loss().terms(
-                    &problem.target[span.clone()],
-                    predictors[index],
-                    weights,
-                    Terms { loss, slope, pearson },
-                );
-                totals.iter_mut().zip([&*loss, pearson, slope]).for_each(|(sum, terms)| *sum += total(terms));
+                if pass == Pass::Whole {
+                    reader.write_weights(self.lanes[index].member, span.clone(), &mut weights);
+                    let rows =
+                        Rows { target: &problem.outcome.values[span.clone()], weights: &weights, risk_sets: None };
+                    let Totals { loss, pearson } = problem.loss().evaluate(rows, predictors[index], slope);
+                    (totals[0], totals[1]) = (totals[0] + loss, totals[1] + pearson);
+                }
+                totals[2] += total(slope);
             }
             let slopes: Vec<&[f64]> = self.slopes.iter().map(|rows| &rows[within.clone()]).collect();
             tile.dots(team.places.len(), &slopes, gradients);
         }
         Ok(sums)
     }
+}
+
+/// Each team's sums, as `Stripe::run` gives them. `fitted` has the members that the lanes belong to.
+fn run(
+    pass: Pass,
+    reader: &Reader,
+    (teams, lanes): (&[Team], &[Lane]),
+    fitted: &mut [&mut Fitted],
+    workers: Workers,
+) -> Result<Vec<Vec<f64>>> {
+    let (spans, height): (Vec<Range<usize>>, _) = (reader.store.spans().collect(), reader.problem.height());
+    let tiles_each = spans.len().div_ceil(STRIPES.div_ceil(teams.len()));
+    let mut vectors =
+        fitted.iter_mut().flat_map(|fitted| fitted.predictor.chunks_mut(height).zip(fitted.slope.chunks_mut(height)));
+    let mut stripes = Vec::new();
+    for team in teams {
+        let (first, lanes) = (stripes.len(), &lanes[team.lanes.clone()]);
+        let blank = |spans| Stripe {
+            team,
+            lanes,
+            spans,
+            predictors: Vec::with_capacity(lanes.len()),
+            slopes: Vec::with_capacity(lanes.len()),
+        };
+        stripes.extend(spans.chunks(tiles_each).map(blank));
+        for (predictor, slope) in vectors.by_ref().take(lanes.len()) {
+            let length = tiles_each * spans[0].len();
+            for (stripe, (predictor, slope)) in
+                stripes[first..].iter_mut().zip(predictor.chunks_mut(length).zip(slope.chunks_mut(length)))
+            {
+                stripe.predictors.push(predictor);
+                stripe.slopes.push(slope);
+            }
+        }
+    }
+    let mut parts = workers.map(stripes, |stripe| stripe.run(pass, reader, workers))?;
+    let add_up = |parts: &mut [Vec<f64>]| {
+        let mut sums = std::mem::take(&mut parts[0]);
+        parts[1..].iter().for_each(|part| add_scaled(&mut sums, 1.0, part));
+        sums
+    };
+    Ok(parts.chunks_mut(spans.len().div_ceil(tiles_each)).map(add_up).collect())
 }
 
 /// As `Sums::evaluate`. The queries are in the order of their members.
@@ -140,44 +218,43 @@ pub(super) fn evaluate(
     queries: &mut [Query],
     workers: Workers,
 ) -> Result<()> {
-    let teams = form_teams(reader, queries, workers)?;
+    let lanes = lanes(reader, queries);
+    let teams = form_teams(reader, &lanes, workers)?;
     teams.iter().for_each(|team| reader.store.keep(&team.places));
-    let spans: Vec<Range<usize>> = reader.store.spans().collect();
-    let tiles_each = spans.len().div_ceil(STRIPES.div_ceil(teams.len()));
-    let mut asked = (fitted.iter_mut().enumerate())
-        .filter(|(member, _)| queries.binary_search_by_key(member, |query| query.member).is_ok());
-    let mut stripes = Vec::new();
-    for team in &teams {
-        let first = stripes.len();
-        let blank = |spans| Stripe { team, members: Vec::new(), spans, predictors: Vec::new(), slopes: Vec::new() };
-        stripes.extend(spans.chunks(tiles_each).map(blank));
-        for (member, fitted) in asked.by_ref().take(team.queries.len()) {
-            let length = tiles_each * spans[0].len();
-            let pieces = fitted.predictor.chunks_mut(length).zip(fitted.slope.chunks_mut(length));
-            for (stripe, (predictor, slope)) in stripes[first..].iter_mut().zip(pieces) {
-                stripe.members.push(member);
-                stripe.predictors.push(predictor);
-                stripe.slopes.push(slope);
-            }
-        }
+    let (reader, problem) = (&*reader, reader.problem);
+    let is_asked = |member: &usize| queries.binary_search_by_key(member, |query| query.member).is_ok();
+    let mut fitted: Vec<&mut Fitted> =
+        (0..).zip(fitted).filter(|(member, _)| is_asked(member)).map(|(_, fitted)| fitted).collect();
+    let (mut pass, mut joint) = (Pass::Whole, Vec::new());
+    if !problem.outcome.is_simple() {
+        run(Pass::Predictors, reader, (&teams, &lanes), &mut fitted, workers)?;
+        joint = workers.map(fitted.iter_mut().zip(&*queries), |(Fitted { predictor, slope }, query)| {
+            Ok(problem.loss().evaluate(problem.outcome.with(&reader.weights(query.member)), predictor, slope))
+        })?;
+        pass = Pass::Gradients;
     }
-    let mut parts = workers.map(stripes, |stripe| stripe.run(reader, workers))?;
-    for (team, parts) in teams.iter().zip(parts.chunks_mut(spans.len().div_ceil(tiles_each))) {
-        let (sums, rest) = parts.split_first_mut().expect("a team has a stripe");
-        rest.iter().for_each(|part| add_scaled(sums, 1.0, part));
-        let (gradients, totals) = sums.split_at(team.queries.len() * team.places.len());
-        for (index, query) in queries[team.queries.clone()].iter_mut().enumerate() {
-            let (scaling, raw, totals) =
-                (&reader.scalings[query.member], &gradients[index * team.places.len()..], &totals[3 * index..]);
-            let gradient = query
-                .places
-                .iter()
-                .zip(&team.positions[index])
-                .map(|(&place, &position)| scaling.product(place, raw[position], totals[2]));
-            query.point.gradient.clear();
-            query.point.gradient.extend(gradient);
-            (query.point.loss, query.point.pearson) = (totals[0], totals[1]);
-        }
+    let sums = run(pass, reader, (&teams, &lanes), &mut fitted, workers)?;
+    drop(lanes);
+    // For each lane: its raw gradient, where its columns are in that, and its three sums.
+    let mut results = teams.iter().zip(&sums).flat_map(|(team, sums)| {
+        let (gradients, totals) = sums.split_at(team.lanes.len() * team.places.len());
+        gradients
+            .chunks(team.places.len())
+            .zip(team.positions.iter().map(|positions| positions.iter()))
+            .zip(totals.chunks(3))
+    });
+    let mut own = Vec::new();
+    for (index, Query { member, slots, point }) in queries.iter_mut().enumerate() {
+        own.clear();
+        own.extend(results.by_ref().take(problem.outputs()));
+        let totals = joint.get(index).copied().unwrap_or(Totals { loss: own[0].1[0], pearson: own[0].1[1] });
+        (point.loss, point.pearson) = (totals.loss, totals.pearson);
+        point.gradient.clear();
+        point.gradient.extend(slots.iter().map(|&slot| {
+            let (output, place) = problem.locate(slot);
+            let ((raw, positions), totals) = &mut own[output];
+            reader.scalings[*member].product(place, positions.next().map_or(0.0, |&position| raw[position]), totals[2])
+        }));
     }
     Ok(())
 }

@@ -22,8 +22,8 @@ pub(crate) fn leave_one_out(
 ) -> Result<Vec<Vec<f64>>> {
     let (problem, height) = (study.problem, study.problem.height());
     let shares: Vec<f64> = problem.weights.iter().map(|weight| weight / study.scalings[0].weight).collect();
-    let mean = if problem.intercept { dot(&shares, &problem.target) } else { 0.0 };
-    let centred: Vec<f64> = problem.target.iter().map(|value| value - mean).collect();
+    let mean = if problem.intercept { dot(&shares, &problem.outcome.values) } else { 0.0 };
+    let centred: Vec<f64> = problem.outcome.values.iter().map(|value| value - mean).collect();
     let weighted: Vec<f64> = centred.iter().zip(&shares).map(|(value, share)| value * share).collect();
     let penalties = penalties(dot(&weighted, &centred).sqrt().max(f64::MIN_POSITIVE));
     let spans = || (0..height).step_by(ROWS).map(|top| top..(top + ROWS).min(height));

@@ -1,9 +1,10 @@
 //! The data's side of a fit: it takes coefficients and gives back sums.
 //!
 //! Only this module holds anything as long as the rows. Everything it takes or returns is on a
-//! member's standardised scale, and columns are named by their place in the layout.
+//! member's standardised scale, and coefficients are named by their slots.
 
 mod evaluation;
+mod hessian;
 mod leave_one_out;
 mod reader;
 mod root;
@@ -19,17 +20,17 @@ mod tile;
 use faer::Mat;
 
 pub(crate) use leave_one_out::leave_one_out;
-pub(crate) use root::{Columns, Packed, Product};
+pub(crate) use root::{Packed, Product};
 pub(crate) use rotation::Rotation;
 use scaling::{Moments, Scaling};
 use store::Store;
 
-use crate::Result;
 use crate::design::LARGEST_VALUE;
 use crate::measure::Measure;
 use crate::problem::Problem;
 use crate::split::Plan;
 use crate::workers::Workers;
+use crate::{Result, Solution};
 
 /// Coefficients on some columns, and the training loss there.
 #[derive(Clone, Debug, Default)]
@@ -44,7 +45,7 @@ pub(crate) struct Point {
 /// A request to fill in a point from its coefficients.
 pub(crate) struct Query<'a> {
     pub member: usize,
-    pub places: &'a [usize],
+    pub slots: &'a [usize],
     pub point: &'a mut Point,
 }
 
@@ -53,7 +54,7 @@ pub(crate) struct Scan<'a> {
     pub member: usize,
     /// Above zero, the gradient's size will do, overstated by about this much at most.
     pub slack: f64,
-    /// By place.
+    /// By slot.
     pub out: &'a mut [f64],
 }
 
@@ -67,27 +68,39 @@ pub(crate) struct Costs {
 
 /// The Hessian as the square of a matrix, for those who have the rows at hand.
 pub(crate) trait Rooted {
-    fn costs(&self, member: usize, places: &[usize]) -> Costs;
+    fn costs(&self, member: usize, slots: &[usize]) -> Costs;
 
     /// The number of values stored in a column.
-    fn length(&self, place: usize) -> usize;
+    fn length(&self, slot: usize) -> usize;
 
-    fn pack(&self, member: usize, places: &[usize]) -> Packed<'_>;
+    fn pack(&self, member: usize, slots: &[usize]) -> Packed<'_>;
 }
 
 /// Sums over each member's training rows. All but `evaluate` speak of its last evaluated point.
 pub(crate) trait Sums: Send + Sync {
     fn evaluate(&mut self, queries: &mut [Query<'_>], workers: Workers) -> Result<()>;
 
-    fn gradient(&self, member: usize, places: &[usize]) -> Vec<f64>;
+    fn gradient(&self, member: usize, slots: &[usize]) -> Vec<f64>;
 
     /// The gradient in some columns if their coefficients, which are these, were set to zero.
-    fn gradient_without(&self, member: usize, places: &[usize], coefficients: &[f64]) -> Vec<f64>;
+    fn gradient_without(&self, member: usize, slots: &[usize], coefficients: &[f64]) -> Vec<f64>;
 
     fn scan(&mut self, scans: &mut [Scan<'_>], workers: Workers) -> Result<()>;
 
-    /// The measure on the held-out rows.
-    fn validation(&self, member: usize, measure: Measure) -> f64;
+    /// All that `score` needs to know of the point. A blend of points has that blend of states.
+    fn state(&self, member: usize) -> &[f64];
+
+    /// The measure on the held-out rows, at a state.
+    fn score(&self, member: usize, measure: Measure, state: &[f64]) -> f64;
+
+    fn validation(&self, member: usize, measure: Measure) -> f64 {
+        self.score(member, measure, self.state(member))
+    }
+
+    /// The mean over rows and outputs of the curvature's diagonal: 1 for squared error.
+    fn typical_curvature(&self, _member: usize) -> f64 {
+        1.0
+    }
 
     /// Two random projections of each column, which tell columns apart unless they are copies.
     fn fingerprints(&self, member: usize, places: &[usize]) -> [Vec<f64>; 2];
@@ -106,13 +119,14 @@ pub(crate) trait Sums: Send + Sync {
     fn hessian(
         &self,
         member: usize,
-        places: &[usize],
+        slots: &[usize],
         first: usize,
         hessian: &mut Mat<f64>,
         workers: Workers,
     ) -> Result<()>;
 
-    fn hessian_diagonal(&self, member: usize, places: &[usize]) -> Vec<f64>;
+    /// Without any coupling, so perhaps too high.
+    fn hessian_diagonal(&self, member: usize, slots: &[usize]) -> Vec<f64>;
 
     fn rooted(&self) -> Option<&dyn Rooted> {
         None
@@ -125,6 +139,8 @@ pub(crate) struct Study<'a> {
     pub plan: &'a Plan,
     pub scalings: Vec<Scaling>,
     pub measure: Measure,
+    /// By member and group, a further factor on the l1 penalty. Empty when all are 1.
+    pub emphases: Vec<Vec<f64>>,
     whole: Moments,
     summaries: Option<Vec<summary::Summary>>,
 }
@@ -139,7 +155,27 @@ impl<'a> Study<'a> {
         };
         let whole = moments[0].clone();
         let scalings = workers.map(moments, |moments| Ok(Scaling::new(problem, moments)))?;
-        Ok(Self { problem, plan, scalings, measure, whole, summaries })
+        Ok(Self { problem, plan, scalings, measure, emphases: Vec::new(), whole, summaries })
+    }
+
+    /// The factor on a member's l1 for a group, on the solver's scale.
+    #[inline(always)]
+    pub fn l1_factor(&self, member: usize, group: usize) -> f64 {
+        let emphasis = self.emphases.get(member).map_or(1.0, |emphases| emphases[group]);
+        self.problem.layout.groups[group].l1 * self.scalings[member].discount(group) * emphasis
+    }
+
+    /// By group, the norm of a member's solution on the scale that is penalised, in each output.
+    pub fn sizes(&self, member: usize, solution: &Solution) -> Vec<Vec<f64>> {
+        let (layout, scaling) = (&self.problem.layout, &self.scalings[member]);
+        let size = |output: &Solution, number: usize| {
+            let places =
+                layout.groups[number].places.clone().filter(|&place| place > 0 && scaling.inverse[place] > 0.0);
+            let squares =
+                places.map(|place| (output.coefficient(layout.columns[place].column) / scaling.inverse[place]).powi(2));
+            squares.sum::<f64>().sqrt() * scaling.discount(number)
+        };
+        (0..layout.groups.len()).map(|number| solution.outputs().map(|output| size(output, number)).collect()).collect()
     }
 
     /// Each column in the layout, with its mean and standard deviation for the first member.

@@ -97,6 +97,46 @@ impl Reader<'_> {
         weights
     }
 
+    /// Writes one standardised column, whole.
+    pub fn write_column(&self, member: usize, place: usize, out: &mut [f64]) {
+        let (scaling, ones) = (&self.scalings[member], [1.0; 1024]);
+        for (start, out) in (0..).step_by(ones.len()).zip(out.chunks_mut(ones.len())) {
+            let mut scratch = Vec::new();
+            let tile = self.store.tile(&[place], start..start + out.len(), &mut scratch);
+            tile.write(0, scaling.centre[place], scaling.inverse[place], &ones, out);
+        }
+    }
+
+    /// Gathers, for each slot, what `sums` gives for one output's places and its part of `vector`.
+    pub fn by_slot(&self, slots: &[usize], vector: &[f64], sums: impl Fn(&[usize], &[f64]) -> Vec<f64>) -> Vec<f64> {
+        if self.problem.outputs() == 1 {
+            return sums(slots, vector);
+        }
+        let mut gathered = vec![0.0; slots.len()];
+        for ((indices, places), part) in
+            self.problem.by_output(slots).into_iter().zip(vector.chunks(self.problem.height()))
+        {
+            indices.into_iter().zip(sums(&places, part)).for_each(|(index, sum)| gathered[index] = sum);
+        }
+        gathered
+    }
+
+    /// The weighted sums of the standardised columns' squares.
+    pub fn squares(&self, member: usize, places: &[usize], weights: &[f64]) -> Vec<f64> {
+        let (scaling, total) = (&self.scalings[member], total(weights));
+        let (mut firsts, mut seconds, mut squared) = (vec![0.0; places.len()], vec![0.0; places.len()], Vec::new());
+        self.each_tile(places, |tile| {
+            let weights = [&weights[tile.span.clone()]];
+            tile.dots(places.len(), &weights, &mut firsts);
+            tile.squared(&mut squared).dots(places.len(), &weights, &mut seconds);
+        });
+        let entry = |((&place, first), second): ((&usize, f64), f64)| {
+            let centre = scaling.centre[place];
+            (second - centre * (2.0 * first - centre * total)).max(0.0) * scaling.inverse[place].powi(2)
+        };
+        places.iter().zip(firsts).zip(seconds).map(entry).collect()
+    }
+
     pub fn each_tile(&self, places: &[usize], mut visit: impl FnMut(&Tile)) {
         let mut scratch = Vec::new();
         self.store.spans().for_each(|span| visit(&self.store.tile(places, span, &mut scratch)));

@@ -3,6 +3,7 @@
 //! A ridge penalty is the same in any rotated basis, and its solution lies in the span of the
 //! training rows. So the scores on these axes are an exact stand-in for any number of columns.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use faer::{Mat, MatRef};
@@ -132,15 +133,17 @@ impl<'a> Rotation<'a> {
             let free = column.checked_sub(self.axes.ncols()).map(|index| self.columns.free[index]);
             let shifted = Shifted { column, shift: free.map_or(0.0, |free| free.shift) };
             layout.push_variable(1, [shifted], f64::NEG_INFINITY, f64::INFINITY);
-            layout.close_group(column + 1, f64::from(free.is_none()), 1);
+            layout.close_group(column + 1, f64::from(free.is_none()), 1, 1);
         }
-        let Problem { target, weights, .. } = self.columns.problem;
+        let Problem { outcome, weights, shifts, offset, .. } = self.columns.problem;
         Problem {
             design,
             names: None,
             standardize: false,
             layout,
-            target: target[..].into(),
+            outcome: Cow::Borrowed(outcome),
+            shifts: shifts.clone(),
+            offset: offset.as_deref().map(Cow::Borrowed),
             weights: weights[..].into(),
             ..*self.columns.problem
         }

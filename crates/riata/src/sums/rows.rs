@@ -9,9 +9,9 @@ use super::reader::{Reader, chunk_length, column_chunks, cut};
 use super::root::Rounded;
 use super::shared::Shared;
 use super::sketch::Sketch;
-use super::{Costs, Packed, Query, Rooted, Scaling, Scan, Store, Sums, evaluation, noise};
+use super::{Costs, Packed, Query, Rooted, Scaling, Scan, Store, Sums, evaluation, hessian, noise};
 use crate::Result;
-use crate::family::{Scored, Terms};
+use crate::family::{Curvature, Sample};
 use crate::kernels::total;
 use crate::measure::Measure;
 use crate::problem::Problem;
@@ -24,15 +24,12 @@ const SKETCH_COST: usize = 5;
 /// With this many rows to a column, the folds' fits are alike enough to share their curvature.
 const SHARING_DEPTH: usize = 200;
 
-/// New Hessian columns formed at once.
-const HESSIAN_BATCH: usize = 12;
-
 pub(super) struct RowWise<'a> {
     reader: Reader<'a>,
     fitted: Vec<Fitted>,
-    /// Each member's weighted second derivatives.
-    curvatures: Vec<Vec<f64>>,
-    held_rows: Vec<Vec<usize>>,
+    curvatures: Vec<Curvature>,
+    /// Each member's held-out rows, and their targets.
+    held: Vec<(Vec<usize>, Sample)>,
     may_share: bool,
     shared: Vec<Option<Arc<Shared>>>,
     rounded: Rounded,
@@ -43,18 +40,21 @@ pub(super) struct RowWise<'a> {
 
 impl<'a> RowWise<'a> {
     pub fn new(problem: &'a Problem<'a>, plan: &'a Plan, scalings: &'a [Scaling]) -> Self {
-        let (members, blank) = (0..plan.members.len(), || vec![0.0; problem.height()]);
+        let (members, blank) = (0..plan.members.len(), || vec![0.0; problem.outcome.values.len()]);
         let reader = Reader { problem, plan, scalings, store: Store::new(problem) };
         Self {
             may_share: Shared::is_possible(&reader),
             shared: vec![None; members.len()],
             reader,
             fitted: members.clone().map(|_| Fitted { predictor: blank(), slope: blank() }).collect(),
-            curvatures: vec![Vec::new(); members.len()],
+            curvatures: members.clone().map(|_| Curvature::default()).collect(),
             rounded: Rounded::default(),
             sketch: None,
             rough_scans: 0,
-            held_rows: members.map(|member| plan.held_rows(member)).collect(),
+            held: members
+                .map(|member| plan.held_rows(member))
+                .map(|rows| (rows.clone(), problem.outcome.sample(&rows, &problem.weights)))
+                .collect(),
         }
     }
 }
@@ -63,9 +63,9 @@ impl Sums for RowWise<'_> {
     fn evaluate(&mut self, queries: &mut [Query<'_>], workers: Workers) -> Result<()> {
         // A constant Hessian is worth sharing once the members have spent about as much on their own.
         let (problem, spent) =
-            (self.reader.problem, queries.iter().map(|query| query.places.len().pow(2)).sum::<usize>());
+            (self.reader.problem, queries.iter().map(|query| query.slots.len().pow(2)).sum::<usize>());
         if self.may_share
-            && problem.family.loss().is_quadratic()
+            && problem.loss().is_quadratic()
             && self.shared[0].is_none()
             && 2 * spent > problem.layout.width().pow(2)
         {
@@ -74,29 +74,42 @@ impl Sums for RowWise<'_> {
         evaluation::evaluate(&mut self.reader, &mut self.fitted, queries, workers)
     }
 
-    fn gradient(&self, member: usize, places: &[usize]) -> Vec<f64> {
-        self.reader.products(member, places, &self.fitted[member].slope)
+    fn gradient(&self, member: usize, slots: &[usize]) -> Vec<f64> {
+        self.reader
+            .by_slot(slots, &self.fitted[member].slope, |places, slope| self.reader.products(member, places, slope))
     }
 
-    fn gradient_without(&self, member: usize, places: &[usize], coefficients: &[f64]) -> Vec<f64> {
+    fn gradient_without(&self, member: usize, slots: &[usize], coefficients: &[f64]) -> Vec<f64> {
         let (reader, problem) = (&self.reader, self.reader.problem);
-        let (mut factors, constant) = reader.scalings[member].expand(places, coefficients);
-        factors.iter_mut().for_each(|factor| *factor = -*factor);
-        let mut predictor: Vec<f64> = self.fitted[member].predictor.iter().map(|value| value - constant).collect();
-        reader.each_tile(places, |tile| tile.combine(places.len(), &factors, &mut [&mut predictor[tile.span.clone()]]));
-        let [mut loss, mut slope, mut pearson] = [(); 3].map(|()| vec![0.0; predictor.len()]);
-        let terms = Terms { loss: &mut loss, slope: &mut slope, pearson: &mut pearson };
-        problem.family.loss().terms(&problem.target, &predictor, &reader.weights(member), terms);
-        reader.products(member, places, &slope)
+        let mut predictor = self.fitted[member].predictor.clone();
+        for ((indices, places), predictor) in
+            problem.by_output(slots).into_iter().zip(predictor.chunks_mut(problem.height()))
+        {
+            let removed: Vec<f64> = indices.into_iter().map(|index| -coefficients[index]).collect();
+            let (factors, constant) = reader.scalings[member].expand(&places, &removed);
+            predictor.iter_mut().for_each(|value| *value += constant);
+            reader.each_tile(&places, |tile| {
+                tile.combine(places.len(), &factors, &mut [&mut predictor[tile.span.clone()]])
+            });
+        }
+        let mut slope = vec![0.0; predictor.len()];
+        problem.loss().evaluate(problem.outcome.with(&reader.weights(member)), &predictor, &mut slope);
+        reader.by_slot(slots, &slope, |places, slope| reader.products(member, places, slope))
     }
 
     fn scan(&mut self, scans: &mut [Scan<'_>], workers: Workers) -> Result<()> {
         let (reader, problem) = (&self.reader, self.reader.problem);
-        let members: Vec<usize> = scans.iter().map(|scan| scan.member).collect();
-        let slopes: Vec<&[f64]> = members.iter().map(|&member| self.fitted[member].slope.as_slice()).collect();
-        let rough = !problem.is_sparse()
-            && scans.iter().zip(&slopes).all(|(scan, slope)| Sketch::typical_error(slope) < scan.slack);
-        let mut outs: Vec<&mut [f64]> = scans.iter_mut().map(|scan| &mut *scan.out).collect();
+        // Each output is scanned as a member would be.
+        let by_output = || {
+            scans.iter().flat_map(|scan| {
+                self.fitted[scan.member].slope.chunks(problem.height()).map(move |slope| (scan, slope))
+            })
+        };
+        let (members, slopes): (Vec<usize>, Vec<&[f64]>) =
+            by_output().map(|(scan, slope)| (scan.member, slope)).unzip();
+        let rough = !problem.is_sparse() && by_output().all(|(scan, slope)| Sketch::typical_error(slope) < scan.slack);
+        let mut outs: Vec<&mut [f64]> =
+            scans.iter_mut().flat_map(|scan| scan.out.chunks_mut(problem.layout.width())).collect();
         if rough {
             self.rough_scans += members.len().min(2);
             if self.sketch.is_none() && self.rough_scans > SKETCH_COST {
@@ -123,14 +136,31 @@ impl Sums for RowWise<'_> {
         workers.map(column_chunks(problem).zip(cut(&mut outs, chunk_length(problem))), scan_chunk).map(drop)
     }
 
-    fn validation(&self, member: usize, measure: Measure) -> f64 {
-        let (problem, predictor) = (self.reader.problem, &self.fitted[member].predictor);
-        let scored = |&row: &usize| Scored {
-            target: problem.target[row],
-            predictor: predictor[row],
-            weight: problem.weights[row],
+    fn state(&self, member: usize) -> &[f64] {
+        &self.fitted[member].predictor
+    }
+
+    fn score(&self, member: usize, measure: Measure, predictor: &[f64]) -> f64 {
+        let (problem, (rows, sample)) = (self.reader.problem, &self.held[member]);
+        if measure != Measure::Deviance || problem.outcome.risk_sets.is_none() {
+            return measure.of(sample, &problem.outcome.pick(predictor, rows));
+        }
+        // A fold's own risk sets are small and noisy, so it is scored by what its rows add to the training rows'.
+        let (mut weights, scale) = (self.reader.weights(member), self.reader.scalings[member].weight);
+        let loss = |weights: &[f64]| {
+            problem.loss().evaluate(problem.outcome.with(weights), predictor, &mut predictor.to_vec()).loss
         };
-        measure.of(problem.family, &self.held_rows[member].iter().map(scored).collect::<Vec<_>>())
+        let without = loss(&weights);
+        rows.iter().for_each(|&row| weights[row] = problem.weights[row] / scale);
+        2.0 * (loss(&weights) - without) * scale / total(&sample.weights)
+    }
+
+    fn typical_curvature(&self, member: usize) -> f64 {
+        let problem = self.reader.problem;
+        let curvature = problem
+            .loss()
+            .curvature(problem.outcome.with(&self.reader.weights(member)), &self.fitted[member].predictor);
+        total(&curvature.diagonal) / problem.outputs() as f64
     }
 
     fn fingerprints(&self, member: usize, places: &[usize]) -> [Vec<f64>; 2] {
@@ -143,13 +173,12 @@ impl Sums for RowWise<'_> {
 
     fn take_curvature(&mut self, members: &[usize], together: bool, workers: Workers) -> Result<()> {
         let (reader, problem) = (&self.reader, self.reader.problem);
-        let bend = |member: usize, mut weights: Vec<f64>| {
-            problem.family.loss().apply_curvature(&problem.target, &self.fitted[member].predictor, &mut weights);
-            weights
+        let bend = |member: usize, weights: &[f64]| {
+            problem.loss().curvature(problem.outcome.with(weights), &self.fitted[member].predictor)
         };
         let shared = match members.first() {
             Some(&first) if together => {
-                Some(Arc::new(Shared::new(reader, bend(first, problem.weights.to_vec()), workers)?))
+                Some(Arc::new(Shared::new(reader, bend(first, &problem.weights).diagonal, workers)?))
             }
             _ => None,
         };
@@ -162,7 +191,9 @@ impl Sums for RowWise<'_> {
                 )
                 .collect()
             };
-            Ok(shared.as_ref().map(from_shared).unwrap_or_else(|| bend(member, weights)))
+            let diagonal = shared.as_ref().map(from_shared);
+            Ok(diagonal
+                .map_or_else(|| bend(member, &weights), |diagonal| Curvature { diagonal, ..Curvature::default() }))
         })?;
         for (&member, curvature) in members.iter().zip(curvatures) {
             (self.curvatures[member], self.shared[member]) = (curvature, shared.clone());
@@ -172,85 +203,45 @@ impl Sums for RowWise<'_> {
 
     fn shares_curvature(&self) -> bool {
         let problem = self.reader.problem;
-        self.may_share
-            && !problem.family.loss().is_quadratic()
-            && problem.height() >= SHARING_DEPTH * problem.layout.width()
+        self.may_share && !problem.loss().is_quadratic() && problem.height() >= SHARING_DEPTH * problem.layout.width()
     }
 
     fn hessian(
         &self,
         member: usize,
-        places: &[usize],
+        slots: &[usize],
         first: usize,
         hessian: &mut Mat<f64>,
         workers: Workers,
     ) -> Result<()> {
-        let scaling = &self.reader.scalings[member];
-        let done = self.shared[member]
+        if !self.shared[member]
             .as_ref()
-            .is_some_and(|shared| shared.hessian(&self.reader, member, places, first, hessian));
-        let (mut scratch, mut weighted, mut products) = (Vec::new(), Vec::new(), Vec::new());
-        for span in self.reader.store.spans().filter(|_| !done) {
-            let tile = self.reader.store.tile(places, span.clone(), &mut scratch);
-            for start in (first..places.len()).step_by(HESSIAN_BATCH) {
-                workers.check()?;
-                let end = (start + HESSIAN_BATCH).min(places.len());
-                weighted.resize((end - start) * span.len(), 0.0);
-                for (index, out) in (start..end).zip(weighted.chunks_mut(span.len())) {
-                    let place = places[index];
-                    tile.write(
-                        index,
-                        scaling.centre[place],
-                        scaling.inverse[place],
-                        &self.curvatures[member][span.clone()],
-                        out,
-                    );
-                }
-                let vectors: Vec<&[f64]> = weighted.chunks(span.len()).collect();
-                products.clear();
-                products.resize(vectors.len() * end, 0.0);
-                tile.dots(end, &vectors, &mut products);
-                for ((index, vector), products) in (start..end).zip(vectors).zip(products.chunks(end)) {
-                    let total = total(vector);
-                    for ((entry, &place), &raw) in
-                        hessian.col_as_slice_mut(index)[..=index].iter_mut().zip(places).zip(products)
-                    {
-                        *entry += scaling.product(place, raw, total);
-                    }
-                }
-            }
+            .is_some_and(|shared| shared.hessian(&self.reader, member, slots, first, hessian))
+        {
+            hessian::fill(&self.reader, member, &self.curvatures[member], slots, first, hessian, workers)?;
         }
         crate::kernels::matrix::mirror_upper(hessian.as_mut(), first);
         Ok(())
     }
 
-    fn hessian_diagonal(&self, member: usize, places: &[usize]) -> Vec<f64> {
-        let (scaling, curvature) = (&self.reader.scalings[member], &self.curvatures[member]);
-        let (mut firsts, mut seconds, mut squared) = (vec![0.0; places.len()], vec![0.0; places.len()], Vec::new());
-        self.reader.each_tile(places, |tile| {
-            let curvature = [&curvature[tile.span.clone()]];
-            tile.dots(places.len(), &curvature, &mut firsts);
-            tile.squared(&mut squared).dots(places.len(), &curvature, &mut seconds);
-        });
-        let total = total(curvature);
-        let entry = |((&place, first), second): ((&usize, f64), f64)| {
-            let centre = scaling.centre[place];
-            (second - centre * (2.0 * first - centre * total)).max(0.0) * scaling.inverse[place].powi(2)
-        };
-        places.iter().zip(firsts).zip(seconds).map(entry).collect()
+    fn hessian_diagonal(&self, member: usize, slots: &[usize]) -> Vec<f64> {
+        self.reader.by_slot(slots, &self.curvatures[member].diagonal, |places, weights| {
+            self.reader.squares(member, places, weights)
+        })
     }
 
+    /// Where the curvature couples the rows, each step of a sweep would take a pass over them all.
     fn rooted(&self) -> Option<&dyn Rooted> {
-        Some(self)
+        self.reader.problem.outcome.risk_sets.is_none().then_some(self)
     }
 }
 
 impl Rooted for RowWise<'_> {
-    fn costs(&self, member: usize, places: &[usize]) -> Costs {
-        let (problem, count) = (self.reader.problem, places.len() as f64);
+    fn costs(&self, member: usize, slots: &[usize]) -> Costs {
+        let (problem, count) = (self.reader.problem, slots.len() as f64);
         let height = problem.height() as f64;
         if problem.is_sparse() {
-            let stored = places.iter().map(|&place| self.length(place)).sum::<usize>() as f64;
+            let stored = slots.iter().map(|&slot| self.length(slot)).sum::<usize>() as f64;
             return Costs {
                 rows: height,
                 sweep: 25.0 * stored + 200.0 * count,
@@ -261,11 +252,11 @@ impl Rooted for RowWise<'_> {
         Costs { rows: height, sweep: (2.0 * height + 400.0) * count, hessian_column: share * height * count }
     }
 
-    fn length(&self, place: usize) -> usize {
-        self.reader.store.length(place)
+    fn length(&self, slot: usize) -> usize {
+        self.reader.store.length(self.reader.problem.locate(slot).1)
     }
 
-    fn pack(&self, member: usize, places: &[usize]) -> Packed<'_> {
-        Packed::new(&self.reader, &self.rounded, member, places, &self.curvatures[member])
+    fn pack(&self, member: usize, slots: &[usize]) -> Packed<'_> {
+        Packed::new(&self.reader, &self.rounded, member, slots, &self.curvatures[member])
     }
 }

@@ -78,7 +78,8 @@ impl Scaling {
                 discounts.push(discount);
             }
         }
-        (means[0], squares[0]) = (-1.0, f64::from(problem.intercept));
+        // Cox's likelihood ignores a constant, so its columns are centred and yet it has no intercept.
+        (means[0], squares[0]) = (-1.0, f64::from(problem.intercept && problem.outcome.risk_sets.is_none()));
         Self { weight, centre: means, inverse: squares, discounts }
     }
 

@@ -36,6 +36,7 @@ impl Shared {
         let (problem, whole) = (reader.problem, reader.scalings[0].weight);
         let left_out: f64 = reader.scalings.iter().map(|scaling| 1.0 - scaling.weight / whole).sum();
         reader.scalings.len() > 3
+            && problem.outcome.is_simple()
             && left_out < 1.5
             && !problem.is_sparse()
             && problem.layout.width() <= 3 * problem.height()

@@ -26,7 +26,8 @@ const STRIPES: usize = 8;
 pub(super) fn pays(problem: &Problem, plan: &Plan, measure: Measure) -> bool {
     let (height, width) = (problem.height(), problem.layout.width());
     let numbers = plan.members.len() * width * width;
-    problem.family.loss().is_quadratic()
+    problem.loss().is_quadratic()
+        && problem.outputs() == 1
         && matches!(measure, Measure::Deviance | Measure::Mse)
         && height >= width
         && 16 * problem.design.stored() >= height * width
@@ -112,7 +113,7 @@ pub(super) fn write_rows(problem: &Problem, weights: &[f64], rows: &[usize], val
     problem.design.gather(&problem.layout.columns[1..], &wanted, rest, stride);
     for (place, &row) in rows.iter().enumerate() {
         roots[place] = weights[row].sqrt();
-        rest[(width - 1) * stride + place] = problem.target[row];
+        rest[(width - 1) * stride + place] = problem.outcome.values[row];
     }
     let roots = &roots[..rows.len()];
     if roots.iter().any(|&root| root != 1.0) {
@@ -173,7 +174,7 @@ fn spread_out(places: &[usize], values: &[f64], target: f64, out: &mut [f64]) {
 
 impl Sums for Summarized<'_> {
     fn evaluate(&mut self, queries: &mut [Query<'_>], _: Workers) -> Result<()> {
-        for Query { member, places, point } in queries {
+        for Query { member, slots: places, point } in queries {
             let (coefficients, gradient) = (&mut self.points[*member], &mut self.gradients[*member]);
             spread_out(places, &point.coefficients, -1.0, coefficients);
             gradient.fill(0.0);
@@ -205,10 +206,14 @@ impl Sums for Summarized<'_> {
         Ok(())
     }
 
-    fn validation(&self, member: usize, _: Measure) -> f64 {
-        let mut product = vec![0.0; self.points[member].len()];
-        multiply(&self.summaries[member].held, &self.points[member], &mut product);
-        dot(&self.points[member], &product).max(0.0)
+    fn state(&self, member: usize) -> &[f64] {
+        &self.points[member]
+    }
+
+    fn score(&self, member: usize, _: Measure, state: &[f64]) -> f64 {
+        let mut product = vec![0.0; state.len()];
+        multiply(&self.summaries[member].held, state, &mut product);
+        dot(state, &product).max(0.0)
     }
 
     fn fingerprints(&self, member: usize, places: &[usize]) -> [Vec<f64>; 2] {

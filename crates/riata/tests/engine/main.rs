@@ -1,10 +1,12 @@
 //! The engine, tested through its public interface.
 
 mod known_answers;
+mod likelihoods;
 mod methods;
 mod optimality;
 mod oracle;
 mod peers;
+mod penalties;
 mod pitfalls;
 mod refusals;
 mod splits;

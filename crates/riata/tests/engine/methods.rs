@@ -95,7 +95,12 @@ fn the_elected_are_refitted_by_least_squares_or_a_light_ridge() {
             let factors =
                 model.coefficients().iter().map(|&value| if value == 0.0 { f64::INFINITY } else { 1.0 }).collect();
             let oracle = Oracle { factors, l1_ratio: 0.0, ..Oracle::of(&table) };
-            assert!(oracle.violation(&model.solution, f64::from(oracle.logistic) / table.rows() as f64) < 3e-6);
+            assert!(
+                oracle.violation(
+                    &model.solution,
+                    f64::from(oracle.family == riata::Family::Binomial) / table.rows() as f64
+                ) < 3e-6
+            );
         }
     }
 }

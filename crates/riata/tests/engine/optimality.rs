@@ -4,7 +4,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use rand::RngExt;
 use rand::seq::IndexedRandom;
-use riata::{Data, Design, Family, Options, UNWATCHED};
+use riata::{Data, Design, Family, Options, Penalty, Target, Ties, UNWATCHED};
 
 use crate::oracle::Oracle;
 use crate::table::{Table, assert_close, fit, random};
@@ -58,7 +58,7 @@ fn draw_among(shapes: &[(usize, usize)], seed: u64) -> Oracle {
         let mut by_group: Vec<f64> =
             (0..columns).map(|_| *[0.3, 1.0, 1.0, 2.0, f64::INFINITY].choose(random).unwrap()).collect();
         // Unpenalised columns that separate the classes would have no finite solution.
-        if !oracle.logistic || (rows >= 80 && density == 1.0) {
+        if oracle.family == Family::Gaussian || (rows >= 80 && density == 1.0) {
             by_group[oracle.groups[columns - 1]] = 0.0;
         }
         oracle.factors = oracle.groups.iter().map(|&group| by_group[group]).collect();
@@ -70,10 +70,63 @@ fn draw_among(shapes: &[(usize, usize)], seed: u64) -> Oracle {
     oracle
 }
 
+/// The same draw with any family, and perhaps a penalty that is not convex.
+fn draw_any(shapes: &[(usize, usize)], seed: u64) -> Oracle {
+    let (mut oracle, random) = (draw_among(shapes, seed), &mut random(!seed));
+    if oracle.l1_ratio > 0.0 {
+        oracle.penalty = *[Penalty::Lasso, Penalty::Lasso, Penalty::Mcp, Penalty::Scad].choose(random).unwrap();
+    }
+    if oracle.family == Family::Binomial {
+        return oracle;
+    }
+    let (rows, y, mut outputs) = (oracle.table.rows(), &mut oracle.table.y, 1);
+    oracle.family = *Family::ALL
+        .iter()
+        .filter(|&&family| family != Family::Binomial)
+        .collect::<Vec<_>>()
+        .choose(random)
+        .copied()
+        .unwrap();
+    match oracle.family {
+        Family::Poisson => y.iter_mut().for_each(|value| *value = (0.4 * *value).exp().floor()),
+        Family::Gamma => {
+            y.iter_mut().for_each(|value| *value = if oracle.intercept { 30.0 } else { 1.0 } * (0.4 * *value).exp())
+        }
+        Family::Multinomial => {
+            y.iter_mut().enumerate().for_each(|(row, value)| {
+                *value = if row < 12 { (row % 3) as f64 } else { (*value / 1.5).round().clamp(-1.0, 1.0) + 1.0 }
+            });
+            (outputs, oracle.by_class) = (3, random.random_bool(0.5));
+        }
+        Family::Cox => {
+            let (steps, strata) = (*[1.0, 1e6].choose(random).unwrap(), random.random_range(1..3));
+            y.iter_mut().for_each(|value| *value = (steps * (20.0 + *value)).round());
+            oracle.events.fill_with(|| f64::from(random.random_bool(0.7)));
+            oracle.strata.fill_with(|| random.random_range(0..strata));
+            (oracle.ties, oracle.intercept) = (*Ties::ALL.choose(random).unwrap(), true);
+        }
+        _ => {
+            outputs = random.random_range(1..4);
+            let noisy = |_| y.iter().map(|value| random.random_range(-3.0..3.0) - 0.5 * value).collect();
+            oracle.more_targets = (1..outputs).map(noisy).collect();
+        }
+    }
+    let size = oracle.offset[0].abs();
+    oracle.offset = (0..rows * outputs).map(|_| size * random.random_range(-1.0..1.0)).collect();
+    if oracle.family != Family::Gaussian && (rows < 80 || oracle.table.x.contains(&0.0)) {
+        oracle.factors.iter_mut().for_each(|factor| *factor = factor.max(0.3));
+    }
+    oracle
+}
+
 impl Oracle {
     pub fn options(&self) -> Options {
-        Options::new()
-            .family(if self.logistic { Family::Binomial } else { Family::Gaussian })
+        let mut options = Options::new();
+        (options.by_class, options.ties) =
+            (self.by_class.then_some(true), (self.family == Family::Cox).then_some(self.ties));
+        options
+            .family(self.family)
+            .penalty(self.penalty)
             .l1_ratio(self.l1_ratio)
             .groups(self.groups.iter().map(|&group| group as f64).collect::<Vec<_>>())
             .penalty_factors(self.factors.clone())
@@ -112,7 +165,15 @@ impl Oracle {
                 .unwrap()
                 .beside(Design::from_entries(rows, columns - split, right).unwrap()),
         };
-        work(Data::new(design.unwrap(), table.y.clone()).weights(self.weights.clone()).offset(self.offset.clone()))
+        let targets = [&table.y]
+            .into_iter()
+            .chain(&self.more_targets)
+            .enumerate()
+            .map(|(index, own)| (index.to_string(), own.clone()));
+        let target =
+            if self.more_targets.is_empty() { table.y.clone().into() } else { Target::Several(targets.collect()) };
+        let data = Data::new(design.unwrap(), target).weights(self.weights.clone()).offset(self.offset.clone());
+        work(if self.family == Family::Cox { data.event(self.events.clone()).strata(&self.strata) } else { data })
     }
 }
 
@@ -135,6 +196,11 @@ proptest! {
     fn every_solution_on_a_path_is_optimal(seed: u64, count in prop::sample::select(vec![4, 40])) {
         draw(seed).check_path(seed, count);
     }
+
+    #[test]
+    fn so_it_is_for_every_family_and_penalty(seed: u64, count in prop::sample::select(vec![4, 20])) {
+        draw_any(&SHAPES, seed).check_path(seed, count);
+    }
 }
 
 proptest! {
@@ -143,6 +209,11 @@ proptest! {
     #[test]
     fn large_working_sets_are_solved_as_well(seed: u64, count in prop::sample::select(vec![3, 25])) {
         draw_among(&LARGE_SHAPES, seed).check_path(seed, count);
+    }
+
+    #[test]
+    fn and_so_for_every_family_and_penalty(seed: u64) {
+        draw_any(&LARGE_SHAPES[2..], seed).check_path(seed, 12);
     }
 }
 

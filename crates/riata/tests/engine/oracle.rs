@@ -1,15 +1,23 @@
 //! The optimality conditions, worked out from the raw data with none of the library's code.
 
-use riata::{Path, Solution};
+use riata::{Family, Path, Penalty, Solution, Ties};
 
+use crate::likelihoods;
 use crate::table::Table;
 
 /// A problem in the terms of `docs/methods.md`. Every list has an entry per row or per column.
 #[derive(Clone, Debug)]
 pub struct Oracle {
     pub table: Table,
-    pub logistic: bool,
+    pub family: Family,
+    pub more_targets: Vec<Vec<f64>>,
+    pub events: Vec<f64>,
+    pub strata: Vec<usize>,
+    pub ties: Ties,
+    pub by_class: bool,
+    pub penalty: Penalty,
     pub weights: Vec<f64>,
+    /// Row after row.
     pub offset: Vec<f64>,
     pub factors: Vec<f64>,
     pub groups: Vec<usize>,
@@ -26,7 +34,17 @@ impl Oracle {
         let (rows, columns) = (table.rows(), table.columns());
         Self {
             table: table.clone(),
-            logistic: table.y.iter().all(|&value| value == 0.0 || value == 1.0),
+            family: if table.y.iter().all(|&value| value == 0.0 || value == 1.0) {
+                Family::Binomial
+            } else {
+                Family::Gaussian
+            },
+            more_targets: Vec::new(),
+            events: vec![1.0; rows],
+            strata: vec![0; rows],
+            ties: Ties::Efron,
+            by_class: false,
+            penalty: Penalty::Lasso,
             weights: vec![1.0; rows],
             offset: vec![0.0; rows],
             factors: vec![1.0; columns],
@@ -39,7 +57,11 @@ impl Oracle {
         }
     }
 
-    fn mean(&self, value: impl Fn(usize) -> f64) -> f64 {
+    pub fn outputs(&self) -> usize {
+        self.offset.len() / self.table.rows()
+    }
+
+    pub fn mean(&self, value: impl Fn(usize) -> f64) -> f64 {
         self.weights.iter().enumerate().map(|(row, weight)| weight * value(row)).sum::<f64>()
             / self.weights.iter().sum::<f64>()
     }
@@ -51,21 +73,47 @@ impl Oracle {
     }
 
     fn target_size(&self) -> f64 {
-        let rest: Vec<f64> = self.table.y.iter().zip(&self.offset).map(|(y, offset)| y - offset).collect();
-        if self.logistic { 1.0 } else { self.size(&rest, self.intercept) }
+        let size = |output: usize| {
+            let rest = |row: usize| likelihoods::target(self, output, row) - self.offset[row * self.outputs() + output];
+            self.size(&Vec::from_iter((0..self.table.rows()).map(rest)), self.intercept)
+        };
+        if self.family == Family::Gaussian { (0..self.outputs()).map(size).fold(0.0, f64::hypot) } else { 1.0 }
     }
 
-    fn residuals(&self, solution: &Solution) -> Vec<f64> {
-        let mean = |predictor: f64| if self.logistic { 1.0 / (1.0 + (-predictor).exp()) } else { predictor };
-        (0..self.table.rows())
-            .map(|row| self.table.y[row] - mean(self.table.predict(solution, row) + self.offset[row]))
-            .collect()
+    /// By output and row.
+    fn residuals(&self, solution: &Solution) -> Vec<Vec<f64>> {
+        let predictor = |(output, own): (usize, &Solution)| {
+            (0..self.table.rows())
+                .map(|row| self.table.predict(own, row) + self.offset[row * self.outputs() + output])
+                .collect()
+        };
+        likelihoods::residuals(self, &Vec::from_iter(solution.outputs().enumerate().map(predictor)))
     }
 
+    /// The l1 part's slope at a block's size, given its slope at zero and the null model's curvature.
+    fn slope(&self, l1: f64, size: f64, curvature: f64) -> f64 {
+        match self.penalty {
+            Penalty::Mcp => (l1 - curvature * size / 3.0).max(0.0),
+            Penalty::Scad => ((3.7 * l1 - curvature * size) / 2.7).clamp(0.0, l1),
+            _ => l1,
+        }
+    }
+
+    fn taper_ridge(&self) -> f64 {
+        let rows = self.weights.iter().filter(|&&weight| weight > 0.0).count();
+        if self.penalty == Penalty::Lasso || self.family == Family::Gaussian { 0.0 } else { 0.1 / rows as f64 }
+    }
+
+    /// For one linear or logistic output.
     pub fn objective(&self, solution: &Solution, lambda: f64) -> f64 {
-        let residuals = self.residuals(solution);
-        let loss = self
-            .mean(|row| if self.logistic { -(-residuals[row].abs()).ln_1p() } else { 0.5 * residuals[row].powi(2) });
+        let residuals = self.residuals(solution).remove(0);
+        let loss = self.mean(|row| {
+            if self.family == Family::Binomial {
+                -(-residuals[row].abs()).ln_1p()
+            } else {
+                0.5 * residuals[row].powi(2)
+            }
+        });
         let mut squares = vec![(0.0, 0.0); self.groups.len()];
         for (column, value) in solution.terms() {
             let unit = if self.standardize { self.size(self.table.column(column), true) } else { 1.0 };
@@ -82,30 +130,43 @@ impl Oracle {
 
     /// The largest failure of an optimality condition, for unit-sized columns and target.
     pub fn violation(&self, solution: &Solution, lambda: f64) -> f64 {
-        let (residuals, coefficients) = (self.residuals(solution), solution.dense(self.table.columns()));
-        let mut worst = if self.intercept { self.mean(|row| residuals[row]).abs() } else { solution.intercept.abs() };
-        for group in 0..=self.groups.iter().copied().max().unwrap() {
-            let members: Vec<usize> = (0..self.groups.len()).filter(|&column| self.groups[column] == group).collect();
-            let unit = |column: usize| if self.standardize { self.size(self.table.column(column), true) } else { 1.0 };
-            let size = |column: usize| self.size(self.table.column(column), self.intercept);
-            let (live, dead): (Vec<usize>, Vec<usize>) = members
-                .iter()
-                .partition(|&&column| unit(column) * size(column) > 0.0 && self.factors[column].is_finite());
+        let (residuals, width) = (self.residuals(solution), self.table.columns());
+        let coefficients: Vec<Vec<f64>> = solution.outputs().map(|output| output.dense(width)).collect();
+        let drift = |(own, residuals): (&Solution, &Vec<f64>)| {
+            if self.intercept { self.mean(|row| residuals[row]) } else { own.intercept }
+        };
+        let mut worst = solution.outputs().zip(&residuals).map(drift).fold(0.0, f64::hypot);
+        let (curvature, spread) = (likelihoods::null_curvature(self), self.target_size());
+        let sizes: Vec<f64> = (0..width).map(|column| self.size(self.table.column(column), self.intercept)).collect();
+        let unit = |column: usize| if self.standardize { self.size(self.table.column(column), true) } else { 1.0 };
+        let (units, outputs) = (Vec::from_iter((0..width).map(unit)), Vec::from_iter(0..self.outputs()));
+        let groups = 0..=self.groups.iter().copied().max().unwrap();
+        let together = outputs.chunks(if self.by_class { 1 } else { outputs.len() });
+        for (group, outputs) in groups.flat_map(|group| together.clone().map(move |outputs| (group, outputs))) {
+            let members: Vec<usize> = (0..width).filter(|&column| self.groups[column] == group).collect();
+            let cells = members.iter().flat_map(|&column| outputs.iter().map(move |&output| (output, column)));
+            let (live, dead): (Vec<_>, Vec<_>) =
+                cells.partition(|&(_, column)| units[column] * sizes[column] > 0.0 && self.factors[column].is_finite());
             assert!(
-                dead.iter().all(|&column| coefficients[column] == 0.0),
+                dead.iter().all(|&(output, column)| coefficients[output][column] == 0.0),
                 "a constant or excluded column has a coefficient"
             );
-            let Some(&first) = live.first() else { continue };
-            let l1 = lambda * self.l1_ratio * self.factors[first] * (members.len() as f64).sqrt();
-            let l2 = lambda * (1.0 - self.l1_ratio) * self.factors[first] / self.target_size();
-            let norm = live.iter().map(|&column| (coefficients[column] * unit(column)).powi(2)).sum::<f64>().sqrt();
+            let Some(&(_, first)) = live.first() else { continue };
+            let norm =
+                live.iter().map(|&(output, column)| coefficients[output][column] * units[column]).fold(0.0, f64::hypot);
+            let l1 = self.slope(
+                lambda * self.l1_ratio * self.factors[first] * (members.len() as f64).sqrt(),
+                norm,
+                curvature,
+            );
+            let l2 = self.factors[first] * (lambda * (1.0 - self.l1_ratio) / spread + self.taper_ridge());
             let mut square = 0.0;
-            for &column in &live {
-                let (value, values) = (coefficients[column], self.table.column(column));
+            for &(output, column) in &live {
+                let (value, values) = (coefficients[output][column], self.table.column(column));
                 assert!(self.lower[column] <= value && value <= self.upper[column], "a coefficient is out of bounds");
                 let centre = if self.intercept { self.mean(|row| values[row]) } else { 0.0 };
-                let scaled = value * unit(column);
-                let pull = self.mean(|row| (values[row] - centre) * residuals[row]) / unit(column)
+                let scaled = value * units[column];
+                let pull = self.mean(|row| (values[row] - centre) * residuals[output][row]) / units[column]
                     - l2 * scaled
                     - if norm > 0.0 { l1 * scaled / norm } else { 0.0 };
                 let edge = if pull > 0.0 { self.upper[column] } else { self.lower[column] };
@@ -113,10 +174,10 @@ impl Oracle {
                     square += pull * pull;
                 }
             }
-            let typical = live.iter().map(|&column| size(column) / unit(column)).fold(0.0, f64::max);
+            let typical = live.iter().map(|&(_, column)| sizes[column] / units[column]).fold(0.0, f64::max);
             worst = worst.max((square.sqrt() - if norm > 0.0 { 0.0 } else { l1 }) / typical);
         }
-        worst / self.target_size()
+        worst / spread
     }
 
     #[track_caller]
@@ -129,7 +190,7 @@ impl Oracle {
 
     /// The textbook duality gap of the plain lasso, over the null model's loss.
     pub fn lasso_gap(&self, solution: &Solution, lambda: f64) -> f64 {
-        let (y, residuals) = (&self.table.y, self.residuals(solution));
+        let (y, residuals) = (&self.table.y, self.residuals(solution).remove(0));
         let drift = self.mean(|row| residuals[row]);
         let columns = (0..self.table.columns()).map(|column| self.table.column(column));
         let pulls = columns
@@ -141,7 +202,7 @@ impl Oracle {
                 .terms()
                 .map(|(column, value)| value.abs() * self.size(self.table.column(column), true))
                 .sum::<f64>();
-        if !self.logistic {
+        if self.family == Family::Gaussian {
             let gap = self.mean(|row| 0.5 * residuals[row].powi(2) - dual(row) * (y[row] - 0.5 * dual(row))) + penalty;
             return gap / (0.5 * self.target_size().powi(2));
         }

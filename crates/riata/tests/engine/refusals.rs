@@ -15,7 +15,7 @@ fn meaningless_options_are_refused() {
         (new().lambdas(0.1).rule(Rule::Min), "rule has no meaning with a single penalty"),
         (new().folds(1), "folds must be from 2"),
         (new().time_ordered(true).repeats(2), "repeats has no meaning"),
-        (new().measure(Measure::Auc), "the measure auc is for classes"),
+        (new().measure(Measure::Auc), "the measure auc has no meaning here"),
         (new().positive(1), "positive has no meaning"),
         (new().lower(0.5), "must allow 0"),
         (new().penalty_factors(vec![1.0, 2.0]), "has 2 values, but there are 3"),
@@ -59,7 +59,14 @@ fn bad_rows_are_refused() {
         (table.data().offset([0.0]), "offset has 1 values, but X has 4 rows"),
         (table.data().names(["a", "a"]), "two columns are named 'a'"),
         (with(vec![1.0, 2.0, f64::NAN, 3.0].into()), "'y' at row index 2 is NaN"),
-        (with(vec!["a", "b", "c", "a"].into()), "exactly two classes, but 'y' has 'a', 'b', 'c'"),
+        (with(vec!["a", "b", "c", "a"].into()), "the class 'b' has 1 of the 4 rows"),
+        (with(vec![1.0, -2.0, 3.0, 4.0].into()).event(vec![true; 4]), "a time for the family cox cannot be negative"),
+        (with(vec![1.0, 2.0, 3.0, 4.0].into()).event(vec![false; 4]), "no row has an event"),
+        (
+            with(vec![1.0, 2.0, 3.0, 4.0].into()).event(vec![1.0, 2.0, 1.0, 2.0]),
+            "set positive to the one that means an event",
+        ),
+        (table.data().exposure([1.0, 2.0, 1.0, 1.0]), "exposure has no meaning here"),
     ];
     for (data, expected) in cases {
         let message = failure(&data, &Options::new());

@@ -82,7 +82,7 @@ fn each_measure_and_rule_chooses_as_documented() {
     let table = Table::linear(150, 12, 0.5, 7).classes(0.4);
     let held: Vec<usize> = (0..150).step_by(5).collect();
     let training: Vec<usize> = (0..150).filter(|row| row % 5 != 0).collect();
-    for &measure in Measure::ALL {
+    for &measure in Measure::ALL.iter().filter(|measure| measure.suits(riata::Family::Binomial)) {
         let model = fit(&table.folded(5), &Options::new().measure(measure).rule(Rule::OneStandardError));
         let curve = model.cv.as_ref().unwrap().curve();
         let alone = fit(&table.take_rows(&training).data(), &Options::new().lambdas(curve.lambdas[20]));

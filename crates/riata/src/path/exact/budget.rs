@@ -31,7 +31,7 @@ pub(super) struct Budget {
 impl Budget {
     /// Decides for the next step. `is_new` says that it sets out for another penalty.
     pub fn review(&mut self, set: &WorkingSet, strength: Strength, is_quadratic: bool, costs: Costs, is_new: bool) {
-        let known = std::mem::replace(&mut self.size, set.places.len());
+        let known = std::mem::replace(&mut self.size, set.slots.len());
         let size = self.size as f64;
         // These leave the factor stale: a group at every step, a curved loss or a ridge part at every few.
         let handicaps = [(!set.penalty.groups.is_empty(), 8.0), (!is_quadratic, 3.0), (strength.l2 > 0.0, 1.3)];

@@ -85,7 +85,7 @@ impl Descent {
             rounds: 0,
             worst_slope: f64::INFINITY,
             extra_rounds: 0.0,
-            is_quadratic: study.problem.family.loss().is_quadratic(),
+            is_quadratic: study.problem.loss().is_quadratic(),
         }
     }
 
@@ -150,13 +150,7 @@ impl Descent {
             Move::Predict | Move::Accelerate | Move::Newton => {
                 let is_new = self.next == Move::Predict;
                 if let Some(rooted) = sums.rooted() {
-                    self.budget.review(
-                        set,
-                        *strength,
-                        self.is_quadratic,
-                        rooted.costs(set.member, &set.places),
-                        is_new,
-                    );
+                    self.budget.review(set, *strength, self.is_quadratic, rooted.costs(set.member, &set.slots), is_new);
                 }
                 if std::mem::take(&mut self.wants_curvature) {
                     self.hessian.clear();
@@ -184,7 +178,11 @@ impl Descent {
     fn prediction(&self) -> Vec<f64> {
         let [now, next] = [self.previous, self.walker.strength].map(|strength| strength.l1 + strength.l2);
         let is_near = |(before, _): &(f64, Point)| next < now && now - next <= 2.0 * (before - now);
-        if self.next != Move::Predict || !self.solved.first().is_some_and(is_near) {
+        // Carried on past a jump, a path that is not convex could land by another local minimum.
+        if self.next != Move::Predict
+            || self.walker.set.penalty.taper.is_some()
+            || !self.solved.first().is_some_and(is_near)
+        {
             return Vec::new();
         }
         // A straight line is best across kinks; a polynomial, where the path is smooth.
@@ -235,17 +233,26 @@ impl Descent {
             weights = secant_weights(&self.face, point, &self.slope, &others);
         }
         blend(&self.face, hessian, point, &others, &weights, &mut self.trial);
-        let task = Task { hessian, penalty: &set.penalty, strength: *strength, tolerance, workers };
+        // Only towards the minimum of a convex model is a short step sure to lead downhill.
+        let is_wary = self.next == Move::Newton && set.penalty.taper.is_some();
+        let tangent = is_wary.then(|| set.penalty.tangent(*strength, &point.coefficients));
+        let task = Task {
+            hessian,
+            penalty: tangent.as_ref().unwrap_or(&set.penalty),
+            strength: *strength,
+            tolerance,
+            workers,
+        };
         self.quadratic.minimize(task, &mut self.trial)
     }
 
     /// Whether its next proposal is the first at this penalty, and it has left the null model.
     pub fn is_setting_out(&self) -> bool {
-        self.next == Move::Predict && self.walker.set.places.len() > 1
+        self.next == Move::Predict && self.walker.set.slots.len() > 1
     }
 
     pub fn query(&mut self) -> Query<'_> {
-        Query { member: self.walker.set.member, places: &self.walker.set.places, point: &mut self.trial }
+        Query { member: self.walker.set.member, slots: &self.walker.set.slots, point: &mut self.trial }
     }
 
     /// Accepts the evaluated proposal if it is no worse, and chooses the next move.
@@ -287,7 +294,7 @@ impl Descent {
             self.extra_rounds += f64::from(self.rounds >= 2);
         }
         // A Hessian costs about one evaluation for every eight columns.
-        let paid_for = self.settled && self.extra_rounds > self.walker.set.places.len() as f64 / 8.0;
+        let paid_for = self.settled && self.extra_rounds > self.walker.set.slots.len() as f64 / 8.0;
         let slow = !self.settled && (contraction > 0.5 || self.rounds.is_multiple_of(6));
         self.wants_curvature |= paid_for || slow || self.budget.is_sweeping;
     }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::factor::DAMPING;
 use crate::kernels::{dot, vectorized};
-use crate::penalty::{Penalty, Strength, norm};
+use crate::penalty::{Penalty, Strength, Tapered, norm};
 
 #[derive(Default)]
 pub(super) struct Face {
@@ -16,6 +16,8 @@ pub(super) struct Face {
     pub lower: Vec<f64>,
     pub upper: Vec<f64>,
     pub groups: Vec<Curved>,
+    /// The non-zero blocks of a tapered penalty, with their sizes. Preconditioners leave out how those bend down.
+    pub tapered: Vec<(Range<usize>, Tapered, f64)>,
 }
 
 /// A non-zero group. Its norm curves across its direction and not along it.
@@ -62,9 +64,15 @@ impl Face {
             },
         );
         self.groups.clear();
+        self.tapered.clear();
+        for block in penalty.blocks().take_while(|_| penalty.taper.is_some()) {
+            let (size, shape) = (norm(&coefficients[block.clone()]), penalty.tapered(strength, block.start));
+            self.tapered.extend(shape.filter(|_| size > 0.0).map(|shape| (block, shape, size)));
+        }
         for block in &penalty.groups {
             let (kink, size) = (strength.l1 * l1[block.start], norm(&coefficients[block.clone()]));
             if kink > 0.0 && size > 0.0 {
+                let kink = penalty.tapered(strength, block.start).map_or(kink, |tapered| tapered.slope(size));
                 for index in block.clone() {
                     (lower[index], upper[index]) = (least[index], most[index]);
                     free[index] = f64::from(least[index] < coefficients[index] && coefficients[index] < most[index]);
@@ -98,6 +106,16 @@ impl Face {
             let radial = group.radial_curvature() * group.size * group.along(coefficients, direction);
             group.block.clone().for_each(|index| out[index] -= self.free[index] * radial * coefficients[index]);
         }
+        for (block, shape, size) in &self.tapered {
+            let along: f64 = block.clone().map(|index| coefficients[index] * direction[index]).sum();
+            let radial = shape.decline(*size) * along / (size * size);
+            block.clone().for_each(|index| out[index] -= self.free[index] * radial * coefficients[index]);
+        }
+    }
+
+    /// Whether a tapered penalty takes from the curvature.
+    pub fn is_softened(&self) -> bool {
+        self.tapered.iter().any(|(_, shape, size)| shape.decline(*size) > 0.0)
     }
 
     /// Adds the penalty's part to one column of the loss's Hessian.
@@ -180,7 +198,7 @@ impl Face {
         }
     }
 
-    /// How much the groups' norms rise above their tangents over a step, free of cancellation.
+    /// How much the penalty rises above its tangent over a step, free of cancellation.
     pub fn bend(&self, coefficients: &[f64], step: &[f64]) -> f64 {
         let rise = |group: &Curved| {
             let (along, step) = (group.along(coefficients, step), &step[group.block.clone()]);
@@ -188,6 +206,12 @@ impl Face {
             let length = (ahead * ahead + across).sqrt();
             group.kink * if ahead > 0.0 { across / (length + ahead) } else { length - ahead }
         };
-        self.groups.iter().map(rise).sum()
+        let relief = |(block, shape, size): &(Range<usize>, Tapered, f64)| {
+            shape.relief(
+                *size,
+                block.clone().map(|index| (coefficients[index] + step[index]).powi(2)).sum::<f64>().sqrt(),
+            )
+        };
+        self.groups.iter().map(rise).sum::<f64>() - self.tapered.iter().map(relief).sum::<f64>()
     }
 }

@@ -27,10 +27,10 @@ impl Hessian {
 
     /// Computes what is missing for these columns.
     pub fn complete(&mut self, sums: &dyn Sums, set: &WorkingSet, workers: Workers) -> Result<()> {
-        let (known, size) = (self.diagonal.len(), set.places.len());
+        let (known, size) = (self.diagonal.len(), set.slots.len());
         if known < size {
             grow(&mut self.matrix, size);
-            sums.hessian(set.member, &set.places, known, &mut self.matrix, workers)?;
+            sums.hessian(set.member, &set.slots, known, &mut self.matrix, workers)?;
             self.diagonal.extend((known..size).map(|index| self.matrix[(index, index)]));
         }
         Ok(())

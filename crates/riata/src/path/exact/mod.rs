@@ -10,10 +10,12 @@ mod preconditioner;
 mod quadratic;
 mod sweeps;
 
+use std::sync::OnceLock;
+
 use descent::Descent;
 
 use super::walker::Walker;
-use super::{Level, Record, Solution, Standing, Trace, Tracer};
+use super::{Level, Record, Solution, Standing, Trace, Tracer, Walkers};
 use crate::Result;
 use crate::penalty::Strength;
 use crate::sums::{Study, Sums};
@@ -30,6 +32,9 @@ const WAYPOINT_TOL: f64 = 1e-3;
 const ROWS_PER_SLACK: f64 = 100.0;
 const MOST_SLACK: f64 = 30.0;
 
+/// Against the mean squared error: just enough for a refit to pick the shortest of equally good solutions.
+const LINEAR_RIDGE: f64 = 1e-10;
+
 pub(crate) struct Exact<'a> {
     study: &'a Study<'a>,
     sums: Box<dyn Sums + 'a>,
@@ -37,31 +42,50 @@ pub(crate) struct Exact<'a> {
     traces: Vec<Trace>,
     record: Record,
     tol: f64,
+    /// The rows that each member's weights stand for, once they are needed.
+    rows: OnceLock<Vec<f64>>,
     fold_slack: f64,
     workers: Workers<'a>,
 }
 
 impl<'a> Exact<'a> {
+    /// A weight for `refit` that only keeps the solution finite, however separable the classes.
+    pub const FAINT_RIDGE: f64 = 1e-3;
+
     /// Puts every member at its null model: the intercept, the offset and the unpenalised columns.
     pub fn start(study: &'a Study<'a>, tol: f64, record: Record, workers: Workers<'a>) -> Result<Self> {
         let members = 0..study.scalings.len();
         let descents = members.clone().map(|member| Descent::new(study, member)).collect();
         let traces = members.map(|_| Trace::default()).collect();
         let fold_slack = (study.plan.training_rows(0).len() as f64 / ROWS_PER_SLACK).min(MOST_SLACK);
-        let mut exact = Self { study, sums: study.sums(), descents, traces, record, tol, fold_slack, workers };
+        let mut exact = Self {
+            study,
+            sums: study.sums(),
+            descents,
+            traces,
+            record,
+            tol,
+            rows: OnceLock::new(),
+            fold_slack,
+            workers,
+        };
         exact.step()?;
         let groups = &study.problem.layout.groups;
-        let free: Vec<usize> = (1..groups.len()).filter(|&group| groups[group].is_free()).collect();
+        let free = (1..groups.len()).filter(|&group| groups[group].is_free());
+        let free: Vec<usize> = free.flat_map(|group| study.problem.blocks_of(group)).collect();
         exact.each(|descent, _| {
             descent.walker.adopt_null_loss();
             descent.aim(Strength::default(), NULL_TOL);
         })?;
         exact.settle()?;
         for (descent, trace) in exact.descents.iter().zip(&mut exact.traces) {
-            trace.null_intercept = descent.walker.solution(study).intercept;
+            trace.null = descent.walker.solution(study);
         }
         exact.each(|descent, sums| {
             descent.walker.adopt_null_loss();
+            if study.problem.taper.is_some() {
+                descent.walker.set.curvature = sums.typical_curvature(descent.walker.set.member).max(1e-100);
+            }
             descent.walker.admit(study, sums, &free);
             descent.aim(Strength::default(), NULL_TOL.max(tol * tol));
         })?;
@@ -79,19 +103,36 @@ impl<'a> Exact<'a> {
         self.descents[0].walker.strength.l1
     }
 
+    pub fn typical_curvature(&self) -> f64 {
+        self.sums.typical_curvature(0)
+    }
+
+    pub fn strength_at(&self, level: Level) -> Strength {
+        self.descents[0].walker.strength_at(self.study, level)
+    }
+
+    /// The number of rows that a member's training weights stand for.
+    pub fn rows(&self, member: usize) -> f64 {
+        let rows = |member: usize| self.study.problem.effective_rows(&self.study.plan.training_rows(member));
+        self.rows.get_or_init(|| (0..self.descents.len()).map(rows).collect())[member]
+    }
+
     pub(super) fn into_parts(self) -> (Box<dyn Sums + 'a>, Vec<(Walker, Trace)>) {
         (self.sums, self.descents.into_iter().map(|descent| descent.walker).zip(self.traces).collect())
     }
 
     /// Fits each member that has a set of groups to those alone, with no l1 penalty.
     ///
-    /// `ridge` gives its l2 from its number. A member with no set stays where it is.
-    pub fn refit(&mut self, sets: &[Option<&[usize]>], ridge: impl Fn(usize) -> f64 + Sync, tol: f64) -> Result<()> {
-        let study = self.study;
+    /// Unless the loss is squared error, `ridge` weighs half the squared coefficients against its sum.
+    /// A member with no set stays where it is.
+    pub fn refit(&mut self, sets: &[Option<&[usize]>], ridge: f64, tol: f64) -> Result<()> {
+        let (study, is_quadratic) = (self.study, self.study.problem.loss().is_quadratic());
+        let ridges: Vec<f64> =
+            (0..sets.len()).map(|member| if is_quadratic { LINEAR_RIDGE } else { ridge / self.rows(member) }).collect();
         self.each(|descent, sums| {
             let member = descent.walker.set.member;
             if let Some(groups) = sets[member] {
-                let moved = descent.walker.restrict(study, sums, groups, ridge(member));
+                let moved = descent.walker.restrict(study, sums, groups, ridges[member]);
                 descent.aim(descent.walker.strength, tol);
                 if moved {
                     descent.reevaluate();
@@ -199,6 +240,12 @@ impl<'a> Exact<'a> {
             }
         }
         Ok(())
+    }
+}
+
+impl Walkers for Exact<'_> {
+    fn walkers(&self) -> (Vec<&Walker>, &dyn Sums) {
+        (self.descents.iter().map(|descent| &descent.walker).collect(), &*self.sums)
     }
 }
 

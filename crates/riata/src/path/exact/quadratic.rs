@@ -80,7 +80,7 @@ impl Quadratic {
             if released {
                 task.penalty.slope(task.strength, &point.coefficients, &point.gradient, &mut self.slope);
                 self.face.locate(task.penalty, task.strength, &point.coefficients, &task.hessian.diagonal);
-            } else if !face_moved {
+            } else if !face_moved && self.face.tapered.is_empty() {
                 self.preconditioner.charge();
             }
             self.preconditioner.follow(
@@ -162,7 +162,8 @@ impl Quadratic {
             .zip(self.slope.iter().zip(&face.free))
             .for_each(|(residual, (slope, free))| *residual = -slope * free);
         let goal = (reduction * largest_magnitude(residual)).max(0.5 * task.tolerance);
-        let exact = self.preconditioner.is_exact(task.hessian);
+        let (is_current, is_softened) = (self.preconditioner.is_exact(task.hessian), face.is_softened());
+        let exact = is_current && !is_softened;
         let (mut previous, mut gain) = (f64::INFINITY, 0.0);
         for _ in 0..MOST_CONJUGATE_STEPS {
             self.preconditioner.solve(face, coefficients, task.hessian, residual, divided);
@@ -192,14 +193,15 @@ impl Quadratic {
             }
             face.apply(coefficients, direction, loss_part, applied);
             // Along a null direction the curvature is rounding error, of either sign.
-            let length = progress / dot(direction, applied).abs();
+            let curvature = dot(direction, applied);
+            let length = progress / curvature.abs();
             if !(length > 0.0 && length.is_finite()) {
                 break;
             }
             add_scaled(step, length, direction);
             add_scaled(response, length, loss_part);
             add_scaled(residual, -length, applied);
-            if exact || largest_magnitude(residual) <= goal {
+            if exact || (is_softened && curvature < 0.0) || largest_magnitude(residual) <= goal {
                 break;
             }
             // Refining a step is wasted once cutting it back would undo much of what it gains.
@@ -213,7 +215,9 @@ impl Quadratic {
             if dot(divided, applied) > 0.25 * gain {
                 break;
             }
-            self.preconditioner.charge();
+            if !is_current {
+                self.preconditioner.charge();
+            }
             if self.preconditioner.is_due(count) {
                 break;
             }

@@ -31,7 +31,7 @@ pub(super) struct Layer {
 
 impl Layer {
     pub fn new(study: &Study, walker: Walker) -> Self {
-        let quadratic = study.problem.family.loss().is_quadratic();
+        let quadratic = study.problem.loss().is_quadratic();
         Self {
             gamma: 1.0,
             on_weights: walker.strength,
@@ -40,7 +40,7 @@ impl Layer {
             curvature: Vec::new(),
             weights: Vec::new(),
             log_gamma: Adam::NEW,
-            first: usize::from(quadratic),
+            first: if quadratic { study.problem.outputs() } else { 0 },
             walker,
         }
     }
@@ -122,7 +122,7 @@ impl Layer {
             if pull > kink * size {
                 continue;
             }
-            let mut gradient = sums.gradient_without(set.member, &set.places[block.clone()], values);
+            let mut gradient = sums.gradient_without(set.member, &set.slots[block.clone()], values);
             for (gradient, index) in gradient.iter_mut().zip(block.clone()) {
                 let room = if *gradient < 0.0 { set.penalty.upper[index] } else { set.penalty.lower[index] };
                 *gradient *= f64::from(room != 0.0);

@@ -8,7 +8,7 @@ mod trainee;
 
 use super::exact::Exact;
 use super::walker::Walker;
-use super::{Convention, Level, Record, Standing, Trace, Tracer};
+use super::{Convention, Level, Record, Standing, Trace, Tracer, Walkers};
 use crate::Result;
 use crate::kernels::largest_magnitude;
 use crate::sums::{Query, Study, Sums};
@@ -63,7 +63,7 @@ impl<'a> Network<'a> {
         if !layers.is_empty() {
             let walkers = layers.iter_mut().map(|layer| &mut layer.walker);
             let mut queries: Vec<Query> = walkers
-                .map(|Walker { set, point, .. }| Query { member: set.member, places: &set.places, point })
+                .map(|Walker { set, point, .. }| Query { member: set.member, slots: &set.slots, point })
                 .collect();
             self.sums.evaluate(&mut queries, self.workers)?;
             layers.into_iter().for_each(Layer::refresh);
@@ -76,7 +76,7 @@ impl<'a> Network<'a> {
         let members: Vec<usize> = (0..self.trainees.len()).collect();
         self.sums.take_curvature(&members, false, self.workers)?;
         for Trainee { layer, .. } in &mut self.trainees {
-            layer.curvature = self.sums.hessian_diagonal(layer.walker.set.member, &layer.walker.set.places);
+            layer.curvature = self.sums.hessian_diagonal(layer.walker.set.member, &layer.walker.set.slots);
             layer.refresh();
         }
         let Trainer { trains_gamma, learning_rate, .. } = self.trainer;
@@ -177,6 +177,12 @@ impl<'a> Network<'a> {
 
 fn among<'a>(trainees: &'a mut [Trainee], chosen: &'a [bool]) -> impl Iterator<Item = &'a mut Trainee> {
     trainees.iter_mut().zip(chosen).filter_map(|(trainee, &chosen)| chosen.then_some(trainee))
+}
+
+impl Walkers for Network<'_> {
+    fn walkers(&self) -> (Vec<&Walker>, &dyn Sums) {
+        (self.trainees.iter().map(|trainee| &trainee.layer.walker).collect(), &*self.sums)
+    }
 }
 
 impl Tracer for Network<'_> {

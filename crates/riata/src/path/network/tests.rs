@@ -63,7 +63,7 @@ fn gradients_match_finite_differences() -> Result<()> {
             let at = |step: f64| {
                 let mut moved = parameters;
                 moved[index] += step;
-                objective(&standardised, &job.problem.target, logistic, &moved)
+                objective(&standardised, &job.problem.outcome.values, logistic, &moved)
             };
             assert!(((at(1e-6) - at(-1e-6)) / 2e-6 - gradient).abs() < 1e-7, "parameter {index}, logistic {logistic}");
         }

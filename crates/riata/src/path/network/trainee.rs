@@ -58,7 +58,8 @@ impl Trainee {
     pub fn log_epoch(&mut self, study: &Study, sums: &dyn Sums, is_candidate: bool) {
         let (walker, history) = (&mut self.layer.walker, &mut self.trace.history);
         let (standing, lambda) = (walker.standing(study, sums), self.lambda / self.layer.gamma);
-        let kept = (1..walker.set.places.len()).filter(|&index| walker.point.coefficients[index] != 0.0);
+        let kept =
+            (study.problem.outputs()..walker.set.slots.len()).filter(|&index| walker.point.coefficients[index] != 0.0);
         let changed = !kept.clone().eq(self.kept.iter().copied());
         if changed {
             self.kept = kept.collect();

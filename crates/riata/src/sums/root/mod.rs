@@ -2,6 +2,7 @@
 //!
 //! Low precision is enough here: a Hessian only proposes steps, and the data itself judges them.
 
+mod coupled;
 mod dense;
 mod sparse;
 
@@ -11,10 +12,32 @@ pub(super) use dense::Rounded;
 use pulp::Simd;
 
 use super::reader::Reader;
+use crate::family::Curvature;
 use crate::kernels::total;
 
 /// The squared centres of the columns whose steps may go uncentred for a while.
 const MOST_LAG: f64 = 0.2;
+
+/// The step starts at zero. Columns are numbered in the order in which they were packed.
+pub(crate) trait Product {
+    /// One of the Hessian's diagonal entries.
+    fn curvature(&self, index: usize) -> f64;
+
+    /// Writes the product's entries for the block of columns from `first` on.
+    fn read<S: Simd>(&self, simd: S, first: usize, out: &mut [f64]);
+
+    /// Adds to the step in such a block, and uses `steps` up.
+    fn add<S: Simd>(&mut self, simd: S, first: usize, steps: &mut [f64]);
+
+    /// Carries the step on by `momentum` times its move since the last call.
+    fn carry(&mut self, momentum: f64);
+
+    /// Brings the centring that `read` uses up to date.
+    fn publish(&mut self);
+
+    /// Sets the step to zero.
+    fn clear(&mut self);
+}
 
 /// Uncentred columns, and an *image*, which stands for a combination of them and is linear in it.
 pub(crate) trait Columns {
@@ -28,8 +51,9 @@ pub(crate) trait Columns {
 }
 
 pub(crate) enum Packed<'a> {
-    Dense(Product<dense::Weighted<'a>>),
-    Sparse(Product<sparse::Entries>),
+    Dense(Centred<dense::Weighted<'a>>),
+    Sparse(Centred<sparse::Entries>),
+    Coupled(coupled::Coupled),
 }
 
 impl<'a> Packed<'a> {
@@ -38,13 +62,17 @@ impl<'a> Packed<'a> {
         rounded: &'a Rounded,
         member: usize,
         places: &[usize],
-        curvature: &[f64],
+        curvature: &Curvature,
     ) -> Self {
-        let (scaling, weight) = (&reader.scalings[member], total(curvature));
+        if reader.problem.outputs() > 1 {
+            return Self::Coupled(coupled::Coupled::new(reader, member, places, curvature));
+        }
+        let (scaling, curvature) = (&reader.scalings[member], &curvature.diagonal);
+        let weight = total(curvature);
         if reader.problem.is_sparse() {
-            Self::Sparse(Product::new(sparse::Entries::new(reader, scaling, places, curvature), weight))
+            Self::Sparse(Centred::new(sparse::Entries::new(reader, scaling, places, curvature), weight))
         } else {
-            Self::Dense(Product::new(rounded.weighted(reader, scaling, places, curvature), weight))
+            Self::Dense(Centred::new(rounded.weighted(reader, scaling, places, curvature), weight))
         }
     }
 }
@@ -59,7 +87,8 @@ struct View {
     square: f64,
 }
 
-pub(crate) struct Product<C> {
+/// The product for one output.
+pub(crate) struct Centred<C> {
     columns: C,
     views: Vec<View>,
     /// The sum of the curvatures.
@@ -73,22 +102,22 @@ pub(crate) struct Product<C> {
     before: (Vec<f32>, [f64; 2]),
 }
 
-impl<C: Columns> Product<C> {
+impl<C: Columns> Centred<C> {
     fn new((mut columns, views): (C, Vec<View>), weight: f64) -> Self {
         let before = (columns.image().to_vec(), [0.0; 2]);
         Self { columns, views, weight, centring: [0.0; 2], published: [0.0; 2], lag: 0.0, before }
     }
+}
 
-    /// One of the Hessian's diagonal entries.
-    pub fn curvature(&self, index: usize) -> f64 {
+impl<C: Columns> Product for Centred<C> {
+    fn curvature(&self, index: usize) -> f64 {
         let View { centre, sum, square, .. } = self.views[index];
         // Rounding or underflow may take it to zero, and it is divided by.
         (square - centre * (2.0 * sum - centre * self.weight)).max(1e-5 * square).max(1e-20)
     }
 
-    /// Writes the product's entries for the columns from `first` on.
     #[inline(always)]
-    pub fn read<S: Simd>(&self, simd: S, first: usize, out: &mut [f64]) {
+    fn read<S: Simd>(&self, simd: S, first: usize, out: &mut [f64]) {
         let (block, [centred, summed]) = (first..first + out.len(), self.published);
         self.columns.dots(simd, block.clone(), out);
         for (out, view) in out.iter_mut().zip(&self.views[block]) {
@@ -96,9 +125,8 @@ impl<C: Columns> Product<C> {
         }
     }
 
-    /// Adds to the step in the columns from `first` on, and uses `steps` up.
     #[inline(always)]
-    pub fn add<S: Simd>(&mut self, simd: S, first: usize, steps: &mut [f64]) {
+    fn add<S: Simd>(&mut self, simd: S, first: usize, steps: &mut [f64]) {
         let block = first..first + steps.len();
         for (step, view) in steps.iter_mut().zip(&self.views[block.clone()]) {
             self.centring = [self.centring[0] + *step * view.centre, self.centring[1] + *step * view.sum];
@@ -112,9 +140,8 @@ impl<C: Columns> Product<C> {
         self.columns.add(simd, block, steps);
     }
 
-    /// Carries the step on by `momentum` times its move since the last call.
     #[inline(always)]
-    pub fn carry(&mut self, momentum: f64) {
+    fn carry(&mut self, momentum: f64) {
         for (now, before) in self.columns.image().iter_mut().zip(&mut self.before.0) {
             *now += momentum as f32 * (*now - std::mem::replace(before, *now));
         }
@@ -124,14 +151,12 @@ impl<C: Columns> Product<C> {
         self.publish();
     }
 
-    /// Brings the centring that `read` uses up to date.
     #[inline(always)]
-    pub fn publish(&mut self) {
+    fn publish(&mut self) {
         (self.published, self.lag) = (self.centring, 0.0);
     }
 
-    /// Sets the step to zero.
-    pub fn clear(&mut self) {
+    fn clear(&mut self) {
         self.columns.image().fill(0.0);
         self.centring = [0.0; 2];
         self.publish();

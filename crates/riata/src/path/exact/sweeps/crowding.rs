@@ -4,7 +4,7 @@ use pulp::Simd;
 
 use super::coordinate::Coordinate;
 use crate::penalty::norm;
-use crate::sums::{Columns, Product, noise};
+use crate::sums::{Product, noise};
 
 const POWER_STEPS: usize = 5;
 
@@ -15,12 +15,7 @@ const BOLDNESS: f64 = 0.85;
 ///
 /// The product's step must be zero, and is left so.
 #[inline(always)]
-pub(super) fn crowding<S: Simd, C: Columns>(
-    simd: S,
-    product: &mut Product<C>,
-    first: usize,
-    group: &[Coordinate],
-) -> f64 {
+pub(super) fn crowding<S: Simd, P: Product>(simd: S, product: &mut P, first: usize, group: &[Coordinate]) -> f64 {
     let mut vector: Vec<f64> = (0..group.len()).map(|index| 1.5 + noise(index, 0)).collect();
     let rescale = |vector: &mut [f64]| {
         vector.iter_mut().zip(group).for_each(|(value, coordinate)| *value /= coordinate.curvature.sqrt())

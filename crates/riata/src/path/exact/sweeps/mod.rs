@@ -15,8 +15,8 @@ use pulp::{Arch, Simd, WithSimd};
 use crate::Result;
 use crate::kernels::largest_magnitude;
 use crate::path::working_set::WorkingSet;
-use crate::penalty::Strength;
-use crate::sums::{Columns, Packed, Point, Product, Rooted};
+use crate::penalty::{Strength, Taper};
+use crate::sums::{Packed, Point, Product, Rooted};
 use crate::workers::Workers;
 
 /// Blocks at zero are visited once in this many sweeps, and before stopping.
@@ -35,7 +35,7 @@ pub(super) struct Task<'a> {
 
 #[derive(Default)]
 pub(super) struct Sweeps {
-    /// By a group's first place.
+    /// By a group's first slot.
     crowding: HashMap<usize, f64>,
 }
 
@@ -43,19 +43,20 @@ impl Sweeps {
     /// Moves `coefficients` from a guess to the minimum. Returns the sweeps made, unless they ran out.
     pub fn minimize(&mut self, data: &dyn Rooted, task: &Task, coefficients: &mut [f64]) -> Result<Option<usize>> {
         let order = Order::new(data, task);
-        let (crowding, packed) = (&mut self.crowding, data.pack(task.set.member, &order.places));
+        let (crowding, packed) = (&mut self.crowding, data.pack(task.set.member, &order.slots));
         match packed {
             Packed::Dense(product) => Arch::new().dispatch(Run { task, order, crowding, product, coefficients }),
+            Packed::Coupled(product) => Arch::new().dispatch(Run { task, order, crowding, product, coefficients }),
             Packed::Sparse(product) => Arch::new().dispatch(Run { task, order, crowding, product, coefficients }),
         }
     }
 }
 
-/// The working set's positions and places in the order of a sweep, and the blocks that they form.
+/// The working set's positions and slots in the order of a sweep, and the blocks that they form.
 #[derive(Default)]
 struct Order {
     indices: Vec<usize>,
-    places: Vec<usize>,
+    slots: Vec<usize>,
     moving: Vec<Range<usize>>,
     resting: Vec<Range<usize>>,
 }
@@ -67,7 +68,7 @@ impl Order {
         let mut shelves = vec![Vec::new(); 2 * LENGTHS];
         for block in set.penalty.blocks() {
             let is_zero = origin.coefficients[block.clone()].iter().fold(true, |all, &value| all & (value == 0.0));
-            shelves[LENGTHS * usize::from(is_zero) + data.length(set.places[block.start]).min(LENGTHS - 1)].push(block);
+            shelves[LENGTHS * usize::from(is_zero) + data.length(set.slots[block.start]).min(LENGTHS - 1)].push(block);
         }
         let mut order = Self::default();
         for (shelf, blocks) in shelves.into_iter().enumerate() {
@@ -77,7 +78,7 @@ impl Order {
                 order.indices.extend(block);
             }
         }
-        order.places = order.indices.iter().map(|&index| set.places[index]).collect();
+        order.slots = order.indices.iter().map(|&index| set.slots[index]).collect();
         order
     }
 }
@@ -95,10 +96,10 @@ struct Tally {
 impl Tally {
     /// Minimises over one block, from where momentum carries it. Says whether it moved. `values` is scratch.
     #[inline(always)]
-    fn visit<S: Simd, C: Columns>(
+    fn visit<S: Simd, P: Product>(
         &mut self,
         simd: S,
-        product: &mut Product<C>,
+        product: &mut P,
         (first, block): (usize, &mut [Coordinate]),
         momentum: f64,
         values: &mut [f64],
@@ -124,15 +125,22 @@ impl Tally {
     }
 }
 
-struct Run<'a, C> {
+/// Gives a block the penalty's slope at its present size, so that each sweep minimises a convex bound.
+fn retaper(task: &Task, taper: Taper, index: usize, unit: f64, block: &mut [Coordinate]) {
+    let (penalty, size) = (&task.set.penalty, block.iter().map(|own| own.value * own.value).sum::<f64>().sqrt());
+    let kink = taper.on(task.strength.l1 * penalty.l1[index], penalty.softness[index]).slope(size * unit) / unit;
+    block.iter_mut().for_each(|coordinate| coordinate.kink = kink);
+}
+
+struct Run<'a, P> {
     task: &'a Task<'a>,
     order: Order,
     crowding: &'a mut HashMap<usize, f64>,
-    product: Product<C>,
+    product: P,
     coefficients: &'a mut [f64],
 }
 
-impl<C: Columns> Run<'_, C> {
+impl<P: Product> Run<'_, P> {
     /// The coordinates at the guess, in `unit`s, with the product brought there from the origin.
     #[inline(always)]
     fn start<S: Simd>(&mut self, simd: S, unit: f64, values: &mut [f64]) -> Vec<Coordinate> {
@@ -149,7 +157,7 @@ impl<C: Columns> Run<'_, C> {
         };
         let mut coordinates: Vec<Coordinate> = self.order.indices.iter().enumerate().map(coordinate).collect();
         for block in self.order.moving.iter().chain(&self.order.resting).filter(|block| block.len() > 1) {
-            let (group, place) = (&mut coordinates[block.clone()], self.order.places[block.start]);
+            let (group, place) = (&mut coordinates[block.clone()], self.order.slots[block.start]);
             if !self.crowding.contains_key(&place) {
                 self.crowding.insert(place, crowding::crowding(simd, &mut self.product, block.start, group));
             }
@@ -168,7 +176,7 @@ impl<C: Columns> Run<'_, C> {
     }
 }
 
-impl<C: Columns> WithSimd for Run<'_, C> {
+impl<P: Product> WithSimd for Run<'_, P> {
     type Output = Result<Option<usize>>;
 
     #[inline(always)]
@@ -182,6 +190,12 @@ impl<C: Columns> WithSimd for Run<'_, C> {
         for sweep in 0..task.most_sweeps {
             let (momentum, mut tally) = (((streak - 1.0) / (streak + 2.0)).max(0.0), Tally::default());
             product.carry(momentum);
+            if let Some(taper) = task.set.penalty.taper {
+                let blocks = moving.iter().chain(&resting);
+                blocks.for_each(|block| {
+                    retaper(task, taper, indices[block.start], unit, &mut coordinates[block.clone()])
+                });
+            }
             let mut woken = Vec::new();
             for (blocks, is_resting) in [(&mut moving, false), (&mut resting, true)] {
                 if is_resting && sweep % REST != 0 && tally.worst * unit > task.tolerance {

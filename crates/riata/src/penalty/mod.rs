@@ -2,7 +2,12 @@
 //!
 //! Nothing here knows the loss or the predictors: only coefficients and the loss's gradient.
 
+mod taper;
+
+use std::borrow::Cow;
 use std::ops::Range;
+
+pub(crate) use taper::{Taper, Tapered};
 
 use crate::kernels::vectorized;
 
@@ -28,6 +33,9 @@ pub(crate) struct Penalty {
     pub upper: Vec<f64>,
     /// The groups of more than one, in order.
     pub groups: Vec<Range<usize>>,
+    pub taper: Option<Taper>,
+    /// With a taper, the loss's curvature that it is scaled by.
+    pub softness: Vec<f64>,
 }
 
 /// What the duality gap needs to know of the loss at a point.
@@ -71,10 +79,33 @@ impl Penalty {
         group.filter(|group| group.contains(&index)).cloned().unwrap_or(index..index + 1)
     }
 
+    /// The shape of the l1 part at a coefficient, if it has one and that is not straight.
+    pub fn tapered(&self, strength: Strength, index: usize) -> Option<Tapered> {
+        let kink = strength.l1 * self.l1[index];
+        self.taper.filter(|_| kink > 0.0).map(|taper| taper.on(kink, self.softness[index]))
+    }
+
+    /// The factors on l1 that give the penalty's slope at these coefficients.
+    fn present_l1(&self, strength: Strength, coefficients: &[f64]) -> Cow<'_, [f64]> {
+        let mut factors = Cow::Borrowed(&self.l1[..]);
+        for block in self.blocks().take_while(|_| self.taper.is_some()) {
+            if let Some(tapered) = self.tapered(strength, block.start) {
+                factors.to_mut()[block.clone()].fill(tapered.slope(norm(&coefficients[block])) / strength.l1);
+            }
+        }
+        factors
+    }
+
+    /// The convex penalty that touches this one at these coefficients, and is nowhere below it.
+    pub fn tangent(&self, strength: Strength, coefficients: &[f64]) -> Self {
+        Self { l1: self.present_l1(strength, coefficients).into_owned(), taper: None, ..self.clone() }
+    }
+
     pub fn value(&self, strength: Strength, coefficients: &[f64]) -> f64 {
         let term = |block: Range<usize>| {
             let (first, size) = (block.start, norm(&coefficients[block]));
-            size * (strength.l1 * self.l1[first] + 0.5 * strength.l2 * self.l2[first] * size)
+            let relief = self.tapered(strength, first).map_or(0.0, |tapered| tapered.relief(0.0, size));
+            size * (strength.l1 * self.l1[first] + 0.5 * strength.l2 * self.l2[first] * size) - relief
         };
         self.blocks().map(term).sum()
     }
@@ -84,7 +115,8 @@ impl Penalty {
         let count = coefficients.len();
         slope.resize(count, 0.0);
         let (slope, gradient) = (&mut slope[..count], &gradient[..count]);
-        let (l1, l2, lower, upper) = (&self.l1[..count], &self.l2[..count], &self.lower[..count], &self.upper[..count]);
+        let l1 = self.present_l1(strength, coefficients);
+        let (l1, l2, lower, upper) = (&l1[..count], &self.l2[..count], &self.lower[..count], &self.upper[..count]);
         vectorized(
             #[inline(always)]
             || {
@@ -114,7 +146,8 @@ impl Penalty {
     pub fn gap(&self, strength: Strength, coefficients: &[f64], slope: &[f64], bounds: LossBounds) -> f64 {
         let spread = (2.0 * bounds.null_loss).sqrt();
         let mut terms = Vec::with_capacity(coefficients.len());
-        let (mut free_slope, mut total_size) = (0.0, spread);
+        // A tapered penalty has no dual, and the steepest slope that is left stands in.
+        let (mut free_slope, mut steepest, mut total_size) = (0.0, 0.0_f64, spread);
         for block in self.blocks() {
             let (l1, l2) = (strength.l1 * self.l1[block.start], strength.l2 * self.l2[block.start]);
             let (values, slope) = (&coefficients[block.clone()], &slope[block]);
@@ -122,7 +155,9 @@ impl Penalty {
             total_size += size;
             // A penalty below the gradient's rounding error gives no dual point.
             let l2 = if l2 > 1e-14 { l2 } else { 0.0 };
-            if l1 <= 1e-10 * spread && l2 == 0.0 {
+            if self.taper.is_some() && l1 > 0.0 {
+                steepest = steepest.max(violation);
+            } else if l1 <= 1e-10 * spread && l2 == 0.0 {
                 free_slope += violation;
             } else if size > 0.0 || violation > 0.0 {
                 // The pull is minus the gradient, less the part that the bounds bear.
@@ -148,7 +183,7 @@ impl Penalty {
         let feasible = |term: &BlockGap| (term.l1 + term.l2 * term.size) / (term.pull + free_slope);
         let shrunk = at(terms.iter().map(feasible).fold(1.0, f64::min));
         let gap = if terms.iter().all(|term| term.l2 > 0.0) { shrunk.min(at(1.0)) } else { shrunk };
-        (gap.abs() + free_slope * total_size) / bounds.null_loss
+        (gap.abs() + (free_slope + steepest) * total_size) / bounds.null_loss
     }
 }
 

@@ -1,0 +1,97 @@
+//! All that follows for a loss that is a sum over rows and outputs.
+
+use super::{Coupling, Curvature, Loss, Rows, Totals};
+use crate::kernels::{total, vectorized};
+
+/// Rows whose terms are held at once.
+const BLOCK: usize = 128;
+
+/// What one row contributes.
+pub(super) struct Row {
+    /// Half the deviance: the loss above that of a perfect fit.
+    pub loss: f64,
+    /// The loss's first derivative in the linear predictor.
+    pub slope: f64,
+    /// Its second derivative.
+    pub curvature: f64,
+}
+
+/// The constants and the other methods are as in `Loss`.
+pub(super) trait RowLoss: Sync {
+    const WORDS: (&str, Option<&str>);
+    const HAS_LOG_LINK: bool = false;
+    const IS_QUADRATIC: bool = false;
+
+    /// Mark it `#[inline(always)]` and keep it free of branches, so that the loops below vectorise.
+    fn row(target: f64, predictor: f64) -> Row;
+
+    fn mean(predictor: f64) -> f64;
+
+    fn objection_to(_target: f64) -> Option<&'static str> {
+        None
+    }
+}
+
+impl<L: RowLoss> Loss for L {
+    fn evaluate(&self, rows: Rows, predictor: &[f64], slope: &mut [f64]) -> Totals {
+        let (height, mut totals) = (rows.weights.len().max(1), Totals::default());
+        let (mut losses, mut pearsons) = ([0.0; BLOCK], [0.0; BLOCK]);
+        for ((target, predictor), slope) in
+            rows.target.chunks(height).zip(predictor.chunks(height)).zip(slope.chunks_mut(height))
+        {
+            for (first, slope) in (0..).step_by(BLOCK).zip(slope.chunks_mut(BLOCK)) {
+                let (count, inputs) =
+                    (slope.len(), target[first..].iter().zip(&predictor[first..]).zip(&rows.weights[first..]));
+                let outputs = losses.iter_mut().zip(slope).zip(&mut pearsons);
+                vectorized(
+                    #[inline(always)]
+                    || {
+                        for (((&target, &predictor), &weight), ((loss, slope), pearson)) in inputs.zip(outputs) {
+                            // A row that takes no part may be extreme enough to overflow.
+                            let row = L::row(target, if weight > 0.0 { predictor } else { 0.0 });
+                            *loss = weight * row.loss;
+                            *slope = weight * row.slope;
+                            *pearson = *slope * row.slope / row.curvature;
+                        }
+                    },
+                );
+                totals.loss += total(&losses[..count]);
+                totals.pearson += total(&pearsons[..count]);
+            }
+        }
+        totals
+    }
+
+    fn curvature(&self, rows: Rows, predictor: &[f64]) -> Curvature {
+        let mut diagonal = rows.weights.repeat(predictor.len() / rows.weights.len());
+        vectorized(
+            #[inline(always)]
+            || {
+                for ((&target, &predictor), weight) in rows.target.iter().zip(predictor).zip(&mut diagonal) {
+                    *weight *= L::row(target, if *weight > 0.0 { predictor } else { 0.0 }).curvature;
+                }
+            },
+        );
+        Curvature { diagonal, coupling: Coupling::None }
+    }
+
+    fn to_means(&self, predictor: &mut [f64], _: usize) {
+        predictor.iter_mut().for_each(|value| *value = L::mean(*value));
+    }
+
+    fn words(&self) -> (&'static str, Option<&'static str>) {
+        L::WORDS
+    }
+
+    fn objection_to(&self, target: f64) -> Option<&'static str> {
+        <L as RowLoss>::objection_to(target)
+    }
+
+    fn has_log_link(&self) -> bool {
+        L::HAS_LOG_LINK
+    }
+
+    fn is_quadratic(&self) -> bool {
+        L::IS_QUADRATIC
+    }
+}

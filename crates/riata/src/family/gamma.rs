@@ -1,0 +1,25 @@
+//! Gamma regression with a log link, for positive amounts.
+
+use super::by_row::{Row, RowLoss};
+use crate::kernels::{exp_and_excess, ln};
+
+pub(super) struct Gamma;
+
+impl RowLoss for Gamma {
+    const WORDS: (&str, Option<&str>) = ("Gamma", Some("mean ratio"));
+    const HAS_LOG_LINK: bool = true;
+
+    #[inline(always)]
+    fn row(target: f64, predictor: f64) -> Row {
+        let (ratio, excess) = exp_and_excess(ln(target) - predictor);
+        Row { loss: excess, slope: 1.0 - ratio, curvature: ratio }
+    }
+
+    fn mean(predictor: f64) -> f64 {
+        predictor.exp()
+    }
+
+    fn objection_to(target: f64) -> Option<&'static str> {
+        (target <= 0.0).then_some("an amount for the family gamma must be above 0")
+    }
+}

@@ -1,0 +1,28 @@
+//! Poisson regression, for counts.
+
+use super::by_row::{Row, RowLoss};
+use crate::kernels::{exp_and_excess, ln};
+
+pub(super) struct Poisson;
+
+impl RowLoss for Poisson {
+    const WORDS: (&str, Option<&str>) = ("Poisson", Some("rate ratio"));
+    const HAS_LOG_LINK: bool = true;
+
+    #[inline(always)]
+    fn row(target: f64, predictor: f64) -> Row {
+        // Working from the mean over the target keeps the loss exact where large counts are fitted closely.
+        let unit = if target > 0.0 { target } else { 1.0 };
+        let (ratio, excess) = exp_and_excess(predictor - ln(unit));
+        let mean = unit * ratio;
+        Row { loss: if target > 0.0 { target * excess } else { mean }, slope: mean - target, curvature: mean }
+    }
+
+    fn mean(predictor: f64) -> f64 {
+        predictor.exp()
+    }
+
+    fn objection_to(target: f64) -> Option<&'static str> {
+        (target < 0.0).then_some("a count for the family poisson cannot be negative")
+    }
+}

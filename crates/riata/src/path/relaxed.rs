@@ -1,0 +1,106 @@
+//! The relaxed lasso: beside each solution, a refit to its variables with no penalty, and blends of the two.
+
+use super::exact::Exact;
+use super::{Level, Record, Solution, Standing, Trace, Tracer, Walkers};
+use crate::Result;
+use crate::sums::Study;
+use crate::workers::Workers;
+
+/// The penalised solution's shares in the blends, besides the whole of it.
+pub(crate) const BLENDS: [f64; 4] = [0.75, 0.5, 0.25, 0.0];
+
+/// A refit with more coefficients in an output than this share of the rows is mostly noise, and is not made.
+const FULLEST: f64 = 0.5;
+
+/// One member's refit at one level.
+#[derive(Clone, Debug)]
+pub(crate) struct Refit {
+    /// The measure on the held-out rows, for each of `BLENDS`.
+    validations: [f64; BLENDS.len()],
+    solution: Option<Solution>,
+    gap: f64,
+}
+
+pub(super) struct Relaxed<'a, T> {
+    penalised: T,
+    study: &'a Study<'a>,
+    refitter: Exact<'a>,
+    /// By level and member.
+    refits: Vec<Vec<Option<Refit>>>,
+    record: Record,
+    tol: f64,
+    workers: Workers<'a>,
+}
+
+impl<'a, T> Relaxed<'a, T> {
+    pub fn new(penalised: T, study: &'a Study<'a>, tol: f64, record: Record, workers: Workers<'a>) -> Result<Self> {
+        Ok(Self {
+            penalised,
+            study,
+            refitter: Exact::start(study, tol, record, workers)?,
+            refits: Vec::new(),
+            record,
+            tol,
+            workers,
+        })
+    }
+}
+
+impl<T: Tracer + Walkers> Tracer for Relaxed<'_, T> {
+    fn advance(&mut self, level: Level) -> Result<Vec<Standing>> {
+        let standings = self.penalised.advance(level)?;
+        let ((walkers, sums), study) = (self.penalised.walkers(), self.study);
+        let set_of = |member: usize| {
+            let groups = walkers[member].active_groups(study);
+            let columns: usize = groups.iter().map(|&group| study.problem.layout.groups[group].places.len()).sum();
+            (columns as f64 <= FULLEST * self.refitter.rows(member)).then_some(groups)
+        };
+        let sets: Vec<Option<Vec<usize>>> = (0..walkers.len()).map(set_of).collect();
+        self.refitter.refit(&sets.iter().map(Option::as_deref).collect::<Vec<_>>(), Exact::FAINT_RIDGE, self.tol)?;
+        let (refitted, refitted_sums) = self.refitter.walkers();
+        let record = self.record;
+        let refit = |(member, set): (usize, &Option<Vec<usize>>)| {
+            let score = |share: f64| {
+                let states = sums.state(member).iter().zip(refitted_sums.state(member));
+                sums.score(
+                    member,
+                    study.measure,
+                    &states.map(|(own, refit)| share * own + (1.0 - share) * refit).collect::<Vec<_>>(),
+                )
+            };
+            Ok(set.as_ref().map(|_| Refit {
+                validations: BLENDS.map(|share| study.plan.members[member].held.map_or(f64::NAN, |_| score(share))),
+                solution: record.keeps(member).then(|| refitted[member].solution(study)),
+                gap: refitted[member].gap,
+            }))
+        };
+        self.refits.push(self.workers.map(sets.iter().enumerate(), refit)?);
+        Ok(standings)
+    }
+
+    fn finish(&mut self) -> Result<Vec<Trace>> {
+        let mut traces = self.penalised.finish()?;
+        for level in self.refits.drain(..) {
+            traces.iter_mut().zip(level).for_each(|(trace, refit)| trace.refits.push(refit));
+        }
+        Ok(traces)
+    }
+}
+
+impl Trace {
+    /// The walk with each point replaced by one of its `BLENDS`, where it has a refit.
+    pub fn blended(&self, blend: usize) -> Self {
+        let mut trace = Self { refits: Vec::new(), ..self.clone() };
+        for (visit, refit) in
+            trace.visits.iter_mut().zip(&self.refits).filter_map(|(visit, refit)| Some((visit, refit.as_ref()?)))
+        {
+            (visit.standing.validation, visit.gap) = (refit.validations[blend], visit.gap.max(refit.gap));
+            visit.solution = visit
+                .solution
+                .as_ref()
+                .zip(refit.solution.as_ref())
+                .map(|(own, refit)| own.blend(BLENDS[blend], refit));
+        }
+        trace
+    }
+}

@@ -1,0 +1,124 @@
+//! From the user's target to the family, and to the numbers that its loss sees.
+
+use crate::error::require;
+use crate::family::{Outcome, RiskSets};
+use crate::{Classes, Data, Family, Label, Options, Result, Target, Ties, list_some};
+
+/// Something's name, and which rows have it.
+type Need<'a> = (String, Box<dyn Fn(usize) -> bool + 'a>);
+
+/// How a target is read. A model keeps it, to read new targets in the same way.
+#[derive(Clone)]
+pub(crate) struct Response {
+    pub family: Family,
+    pub classes: Option<Classes>,
+    /// The classes or the targets, where there are several outputs.
+    pub outputs: Vec<Label>,
+    /// For survival: the value of `event` that is one, and how ties are treated.
+    pub survival: Option<(Label, Ties)>,
+}
+
+impl Response {
+    pub fn infer(data: &Data, rows: &[usize], weights: &[f64], options: &Options) -> Result<Self> {
+        let (name, positive) = (&data.source.target, options.positive.as_ref());
+        let family = options.family.unwrap_or_else(|| {
+            if data.event.is_some() { Family::Cox } else { data.target.usual_family(rows, weights) }
+        });
+        let for_some = [
+            ("event", data.event.is_some(), family == Family::Cox),
+            ("strata", data.strata.is_some(), family == Family::Cox),
+            ("ties", options.ties.is_some(), family == Family::Cox),
+            ("exposure", data.source.is_exposure, family.loss().has_log_link()),
+            ("by_class", options.by_class.is_some(), family == Family::Multinomial),
+            ("positive", positive.is_some(), matches!(family, Family::Binomial | Family::Cox)),
+            ("leaving out the intercept", options.intercept == Some(false), family != Family::Cox),
+            ("more than one target", matches!(data.target, Target::Several(_)), family == Family::Gaussian),
+        ];
+        for (option, is_given, has_meaning) in for_some {
+            require!(
+                !is_given || has_meaning,
+                Options,
+                "{option} has no meaning here, as '{name}' is fitted by the family {family}"
+            );
+        }
+        let mut response = Self { family, classes: None, outputs: Vec::new(), survival: None };
+        match (family, &data.target) {
+            (Family::Binomial, target) => response.classes = Some(target.two_classes(name, rows, weights, positive)?),
+            (Family::Multinomial, target) => response.outputs = target.all_classes(name, rows, weights)?,
+            (Family::Cox, _) => {
+                let absent = || {
+                    crate::Error::options(format!(
+                        "the family cox needs event, which says whether each '{name}' ended in one or was censored"
+                    ))
+                };
+                let event =
+                    data.event.as_ref().ok_or_else(absent)?.event_value(data.event_name(), rows, weights, positive)?;
+                response.survival = Some((event, options.ties.unwrap_or(Ties::Efron)));
+            }
+            (_, Target::Several(targets)) if targets.len() > 1 => {
+                response.outputs = targets.iter().map(|(name, _)| name.as_str().into()).collect()
+            }
+            _ => {}
+        }
+        Ok(response)
+    }
+
+    /// Rows of zero weight may hold anything, and get a harmless value.
+    pub fn encode(&self, data: &Data, weights: &[f64]) -> Result<Outcome> {
+        let (name, family, outputs) = (&data.source.target, self.family, self.outputs.len().max(1));
+        let (mut values, mut risk_sets) = (Vec::new(), None);
+        if let Some(classes) = &self.classes {
+            values = data
+                .target
+                .codes(name, weights, &[classes.negative.clone(), classes.positive.clone()])?
+                .into_iter()
+                .map(|code| code as f64)
+                .collect();
+        } else if family == Family::Multinomial {
+            let codes = data.target.codes(name, weights, &self.outputs)?;
+            (0..outputs).for_each(|class| values.extend(codes.iter().map(|&code| f64::from(code == class))));
+        } else {
+            values = data.target.numbers(name, weights, family)?;
+            let wanted: Vec<String> = self.outputs.iter().map(ToString::to_string).collect();
+            require!(
+                values.len() == outputs * weights.len(),
+                Data,
+                "the model needs {outputs} target(s): {}",
+                list_some(&wanted, 5)
+            );
+        }
+        if let Some((event, ties)) = &self.survival {
+            let events = data
+                .event
+                .as_ref()
+                .ok_or_else(|| crate::Error::data("a survival model is scored on times with their events"))?;
+            let times = std::mem::replace(&mut values, events.events(data.event_name(), weights, event)?);
+            let strata = data.strata.as_ref().map_or_else(|| vec![0; times.len()], crate::number_labels);
+            risk_sets = Some(RiskSets::new(times, strata, *ties));
+        }
+        Ok(Outcome { family, outputs, values, risk_sets })
+    }
+
+    /// What every set of training rows must have some of, or the fit has no solution.
+    pub fn needs<'a>(&self, outcome: &'a Outcome, data: &Data) -> Vec<Need<'a>> {
+        let (values, height) = (&outcome.values, outcome.height());
+        let having = |output: usize, is_there: bool| {
+            Box::new(move |row: usize| (values[output * height + row] > 0.0) == is_there) as Box<_>
+        };
+        match (self.family, &self.classes) {
+            (_, Some(classes)) => vec![
+                (format!("the class '{}'", classes.negative), having(0, false)),
+                (format!("the class '{}'", classes.positive), having(0, true)),
+            ],
+            (Family::Multinomial, _) => self
+                .outputs
+                .iter()
+                .enumerate()
+                .map(|(output, class)| (format!("the class '{class}'"), having(output, true)))
+                .collect(),
+            (Family::Poisson, _) => vec![(format!("a count above 0 in '{}'", data.source.target), having(0, true))],
+            (Family::Cox, _) => vec![(format!("an event in '{}'", data.event_name()), having(0, true))],
+            _ => Vec::new(),
+        }
+    }
+}

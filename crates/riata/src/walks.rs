@@ -1,0 +1,82 @@
+//! All the walks down a path that a job's options ask for.
+
+use crate::error::require;
+use crate::job::Job;
+use crate::path::{BLENDS, Grid, Record, Route, Trace, Visit, trace};
+use crate::split::Plan;
+use crate::sums::Study;
+use crate::workers::Workers;
+use crate::{Method, Penalty, Result, stages};
+
+/// Every member's trace, for one mix and one blend.
+pub(crate) struct Walk {
+    pub l1_ratio: f64,
+    pub blend: Option<f64>,
+    pub traces: Vec<Trace>,
+}
+
+pub(crate) fn study<'a>(job: &'a Job, plan: &'a Plan, workers: Workers) -> Result<Study<'a>> {
+    let mut study = Study::new(&job.problem, plan, job.settings.measure, workers)?;
+    if job.settings.penalty == Penalty::Adaptive {
+        stages::adapt(&mut study, workers.part(0, usize::MAX))?;
+    }
+    Ok(study)
+}
+
+/// Ends the traces before the first model with too many variables.
+fn limit(job: &Job, traces: &mut [Trace]) -> Result<()> {
+    let (schema, most) = (job.schema(), job.settings.most_variables);
+    let is_small = |visit: &Visit| {
+        let columns = visit.solution.as_ref().map(|solution| solution.used_columns()).unwrap_or_default();
+        columns.chunk_by(|&a, &b| b < schema.predictor_of(a).columns.end).count() <= most
+    };
+    let shown = usize::from(job.settings.method == Method::StandardNeural);
+    let count = traces[shown].visits.iter().take_while(|visit| is_small(visit)).count();
+    require!(
+        count > 0,
+        Options,
+        "every model on the path has more than max_features, {most}; unpenalised variables count too"
+    );
+    for trace in traces {
+        trace.visits.truncate(count);
+        trace.between.retain(is_small);
+    }
+    Ok(())
+}
+
+pub(crate) fn trace_all(job: &Job, study: &Study, workers: Workers) -> Result<Vec<Walk>> {
+    let (settings, mut walks) = (&job.settings, Vec::new());
+    // A censored row says far less than an event.
+    let mut telling = study.plan.training_rows(0);
+    telling.retain(|&row| job.outcome.risk_sets.is_none() || job.outcome.values[row] > 0.0);
+    let tall = job.problem.effective_rows(&telling) > job.names.len() as f64;
+    let record = match settings.method {
+        Method::StandardNeural => Record::Folds,
+        method if method.votes() || settings.keep_folds => Record::All,
+        _ => Record::First,
+    };
+    for (index, &l1_ratio) in settings.l1_ratios.iter().enumerate() {
+        let spent = settings
+            .budget
+            .map(|budget| stages::level_for(study, budget, settings, workers.part(0, usize::MAX)))
+            .transpose()?;
+        let (grid, l1_ratio) = spent
+            .map_or_else(|| settings.grid(l1_ratio, tall), |(level, l1_ratio)| (Grid::Given(vec![level]), l1_ratio));
+        let (relaxes, most_variables) = (settings.relaxes, settings.most_variables);
+        let route =
+            Route { grid: &grid, tol: settings.tol, record, trainer: settings.trainer, relaxes, most_variables };
+        let mut traces = trace(study, route, workers.part(index, settings.l1_ratios.len()))?;
+        if most_variables < usize::MAX {
+            limit(job, &mut traces)?;
+        }
+        let blended = |(blend, share): (usize, f64)| Walk {
+            l1_ratio,
+            blend: Some(share),
+            traces: traces.iter().map(|trace| trace.blended(blend)).collect(),
+        };
+        let blends: Vec<Walk> = BLENDS.into_iter().enumerate().filter(|_| relaxes).map(blended).collect();
+        walks.push(Walk { l1_ratio, blend: relaxes.then_some(1.0), traces });
+        walks.extend(blends);
+    }
+    Ok(walks)
+}
