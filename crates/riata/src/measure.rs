@@ -74,10 +74,7 @@ impl Measure {
     pub(crate) fn of(self, sample: &Sample, predictor: &[f64]) -> f64 {
         let (outcome, weights) = (&sample.outcome, &sample.weights);
         match self {
-            Self::Deviance => {
-                2.0 * outcome.family.loss().evaluate(sample.rows(), predictor, &mut predictor.to_vec()).loss
-                    / total(weights)
-            }
+            Self::Deviance => 2.0 * outcome.family.loss().value(sample.rows(), predictor) / total(weights),
             Self::Mse | Self::Mae | Self::Error => dot(weights, &self.by_row(sample, predictor)) / total(weights),
             Self::Auc => area_under_curve(&outcome.values, weights, predictor),
             Self::Concordance => outcome

@@ -44,9 +44,9 @@ impl Pass {
         let sets = risk_sets.expect("a Cox outcome has risk sets");
         let (mut order, mut moments) = (Vec::with_capacity(predictor.len()), Vec::with_capacity(predictor.len()));
         let (mut risks, mut own) = (Vec::with_capacity(predictor.len()), 0.0);
-        for stratum in sets.by_stratum() {
+        for (_, times) in sets.by_stratum() {
             let (mut level, mut carry) = (f64::NEG_INFINITY, 0.0);
-            for tied in sets.by_time(stratum) {
+            for tied in times {
                 let (start, mut weight, mut count) = (order.len(), 0.0, 0);
                 for &row in tied.iter().filter(|&&row| weights[row] > 0.0) {
                     order.push(row);
@@ -155,6 +155,10 @@ impl Loss for Cox {
         pass.spread(|_, moment| moment.hazards, |row, expected| slope[row] += expected);
         // There is no Pearson statistic. With squared error's, the gap is a measure of stationarity and no bound.
         Totals { loss: pass.loss, pearson: 2.0 * pass.loss.abs() }
+    }
+
+    fn value(&self, rows: Rows, predictor: &[f64]) -> f64 {
+        Pass::new(rows, predictor).loss
     }
 
     fn curvature(&self, rows: Rows, predictor: &[f64]) -> Curvature {

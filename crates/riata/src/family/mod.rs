@@ -133,6 +133,11 @@ pub(crate) trait Loss: Sync {
     /// Writes the weighted first derivatives to `slope`.
     fn evaluate(&self, rows: Rows, predictor: &[f64], slope: &mut [f64]) -> Totals;
 
+    /// The loss alone.
+    fn value(&self, rows: Rows, predictor: &[f64]) -> f64 {
+        self.evaluate(rows, predictor, &mut predictor.to_vec()).loss
+    }
+
     fn curvature(&self, rows: Rows, predictor: &[f64]) -> Curvature;
 
     /// Turns linear predictors into expected targets.

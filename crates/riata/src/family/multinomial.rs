@@ -1,83 +1,114 @@
 //! Multinomial regression. Each class is an output, whose target is 1 in its own rows.
 
+use std::ops::Range;
+
 use super::{Coupling, Curvature, Loss, Rows, Totals};
 use crate::kernels::{dot, exp_of_negative, ln, ln_one_plus, vectorized};
 
 pub(super) struct Multinomial;
 
-/// Writes the probabilities, and returns each row's log of the sum of the exponentials.
+/// Rows whose terms are held at once.
+const BLOCK: usize = 128;
+
+type Block = [f64; BLOCK];
+
+/// Writes the probabilities of some rows, and returns each one's log of the sum of the exponentials.
 #[inline(always)]
-fn soften(predictor: &[f64], height: usize, probabilities: &mut [f64]) -> Vec<f64> {
-    let (mut highest, mut sums) = (predictor[..height].to_vec(), vec![0.0; height]);
+fn soften(predictor: &[f64], height: usize, rows: Range<usize>, probabilities: &mut [f64]) -> Block {
+    let (mut highest, mut sums) = ([f64::MIN; BLOCK], [0.0; BLOCK]);
     for class in predictor.chunks(height) {
-        highest
-            .iter_mut()
-            .zip(class)
-            .for_each(|(highest, &value)| *highest = if value > *highest { value } else { *highest });
-    }
-    for (class, out) in predictor.chunks(height).zip(probabilities.chunks_mut(height)) {
-        for (((out, value), highest), sum) in out.iter_mut().zip(class).zip(&highest).zip(&mut sums) {
-            *out = exp_of_negative(highest - value);
-            *sum += *out;
+        for (highest, &value) in highest.iter_mut().zip(&class[rows.clone()]) {
+            *highest = if value > *highest { value } else { *highest };
         }
     }
-    for (highest, sum) in highest.iter_mut().zip(&mut sums) {
-        (*highest, *sum) = (*highest + ln(*sum), sum.recip());
+    for (class, out) in predictor.chunks(height).zip(probabilities.chunks_mut(height)) {
+        let (class, out) = (&class[rows.clone()], &mut out[rows.clone()]);
+        for row in 0..rows.len().min(BLOCK) {
+            out[row] = exp_of_negative(highest[row] - class[row]);
+            sums[row] += out[row];
+        }
+    }
+    for row in 0..rows.len().min(BLOCK) {
+        (highest[row], sums[row]) = (highest[row] + ln(sums[row]), sums[row].recip());
     }
     for class in probabilities.chunks_mut(height) {
-        class.iter_mut().zip(&sums).for_each(|(probability, share)| *probability *= share);
+        for (probability, share) in class[rows.clone()].iter_mut().zip(&sums) {
+            *probability *= share;
+        }
     }
     highest
 }
 
+fn blocks(height: usize) -> impl Iterator<Item = Range<usize>> {
+    (0..height).step_by(BLOCK).map(move |first| first..height.min(first + BLOCK))
+}
+
+#[inline(always)]
+fn evaluate_block(
+    Rows { target, weights, .. }: Rows,
+    predictor: &[f64],
+    rows: Range<usize>,
+    slope: &mut [f64],
+) -> Totals {
+    let (height, count, weights) = (weights.len(), rows.len().min(BLOCK), &weights[rows.clone()]);
+    let (mut losses, mut own, mut others) =
+        (soften(predictor, height, rows.clone(), slope), [0.0; BLOCK], [0.0; BLOCK]);
+    for first in (rows.start..slope.len()).step_by(height) {
+        let [target, predictor, probability] = [target, predictor, slope].map(|values| &values[first..][..count]);
+        for row in 0..count {
+            losses[row] -= target[row] * predictor[row];
+            own[row] += target[row] * probability[row];
+            others[row] += (1.0 - target[row]) * probability[row];
+        }
+    }
+    // Working from the other classes' probabilities keeps a confident fit's tiny terms exact.
+    for first in (rows.start..slope.len()).step_by(height) {
+        let (target, slope, weights) = (&target[first..][..count], &mut slope[first..][..count], &weights[..count]);
+        for row in 0..count {
+            slope[row] = weights[row] * ((1.0 - target[row]) * slope[row] - target[row] * others[row]);
+        }
+    }
+    for row in 0..count {
+        own[row] = others[row] / (own[row] + 1e-290);
+        let exact = ln_one_plus(own[row]);
+        losses[row] = if own[row] < 1.0 { exact } else { losses[row] };
+    }
+    Totals { loss: dot(weights, &losses[..count]), pearson: dot(weights, &own[..count]) }
+}
+
 impl Loss for Multinomial {
     fn evaluate(&self, rows: Rows, predictor: &[f64], slope: &mut [f64]) -> Totals {
-        let height = rows.weights.len();
-        vectorized(
-            #[inline(always)]
-            || {
-                let (mut losses, mut own, mut others) =
-                    (soften(predictor, height, slope), vec![0.0; height], vec![0.0; height]);
-                for ((probabilities, target), predictor) in
-                    slope.chunks(height).zip(rows.target.chunks(height)).zip(predictor.chunks(height))
-                {
-                    for row in 0..height {
-                        losses[row] -= target[row] * predictor[row];
-                        own[row] += target[row] * probabilities[row];
-                        others[row] += (1.0 - target[row]) * probabilities[row];
-                    }
-                }
-                // Working from the other classes' probabilities keeps a confident fit's tiny terms exact.
-                for (slope, target) in slope.chunks_mut(height).zip(rows.target.chunks(height)) {
-                    for row in 0..height {
-                        slope[row] = rows.weights[row] * if target[row] > 0.0 { -others[row] } else { slope[row] };
-                    }
-                }
-                for ((own, others), loss) in own.iter_mut().zip(others).zip(&mut losses) {
-                    *own = others / (*own + 1e-290);
-                    *loss = if *own < 1.0 { ln_one_plus(*own) } else { *loss };
-                }
-                Totals { loss: dot(rows.weights, &losses), pearson: dot(rows.weights, &own) }
-            },
-        )
+        let mut totals = Totals::default();
+        for block in blocks(rows.weights.len()) {
+            let own = vectorized(
+                #[inline(always)]
+                || evaluate_block(rows, predictor, block, slope),
+            );
+            totals = Totals { loss: totals.loss + own.loss, pearson: totals.pearson + own.pearson };
+        }
+        totals
     }
 
     fn curvature(&self, rows: Rows, predictor: &[f64]) -> Curvature {
         let mut probabilities = predictor.to_vec();
         self.to_means(&mut probabilities, predictor.len() / rows.weights.len());
         let times = |factors: &[f64]| {
-            probabilities.iter().zip(factors.iter().cycle()).map(|(probability, factor)| probability * factor).collect()
+            let mut products = probabilities.clone();
+            products
+                .chunks_mut(factors.len())
+                .for_each(|class| class.iter_mut().zip(factors).for_each(|(own, factor)| *own *= factor));
+            products
         };
         let roots: Vec<f64> = rows.weights.iter().map(|weight| weight.sqrt()).collect();
         Curvature { diagonal: times(rows.weights), coupling: Coupling::Outputs(times(&roots)) }
     }
 
     fn to_means(&self, predictor: &mut [f64], outputs: usize) {
-        if !predictor.is_empty() {
-            let given = predictor.to_vec();
+        let (given, height) = (predictor.to_vec(), predictor.len() / outputs);
+        for block in blocks(height) {
             vectorized(
                 #[inline(always)]
-                || soften(&given, given.len() / outputs, predictor),
+                || soften(&given, height, block, predictor),
             );
         }
     }

@@ -21,13 +21,27 @@ pub(crate) struct RiskSets {
     pub ties: Ties,
     /// The rows, by stratum and then from the latest time back.
     pub order: Vec<usize>,
+    /// For each stratum, where in that order each time begins, and then where the last ends.
+    edges: Vec<Vec<usize>>,
 }
 
 impl RiskSets {
     pub fn new(times: Vec<f64>, strata: Vec<usize>, ties: Ties) -> Self {
         let mut order: Vec<usize> = (0..times.len()).collect();
         order.sort_by(|&a, &b| strata[a].cmp(&strata[b]).then(times[b].total_cmp(&times[a])));
-        Self { times, strata, ties, order }
+        let mut end = 0;
+        let edges = |stratum: &[usize]| {
+            let lengths = stratum.chunk_by(|&a, &b| times[a] == times[b]).map(<[usize]>::len);
+            [0].into_iter()
+                .chain(lengths)
+                .map(|length| {
+                    end += length;
+                    end
+                })
+                .collect()
+        };
+        let edges = order.chunk_by(|&a, &b| strata[a] == strata[b]).map(edges).collect();
+        Self { times, strata, ties, order, edges }
     }
 
     pub fn among(&self, rows: &[usize]) -> Self {
@@ -38,14 +52,11 @@ impl RiskSets {
         )
     }
 
-    /// Each stratum's rows, in that order.
-    pub fn by_stratum(&self) -> impl Iterator<Item = &[usize]> {
-        self.order.chunk_by(|&a, &b| self.strata[a] == self.strata[b])
-    }
-
-    /// A stratum's rows that share each time, from the latest back.
-    pub fn by_time<'a>(&self, stratum: &'a [usize]) -> impl Iterator<Item = &'a [usize]> {
-        stratum.chunk_by(|&a, &b| self.times[a] == self.times[b])
+    /// Each stratum's rows in that order, and the runs of them that share a time.
+    pub fn by_stratum(&self) -> impl Iterator<Item = (&[usize], impl Iterator<Item = &[usize]>)> {
+        self.edges.iter().map(|edges| {
+            (&self.order[edges[0]..edges[edges.len() - 1]], edges.windows(2).map(|run| &self.order[run[0]..run[1]]))
+        })
     }
 
     /// Harrell's index: the weighted share of pairs, in one stratum, whose earlier event has the higher predictor.
@@ -53,7 +64,7 @@ impl RiskSets {
     /// A row that is censored at an event's time outlasts it. It is NaN with no pair to compare.
     pub fn concordance(&self, events: &[f64], weights: &[f64], predictor: &[f64]) -> f64 {
         let (mut right, mut pairs) = (0.0, 0.0);
-        for stratum in self.by_stratum() {
+        for (stratum, times) in self.by_stratum() {
             let mut sorted: Vec<f64> = stratum.iter().map(|&row| predictor[row]).collect();
             sorted.sort_by(f64::total_cmp);
             let ranks = |row: usize| {
@@ -61,7 +72,7 @@ impl RiskSets {
                     ..sorted.partition_point(|&other| other <= predictor[row])
             };
             let mut later = RankSums(vec![0.0; sorted.len() + 1]);
-            for tied in self.by_time(stratum) {
+            for tied in times {
                 let having = |event: f64| tied.iter().copied().filter(move |&row| events[row] == event);
                 having(0.0).for_each(|row| later.add(ranks(row).start, weights[row]));
                 for row in having(1.0) {

@@ -11,13 +11,7 @@ pub(crate) fn exp_of_negative(x: f64) -> f64 {
 /// `exp(x)`, and `exp(x) - 1 - x` with no cancellation near 0. The first stops changing at 300 from 0.
 #[inline(always)]
 pub(crate) fn exp_and_excess(x: f64) -> (f64, f64) {
-    let (exp, near_zero) = exp_parts(if x > 300.0 {
-        300.0
-    } else if x < -300.0 {
-        -300.0
-    } else {
-        x
-    });
+    let (exp, near_zero) = exp_parts(x.clamp(-300.0, 300.0));
     (exp, if x.abs() < 0.3 { near_zero } else { (exp - 1.0 - x).abs() })
 }
 

@@ -45,7 +45,7 @@ impl Model {
         let Some(sets) = &outcome.risk_sets else { return Ok(()) };
         let held = self.held_out(data, outcome, rows)?;
         let (hazards, mut baselines) = (cumulative_hazards(held.sample.rows(), &held.model), Vec::new());
-        for stratum in sets.among(rows).by_stratum() {
+        for (stratum, _) in sets.among(rows).by_stratum() {
             let (latest, number) = (rows[stratum[0]], sets.strata[rows[stratum[0]]]);
             let own = &hazards[hazards.partition_point(|hazard| hazard.0 < number)
                 ..hazards.partition_point(|hazard| hazard.0 <= number)];

@@ -167,6 +167,16 @@ impl WorkingSet {
                 || scores.iter_mut().zip(&self.reach).map(scored).fold(0, u64::max),
             ));
         }
+        if problem.block_count() == problem.layout.width() && !self.bounded && !problem.by_output {
+            let (first, others) = scores.split_at_mut(problem.block_count());
+            first.iter_mut().for_each(|score| *score *= *score);
+            others
+                .chunks(first.len())
+                .for_each(|output| first.iter_mut().zip(output).for_each(|(sum, score)| *sum += score * score));
+            first.iter_mut().zip(&self.reach).for_each(|(score, reach)| *score = score.sqrt() * reach);
+            scores.truncate(problem.block_count());
+            return largest_magnitude(scores);
+        }
         for block in 0..problem.block_count() {
             let is_open = |&slot: &usize| {
                 let (_, place) = problem.locate(slot);

@@ -19,6 +19,7 @@ pub(super) struct Fitted {
     pub predictor: Vec<f64>,
     /// The weighted derivative of the loss, which is zero on rows that don't train.
     pub slope: Vec<f64>,
+    pub loss: f64,
 }
 
 /// One output of one member.
@@ -228,7 +229,7 @@ pub(super) fn evaluate(
     let (mut pass, mut joint) = (Pass::Whole, Vec::new());
     if !problem.outcome.is_simple() {
         run(Pass::Predictors, reader, (&teams, &lanes), &mut fitted, workers)?;
-        joint = workers.map(fitted.iter_mut().zip(&*queries), |(Fitted { predictor, slope }, query)| {
+        joint = workers.map(fitted.iter_mut().zip(&*queries), |(Fitted { predictor, slope, .. }, query)| {
             Ok(problem.loss().evaluate(problem.outcome.with(&reader.weights(query.member)), predictor, slope))
         })?;
         pass = Pass::Gradients;
@@ -248,7 +249,7 @@ pub(super) fn evaluate(
         own.clear();
         own.extend(results.by_ref().take(problem.outputs()));
         let totals = joint.get(index).copied().unwrap_or(Totals { loss: own[0].1[0], pearson: own[0].1[1] });
-        (point.loss, point.pearson) = (totals.loss, totals.pearson);
+        (point.loss, point.pearson, fitted[index].loss) = (totals.loss, totals.pearson, totals.loss);
         point.gradient.clear();
         point.gradient.extend(slots.iter().map(|&slot| {
             let (output, place) = problem.locate(slot);

@@ -14,6 +14,7 @@ mod scaling;
 mod shared;
 mod sketch;
 mod store;
+mod summarized;
 mod summary;
 mod tile;
 
@@ -196,7 +197,7 @@ impl<'a> Study<'a> {
     /// Fresh state for one walk.
     pub fn sums(&self) -> Box<dyn Sums + '_> {
         match &self.summaries {
-            Some(summaries) => Box::new(summary::Summarized::new(summaries)),
+            Some(summaries) => Box::new(summarized::Summarized::new(self.problem, summaries)),
             None => Box::new(rows::RowWise::new(self.problem, self.plan, &self.scalings)),
         }
     }

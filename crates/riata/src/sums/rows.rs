@@ -46,7 +46,7 @@ impl<'a> RowWise<'a> {
             may_share: Shared::is_possible(&reader),
             shared: vec![None; members.len()],
             reader,
-            fitted: members.clone().map(|_| Fitted { predictor: blank(), slope: blank() }).collect(),
+            fitted: members.clone().map(|_| Fitted { predictor: blank(), slope: blank(), loss: 0.0 }).collect(),
             curvatures: members.clone().map(|_| Curvature::default()).collect(),
             rounded: Rounded::default(),
             sketch: None,
@@ -147,10 +147,8 @@ impl Sums for RowWise<'_> {
         }
         // A fold's own risk sets are small and noisy, so it is scored by what its rows add to the training rows'.
         let (mut weights, scale) = (self.reader.weights(member), self.reader.scalings[member].weight);
-        let loss = |weights: &[f64]| {
-            problem.loss().evaluate(problem.outcome.with(weights), predictor, &mut predictor.to_vec()).loss
-        };
-        let without = loss(&weights);
+        let loss = |weights: &[f64]| problem.loss().value(problem.outcome.with(weights), predictor);
+        let without = if predictor == self.state(member) { self.fitted[member].loss } else { loss(&weights) };
         rows.iter().for_each(|&row| weights[row] = problem.weights[row] / scale);
         2.0 * (loss(&weights) - without) * scale / total(&sample.weights)
     }
@@ -248,7 +246,8 @@ impl Rooted for RowWise<'_> {
                 hessian_column: 6.0 * stored + 100.0 * count,
             };
         }
-        let share = if self.shared[member].is_some() { 0.25 } else { 1.0 };
+        // Sweeps down long columns wait for memory, while a matrix product does not.
+        let share = if self.shared[member].is_some() || height > 16.0 * count { 0.25 } else { 1.0 };
         Costs { rows: height, sweep: (2.0 * height + 400.0) * count, hessian_column: share * height * count }
     }
 

@@ -33,11 +33,13 @@ impl Budget {
     pub fn review(&mut self, set: &WorkingSet, strength: Strength, is_quadratic: bool, costs: Costs, is_new: bool) {
         let known = std::mem::replace(&mut self.size, set.slots.len());
         let size = self.size as f64;
-        // These leave the factor stale: a group at every step, a curved loss or a ridge part at every few.
-        let handicaps = [(!set.penalty.groups.is_empty(), 8.0), (!is_quadratic, 3.0), (strength.l2 > 0.0, 1.3)];
-        let handicap: f64 = handicaps.iter().filter(|(applies, _)| *applies).map(|(_, factor)| factor).product();
+        // A group leaves the factor stale at every step, and a ridge part at every few.
+        let handicap =
+            if set.penalty.groups.is_empty() { 1.0 } else { 8.0 } * if strength.l2 > 0.0 { 1.3 } else { 1.0 };
+        // A curved loss does so to the Hessian too.
+        let renewals = if is_quadratic { 1.0 } else { 3.0 };
         // A column that joins is read against the others and the factor. On a usual grid, one in thirty does.
-        let per_column = handicap * (costs.hessian_column + 2.0 * size * size) / costs.sweep;
+        let per_column = renewals * (costs.hessian_column + handicap * 2.0 * size * size) / costs.sweep;
         let allowance = per_column * (size / 30.0).max(0.25 * (size - known as f64));
         if is_new {
             self.debt = (self.debt - std::mem::take(&mut self.allowance)).max(0.0);

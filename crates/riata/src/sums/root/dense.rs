@@ -14,19 +14,21 @@ use crate::sums::reader::Reader;
 /// Consecutive rows, aligned for the widest loads.
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C, align(64))]
-struct Line([f32; 32]);
+pub(super) struct Line(pub [f32; ROWS]);
 
-const ZEROS: Line = Line([0.0; 32]);
+pub(super) const ROWS: usize = 32;
+
+pub(super) const ZEROS: Line = Line([0.0; 32]);
 
 /// A line of a column: its first half in the high bits, and its second in the low bits.
 #[derive(Clone, Copy)]
 #[repr(align(64))]
-struct Pairs([i32; 16]);
+pub(super) struct Pairs([i32; 16]);
 
 impl Pairs {
     /// The low bits leak into the high ones, by no more than the rounding did.
     #[inline(always)]
-    fn widen(&self) -> Line {
+    pub fn widen(&self) -> Line {
         let mut line = ZEROS;
         for lane in 0..16 {
             (line.0[lane], line.0[lane + 16]) = (self.0[lane] as f32, (self.0[lane] << 16) as f32);
@@ -58,6 +60,13 @@ fn round(reader: &Reader, place: usize) -> RoundedColumn {
 }
 
 impl Rounded {
+    /// A member's standardised column is the scale times the widened pairs, less the centre. Returns those three.
+    pub(super) fn standardized(&self, reader: &Reader, scaling: &Scaling, place: usize) -> (&[Pairs], f64, f64) {
+        let slots = self.0.get_or_init(|| (0..reader.problem.layout.width()).map(|_| OnceLock::new()).collect());
+        let (column, inverse) = (slots[place].get_or_init(|| round(reader, place)), scaling.inverse[place]);
+        (&column.pairs, column.unit * inverse, (scaling.centre[place] - reader.scalings[0].centre[place]) * inverse)
+    }
+
     pub(super) fn weighted(
         &self,
         reader: &Reader,
@@ -65,27 +74,23 @@ impl Rounded {
         places: &[usize],
         curvature: &[f64],
     ) -> (Weighted<'_>, Vec<View>) {
-        let slots = self.0.get_or_init(|| (0..reader.problem.layout.width()).map(|_| OnceLock::new()).collect());
         let image = vec![ZEROS; curvature.len().div_ceil(32)];
         let mut weights = image.clone();
         bytemuck::cast_slice_mut(&mut weights).iter_mut().zip(curvature).for_each(|(out, &value)| *out = value as f32);
-        let rounded: Vec<&RoundedColumn> =
-            places.iter().map(|&place| slots[place].get_or_init(|| round(reader, place))).collect();
-        let weighted = Weighted { columns: rounded.iter().map(|column| &column.pairs[..]).collect(), weights, image };
-        let view = |(index, &place): (usize, &usize)| {
-            let (inverse, origin) = (scaling.inverse[place], reader.scalings[0].centre[place]);
-            let (scale, centre) = (rounded[index].unit * inverse, (scaling.centre[place] - origin) * inverse);
+        let rounded: Vec<_> = places.iter().map(|&place| self.standardized(reader, scaling, place)).collect();
+        let weighted = Weighted { columns: rounded.iter().map(|column| column.0).collect(), weights, image };
+        let view = |(index, (_, scale, centre))| {
             let [sum, square] = Arch::new().dispatch(Moments(&weighted, index));
             View { scale, centre, sum: sum * scale, square: square * scale * scale }
         };
-        let views = places.iter().enumerate().map(view).collect();
+        let views = rounded.into_iter().enumerate().map(view).collect();
         (weighted, views)
     }
 }
 
 /// Adds the products of two lines, row by row, to a third.
 #[inline(always)]
-fn multiply_add<S: Simd>(simd: S, left: &Line, right: &Line, sum: &mut Line) {
+pub(super) fn multiply_add<S: Simd>(simd: S, left: &Line, right: &Line, sum: &mut Line) {
     let (left, right) = (S::as_simd_f32s(&left.0).0, S::as_simd_f32s(&right.0).0);
     for (index, sum) in S::as_mut_simd_f32s(&mut sum.0).0.iter_mut().enumerate() {
         *sum = simd.mul_add_e_f32s(left[index], right[index], *sum);
@@ -93,7 +98,7 @@ fn multiply_add<S: Simd>(simd: S, left: &Line, right: &Line, sum: &mut Line) {
 }
 
 #[inline(always)]
-fn total<S: Simd>(simd: S, line: &Line) -> f64 {
+pub(super) fn total<S: Simd>(simd: S, line: &Line) -> f64 {
     let registers = S::as_simd_f32s(&line.0).0;
     let mut sum = registers[0];
     for &register in &registers[1..] {

@@ -53,7 +53,7 @@ pub(crate) trait Columns {
 pub(crate) enum Packed<'a> {
     Dense(Centred<dense::Weighted<'a>>),
     Sparse(Centred<sparse::Entries>),
-    Coupled(coupled::Coupled),
+    Coupled(coupled::Coupled<'a>),
 }
 
 impl<'a> Packed<'a> {
@@ -65,7 +65,7 @@ impl<'a> Packed<'a> {
         curvature: &Curvature,
     ) -> Self {
         if reader.problem.outputs() > 1 {
-            return Self::Coupled(coupled::Coupled::new(reader, member, places, curvature));
+            return Self::Coupled(coupled::Coupled::new(reader, rounded, member, places, curvature));
         }
         let (scaling, curvature) = (&reader.scalings[member], &curvature.diagonal);
         let weight = total(curvature);
@@ -74,6 +74,14 @@ impl<'a> Packed<'a> {
         } else {
             Self::Dense(Centred::new(rounded.weighted(reader, scaling, places, curvature), weight))
         }
+    }
+}
+
+/// As `Product::carry`, for an image.
+#[inline(always)]
+fn carry(image: &mut [f32], before: &mut [f32], momentum: f64) {
+    for (now, before) in image.iter_mut().zip(before) {
+        *now += momentum as f32 * (*now - std::mem::replace(before, *now));
     }
 }
 
@@ -142,9 +150,7 @@ impl<C: Columns> Product for Centred<C> {
 
     #[inline(always)]
     fn carry(&mut self, momentum: f64) {
-        for (now, before) in self.columns.image().iter_mut().zip(&mut self.before.0) {
-            *now += momentum as f32 * (*now - std::mem::replace(before, *now));
-        }
+        carry(self.columns.image(), &mut self.before.0, momentum);
         for (now, before) in self.centring.iter_mut().zip(&mut self.before.1) {
             *now += momentum * (*now - std::mem::replace(before, *now));
         }

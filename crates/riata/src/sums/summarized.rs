@@ -1,0 +1,121 @@
+//! Sums computed from each member's cross-products.
+
+use faer::Mat;
+
+use super::summary::Summary;
+use super::{Query, Scan, Sums, noise};
+use crate::Result;
+use crate::kernels::dot;
+use crate::kernels::matrix::{mirror_upper, multiply};
+use crate::measure::Measure;
+use crate::problem::Problem;
+use crate::workers::Workers;
+
+/// A *vector* has, for each output in turn, an entry for each place and then for each target.
+pub(super) struct Summarized<'a> {
+    problem: &'a Problem<'a>,
+    summaries: &'a [Summary],
+    /// One output's entries in a vector.
+    size: usize,
+    /// Each member's last coefficients, with -1 for each output's own target.
+    points: Vec<Vec<f64>>,
+    gradients: Vec<Vec<f64>>,
+}
+
+fn product(matrix: &Mat<f64>, vector: &[f64]) -> Vec<f64> {
+    let mut product = vec![0.0; vector.len()];
+    vector
+        .chunks(matrix.nrows())
+        .zip(product.chunks_mut(matrix.nrows()))
+        .for_each(|(own, out)| multiply(matrix, own, out));
+    product
+}
+
+impl<'a> Summarized<'a> {
+    pub fn new(problem: &'a Problem<'a>, summaries: &'a [Summary]) -> Self {
+        let size = summaries[0].training.nrows();
+        let blank = vec![vec![0.0; size * problem.outputs()]; summaries.len()];
+        Self { problem, summaries, size, points: blank.clone(), gradients: blank }
+    }
+
+    fn entry(&self, slot: usize) -> usize {
+        let (output, place) = self.problem.locate(slot);
+        output * self.size + place
+    }
+
+    fn pick(&self, vector: &[f64], slots: &[usize]) -> Vec<f64> {
+        slots.iter().map(|&slot| vector[self.entry(slot)]).collect()
+    }
+}
+
+impl Sums for Summarized<'_> {
+    fn evaluate(&mut self, queries: &mut [Query<'_>], _: Workers) -> Result<()> {
+        for Query { member, slots, point } in queries {
+            let mut vector = vec![0.0; self.points[*member].len()];
+            slots.iter().zip(&point.coefficients).for_each(|(&slot, &value)| vector[self.entry(slot)] = value);
+            vector[self.problem.layout.width()..].iter_mut().step_by(self.size + 1).for_each(|target| *target = -1.0);
+            let gradient = product(&self.summaries[*member].training, &vector);
+            point.gradient = self.pick(&gradient, slots);
+            point.pearson = dot(&vector, &gradient).max(0.0);
+            point.loss = 0.5 * point.pearson;
+            (self.points[*member], self.gradients[*member]) = (vector, gradient);
+        }
+        Ok(())
+    }
+
+    fn gradient(&self, member: usize, slots: &[usize]) -> Vec<f64> {
+        self.pick(&self.gradients[member], slots)
+    }
+
+    fn gradient_without(&self, member: usize, slots: &[usize], coefficients: &[f64]) -> Vec<f64> {
+        let mut removed = vec![0.0; self.points[member].len()];
+        slots.iter().zip(coefficients).for_each(|(&slot, &value)| removed[self.entry(slot)] = value);
+        let change = product(&self.summaries[member].training, &removed);
+        slots.iter().map(|&slot| self.entry(slot)).map(|entry| self.gradients[member][entry] - change[entry]).collect()
+    }
+
+    fn scan(&mut self, scans: &mut [Scan<'_>], _: Workers) -> Result<()> {
+        for Scan { member, out, .. } in scans {
+            let outputs = out.chunks_mut(self.problem.layout.width()).zip(self.gradients[*member].chunks(self.size));
+            outputs.for_each(|(out, gradient)| out.copy_from_slice(&gradient[..out.len()]));
+        }
+        Ok(())
+    }
+
+    fn state(&self, member: usize) -> &[f64] {
+        &self.points[member]
+    }
+
+    fn score(&self, member: usize, _: Measure, state: &[f64]) -> f64 {
+        dot(state, &product(&self.summaries[member].held, state)).max(0.0)
+    }
+
+    fn fingerprints(&self, member: usize, places: &[usize]) -> [Vec<f64>; 2] {
+        [0, 1].map(|stream| {
+            let probe: Vec<f64> = (1..=self.problem.layout.width()).map(|place| noise(place, stream)).collect();
+            let column = |place: usize| &self.summaries[member].training.col_as_slice(place)[..probe.len()];
+            places.iter().map(|&place| dot(column(place), &probe)).collect()
+        })
+    }
+
+    fn take_curvature(&mut self, _: &[usize], _: bool, _: Workers) -> Result<()> {
+        Ok(())
+    }
+
+    fn hessian(&self, member: usize, slots: &[usize], first: usize, hessian: &mut Mat<f64>, _: Workers) -> Result<()> {
+        let seats: Vec<(usize, usize)> = slots.iter().map(|&slot| self.problem.locate(slot)).collect();
+        for (index, &(own, place)) in seats.iter().enumerate().skip(first) {
+            let source = self.summaries[member].training.col_as_slice(place);
+            for (entry, &(output, other)) in hessian.col_as_slice_mut(index)[..=index].iter_mut().zip(&seats) {
+                *entry = if output == own { source[other] } else { 0.0 };
+            }
+        }
+        mirror_upper(hessian.as_mut(), first);
+        Ok(())
+    }
+
+    fn hessian_diagonal(&self, member: usize, slots: &[usize]) -> Vec<f64> {
+        let places = slots.iter().map(|&slot| self.problem.locate(slot).1);
+        places.map(|place| self.summaries[member].training[(place, place)]).collect()
+    }
+}
