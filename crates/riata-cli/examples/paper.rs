@@ -6,7 +6,7 @@
 
 use std::path::{Path, PathBuf};
 
-use riata::{Data, Design, Figure, Method, Options, Protocol, UNWATCHED};
+use riata::{Data, Design, Figure, Method, Options, Penalty, Protocol, UNWATCHED};
 use riata_table::{Purpose, Reading, Roles, open, read_for_fit};
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
@@ -52,13 +52,13 @@ fn print_row(name: &str, method: Method, figures: &[&Figure], published: Publish
 }
 
 /// One method's test error, specificity and recall on one simulated data set.
-fn simulated_run(columns: usize, seed: u64, method: Method) -> Result<[f64; 3]> {
+fn simulated_run(columns: usize, seed: u64, method: Method, options: &Options) -> Result<[f64; 3]> {
     let mut rows = riata::simulate(columns, seed)?;
     let [(x, y), (test_x, test_y)] = [50, 1000].map(|count| {
         let (x, y): (Vec<Vec<f64>>, Vec<f64>) = rows.by_ref().take(count).unzip();
         (x.concat(), y)
     });
-    let mut options = Options::new().method(method).seed(seed);
+    let mut options = options.clone().method(method).seed(seed);
     options.folds = (method != Method::StandardNeural).then_some(5);
     let model = riata::fit(&Data::new(Design::from_rows(&x, 50, columns)?, y), &options, UNWATCHED)?;
     let error = model.score(&Data::new(Design::from_rows(&test_x, 1000, columns)?, test_y))?.model["mse"];
@@ -74,7 +74,9 @@ fn simulated_table(runs: u64) -> Result<()> {
         let results = std::thread::scope(|scope| {
             let all_runs = |&method| {
                 scope.spawn(move || {
-                    (0..runs).map(|seed| simulated_run(columns, seed, method)).collect::<Result<Vec<_>>>()
+                    (0..runs)
+                        .map(|seed| simulated_run(columns, seed, method, &Options::new()))
+                        .collect::<Result<Vec<_>>>()
                 })
             };
             let threads: Vec<_> = Method::ALL.iter().map(all_runs).collect();
@@ -87,6 +89,26 @@ fn simulated_table(runs: u64) -> Result<()> {
             });
             print_row(&format!("p = {columns}"), method, &figures.each_ref(), published);
         }
+    }
+    Ok(())
+}
+
+/// The mean test error, specificity and recall of the other penalties on the same simulated data.
+fn penalty_table(runs: u64) -> Result<()> {
+    println!("| penalty | method | p = 20 | p = 100 | p = 200 |\n|---|---|---|---|---|");
+    let shapes = Penalty::ALL.iter().map(|&penalty| (penalty.word(), Options::new().penalty(penalty)));
+    let pairs = shapes.flat_map(|shape| [Method::Statistical, Method::Voting].map(|method| (shape.clone(), method)));
+    for ((name, options), method) in pairs.chain([(("relaxed", Options::new().relax(true)), Method::Statistical)]) {
+        let cell = |(columns, _): (usize, Published)| {
+            let results =
+                (0..runs).map(|seed| simulated_run(columns, seed, method, &options)).collect::<Result<Vec<_>>>()?;
+            let mean = |figure: usize| results.iter().map(|run| run[figure]).sum::<f64>() / runs as f64;
+            Ok([0, 1, 2].map(|figure| format!("{:.3}", mean(figure))).join(" / "))
+        };
+        println!(
+            "| {name} | {method} | {} |",
+            SIMULATED.into_iter().map(cell).collect::<Result<Vec<_>>>()?.join(" | ")
+        );
     }
     Ok(())
 }
@@ -117,7 +139,9 @@ fn main() -> Result<()> {
     let folder = PathBuf::from(arguments.next().ok_or("give the folder of public data sets")?);
     let simulated_runs = arguments.next().map_or(Ok(1000), |text| text.parse())?;
     let real_runs = arguments.next().map_or(Ok(100), |text| text.parse())?;
-    println!("### Table 1: simulated data\n");
+    println!("### Other penalties\n");
+    penalty_table(simulated_runs)?;
+    println!("\n### Table 1: simulated data\n");
     simulated_table(simulated_runs)?;
     println!("\n### Table 2: linear regression on public data\n");
     real_table(&folder, LINEAR, "MSE", real_runs)?;
