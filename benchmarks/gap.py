@@ -56,7 +56,10 @@ def martingales(y: Array, predictor: Array) -> Array:
 
 
 def largest_gap(job: Job, answer: Array) -> float:
-    """The largest duality gap over the null model's loss; for Cox and MCP, the largest gradient that is left."""
+    """The largest duality gap over the null model's loss.
+
+    For Cox and MCP, it is the largest gradient that is left, over the root of the null model's deviance.
+    """
     spec, share, x = job.spec, job.weights / job.weights.sum(), job.x.astype(float, copy=False)
     lambdas, solutions = answer[:, 0], answer[:, 1:].reshape(len(answer), -1, spec.columns + 1).T
     l1, l2 = lambdas * spec.l1_ratio * np.sqrt(spec.group_size), lambdas * (1 - spec.l1_ratio)
@@ -75,7 +78,10 @@ def largest_gap(job: Job, answer: Array) -> float:
     if spec.family == "cox" or spec.penalty == "mcp":
         pulls = gradient(martingales(job.y, predictor) if spec.family == "cox" else y - predictor)
         slopes = np.maximum(l1 - abs(coefficients) / 3, 0) if spec.penalty == "mcp" else l1
-        return float(np.where(coefficients == 0, abs(pulls) - l1, abs(pulls - np.sign(coefficients) * slopes)).max())
+        left = np.where(coefficients == 0, abs(pulls) - l1, abs(pulls - np.sign(coefficients) * slopes))
+        at_risk = spec.rows - np.argsort(np.argsort(y[:, 0, 0]))
+        null_deviance = 2 * mean(y[:, 1, 0] * np.log(at_risk)) if spec.family == "cox" else y.var()
+        return float(left.max() / np.sqrt(null_deviance))
     means, curvature = means_and_curvatures(spec.family, y, predictor)
     # A dual point must sum to zero, so the intercept takes one more Newton step.
     residual = y - means - curvature * mean(y - means) / mean(curvature)

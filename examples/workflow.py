@@ -38,5 +38,5 @@ for axes, (title, label, weights, path) in zip(figure.subplots(1, 3, sharey=True
     lines = axes.semilogx(weights, path)
     axes.set(title=title, xlabel=label)
 figure.supylabel("Standardised coefficient")
-figure.legend(lines, names, loc="outside right")
+figure.legend(lines, names.tolist(), loc="outside right center")
 figure.savefig(sys.argv[1] if sys.argv[1:] else "paths.svg")

@@ -4,6 +4,7 @@
 (`Lasso`, `LassoCV`, `RiataRegressor` and the rest) offer the same in scikit-learn's terms.
 """
 
+import importlib
 from typing import TYPE_CHECKING, Any
 
 from ._fitting import assess, compare, fit, path, solve_at
@@ -54,6 +55,8 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
+    if name == "dask":
+        return importlib.import_module(".dask", __name__)
     # scikit-learn takes a second to import, so the estimators load when first asked for.
     if name in __all__:
         from . import estimators

@@ -32,6 +32,8 @@ def _plain(value: Any) -> Any:
     """The value in Python's own numbers, lists and dictionaries."""
     if isinstance(value, np.ndarray | np.generic) and value.dtype != object:
         return value.tolist()
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
     if isinstance(value, str) or not hasattr(value, "__iter__"):
         return value
     # A pandas Series that is indexed by name is a mapping too.
@@ -58,18 +60,37 @@ def _draw_bar(done: float) -> None:
 
 
 @contextmanager
-def prepare(X: Any, y: Any, options: Mapping[str, Any], progress: Progress = False) -> Iterator[Call]:
-    """Sorts the options, and ends the progress bar when the work is over."""
+def observing(progress: Progress) -> Iterator[Callable[[float], object] | None]:
+    """What hears of the progress. It ends the bar when the work is over."""
+    observer = progress if callable(progress) else _draw_bar if progress else None
+    try:
+        yield observer
+        if observer:
+            observer(1.0)
+    finally:
+        if observer is _draw_bar:
+            print(file=sys.stderr)
+
+
+def sort_options(options: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
+    """Those of the fit, those that come one to a row, and those of a table."""
     given = {name: value for name, value in options.items() if value is not None}
     per_row = {name: given.pop(name) for name in _inputs.PER_ROW if name in given}
     table_options = {name: _plain(given.pop(name)) for name in _TABLE_OPTIONS if name in given}
-    splits, names = given.pop("splits", None), given.pop("feature_names", None)
     for unknown in given.keys() - set(_native.OPTIONS):
         import difflib
 
         known = [*_native.OPTIONS, *_TABLE_OPTIONS, *_inputs.PER_ROW]
         hints = "".join(f". Did you mean '{name}'?" for name in difflib.get_close_matches(unknown, known, 1))
         raise TypeError(f"there is no option '{unknown}'{hints}")
+    return {name: _plain(value) for name, value in given.items()}, per_row, table_options
+
+
+@contextmanager
+def prepare(X: Any, y: Any, options: Mapping[str, Any], progress: Progress = False) -> Iterator[Call]:
+    rest = dict(options)
+    splits, names = rest.pop("splits", None), rest.pop("feature_names", None)
+    given, per_row, table_options = sort_options(rest)
     inputs = _inputs.for_fit(X, y, per_row, table_options)
     if names is not None:
         if inputs.roles is not None:
@@ -77,14 +98,8 @@ def prepare(X: Any, y: Any, options: Mapping[str, Any], progress: Progress = Fal
         inputs.names = [str(name) for name in names]
     if splits is not None:
         inputs.splits = [(_inputs.indices(training), _inputs.indices(held)) for training, held in splits]
-    observer = progress if callable(progress) else _draw_bar if progress else None
-    try:
-        yield Call(inputs, {name: _plain(value) for name, value in given.items()}, observer)
-        if observer:
-            observer(1.0)
-    finally:
-        if observer is _draw_bar:
-            print(file=sys.stderr)
+    with observing(progress) as observer:
+        yield Call(inputs, given, observer)
 
 
 def fit(X: Any, y: Any, *, test: Any = None, assess: bool = False, progress: Progress = False, **options: Any) -> Model:

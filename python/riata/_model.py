@@ -167,7 +167,7 @@ class Model:
         A table's columns are matched by name, and only the selected ones need be there.
         A bare matrix needs every column, in the order of `feature_names`.
         Here and below, `more` is any of `exposure`, `event` and `strata` that X lacks,
-        or of `sheet`, `separator`, `decimal`, `dates` and `encoding`.
+        or of `sheet`, `separator`, `decimal`, `dates`, `encoding` and `genotypes`.
         """
         cut = self._native.checked_threshold(threshold)
         values = self._rows(self._predict(X, offset, more))
@@ -237,7 +237,11 @@ class Model:
         roles["exposure"] = roles.pop("offset") if self._source["is_exposure"] else None
         roles.setdefault("offset", None)
         given = {role: options[role] for role in roles if options.get(role) is not None}
-        reading = {name: value for name, value in options.items() if name not in roles}
+        reading = {
+            name: os.fspath(value) if _inputs.is_file(value) else value
+            for name, value in options.items()
+            if name not in roles
+        }
         frame = _inputs.as_frame(X)
         unnamed = frame is not None and self.feature_names[0] == "x0" and "x0" not in frame.columns
         if unnamed and self.feature_names == [f"x{column}" for column in range(len(frame.columns))]:
@@ -248,7 +252,7 @@ class Model:
             return _inputs.for_matrix(X, given.pop("target", None), given)
 
         listed = [part for name in roles.values() if name for part in (name, *name.split(", "))]
-        needed = [*self._native.needed_columns(), *listed]
+        needed = [*self._native.needed_columns(), *listed, "IID", "FID", "#IID", "#FID"]
         columns = None if frame is None else _inputs.frame_columns(frame, {name.strip().lower() for name in needed})
         for role, value in given.items():
             name = roles[role]

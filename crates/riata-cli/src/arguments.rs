@@ -61,7 +61,9 @@ Examples:
   riata fit visits.csv --target relapse --fold-by patient --test-size 0.2 --na 999
   riata fit genes.parquet --target disease --method voting
   riata fit trial.csv --target days --event died --strata centre --penalty mcp
-  riata fit policies.csv --target claims --family poisson --exposure years";
+  riata fit policies.csv --target claims --family poisson --exposure years
+  riata fit claims/ --target cost --memory 2GB
+  riata fit traits.txt --target height --genotypes study.bed";
 
 const PREDICT_EXAMPLES: &str = "\
 Examples:
@@ -77,10 +79,19 @@ Examples:
 /// A table, and how to read it.
 #[derive(Args)]
 pub struct Input {
-    /// The table: CSV, TSV, Excel, Parquet, Arrow or LIBSVM, perhaps gzipped; - is standard input
+    /// The table: CSV, TSV, Excel, Parquet, Arrow or LIBSVM, perhaps gzipped, a folder of them, or PLINK's .bed; - is standard input
     pub data: PathBuf,
     #[command(flatten, next_help_heading = "Reading")]
     pub reading: Reading,
+}
+
+impl Input {
+    /// Every file that reading it takes.
+    pub fn files(&self) -> Vec<PathBuf> {
+        let beds =
+            [&self.data].into_iter().chain(&self.reading.genotypes).flat_map(|path| riata_table::plink_files(path));
+        beds.chain(riata_table::files_in(&self.data).unwrap_or_default()).chain([self.data.clone()]).collect()
+    }
 }
 
 /// A table, the roles of its columns, and how to fit it.

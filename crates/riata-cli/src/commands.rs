@@ -4,7 +4,7 @@ use std::path::Path;
 
 use clap::CommandFactory;
 use riata::{Error, Model};
-use riata_table::{Applier, Purpose, Training, load_model, open, read_for_fit, save_model};
+use riata_table::{Applier, Opened, Purpose, load_model, open, open_for_fit, save_model};
 
 use crate::arguments::{Command, Compare, Display, Draw, Fit, Problem, Score, Show, Simulate};
 use crate::console::{check_outputs, note, print, print_json, with_progress, write_csv, write_text};
@@ -31,14 +31,13 @@ pub fn run(command: Command, line: Option<String>) -> Outcome {
     }
 }
 
-fn read(Problem { input, roles, options }: &Problem) -> riata::Result<Training> {
+fn read(Problem { input, roles, options }: &Problem) -> riata::Result<Opened<'_>> {
     if options.keep_folds.is_some() {
         return Err(Error::Options(
             "keep_folds has no meaning on the command line, which prints no fold's solutions".to_owned(),
         ));
     }
-    let purpose = Purpose::Fit { target: &roles.target, threads: options.threads };
-    read_for_fit(&mut *open(&input.data, &input.reading, purpose)?, roles, input.reading.dates, options)
+    open_for_fit(&input.data, &input.reading, roles, options)
 }
 
 /// Refuses standard output for a file that is written beside the printed result.
@@ -51,26 +50,30 @@ fn require_file(option: &str, path: Option<&Path>) -> riata::Result<()> {
 
 fn fit(arguments: &Fit, line: Option<String>) -> Outcome {
     let Fit { problem: Problem { input, options, .. }, display, .. } = arguments;
-    let inputs: Vec<_> = [Some(input.data.as_path()), arguments.test.as_deref()].into_iter().flatten().collect();
+    let inputs = [input.files(), Vec::from_iter(arguments.test.clone())].concat();
     require_file("--out", arguments.out.as_deref())?;
     require_file("--report", display.report.as_deref())?;
     check_outputs(&[("--out", arguments.out.as_deref()), ("--report", display.report.as_deref())], &inputs)?;
     options.check()?;
     arguments.test.as_deref().map(riata_table::require_readable).transpose()?;
-    let training = read(&arguments.problem)?;
-    let data = training.table.data()?;
-    let mut model = with_progress("Fitting", |observer| riata::fit(&data, options, observer))?;
-    training.annotate(&mut model);
+    let table = read(&arguments.problem)?;
+    if arguments.assess {
+        table.whole("assess")?;
+    }
+    let mut model = with_progress("Fitting", |observer| table.fit(options, observer))?;
     model.checked_threshold(display.threshold)?;
     model.origin.command = line;
     if let Some(test) = &arguments.test {
-        let mut reader = open(test, &input.reading, Purpose::Test(&model))?;
-        let (performance, notes) = Applier::score(&mut *reader, &model, input.reading.dates)?;
+        let (performance, notes) =
+            Applier::score(&mut *open(test, &input.reading, Purpose::Test(&model))?, &model, input.reading.dates)?;
         model.test = Some(performance);
         model.notes.extend(notes);
     }
-    let small = training.table.cells() <= MOST_CELLS_ASSESSED;
-    if arguments.assess || (small && model.test.is_none() && !arguments.no_assess) {
+    let is_usual = |cells: usize| cells <= MOST_CELLS_ASSESSED && model.test.is_none() && !arguments.no_assess;
+    if let Some(training) =
+        table.whole("assess").ok().filter(|training| arguments.assess || is_usual(training.table.cells()))
+    {
+        let data = training.table.data()?;
         match with_progress("Assessing", |observer| riata::assess(&data, options, observer)) {
             Ok(performance) => model.assessment = Some(performance),
             Err(error) if arguments.assess => return Err(error.into()),
@@ -85,7 +88,7 @@ fn fit(arguments: &Fit, line: Option<String>) -> Outcome {
 
 fn show(Show { model, display }: &Show) -> Outcome {
     require_file("--report", display.report.as_deref())?;
-    check_outputs(&[("--report", display.report.as_deref())], &[model])?;
+    check_outputs(&[("--report", display.report.as_deref())], std::slice::from_ref(model))?;
     present(&load_model(model)?, display)
 }
 
@@ -101,7 +104,7 @@ fn present(model: &Model, display: &Display) -> Outcome {
 }
 
 fn plot(Draw { model, kind, out }: &Draw) -> Outcome {
-    check_outputs(&[("--out", out.as_deref())], &[model])?;
+    check_outputs(&[("--out", out.as_deref())], std::slice::from_ref(model))?;
     write_text(out.as_deref(), &riata_report::plot(&load_model(model)?, *kind)?)
 }
 
@@ -120,18 +123,19 @@ fn score(Score { model, input, json }: &Score) -> Outcome {
 
 fn compare(Compare { protocol, json, report, problem }: &Compare, line: Option<&str>) -> Outcome {
     require_file("--report", report.as_deref())?;
-    check_outputs(&[("--report", report.as_deref())], &[&problem.input.data])?;
-    let training = read(problem)?;
+    check_outputs(&[("--report", report.as_deref())], &problem.input.files())?;
+    let table = read(problem)?;
+    let training = table.whole("compare")?;
     let data = training.table.data()?;
     let comparison =
         with_progress("Comparing", |observer| riata::compare(&data, &problem.options, protocol, observer))?;
     if let Some(page) = report {
         write_text(
             Some(page),
-            &riata_report::comparison_page(&comparison, &data.source.target, &training.notes, line),
+            &riata_report::comparison_page(&comparison, &data.source.target, training.notes(), line),
         )?;
     }
-    note(&training.notes);
+    note(training.notes());
     if *json {
         print_json(&serde_json::json!(comparison))
     } else {

@@ -1,7 +1,7 @@
 //! Results go to standard output or a file; notes and progress go to standard error.
 
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
@@ -38,10 +38,10 @@ pub fn with_progress<T>(label: &'static str, work: impl FnOnce(&dyn Observer) ->
 }
 
 /// Refuses, before any work is done, an output that would replace an input or another output, or cannot be made.
-pub fn check_outputs(outputs: &[(&str, Option<&Path>)], inputs: &[&Path]) -> Outcome {
+pub fn check_outputs(outputs: &[(&str, Option<&Path>)], inputs: &[PathBuf]) -> Outcome {
     let mut claimed = Vec::new();
     for (option, out) in outputs.iter().filter_map(|&(option, out)| Some((option, out?))) {
-        let is_input = |input: &&Path| match input.to_str() {
+        let is_input = |input: &PathBuf| match input.to_str() {
             Some("-") => same_file::Handle::stdin().ok() == same_file::Handle::from_path(out).ok(),
             _ => same_file::is_same_file(input, out).unwrap_or(false),
         };

@@ -88,7 +88,7 @@ impl Columns<'_> {
 
 pub fn predict(arguments: &Predict) -> Outcome {
     let (input, id) = (&arguments.input, arguments.id.as_deref());
-    check_outputs(&[("--out", arguments.out.as_deref())], &[&arguments.model, &input.data])?;
+    check_outputs(&[("--out", arguments.out.as_deref())], &[vec![arguments.model.clone()], input.files()].concat())?;
     let model = load_model(&arguments.model)?;
     if !arguments.times.is_empty() {
         model.check_times(&arguments.times)?;

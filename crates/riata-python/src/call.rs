@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use pyo3::exceptions::{PyKeyboardInterrupt, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
-use riata::{Data, Error, Observer, Options};
+use riata::{Data, Error, Model, Observer, Options};
 use riata_table::Training;
 use serde::de::DeserializeOwned;
 
@@ -33,24 +33,39 @@ pub struct Call<'py> {
     progress: Option<Py<PyAny>>,
 }
 
+/// Runs `work` with the interpreter lock released, and an observer that hears Ctrl-C and tells `progress`.
+pub fn watched<T: Send>(
+    py: Python<'_>,
+    progress: Option<&Py<PyAny>>,
+    work: impl FnOnce(&dyn Observer) -> riata::Result<T> + Send,
+) -> PyResult<T> {
+    let raised = OnceLock::new();
+    let observer = |done: f64| {
+        let outcome = Python::attach(|py| {
+            py.check_signals()?;
+            progress.map(|progress| progress.call1(py, (done,))).transpose()
+        });
+        outcome.map_err(|error| raised.set(error)).is_ok()
+    };
+    let outcome = py.detach(|| work(&observer));
+    raised.into_inner().map_or_else(|| outcome.map_err(exception), Err)
+}
+
 impl Call<'_> {
-    /// Runs `work` with the interpreter lock released.
+    /// Runs `work` on the data, all of it in memory.
     pub fn run<T: Send>(
         self,
         py: Python<'_>,
         work: impl FnOnce(&Data, &Options, &dyn Observer, Option<&Training>) -> riata::Result<T> + Send,
     ) -> PyResult<T> {
-        let (options, inputs, progress) = (parse::<Options>(&self.options)?, self.inputs.borrow()?, &self.progress);
-        let raised = OnceLock::new();
-        let observer = |done: f64| {
-            let outcome = Python::attach(|py| {
-                py.check_signals()?;
-                progress.as_ref().map(|progress| progress.call1(py, (done,))).transpose()
-            });
-            outcome.map_err(|error| raised.set(error)).is_ok()
-        };
-        let outcome =
-            py.detach(|| inputs.with_data(&options, |data, training| work(data, &options, &observer, training)));
-        raised.into_inner().map_or_else(|| outcome.map_err(exception), Err)
+        let (options, inputs) = (parse::<Options>(&self.options)?, self.inputs.borrow()?);
+        watched(py, self.progress.as_ref(), |observer| {
+            inputs.with_data(&options, |data, training| work(data, &options, observer, training))
+        })
+    }
+
+    pub fn fit(self, py: Python<'_>, assess: bool) -> PyResult<Model> {
+        let (options, inputs) = (parse::<Options>(&self.options)?, self.inputs.borrow()?);
+        watched(py, self.progress.as_ref(), |observer| inputs.fit(&options, assess, observer))
     }
 }

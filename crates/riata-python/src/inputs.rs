@@ -4,9 +4,10 @@ use std::path::PathBuf;
 
 use numpy::{Element, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
 use pyo3::prelude::*;
-use riata::{Data, Design, Label, Model, Options, Performance, Split, Target, Values};
+use riata::{Data, Design, Label, Model, Observer, Options, Performance, Split, Target, Values};
 use riata_table::{
-    Applier, Cells, Frame, Purpose, Reader, Reading, Roles, RowValues, Training, Wanted, open, read_for_fit,
+    Applier, Cells, Frame, Purpose, Reader, Reading, Roles, RowValues, Training, Wanted, open, open_for_fit,
+    read_for_fit, with_genotypes,
 };
 
 use crate::call::parse;
@@ -14,10 +15,18 @@ use crate::call::parse;
 type Vector<'py, T = f64> = PyReadonlyArray1<'py, T>;
 
 #[derive(FromPyObject)]
-enum Column<'py> {
+pub enum Column<'py> {
     Numbers(Vector<'py>),
     Levels { levels: Bound<'py, PyAny> },
     Labels(Bound<'py, PyAny>),
+}
+
+pub fn cells<'a>((name, column): &'a (String, Column<'_>)) -> PyResult<(String, Cells<'a>)> {
+    Ok(match column {
+        Column::Numbers(numbers) => (name.clone(), Cells::Numbers(numbers.as_slice()?)),
+        Column::Levels { levels } => (name.clone(), Cells::Levels(parse(levels)?)),
+        Column::Labels(labels) => (name.clone(), Cells::Labels(parse(labels)?)),
+    })
 }
 
 impl Column<'_> {
@@ -82,7 +91,7 @@ impl<'a> Source<'a> {
         })
     }
 
-    fn open(self, reading: &Reading, purpose: Purpose) -> riata::Result<Opened<'a>> {
+    fn open(self, reading: &Reading, purpose: Purpose<'a>) -> riata::Result<Opened<'a>> {
         Ok(match self {
             Self::Dense { values, shape: [rows, columns], by_row: true } => {
                 Opened::Matrix(Design::from_rows(values, rows, columns)?)
@@ -100,7 +109,7 @@ impl<'a> Source<'a> {
                 if !matches!(purpose, Purpose::Test(_)) {
                     reading.refuse_all_but(&[], "a data frame")?;
                 }
-                Opened::Table(Box::new(Frame::new(columns)?))
+                Opened::Table(with_genotypes(Box::new(Frame::new(columns)?), reading, purpose)?)
             }
         })
     }
@@ -118,13 +127,6 @@ pub struct Borrowed<'a> {
 
 impl Inputs<'_> {
     pub fn borrow(&self) -> PyResult<Borrowed<'_>> {
-        fn cells<'a>((name, column): &'a (String, Column<'_>)) -> PyResult<(String, Cells<'a>)> {
-            Ok(match column {
-                Column::Numbers(numbers) => (name.clone(), Cells::Numbers(numbers.as_slice()?)),
-                Column::Levels { levels } => (name.clone(), Cells::Levels(parse(levels)?)),
-                Column::Labels(labels) => (name.clone(), Cells::Labels(parse(labels)?)),
-            })
-        }
         fn copy<T: Element + Copy>(vector: &Option<Vector<'_, T>>) -> PyResult<Option<Vec<T>>> {
             Ok(vector.as_ref().map(|vector| vector.to_vec()).transpose()?)
         }
@@ -168,6 +170,24 @@ impl Inputs<'_> {
 }
 
 impl Borrowed<'_> {
+    /// A file that is too large to hold is streamed.
+    pub fn fit(self, options: &Options, assess: bool, observer: &dyn Observer) -> riata::Result<Model> {
+        let assessed = |data: &Data| assess.then(|| riata::assess(data, options, observer)).transpose();
+        let (&Source::File(path), None) = (&self.source, &self.splits) else {
+            return self.with_data(options, |data, training| {
+                let mut model = riata::fit(data, options, observer)?;
+                training.inspect(|training| training.annotate(&mut model));
+                model.assessment = assessed(data)?;
+                Ok(model)
+            });
+        };
+        let table = open_for_fit(path, &self.reading, &self.roles, options)?;
+        let whole = assess.then(|| table.whole("assess")).transpose()?;
+        let mut model = table.fit(options, observer)?;
+        model.assessment = whole.map(|training| assessed(&training.table.data()?)).transpose()?.flatten();
+        Ok(model)
+    }
+
     /// Lends the data of a fit, and the table that it came from if there is one.
     pub fn with_data<T>(
         self,

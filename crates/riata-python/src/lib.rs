@@ -3,6 +3,7 @@
 mod call;
 mod inputs;
 mod model;
+mod pieces;
 
 use numpy::PyArray1;
 use pyo3::prelude::*;
@@ -13,13 +14,9 @@ use model::{Model, path_arrays};
 
 #[pyfunction]
 fn fit(py: Python<'_>, call: Call<'_>, command: String, assess: bool) -> PyResult<Model> {
-    call.run(py, |data, options, observer, training| {
-        let mut model = riata::fit(data, options, observer)?;
-        training.inspect(|training| training.annotate(&mut model));
-        model.assessment = assess.then(|| riata::assess(data, options, observer)).transpose()?;
-        model.origin.command = Some(command);
-        Ok(Model(model))
-    })
+    let mut model = call.fit(py, assess)?;
+    model.origin.command = Some(command);
+    Ok(Model(model))
 }
 
 /// The path's arrays, and the columns' names if they come from a table.
@@ -47,7 +44,7 @@ fn compare<'py>(
     let protocol = parse(protocol)?;
     let (comparison, page) = call.run(py, |data, options, observer, training| {
         let comparison = riata::compare(data, options, &protocol, observer)?;
-        let notes = training.map_or(&[][..], |training| &training.notes);
+        let notes = training.map_or(&[][..], |training| training.notes());
         let page = riata_report::comparison_page(&comparison, &data.source.target, notes, Some(command));
         Ok((comparison, page))
     })?;
@@ -78,6 +75,9 @@ mod _native {
 
     #[pymodule_export]
     use super::{Model, assess, command, compare, fit, leave_one_out, path, write_text};
+
+    #[pymodule_export]
+    use super::pieces::{fit_pieces, merge, serve};
 
     #[pymodule_init]
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {

@@ -177,8 +177,9 @@ impl<'a> Applier<'a> {
         dates: Option<DateOrder>,
     ) -> Result<(Performance, Vec<String>)> {
         let mut applier = Applier::new(reader, model, Wanted { id: None, strata: true, target: true }, dates)?;
-        let mut batch = applier.source.rest()?;
-        let mut notes = applier.by_row.keep_known(&applier.source, &mut batch);
+        let mut batch = applier.source.rest(None)?;
+        let mut notes =
+            applier.by_row.left_out_notes(&applier.source, &applier.by_row.keep_known(&applier.source, &mut batch));
         let mut table = applier.encode(batch)?.table;
         table.target =
             applier.by_row.target(&applier.source, &table.batch, Some(model.family), model.classes.as_ref())?;

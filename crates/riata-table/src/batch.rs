@@ -155,6 +155,12 @@ impl Batch {
         self.positions.extend(later.positions);
     }
 
+    /// Keeps only the first slots.
+    pub(crate) fn narrow(&mut self, width: usize) {
+        self.cells = self.cells.chunks(self.width()).flat_map(|row| &row[..width]).copied().collect();
+        self.has_text.truncate(width);
+    }
+
     /// Keeps the rows for which `keep` is true, and returns how many went.
     pub(crate) fn retain(&mut self, keep: &[bool]) -> usize {
         let (width, mut kept) = (self.width(), 0);

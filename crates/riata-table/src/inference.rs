@@ -5,8 +5,10 @@ use riata::Kind;
 
 use crate::batch::Cell;
 use crate::levels;
+use crate::reader::Declared;
 use crate::row_values::Slot;
-use crate::spelling::{Date, DateOrder, has_unit, is_missing_number, looks_numeric, parse_date, span_of_years};
+use crate::spelling::{Date, DateOrder, has_unit, looks_numeric, parse_date, span_of_years};
+use crate::tally::Tally;
 
 /// So few different values may be codes, such as 0, 1, 2 and 3+, rather than measurements.
 const FEW: usize = 12;
@@ -28,9 +30,11 @@ pub(crate) enum Reason {
     Pairs,
 }
 
-/// What the user has said of a column.
+/// What is known of a column besides its cells.
 #[derive(Clone, Copy)]
-pub(crate) struct Wishes {
+pub(crate) struct Column<'a> {
+    pub name: &'a str,
+    pub declared: Declared,
     pub is_categorical: bool,
     /// Named as a predictor, and so no identifier.
     pub is_listed: bool,
@@ -38,8 +42,8 @@ pub(crate) struct Wishes {
 }
 
 /// Last words of the names of identifiers, as in `patient_id`.
-const IDENTIFYING: [&str; 11] =
-    ["id", "pid", "uid", "iid", "mrn", "identifier", "record", "subject", "patient", "participant", "rownames"];
+const IDENTIFYING: [&str; 12] =
+    ["id", "fid", "pid", "uid", "iid", "mrn", "identifier", "record", "subject", "patient", "participant", "rownames"];
 
 /// Those that counts have too, as in `PatientNo` and `Copy number`.
 const COUNTING: [&str; 8] = ["no", "nr", "num", "number", "#", "index", "order", "row"];
@@ -59,35 +63,7 @@ fn names_identifier(name: &str) -> bool {
     is_index || ends_in(name, &IDENTIFYING) || ends_in(name, &COUNTING)
 }
 
-/// Each different cell of some rows, with its count, in order of appearance.
-struct Tally<'a>(Vec<(Cell<'a>, usize)>);
-
-impl<'a> Tally<'a> {
-    fn new(slot: Slot<'a, '_>, rows: &[usize]) -> Self {
-        let mut counts: IndexMap<u64, usize> = IndexMap::new();
-        rows.iter().for_each(|&row| *counts.entry(slot.batch.raw(row, slot.index).to_bits()).or_default() += 1);
-        Self(counts.into_iter().map(|(bits, count)| (slot.batch.decode(f64::from_bits(bits)), count)).collect())
-    }
-
-    /// Without the cells that would be missing in a column of numbers.
-    fn values(&self) -> impl Iterator<Item = (Cell<'a>, usize)> + Clone {
-        let is_value = |(cell, _): &(Cell, usize)| {
-            *cell != Cell::Missing && !matches!(cell, Cell::Text(text) if is_missing_number(text))
-        };
-        self.0.iter().copied().filter(is_value)
-    }
-
-    fn texts(&self) -> impl Iterator<Item = (&'a str, usize)> + Clone {
-        self.values().filter_map(|(cell, count)| if let Cell::Text(text) = cell { Some((text, count)) } else { None })
-    }
-
-    /// How many different values pass the test, and how many cells have them.
-    fn count(&self, test: impl Fn(Cell) -> bool) -> (usize, usize) {
-        self.values()
-            .filter(|(cell, _)| test(*cell))
-            .fold((0, 0), |(kinds, cells), (_, count)| (kinds + 1, cells + count))
-    }
-
+impl Tally<'_> {
     /// Whether it is meant as numbers. Any other text in it is then a mistake, to be named.
     fn is_numeric(&self) -> bool {
         let (kinds, cells) = self.count(|_| true);
@@ -137,40 +113,52 @@ impl<'a> Tally<'a> {
     }
 }
 
-pub(crate) fn infer(slot: Slot, rows: &[usize], wishes: Wishes) -> Verdict {
-    let (name, declared) = (slot.source.name_of(slot.index), slot.source.declared(slot.index));
-    if rows.iter().all(|&row| slot.batch.cell(row, slot.index) == Cell::Missing) {
-        return Verdict::LeftOut(Reason::Empty);
-    }
-    let may_identify = !wishes.is_listed && rows.len() >= 10 && names_identifier(name);
-    let values = || rows.iter().map(|&row| slot.batch.cell(row, slot.index));
-    // A tick for yes and a blank for no would be filled in to a constant.
-    let is_ticked = values().all(|cell| matches!(cell, Cell::Missing | Cell::Number(1.0)))
-        && values().any(|cell| cell == Cell::Missing);
-    if !(slot.batch.has_text[slot.index] || may_identify || is_ticked || wishes.is_categorical || declared.is_category)
-    {
+/// Whether even a column of numbers may be something else.
+pub(crate) fn is_special(column: Column) -> bool {
+    column.is_categorical || column.declared.is_category || (!column.is_listed && names_identifier(column.name))
+}
+
+/// Whether a column that is not special and begins so can only be numbers, with any text in it an error.
+pub(crate) fn is_surely_numeric(tally: &Tally) -> bool {
+    tally.texts().next().is_none() && tally.count(|_| true).0 > 2 * FEW
+}
+
+/// Spares a column of plain numbers its tally.
+pub(crate) fn infer(slot: Slot, rows: &[usize], column: Column) -> Verdict {
+    let is_telling = |&row: &usize| !matches!(slot.batch.cell(row, slot.index), Cell::Missing | Cell::Number(1.0));
+    if !slot.batch.has_text[slot.index] && !is_special(column) && rows.iter().any(is_telling) {
         return Verdict::Number;
     }
-    let tally = Tally::new(slot, rows);
+    judge(&Tally::new(slot, rows, usize::MAX), column)
+}
+
+pub(crate) fn judge(tally: &Tally, column: Column) -> Verdict {
+    let (Column { name, declared, .. }, cells) = (column, || tally.0.iter().map(|&(cell, _)| cell));
+    if cells().all(|cell| cell == Cell::Missing) {
+        return Verdict::LeftOut(Reason::Empty);
+    }
+    let may_identify = !column.is_listed && names_identifier(name);
+    // A tick for yes and a blank for no would be filled in to a constant.
+    let is_ticked = tally.0.len() == 2 && cells().all(|cell| matches!(cell, Cell::Missing | Cell::Number(1.0)));
     let ((kinds, cells), has_text) = (tally.count(|_| true), tally.texts().next().is_some());
     let is_unique = cells >= 5 && 10 * kinds > 8 * cells;
     let is_whole = |(cell, _): (Cell, usize)| !matches!(cell, Cell::Number(number) if number.fract() != 0.0);
-    if wishes.is_categorical || is_ticked || (declared.is_category && !has_text) {
-        return tally.category(wishes.is_categorical);
+    if column.is_categorical || is_ticked || (declared.is_category && !has_text) {
+        return tally.category(column.is_categorical);
     }
     let is_distinct = may_identify && 100 * kinds >= 98 * cells && cells >= 10 && tally.values().all(is_whole);
     if is_distinct && (!ends_in(name, &COUNTING) || tally.is_serial()) {
         return Verdict::LeftOut(Reason::Identifier);
     }
     if has_text && kinds <= FEW && levels::are_answers(&tally.values().filter_map(|(cell, _)| cell.text()).collect()) {
-        return if cells == rows.len() { Verdict::Encoded(Kind::YesNo, None) } else { tally.category(false) };
+        return if cells == tally.rows() { Verdict::Encoded(Kind::YesNo, None) } else { tally.category(false) };
     }
     if kinds == 0 {
         return tally.category(false);
     }
     if tally.is_dated() {
         let shown = || tally.texts().find_map(|(text, _)| parse_date(text, 2000)?.shown_order());
-        let day_first = wishes.dates.map(|order| order == DateOrder::DayFirst).or_else(shown);
+        let day_first = column.dates.map(|order| order == DateOrder::DayFirst).or_else(shown);
         let dates = tally.dates(5000);
         let (first, last) = span_of_years(&dates);
         let remark = dates.iter().all(|date| date.is_short).then(|| format!("its years taken as {first} to {last}"));

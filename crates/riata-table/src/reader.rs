@@ -1,11 +1,11 @@
 //! What every kind of table provides.
 
-use riata::{Design, Error, Result, find_column};
+use riata::{ByteSize, Design, Error, Result, find_column};
 
 use crate::batch::Batch;
 
 /// Which columns to read, numbered as in the header.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct Request {
     pub(crate) columns: Vec<usize>,
     /// From this one of `columns` on, text is kept as it was written.
@@ -13,7 +13,7 @@ pub struct Request {
 }
 
 /// What a table that has types says of a column.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct Declared {
     /// It is a category, though its levels may be numbers.
     pub(crate) is_category: bool,
@@ -21,6 +21,8 @@ pub struct Declared {
     pub(crate) is_text: bool,
     /// It is true or false.
     pub(crate) is_flag: bool,
+    /// It joins the table to another, and is no predictor.
+    pub(crate) is_key: bool,
 }
 
 /// A source of rows under a header.
@@ -42,8 +44,18 @@ pub trait Reader {
         Declared::default()
     }
 
-    /// These columns of all rows, if the table is sparse. It may take the place of requesting them.
-    fn sparse(&self, _columns: &[usize]) -> Option<Result<Design<'static>>> {
+    /// Whether a column is stored in a form that a fit can use as it is, and so need not be requested.
+    fn is_packed(&self, _column: usize) -> bool {
+        false
+    }
+
+    /// Such columns, for the rows that were read from these positions. Only the `training` ones inform any filling.
+    fn packed(&self, _columns: &[usize], _positions: &[u64], _training: &[usize]) -> Option<Result<Design<'static>>> {
+        None
+    }
+
+    /// The number of rows, if that is known without reading them.
+    fn expected_rows(&self) -> Option<usize> {
         None
     }
 
@@ -101,12 +113,36 @@ impl Source<'_> {
         Ok(batch)
     }
 
-    pub fn rest(&mut self) -> Result<Batch> {
-        let mut all = Batch::new(&self.request);
-        while let Some(batch) = self.next()? {
+    /// The next batches, until they have this many cells or the table ends.
+    pub fn some(&mut self, cells: usize) -> Result<Option<Batch>> {
+        let Some(mut all) = self.next()? else { return Ok(None) };
+        while all.cells.len() < cells
+            && let Some(batch) = self.next()?
+        {
             all.append(batch);
         }
-        Ok(all)
+        Ok(Some(all))
+    }
+
+    /// All the rows, unless fitting them would take more than `memory`.
+    pub fn rest(&mut self, memory: Option<ByteSize>) -> Result<Batch> {
+        // A fit takes up to half as much again as the cells, and some vectors for each fold.
+        let (width, limit) = (self.request.columns.len(), memory.map_or(usize::MAX, |memory| memory.0 as usize));
+        let (row_bytes, expected) = (12 * width + 400, self.reader.expected_rows());
+        let most = limit / row_bytes;
+        let all = if expected > Some(most) { None } else { self.some(most.saturating_add(1).saturating_mul(width))? };
+        if expected.max(all.as_ref().map(Batch::rows)) <= Some(most) {
+            return Ok(all.unwrap_or_else(|| Batch::new(&self.request)));
+        }
+        let need = expected
+            .map_or(format!("{} for each million rows", ByteSize(row_bytes as u64 * 1_000_000)), |rows| {
+                ByteSize((rows * row_bytes) as u64).to_string()
+            });
+        Err(Error::TooLarge(format!(
+            "holding {} would take about {need}, where memory is {}",
+            self.reader.name(),
+            memory.unwrap_or_default()
+        )))
     }
 
     pub fn name_of(&self, slot: usize) -> &str {
@@ -123,6 +159,14 @@ impl Source<'_> {
 }
 
 impl Request {
+    /// The same request to a reader that has the columns of `header`, perhaps in another order.
+    pub(crate) fn matched(&self, header: &[String], reader: &dyn Reader) -> Result<Self> {
+        let find = |&column: &usize| {
+            if reader.header().get(column) == Some(&header[column]) { Ok(column) } else { reader.find(&header[column]) }
+        };
+        Ok(Self { columns: self.columns.iter().map(find).collect::<Result<_>>()?, ..*self })
+    }
+
     /// Asks for a column, and returns its slot. Verbatim ones must come last.
     pub(crate) fn add(&mut self, column: usize, is_verbatim: bool) -> usize {
         self.columns.push(column);

@@ -101,7 +101,12 @@ impl Roles {
             fold_ids: one(&self.fold_ids)?,
             fold_by: one(&self.fold_by)?,
         };
-        let mut taken: Vec<bool> = reader.header().iter().map(String::is_empty).collect();
+        let mut taken: Vec<bool> = reader
+            .header()
+            .iter()
+            .enumerate()
+            .map(|(column, name)| name.is_empty() || reader.declared(column).is_key)
+            .collect();
         by_row
             .besides_targets()
             .chain(many(&self.id)?)

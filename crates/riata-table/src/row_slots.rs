@@ -7,7 +7,7 @@ use crate::reader::{Request, Source};
 use crate::row_values::{RowValues, Slot};
 
 /// The header's columns, and after `requested` the slots of a batch.
-#[derive(Default)]
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub(crate) struct RowSlots {
     pub targets: Vec<usize>,
     pub event: Option<usize>,
@@ -55,13 +55,16 @@ impl RowSlots {
         }
     }
 
-    /// Leaves out the rows that lack a target or its event, and returns the notes that say so.
-    pub fn keep_known(&self, source: &Source, batch: &mut Batch) -> Vec<String> {
-        let keep = |&index: &usize| {
-            let known = Slot { source, batch, index }.has_target();
-            left_out_note(batch.retain(&known), &format!("no value of '{}'", source.name_of(index)))
-        };
-        self.targets.iter().chain(&self.event).filter_map(keep).collect()
+    /// Leaves out the rows that lack a target or its event, and returns how many lacked each.
+    pub fn keep_known(&self, source: &Source, batch: &mut Batch) -> Vec<usize> {
+        let keep = |&index: &usize| batch.retain(&Slot { source, batch, index }.has_target());
+        self.targets.iter().chain(&self.event).map(keep).collect()
+    }
+
+    pub fn left_out_notes(&self, source: &Source, counts: &[usize]) -> Vec<String> {
+        let note =
+            |(&slot, &rows): (&usize, &usize)| left_out_note(rows, &format!("no value of '{}'", source.name_of(slot)));
+        self.targets.iter().chain(&self.event).zip(counts).filter_map(note).collect()
     }
 
     /// A number that does not suit `family` is an error that names its cell.

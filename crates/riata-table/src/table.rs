@@ -17,13 +17,22 @@ pub struct Table {
     pub(crate) encodings: Vec<Encoding>,
     pub(crate) target: Target,
     pub(crate) source: Source,
+    /// The first columns, which are unpenalised by default.
+    pub(crate) covariates: usize,
 }
 
 impl Table {
     /// With no predictors and no target yet.
     pub(crate) fn of(batch: Batch) -> Self {
         let (row_values, parts, names, encodings, source) = Default::default();
-        Self { row_values, batch, parts, names, encodings, target: Target::Numbers(Vec::new()), source }
+        Self { row_values, batch, parts, names, encodings, target: Target::Numbers(Vec::new()), source, covariates: 0 }
+    }
+
+    /// The rows of positive weight.
+    pub(crate) fn weighed_rows(&self) -> Vec<usize> {
+        (0..self.rows())
+            .filter(|&row| self.row_values.weights.as_ref().is_none_or(|weights| weights[row] > 0.0))
+            .collect()
     }
 
     /// The number of rows.
@@ -44,8 +53,10 @@ impl Table {
 
     /// The table as the engine takes it.
     pub fn data(&self) -> Result<Data<'_>> {
-        let mut data =
-            Data::new(self.design()?, self.target.clone()).names(&self.names).encodings(self.encodings.clone());
+        let mut data = Data::new(self.design()?, self.target.clone())
+            .names(&self.names)
+            .encodings(self.encodings.clone())
+            .covariates(self.covariates);
         data.source = self.source.clone();
         self.row_values.attach(data)
     }

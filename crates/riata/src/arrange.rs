@@ -2,13 +2,13 @@
 
 use std::borrow::Cow;
 
-use crate::Result;
 use crate::data::number_labels;
 use crate::design::{Column, Design, Shifted};
 use crate::encoding::Schema;
 use crate::error::require;
 use crate::options::{Options, PerColumn};
 use crate::problem::{Layout, sample_rows, shift_for};
+use crate::{Data, Result};
 
 /// Each variable's number from an option, or the default.
 fn numbers(option: &str, given: Option<&PerColumn<f64>>, names: &[String], default: f64) -> Result<Vec<f64>> {
@@ -23,13 +23,26 @@ fn group_numbers(options: &Options, names: &[String]) -> Result<Vec<usize>> {
     Ok(number_labels(labels.iter().enumerate().map(|(column, label)| label.map(ToString::to_string).ok_or(column))))
 }
 
-pub(crate) fn layout(design: &Design, schema: Schema, rows: &[usize], options: &Options) -> Result<Layout> {
+/// What is taken from a column as it is read, judged from a sample of `rows` rows.
+pub(crate) fn shift_of(design: &Design, column: usize, sample: [usize; 7], rows: usize) -> f64 {
+    match design.in_place(column) {
+        Some(Column::Sparse { rows: stored, .. }) if 2 * stored.len() < rows => 0.0,
+        None if design.is_packed(column) => 0.0,
+        _ => shift_for(design.sample(column, sample)),
+    }
+}
+
+pub(crate) fn layout(data: &Data, schema: Schema, rows: &[usize], options: &Options) -> Result<Layout> {
+    let design = &data.design;
     let names: &[String] = &match schema.encodings {
         [] => Cow::Borrowed(schema.names),
         _ => schema.predictors().map(|predictor| predictor.name.to_owned()).collect(),
     };
     let columns: Vec<_> = schema.predictors().map(|predictor| predictor.columns).collect();
     let mut factors = numbers("penalty_factors", options.penalty_factors.as_ref(), names, 1.0)?;
+    if options.penalty_factors.is_none() && options.unpenalized.is_none() {
+        factors[..columns.partition_point(|own| own.start < data.covariates)].fill(0.0);
+    }
     for key in options.unpenalized.iter().flat_map(|list| &list.0) {
         factors[key.find("unpenalized", names)?] = 0.0;
     }
@@ -56,12 +69,8 @@ pub(crate) fn layout(design: &Design, schema: Schema, rows: &[usize], options: &
     order.sort_by_key(|&variable| groups[variable]);
     let sample = sample_rows(rows);
     let shifted = |column: usize| {
-        let shift = match design.in_place(column) {
-            Some(Column::Sparse { rows: [], .. }) => return None,
-            Some(Column::Sparse { rows: stored, .. }) if 2 * stored.len() < rows.len() => 0.0,
-            _ => shift_for(design.sample(column, sample)),
-        };
-        Some(Shifted { column, shift })
+        let is_empty = matches!(design.in_place(column), Some(Column::Sparse { rows: [], .. }));
+        (!is_empty).then(|| Shifted { column, shift: shift_of(design, column, sample, rows.len()) })
     };
     let mut layout = Layout::default();
     for group in order.chunk_by(|&a, &b| groups[a] == groups[b]) {

@@ -56,6 +56,7 @@ pub struct Data<'a> {
     pub(crate) target: Target,
     pub(crate) names: Option<Vec<String>>,
     pub(crate) encodings: Vec<Encoding>,
+    pub(crate) covariates: usize,
     pub(crate) weights: Option<Vec<f64>>,
     pub(crate) offset: Option<Vec<f64>>,
     pub(crate) event: Option<Target>,
@@ -81,6 +82,7 @@ impl<'a> Data<'a> {
             target: target.into(),
             names: None,
             encodings: Vec::new(),
+            covariates: 0,
             weights: None,
             offset: None,
             event: None,
@@ -104,6 +106,13 @@ impl<'a> Data<'a> {
     #[must_use]
     pub fn encodings(mut self, encodings: Vec<Encoding>) -> Self {
         self.encodings = encodings;
+        self
+    }
+
+    /// Leaves the first `count` columns unpenalised, unless the options say which are or give penalty factors.
+    #[must_use]
+    pub fn covariates(mut self, count: usize) -> Self {
+        self.covariates = count;
         self
     }
 
@@ -181,8 +190,15 @@ impl<'a> Data<'a> {
         self.weights.as_deref().map_or_else(|| vec![1.0; self.design.rows()].into(), Cow::Borrowed)
     }
 
-    /// Checks everything but the values of X and of the target, and returns the rows of positive weight.
+    /// As `weighed_rows`, of which there must be some.
     pub(crate) fn checked_rows(&self) -> Result<Vec<usize>> {
+        let (rows, is_empty) = (self.weighed_rows()?, self.design.rows() == 0);
+        require!(!rows.is_empty(), Data, "{}", if is_empty { "there are no rows" } else { "every weight is zero" });
+        Ok(rows)
+    }
+
+    /// Checks everything but the values of X and of the target, and returns the rows of positive weight.
+    pub(crate) fn weighed_rows(&self) -> Result<Vec<usize>> {
         let height = self.design.rows();
         let lengths = [
             ("the target", Some(self.target.len())),
@@ -228,9 +244,7 @@ impl<'a> Data<'a> {
                 weights[row]
             )));
         }
-        let rows: Vec<usize> = (0..height).filter(|&row| weights[row] > 0.0).collect();
-        require!(!rows.is_empty(), Data, "{}", if height == 0 { "there are no rows" } else { "every weight is zero" });
-        Ok(rows)
+        Ok((0..height).filter(|&row| weights[row] > 0.0).collect())
     }
 }
 

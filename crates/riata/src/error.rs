@@ -13,6 +13,9 @@ pub enum Error {
     /// The data cannot be used as given.
     #[error("{0}")]
     Data(String),
+    /// What was asked needs all the rows in memory, and they do not fit or lie elsewhere.
+    #[error("{0}")]
+    TooLarge(String),
     /// A file could not be read.
     #[error("{1}")]
     File(std::io::ErrorKind, String),

@@ -105,19 +105,29 @@ pub(crate) fn fit_rows(job: &Job, rows: &[usize], workers: Workers) -> Result<Mo
     let tuned = !settings.is_fixed() || job.data.splits.is_some();
     let plan = if tuned { job.folds(rows)? } else { Plan::plain(job.problem.height(), rows) };
     job.require_solvable(&plan)?;
-    let study = walks::study(job, &plan, workers)?;
-    let mut walks = walks::trace_all(job, &study, workers)?;
+    let mut model = fit_study(job, &walks::study(job, &plan, workers)?, workers)?;
+    let has_positives = model.classes.is_some() || model.survival.is_some();
+    model.positives = has_positives.then(|| rows.iter().filter(|&&row| job.outcome.values[row] == 1.0).count());
+    model.estimate_baselines(job.data, &job.outcome, rows)?;
+    if let Some(cv) = model.cv.as_mut().filter(|_| settings.keep_folds) {
+        cv.predictors = out_of_fold(job, &plan, cv)?;
+    }
+    Ok(model)
+}
 
-    let held: Vec<f64> = job.problem.member_weights(&plan)[1..].iter().map(|&(_, held)| held).collect();
+/// All of a fit that needs only the study's sums.
+pub(crate) fn fit_study(job: &Job, study: &Study, workers: Workers) -> Result<Model> {
+    let (settings, plan, tuned) = (&job.settings, study.plan, study.plan.members.len() > 1);
+    let (mut walks, held) = (walks::trace_all(job, study, workers)?, study.held_weights().split_off(1));
     let curves = walks
         .iter()
         .map(|walk| Curve::new((walk.l1_ratio, walk.blend), &walk.traces[1..], &held, plan.repeats, settings));
     let cv = tuned
-        .then(|| Ok(CrossValidation::new(curves.collect::<Result<_>>()?, &plan, settings.measure, settings.rule)))
+        .then(|| Ok(CrossValidation::new(curves.collect::<Result<_>>()?, plan, settings.measure, settings.rule)))
         .transpose()?;
     let Walk { l1_ratio, blend, mut traces } = walks.swap_remove(cv.as_ref().map_or(0, |cv| cv.best));
     let (choice, traced) = match &cv {
-        Some(cv) if settings.method.votes() => (choice::vote(&study, &traces, cv.curve(), settings, workers)?, 0),
+        Some(cv) if settings.method.votes() => (choice::vote(study, &traces, cv.curve(), settings, workers)?, 0),
         Some(_) if settings.method == Method::StandardNeural => {
             (choice::best_on_validation(&traces[1], settings.measure), 1)
         }
@@ -132,7 +142,7 @@ pub(crate) fn fit_rows(job: &Job, rows: &[usize], workers: Workers) -> Result<Mo
         .filter(|_| settings.method.is_neural())
         .collect();
     let confidence = match settings.budget {
-        Some(Budget::Experts { rates, .. }) => Some((-dot(&rates, &stages::spending(&study, &solution))).exp()),
+        Some(Budget::Experts { rates, .. }) => Some((-dot(&rates, &stages::spending(study, &solution))).exp()),
         _ => None,
     };
     let Response { family, classes, outputs, survival } = job.response.clone();
@@ -141,14 +151,13 @@ pub(crate) fn fit_rows(job: &Job, rows: &[usize], workers: Workers) -> Result<Mo
         method: settings.method,
         penalty: settings.penalty,
         source: job.data.source.clone(),
-        positives: (classes.is_some() || survival.is_some())
-            .then(|| rows.iter().filter(|&&row| job.outcome.values[row] == 1.0).count()),
+        positives: None,
         classes,
         outputs,
         survival: survival.map(|(event, ties)| Survival { event, ties, baselines: Vec::new() }),
         feature_names: job.names.clone(),
         encodings: job.data.encodings.clone(),
-        rows: rows.len(),
+        rows: study.sides[0].training.rows as usize,
         lambda,
         l1_ratio,
         blend,
@@ -157,7 +166,7 @@ pub(crate) fn fit_rows(job: &Job, rows: &[usize], workers: Workers) -> Result<Mo
             Budget::Experts { rates: [sums, distances], bound } => bound / if sums > 0.0 { sums } else { distances },
         }),
         confidence,
-        selected: rank(&study, &solution, strict.as_ref()),
+        selected: rank(study, &solution, strict.as_ref()),
         solution,
         gap,
         votes,
@@ -172,12 +181,8 @@ pub(crate) fn fit_rows(job: &Job, rows: &[usize], workers: Workers) -> Result<Mo
         path_sds: Vec::new(),
         origin: Origin::default(),
     };
-    model.path_sds = path_sds(&study, &model);
-    model.estimate_baselines(job.data, &job.outcome, rows)?;
-    if let Some(cv) = model.cv.as_mut().filter(|_| settings.keep_folds) {
-        cv.predictors = out_of_fold(job, &plan, cv)?;
-    }
-    model.notes = notes::about(job, &study, &traces, &model);
+    model.path_sds = path_sds(study, &model);
+    model.notes = notes::about(job, study, &traces, &model);
     model.notes.extend(note);
     Ok(model)
 }

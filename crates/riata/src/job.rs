@@ -7,12 +7,11 @@ use crate::encoding::Schema;
 use crate::error::require;
 use crate::family::Outcome;
 use crate::options::Settings;
-use crate::problem::{Problem, sample_rows};
+use crate::problem::Problem;
 use crate::response::Response;
-use crate::split::{Partition, Plan, Purpose, Splitter, plan_from_splits};
-use crate::statistics::mean_and_variance;
+use crate::split::{Partition, Plan, Purpose, Sides, Splitter, plan_from_splits};
 use crate::workers::{Observer, Workers};
-use crate::{Data, Family, Label, Method, Options, Result, arrange};
+use crate::{Data, Family, Label, Method, Options, Result, arrange, shifts};
 
 /// The share of the rows on which the standard network is validated.
 const VALIDATION_SHARE: f64 = 0.2;
@@ -56,36 +55,6 @@ fn check_folds(data: &Data, options: &Options, settings: &Settings) -> Result<()
     Ok(())
 }
 
-/// Takes from the target, or adds to the offset, a constant near the intercept of each output. Returns those.
-fn shift(outcome: &mut Outcome, offset: &mut Option<Vec<f64>>, rows: &[usize], has_intercept: bool) -> Vec<f64> {
-    let (loss, height) = (outcome.family.loss(), outcome.height());
-    if loss.is_quadratic() {
-        crate::kernels::add_scaled(&mut outcome.values, -1.0, &offset.take().unwrap_or_default());
-        let centre = |values: &mut [f64]| {
-            let median = if has_intercept {
-                *sample_rows(rows).map(|row| values[row]).select_nth_unstable_by(3, f64::total_cmp).1
-            } else {
-                0.0
-            };
-            values.iter_mut().for_each(|value| *value -= median);
-            median
-        };
-        return outcome.values.chunks_mut(height).map(centre).collect();
-    }
-    if !(loss.has_log_link() && has_intercept) {
-        return vec![0.0; outcome.outputs];
-    }
-    // Newton's method crosses only about one unit of an exponential in a step.
-    let (offset, mean) = (offset.get_or_insert_with(|| vec![0.0; height]), |value: &dyn Fn(usize) -> f64| {
-        mean_and_variance(rows.iter().map(|&row| (value(row), 1.0))).0
-    });
-    let highest = rows.iter().map(|&row| offset[row]).fold(f64::MIN, f64::max);
-    let ratio = mean(&|row| outcome.values[row]) / mean(&|row| (offset[row] - highest).exp());
-    let shift = (ratio.max(f64::MIN_POSITIVE).ln() - highest).round();
-    offset.iter_mut().for_each(|value| *value += shift);
-    vec![shift]
-}
-
 impl<'a> Job<'a> {
     pub fn new(data: &'a Data<'a>, options: &Options) -> Result<Self> {
         let settings = Settings::new(options)?;
@@ -111,14 +80,15 @@ impl<'a> Job<'a> {
         let names = data.feature_names();
         let schema = Schema { names: &names, encodings: &data.encodings };
         require!(schema.is_sound(), Data, "the encodings do not match the columns of X");
-        let layout = arrange::layout(&data.design, schema, &rows, options)?;
+        let layout = arrange::layout(data, schema, &rows, options)?;
         // The engine notices a bad value among those it reads, and here it will not read them all.
         if rows.len() < data.design.rows() || layout.width() <= names.len() {
             data.design.require_usable(data.names.as_deref())?;
         }
         let (mut working, mut offset) =
             (outcome.clone(), crate::data::by_output(data.offset.as_deref(), data.design.rows(), outcome.outputs)?);
-        let shifts = shift(&mut working, &mut offset, &rows, settings.intercept);
+        let shifts = shifts::choose(&outcome, offset.as_deref(), &rows, settings.intercept);
+        shifts::apply(&mut working, &mut offset, &shifts);
         let problem = Problem {
             design: &data.design,
             names: data.names.as_deref(),
@@ -175,6 +145,16 @@ impl<'a> Job<'a> {
 
     /// A fit to rows that lack a class, or have no event or no count, has no solution.
     pub fn require_solvable(&self, plan: &Plan) -> Result<()> {
+        let needs = self.response.needs(&self.outcome, self.data).into_iter();
+        let having = needs.map(|(_, has_it)| plan.sides(&plan.headcounts(&self.problem.weights, has_it)));
+        self.require_needs(
+            &Vec::from_iter(having),
+            plan.labels(0).iter().filter(|&&label| plan.members[0].trains_on(label)).count(),
+        )
+    }
+
+    /// The same, given for each of the family's needs the members' rows that have it.
+    pub fn require_needs(&self, having: &[Vec<Sides>], rows: usize) -> Result<()> {
         let advice = match (&self.response.classes, self.settings.time_ordered, &self.data.fold_by) {
             (_, true, _) => "With time_ordered, the earliest rows must have some",
             (_, _, Some(_)) => "With fold_by, it must be spread over several groups",
@@ -186,18 +166,13 @@ impl<'a> Job<'a> {
             }
             _ => "Add rows of it, choose other folds, or give one lambda",
         };
-        for (needed, has_it) in self.response.needs(&self.outcome, self.data) {
-            let among = |member: usize| {
-                let (labels, member) = (plan.labels(member), plan.members[member]);
-                (0..labels.len()).filter(move |&row| member.trains_on(labels[row])).filter(|&row| has_it(row))
-            };
-            require!(among(0).next().is_some(), Data, "no row has {needed}, so there is nothing to fit");
+        for ((needed, _), members) in self.response.needs(&self.outcome, self.data).into_iter().zip(having) {
+            let count = members[0].training.rows;
+            require!(count > 0.0, Data, "no row has {needed}, so there is nothing to fit");
             require!(
-                (1..plan.members.len()).all(|member| among(member).next().is_some()),
+                members.iter().all(|member| member.training.rows > 0.0),
                 Data,
-                "{needed} has {} of the {} rows, and some split has none of it to train on. {advice}",
-                among(0).count(),
-                plan.training_rows(0).len()
+                "{needed} has {count} of the {rows} rows, and some split has none of it to train on. {advice}"
             );
         }
         Ok(())

@@ -27,6 +27,7 @@
 
 mod arrange;
 mod assess;
+pub mod blocks;
 mod choice;
 mod compare;
 mod data;
@@ -49,6 +50,7 @@ mod path;
 mod penalty;
 mod problem;
 mod response;
+mod shifts;
 mod simulate;
 mod split;
 mod stages;
@@ -59,10 +61,11 @@ mod walks;
 mod workers;
 
 pub use assess::assess;
+pub use bytesize::ByteSize;
 pub use choice::{CrossValidation, Curve, Vote};
 pub use compare::{Comparison, Figure, MethodResult, Protocol, compare};
 pub use data::{Data, Source, Split, number_labels};
-pub use design::{Design, LARGEST_VALUE, Values};
+pub use design::{Bytes, Calls, Design, LARGEST_VALUE, Values};
 pub use encoding::{Encoding, Kind, Level, Predictor};
 pub use error::{Error, Result};
 pub use family::{Family, Ties};

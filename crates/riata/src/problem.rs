@@ -6,7 +6,7 @@ use std::ops::Range;
 use crate::design::{Design, Shifted};
 use crate::family::{Loss, Outcome};
 use crate::penalty::Taper;
-use crate::split::Plan;
+use crate::split::Headcount;
 
 /// What to fit, apart from the rows to use and the strength of the penalty.
 ///
@@ -182,37 +182,11 @@ impl Problem<'_> {
     pub fn is_sparse(&self) -> bool {
         self.design.stored() < self.height() * self.layout.width() / 4
     }
-
-    pub fn effective_rows(&self, rows: &[usize]) -> f64 {
-        effective_count(rows.iter().map(|&row| self.weights[row]))
-    }
-
-    /// The weight of each member's training rows and of its held-out rows.
-    pub fn member_weights(&self, plan: &Plan) -> Vec<(f64, f64)> {
-        let by_cell: Vec<Vec<f64>> = (plan.partitions.iter())
-            .map(|partition| {
-                let mut totals = vec![0.0; partition.cells as usize];
-                for (&label, weight) in partition.labels.iter().zip(self.weights.iter()) {
-                    if let Some(total) = totals.get_mut(label as usize) {
-                        *total += weight;
-                    }
-                }
-                totals
-            })
-            .collect();
-        (plan.members.iter())
-            .map(|member| {
-                let totals = &by_cell[member.partition];
-                let training = (0..member.end).filter(|&cell| member.trains_on(cell)).map(|cell| totals[cell as usize]);
-                (training.sum(), member.held.map_or(0.0, |cell| totals[cell as usize]))
-            })
-            .collect()
-    }
 }
 
 /// The number of rows that these weights stand for: whole numbers count as repeats.
-pub(crate) fn effective_count(weights: impl Iterator<Item = f64> + Clone) -> f64 {
-    if weights.clone().all(|weight| weight.fract() == 0.0) { weights.sum() } else { weights.count() as f64 }
+pub(crate) fn effective_count(weights: impl Iterator<Item = f64>) -> f64 {
+    Headcount::of(weights).effective()
 }
 
 /// Scattered rows from which to judge where a column's values lie.

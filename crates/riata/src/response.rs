@@ -8,7 +8,7 @@ use crate::{Classes, Data, Family, Label, Options, Result, Target, Ties, list_so
 type Need<'a> = (String, Box<dyn Fn(usize) -> bool + 'a>);
 
 /// How a target is read. A model keeps it, to read new targets in the same way.
-#[derive(Clone)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Response {
     pub family: Family,
     pub classes: Option<Classes>,

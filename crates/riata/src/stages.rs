@@ -34,7 +34,7 @@ fn solve(study: &Study, level: Level, tol: f64, record: Record, workers: Workers
 /// The ridge weight is fixed by the shape of the data, as tuning it would let held-out rows in.
 pub(crate) fn adapt(study: &mut Study, workers: Workers) -> Result<()> {
     let (layout, null) = (&study.problem.layout, Exact::start(study, FIRST_STAGE_TOL, Record::None, workers)?);
-    let ridge = null.typical_curvature() * (layout.width() - 1) as f64 / null.rows(0);
+    let ridge = null.typical_curvature()? * (layout.width() - 1) as f64 / study.rows(0);
     drop(null);
     let solutions = solve(study, Level::new(ridge, 0.0, Convention::Mean), FIRST_STAGE_TOL, Record::All, workers)?;
     let emphases = |(member, solution): (usize, &Solution)| {

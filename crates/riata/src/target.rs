@@ -45,7 +45,7 @@ impl From<Vec<bool>> for Target {
 }
 
 /// A multinomial model has at most this many classes.
-const MOST_CLASSES: usize = 200;
+pub(crate) const MOST_CLASSES: usize = 200;
 
 /// The two classes of a logistic model.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -81,7 +81,7 @@ impl Target {
     }
 
     /// The distinct values among `rows`, with their total weights. Counting stops past `most`.
-    fn tally(&self, rows: &[usize], weights: &[f64], most: usize) -> Vec<(Label, f64)> {
+    pub(crate) fn tally(&self, rows: &[usize], weights: &[f64], most: usize) -> Vec<(Label, f64)> {
         fn count<K: std::hash::Hash + Eq>(
             keys: impl Iterator<Item = (K, usize)>,
             weights: &[f64],

@@ -16,7 +16,11 @@ pub(crate) struct Walk {
 }
 
 pub(crate) fn study<'a>(job: &'a Job, plan: &'a Plan, workers: Workers) -> Result<Study<'a>> {
-    let mut study = Study::new(&job.problem, plan, job.settings.measure, workers)?;
+    prepared(job, Study::new(&job.problem, plan, job.settings.measure, workers)?, workers)
+}
+
+/// The study, after any stage that must come before its paths.
+pub(crate) fn prepared<'a>(job: &Job, mut study: Study<'a>, workers: Workers) -> Result<Study<'a>> {
     if job.settings.penalty == Penalty::Adaptive {
         stages::adapt(&mut study, workers.part(0, usize::MAX))?;
     }
@@ -47,9 +51,9 @@ fn limit(job: &Job, traces: &mut [Trace]) -> Result<()> {
 pub(crate) fn trace_all(job: &Job, study: &Study, workers: Workers) -> Result<Vec<Walk>> {
     let (settings, mut walks) = (&job.settings, Vec::new());
     // A censored row says far less than an event.
-    let mut telling = study.plan.training_rows(0);
-    telling.retain(|&row| job.outcome.risk_sets.is_none() || job.outcome.values[row] > 0.0);
-    let tall = job.problem.effective_rows(&telling) > job.names.len() as f64;
+    let events = || study.plan.sides(&study.plan.headcounts(&job.problem.weights, |row| job.outcome.values[row] > 0.0));
+    let telling = if job.outcome.risk_sets.is_some() { events()[0].training.effective() } else { study.rows(0) };
+    let tall = telling > job.names.len() as f64;
     let record = match settings.method {
         Method::StandardNeural => Record::Folds,
         method if method.votes() || settings.keep_folds => Record::All,

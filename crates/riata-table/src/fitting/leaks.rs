@@ -62,7 +62,7 @@ pub(super) fn note(training: &Training, model: &Model) -> Option<String> {
     let rows: Vec<usize> = training.rows.iter().copied().step_by(training.rows.len().div_ceil(ROWS)).collect();
     let (targets, design) = (targets(&training.table.target, &rows), training.table.design().ok()?);
     let leaks = model.effects().into_iter().take(VARIABLES).map(|effect| effect.predictor).filter(|predictor| {
-        let (column, slot) = (predictor.columns.start, training.slot_of(predictor.columns.start));
+        let (column, slot) = (predictor.columns.start, training.findings.slot_of(predictor.columns.start));
         let value =
             |&row: &usize| slot.map_or_else(|| design.value(row, column), |slot| training.table.batch.raw(row, slot));
         let gives = |target: &Vec<f64>| {

@@ -1,54 +1,143 @@
 //! Reading a table to fit a model to. Only the rows outside the test set inform how.
 
-mod gaps;
+pub(crate) mod gaps;
+mod layout;
 mod leaks;
+mod spread;
 mod strays;
 mod variables;
 
-use riata::{Data, Design, Error, Kind, Model, Options, Origin, Result};
+pub(crate) use layout::{encode_cells, lay_out};
+use riata::{Data, Design, Error, Kind, Model, Observer, Options, Origin, Result};
+pub(crate) use spread::Spread;
+pub(crate) use variables::{Inspector, Variable};
 
+use crate::batch::Batch;
+use crate::inference::infer;
+use crate::plural;
 use crate::reader::{Reader, Request, Source};
 use crate::roles::{Missing, Roles};
-use crate::row_slots::left_out_note;
+use crate::row_slots::{RowSlots, left_out_note};
+use crate::row_values::Slot;
 use crate::spelling::DateOrder;
 use crate::table::Table;
-use variables::Inspector;
 
-/// A table that is ready to fit, and what the model should learn of it besides.
+/// What a model should learn of its table.
+#[derive(Debug)]
+pub(crate) struct Findings {
+    pub notes: Vec<String>,
+    /// Each variable's first column in the design, rising, and its slot. A packed one has none.
+    pub slots: Vec<(usize, usize)>,
+    pub spread: Spread,
+    pub origin: Origin,
+}
+
+impl Findings {
+    fn slot_of(&self, column: usize) -> Option<usize> {
+        self.slots.binary_search_by_key(&column, |&(first, _)| first).ok().map(|place| self.slots[place].1)
+    }
+
+    pub fn annotate(&self, model: &mut Model) {
+        for index in 0..model.selected.len() {
+            let column = model.selected[index].column;
+            let slot = self
+                .slot_of(column)
+                .filter(|_| matches!(model.predictor_of(column).kind, None | Some(Kind::Date { .. })));
+            model.selected[index].range = slot.map(|slot| (self.spread.lows[slot], self.spread.highs[slot]));
+        }
+        model.notes.splice(..0, self.notes.iter().cloned());
+        model.origin = self.origin.clone();
+    }
+}
+
+/// A table that is ready to fit.
 #[derive(Debug)]
 pub struct Training {
     /// The table.
     pub table: Table,
-    /// What was done to the data.
-    pub notes: Vec<String>,
     /// The rows of positive weight that are not in the test set.
     rows: Vec<usize>,
-    /// Each variable's first column in the design, rising, and its slot. A sparse one has none.
-    slots: Vec<(usize, usize)>,
-    origin: Origin,
+    findings: Findings,
+}
+
+impl Training {
+    /// What was done to the data.
+    pub fn notes(&self) -> &[String] {
+        &self.findings.notes
+    }
+
+    /// The model, with the table's notes, its variables' ranges and its marks.
+    pub fn fit(&self, options: &Options, observer: &dyn Observer) -> Result<Model> {
+        let mut model = riata::fit(&self.table.data()?, options, observer)?;
+        self.annotate(&mut model);
+        Ok(model)
+    }
+
+    /// Gives those to a model that was fitted to the table in another way.
+    pub fn annotate(&self, model: &mut Model) {
+        self.findings.annotate(model);
+        model.notes.splice(..0, leaks::note(self, model));
+    }
 }
 
 /// The rows that may inform how the table is read.
 fn training_rows(table: &Table, options: &Options) -> Result<Vec<usize>> {
-    let mut trains = table
-        .row_values
-        .weights
-        .as_ref()
-        .map_or_else(|| vec![true; table.rows()], |weights| weights.iter().map(|&weight| weight > 0.0).collect());
+    let mut rows = table.weighed_rows();
     if options.test_size.is_some() {
         let mut data = Data::new(Design::from_entries(table.rows(), 1, [])?, table.target.clone());
         data.source = table.source.clone();
-        riata::test_rows(&table.row_values.attach(data)?, options)?.into_iter().for_each(|row| trains[row] = false);
+        let test_rows = riata::test_rows(&table.row_values.attach(data)?, options)?;
+        rows.retain(|row| test_rows.binary_search(row).is_err());
     }
-    match (0..table.rows()).filter(|&row| trains[row]).collect::<Vec<_>>() {
-        rows if rows.is_empty() => Err(Error::Data("every weight is zero".to_owned())),
-        rows => Ok(rows),
+    if rows.is_empty() { Err(Error::Data("every weight is zero".to_owned())) } else { Ok(rows) }
+}
+
+fn inspect(inspector: &Inspector, batch: &Batch, rows: &[usize]) -> (Vec<Variable>, Vec<String>) {
+    inspector.inspect(|index, column| infer(Slot { source: inspector.source, batch, index }, rows, column))
+}
+
+/// Leaves out the rows that cannot be fitted, and returns the notes so far.
+fn choose_rows(inspector: &Inspector, by_row: &RowSlots, batch: &mut Batch) -> Vec<String> {
+    let (source, mut notes) = (inspector.source, inspector.source.reader.notes());
+    if source.reader.header()[0].is_empty() {
+        notes.push("The first column has no name, so it is taken for row labels and left out.".to_owned());
     }
+    notes.extend(strays::cut_sums(source, batch, by_row.targets[0]));
+    notes.extend(by_row.left_out_notes(source, &by_row.keep_known(source, batch)));
+    if inspector.roles.missing == Some(Missing::Drop) {
+        // Gaps in the columns that are left out don't count.
+        let complete = gaps::complete_rows(batch, &inspect(inspector, batch, &Vec::from_iter(0..batch.rows())).0);
+        notes.extend(left_out_note(batch.retain(&complete), "a missing predictor"));
+    }
+    notes
+}
+
+/// Encodes the predictors, fills their gaps, and lays them out as the table's design.
+fn encode(inspector: &Inspector, table: &mut Table, rows: &[usize], mut notes: Vec<String>) -> Result<Findings> {
+    let (source, missing, (mut variables, found)) =
+        (inspector.source, inspector.roles.missing, inspect(inspector, &table.batch, rows));
+    notes.extend(found.into_iter().chain(inspector.settle(&mut variables)?));
+    if missing == Some(Missing::Error) {
+        gaps::refuse(source, &table.batch, &variables)?;
+    }
+    let unseen =
+        variables.iter().zip(encode_cells(source, &mut table.batch, &variables)?).filter(|&(_, rows)| rows > 0);
+    let unseen =
+        Vec::from_iter(unseen.map(|(own, rows)| format!("{} ({})", source.name_of(own.slot), plural(rows, "row"))));
+    variables::note_list(&mut notes, "Levels that no training row has count as average", &unseen, "");
+    for variable in variables.iter_mut().filter(|_| missing == Some(Missing::Indicate)) {
+        variable.indicate_if(rows.iter().any(|&row| table.batch.raw(row, variable.slot).is_nan()));
+    }
+    let (slots, spread) =
+        (lay_out(source, table, &variables)?, Spread::of(&table.batch, rows, table.row_values.weights.as_deref()));
+    gaps::fill(&mut table.batch, &variables, &spread);
+    notes.extend(gaps::note(source, &variables, &spread));
+    Ok(Findings { notes, slots, spread, origin: inspector.origin(table.batch.percents.keys().copied()) })
 }
 
 /// Reads the whole table, infers what its columns hold, and deals with its gaps.
 ///
-/// The options say which rows are the test set.
+/// The options say which rows are the test set, and how much memory may be used.
 pub fn read_for_fit(
     reader: &mut dyn Reader,
     roles: &Roles,
@@ -56,83 +145,38 @@ pub fn read_for_fit(
     options: &Options,
 ) -> Result<Training> {
     let (casting, mut request) = (roles.cast(reader)?, Request::default());
-    let sparse = reader.sparse(&casting.predictors).transpose()?;
-    if sparse.is_some() && (roles.categorical.is_some() || roles.na.is_some()) {
-        return Err(Error::Options("categorical and na have no meaning for a sparse table".to_owned()));
+    let (packed, predictors): (Vec<usize>, Vec<usize>) =
+        casting.predictors.iter().partition(|&&column| reader.is_packed(column));
+    if let Some(&column) = casting.categorical.iter().find(|&&column| reader.is_packed(column)) {
+        let name = &reader.header()[column];
+        return Err(Error::Options(format!("categorical has no meaning for '{name}', which is sparse or a genotype")));
     }
-    let predictors = if sparse.is_some() { &[][..] } else { &casting.predictors };
     predictors.iter().for_each(|&column| _ = request.add(column, false));
-    let row_slots = casting.by_row.requested(&mut request);
+    let by_row = casting.by_row.requested(&mut request);
     let mut source = Source { reader, request, na: roles.codes() };
-    let mut batch = source.rest()?;
-    let (source, mut notes) = (&source, source.reader.notes());
-    if source.reader.header()[0].is_empty() {
-        notes.push("The first column has no name, so it is taken for row labels and left out.".to_owned());
-    }
-    notes.extend(strays::cut_sums(source, &mut batch, row_slots.targets[0]));
-    notes.extend(row_slots.keep_known(source, &mut batch));
+    let (mut batch, source) = (source.rest(options.memory.filter(|_| packed.is_empty()))?, &source);
     let inspector = Inspector { source, roles, categorical: &casting.categorical, count: predictors.len(), dates };
-    if roles.missing == Some(Missing::Drop) && batch.rows() > 0 {
-        let complete = gaps::complete_rows(&inspector, &batch);
-        notes.extend(left_out_note(batch.retain(&complete), "a missing predictor"));
-    }
-    if batch.rows() == 0 {
-        return Err(Error::Data(
-            format!("{} has no rows to fit. {}", source.reader.name(), notes.join(" ")).trim_end().to_owned(),
-        ));
-    }
-    let (target, row_values) =
-        (row_slots.target(source, &batch, options.family, None)?, row_slots.values(source, &batch)?);
-    let table = Table { target, row_values, source: row_slots.names(source), ..Table::of(batch) };
-    let rows = training_rows(&table, options)?;
-    let measured =
-        Vec::from_iter((0..predictors.len()).chain(row_slots.targets).filter(|&slot| !inspector.is_categorical(slot)));
-    notes.extend(strays::code_note(source, &table.batch, &rows, &measured));
-    let percents = (0..predictors.len()).filter(|slot| table.batch.percents.contains_key(slot));
-    let origin = Origin {
-        command: None,
-        marks: source.reader.marks(),
-        percents: percents.map(|slot| source.name_of(slot).to_owned()).collect(),
+    let mut notes = choose_rows(&inspector, &by_row, &mut batch);
+    let lacks = |what: &str, notes: &[String]| {
+        Error::Data(format!("{} has no {what}. {}", source.reader.name(), notes.join(" ")).trim_end().to_owned())
     };
-    let mut training = Training { table, notes, rows, slots: Vec::new(), origin };
-    inspector.encode(&mut training)?;
-    if let Some(design) = sparse {
-        training.table.parts.push_sparse(design);
-        training.table.names =
-            casting.predictors.iter().map(|&column| source.reader.header()[column].clone()).collect();
+    if batch.rows() == 0 {
+        return Err(lacks("rows to fit", &notes));
     }
-    if training.table.names.is_empty() {
-        return Err(Error::Data(
-            format!("{} has no predictors. {}", source.reader.name(), training.notes.join(" ")).trim_end().to_owned(),
-        ));
+    let (target, row_values) = (by_row.target(source, &batch, options.family, None)?, by_row.values(source, &batch)?);
+    let mut table = Table { target, row_values, source: by_row.names(source), ..Table::of(batch) };
+    let rows = training_rows(&table, options)?;
+    let measured = (0..predictors.len()).chain(by_row.targets).filter(|&slot| !inspector.column(slot).is_categorical);
+    notes.extend(strays::code_note(source, &table.batch, &rows, &Vec::from_iter(measured)));
+    let findings = encode(&inspector, &mut table, &rows, notes)?;
+    if let Some(design) = source.reader.packed(&packed, &table.batch.positions, &rows).filter(|_| !packed.is_empty()) {
+        table.parts.push_sparse(design?);
+        table.covariates = table.names.len();
+        table.names.extend(packed.iter().map(|&column| source.reader.header()[column].clone()));
     }
-    Ok(training)
-}
-
-impl Training {
-    fn slot_of(&self, column: usize) -> Option<usize> {
-        self.slots.binary_search_by_key(&column, |&(first, _)| first).ok().map(|place| self.slots[place].1)
-    }
-
-    /// Gives a model that was fitted to the table its notes, its variables' ranges and the table's marks.
-    pub fn annotate(&self, model: &mut Model) {
-        let is_measured = |column: usize| matches!(model.predictor_of(column).kind, None | Some(Kind::Date { .. }));
-        let mut ranges: Vec<(usize, usize, f64, f64)> = (model.selected.iter().enumerate())
-            .filter(|(_, variable)| is_measured(variable.column))
-            .filter_map(|(index, variable)| {
-                Some((self.slot_of(variable.column)?, index, f64::INFINITY, f64::NEG_INFINITY))
-            })
-            .collect();
-        ranges.sort_unstable_by_key(|range| range.0);
-        for &row in &self.rows {
-            for (slot, _, low, high) in &mut ranges {
-                let value = self.table.batch.raw(row, *slot);
-                (*low, *high) = (low.min(value), high.max(value));
-            }
-        }
-        ranges.into_iter().for_each(|(_, index, low, high)| model.selected[index].range = Some((low, high)));
-        let leaks = leaks::note(self, model);
-        model.notes.splice(..0, leaks.into_iter().chain(self.notes.iter().cloned()));
-        model.origin = self.origin.clone();
+    if table.names.is_empty() {
+        Err(lacks("predictors", &findings.notes))
+    } else {
+        Ok(Training { table, rows, findings })
     }
 }

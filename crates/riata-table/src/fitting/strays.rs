@@ -2,6 +2,7 @@
 
 use riata::list_some;
 
+use super::Spread;
 use crate::batch::{Batch, Cell};
 use crate::reader::Source;
 
@@ -42,12 +43,7 @@ fn is_code(value: f64) -> bool {
 
 /// Names each of these slots whose highest or lowest value looks like a code, and is far from all its others.
 pub(super) fn code_note(source: &Source, batch: &Batch, rows: &[usize], slots: &[usize]) -> Option<String> {
-    let (mut lows, mut highs) = (vec![f64::INFINITY; batch.width()], vec![f64::NEG_INFINITY; batch.width()]);
-    for &row in rows {
-        for ((low, high), &cell) in lows.iter_mut().zip(&mut highs).zip(&batch.cells[row * batch.width()..]) {
-            (*low, *high) = (if cell < *low { cell } else { *low }, if cell > *high { cell } else { *high });
-        }
-    }
+    let Spread { lows, highs, .. } = Spread::of(batch, rows, None);
     let stray = |(slot, code): (usize, f64)| {
         let values = rows.iter().map(|&row| batch.raw(row, slot));
         let others = values.clone().filter(|&value| !(value == code || (value.abs() > 90.0 && is_code(value))));

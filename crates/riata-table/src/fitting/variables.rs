@@ -1,27 +1,36 @@
 //! Makes variables of the predictors' slots, and says what was made of them.
 
 use indexmap::IndexMap;
-use riata::{Design, Encoding, Error, Kind, PerColumn, Result, find_column, list_some};
+use riata::{Error, Kind, Origin, PerColumn, Result, find_column, list_some};
 
-use super::{Training, gaps};
-use crate::batch::Batch;
-use crate::encoder::Encoder;
-use crate::inference::{Reason, Verdict, Wishes, infer};
+use crate::inference::{Column, Reason, Verdict};
 use crate::levels::{Finder, likely_slips};
-use crate::plural;
 use crate::reader::Source;
-use crate::roles::{Missing, Roles};
-use crate::row_values::Slot;
+use crate::roles::Roles;
 use crate::spelling::{DateOrder, parse_number};
 
 /// A predictor's slot, and how it is encoded unless it is a plain number.
-pub(super) struct Variable {
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
+pub(crate) struct Variable {
     pub slot: usize,
     pub kind: Option<Kind>,
+    /// Whether another column says where it is missing.
+    pub is_indicated: bool,
+}
+
+impl Variable {
+    pub fn is_category(&self) -> bool {
+        matches!(self.kind, Some(Kind::Category { .. }))
+    }
+
+    /// A category has a level for that already.
+    pub fn indicate_if(&mut self, has_gaps: bool) {
+        self.is_indicated = has_gaps && !self.is_category();
+    }
 }
 
 /// The predictors are the first `count` slots.
-pub(super) struct Inspector<'a, 'b> {
+pub(crate) struct Inspector<'a, 'b> {
     pub source: &'a Source<'b>,
     pub roles: &'a Roles,
     pub categorical: &'a [usize],
@@ -35,26 +44,42 @@ pub(super) fn note_list(notes: &mut Vec<String>, opening: &str, items: &[impl As
 }
 
 impl Inspector<'_, '_> {
-    pub fn is_categorical(&self, slot: usize) -> bool {
-        self.categorical.contains(&self.source.request.columns[slot])
+    pub fn column(&self, slot: usize) -> Column<'_> {
+        Column {
+            name: self.source.name_of(slot),
+            declared: self.source.declared(slot),
+            is_categorical: self.categorical.contains(&self.source.request.columns[slot]),
+            is_listed: self.roles.columns.is_some(),
+            dates: self.dates,
+        }
     }
 
-    /// The variables, as these rows show them, and notes on the columns that were left out or changed.
-    pub fn inspect(&self, batch: &Batch, rows: &[usize]) -> (Vec<Variable>, Vec<String>) {
+    /// `percents` are the slots that had per cent signs.
+    pub fn origin(&self, percents: impl IntoIterator<Item = usize>) -> Origin {
+        let mut percents: Vec<String> = percents
+            .into_iter()
+            .filter(|&slot| slot < self.count)
+            .map(|slot| self.source.name_of(slot).to_owned())
+            .collect();
+        percents.sort();
+        Origin { command: None, marks: self.source.reader.marks(), percents }
+    }
+
+    /// The variables by these verdicts, and notes on the columns that were left out or changed.
+    pub fn inspect(&self, verdict: impl Fn(usize, Column) -> Verdict) -> (Vec<Variable>, Vec<String>) {
         let (mut variables, mut notes) = (Vec::new(), Vec::new());
         let (mut left_out, mut merged, mut dated) = (IndexMap::<Reason, Vec<&str>>::new(), Vec::new(), Vec::new());
         for slot in 0..self.count {
-            let (name, is_categorical) = (self.source.name_of(slot), self.is_categorical(slot));
-            let wishes = Wishes { is_categorical, is_listed: self.roles.columns.is_some(), dates: self.dates };
-            match infer(Slot { source: self.source, batch, index: slot }, rows, wishes) {
-                Verdict::Number => variables.push(Variable { slot, kind: None }),
+            let name = self.source.name_of(slot);
+            match verdict(slot, self.column(slot)) {
+                Verdict::Number => variables.push(Variable { slot, kind: None, is_indicated: false }),
                 Verdict::Encoded(kind, remark) => {
                     let remarked = remark.map(|remark| format!("{name} ({remark})"));
                     match kind {
                         Kind::Date { .. } => dated.push(remarked.unwrap_or_else(|| name.to_owned())),
                         _ => merged.extend(remarked),
                     }
-                    variables.push(Variable { slot, kind: Some(kind) });
+                    variables.push(Variable { slot, kind: Some(kind), is_indicated: false });
                 }
                 Verdict::LeftOut(reason) => left_out.entry(reason).or_default().push(name),
             }
@@ -82,56 +107,20 @@ impl Inspector<'_, '_> {
         (variables, notes)
     }
 
-    /// Encodes the predictors, fills their gaps, and lays them out as the table's design.
-    pub fn encode(&self, training: &mut Training) -> Result<()> {
-        let Training { table, notes, rows, slots, .. } = training;
-        let (mut variables, found) = self.inspect(&table.batch, rows);
-        notes.extend(found);
-        self.choose_references(&mut variables)?;
-        if self.roles.missing == Some(Missing::Error) {
-            gaps::refuse(self.source, &table.batch, &variables)?;
+    /// Sets the categories' references, and returns the notes on their levels.
+    pub fn settle(&self, variables: &mut [Variable]) -> Result<Vec<String>> {
+        self.choose_references(variables)?;
+        let (mut notes, mut gap_levels, mut slips) = (Vec::new(), Vec::new(), Vec::new());
+        for Variable { slot, kind, .. } in variables {
+            let (name, Some(Kind::Category { levels, .. })) = (self.source.name_of(*slot), kind) else { continue };
+            slips.extend(likely_slips(levels).iter().map(|slip| format!("{name} ({slip})")));
+            gap_levels.extend(
+                levels.iter().filter(|level| level.name.is_none()).map(|level| format!("{name} ({})", level.rows)),
+            );
         }
-        let (mut unseen, mut gap_levels, mut slips) = (Vec::new(), Vec::new(), Vec::new());
-        for Variable { slot, kind } in &variables {
-            Slot { source: self.source, batch: &table.batch, index: *slot }.check_percents()?;
-            let (name, rows) =
-                (self.source.name_of(*slot), Encoder::new(kind.as_ref()).apply(self.source, &mut table.batch, *slot)?);
-            unseen.extend((!rows.is_empty()).then(|| format!("{name} ({})", plural(rows.len(), "row"))));
-            if let Some(Kind::Category { levels, .. }) = kind {
-                slips.extend(likely_slips(levels).iter().map(|slip| format!("{name} ({slip})")));
-                gap_levels.extend(
-                    levels.iter().filter(|level| level.name.is_none()).map(|level| format!("{name} ({})", level.rows)),
-                );
-            }
-        }
-        note_list(notes, "These may be slips, and are kept as levels of their own", &slips, "");
-        note_list(notes, "Missing cells of a category form a level of their own", &gap_levels, "");
-        note_list(notes, "Levels that no training row has count as average", &unseen, "");
-
-        let counts = gaps::count(&table.batch);
-        for Variable { slot, kind } in &variables {
-            let (name, column, batch) = (self.source.name_of(*slot), table.names.len(), &table.batch);
-            slots.push((column, *slot));
-            table.parts.push(batch, *slot, kind.as_ref())?;
-            let encoding = kind.clone().map(|kind| Encoding { name: name.to_owned(), column, kind });
-            match encoding.as_ref().map_or(&[][..], Encoding::coded_levels) {
-                [] => table.names.push(name.to_owned()),
-                levels => table.names.extend(levels.iter().map(|level| format!("{name}={}", level.label()))),
-            }
-            table.encodings.extend(encoding);
-            let is_indicated = self.roles.missing == Some(Missing::Indicate)
-                && counts[*slot] > 0
-                && !matches!(kind, Some(Kind::Category { .. }));
-            if is_indicated && rows.iter().any(|&row| batch.raw(row, *slot).is_nan()) {
-                let entries = (0..batch.rows()).filter(|&row| batch.raw(row, *slot).is_nan()).map(|row| (row, 0, 1.0));
-                table.parts.push_sparse(Design::from_entries(batch.rows(), 1, entries)?);
-                let (name, kind) = (format!("{name} is missing"), Kind::Gap { of: name.to_owned() });
-                table.encodings.push(Encoding { name: name.clone(), column: table.names.len(), kind });
-                table.names.push(name);
-            }
-        }
-        notes.extend(gaps::fill(self.source, table, rows, &variables, &counts));
-        Ok(())
+        note_list(&mut notes, "These may be slips, and are kept as levels of their own", &slips, "");
+        note_list(&mut notes, "Missing cells of a category form a level of their own", &gap_levels, "");
+        Ok(notes)
     }
 
     fn choose_references(&self, variables: &mut [Variable]) -> Result<()> {

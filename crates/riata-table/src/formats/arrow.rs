@@ -129,7 +129,12 @@ impl Reader for Arrow {
             is_category: matches!(kind, DataType::Dictionary(..)),
             is_text: false,
             is_flag: *kind == DataType::Boolean,
+            is_key: false,
         }
+    }
+
+    fn expected_rows(&self) -> Option<usize> {
+        self.unopened.as_ref().and_then(|file| file.metadata().file_metadata().num_rows().try_into().ok())
     }
 
     fn read(&mut self, request: &Request) -> Result<Option<Batch>> {

@@ -67,12 +67,15 @@ impl Trial {
         while records.len() < RECORDS && splitter.next(&mut record) {
             records.extend((filled(&record) > 0).then(|| (record.clone(), splitter.offset())));
         }
-        // It may be a list of targets.
-        let spellings: Vec<String> =
-            landmark.iter().flat_map(|&list| list.split(',').take(1).chain([list])).map(fold).collect();
+        // It may be a list of targets, and PLINK begins a header with #.
+        let spellings: Vec<String> = landmark
+            .iter()
+            .flat_map(|&list| list.split(',').take(1).chain([list]))
+            .map(|name| fold(name.trim_start_matches('#')))
+            .collect();
         let has_landmark = |record: &ByteRecord| {
             let names = record.iter().filter_map(|cell| str::from_utf8(cell).ok());
-            names.into_iter().any(|name| spellings.contains(&fold(unquote(name))))
+            names.into_iter().any(|name| spellings.contains(&fold(unquote(name).trim_start_matches('#'))))
         };
         // A title may be the very name of the target, so the fullest record that has it is the header.
         let marked = (0..records.len().min(50)).rev().filter(|&index| has_landmark(&records[index].0));
@@ -150,7 +153,7 @@ fn usual_decimal(rows: &[u8], separator: u8) -> Option<Decimal> {
 impl Dialect {
     /// Judges from whole lines at the start of a file. `None` if they are empty.
     pub fn of(sample: &[u8], reading: &Reading, purpose: Purpose) -> Result<Option<Self>> {
-        let landmark = purpose.landmark();
+        let landmark = if reading.genotypes.is_some() { Some("IID") } else { purpose.landmark() };
         let trials = separators(reading)?.into_iter().map(|separator| Trial::new(sample, separator, landmark));
         let Some(best) = trials.max_by_key(Trial::merit) else { return Ok(None) };
         let Some((header, start)) = best.header().map(|index| best.records[index].clone()) else { return Ok(None) };

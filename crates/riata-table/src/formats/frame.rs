@@ -6,8 +6,6 @@ use crate::batch::Batch;
 use crate::reader::{Declared, Reader, Request, batch_rows, require_distinct};
 use crate::spelling::Decimal;
 
-const NAME: &str = "the table";
-
 /// One column of a [`Frame`].
 #[derive(Clone, Debug)]
 pub enum Cells<'a> {
@@ -30,6 +28,7 @@ impl Cells<'_> {
 
 /// Named columns of equal length.
 pub struct Frame<'a> {
+    name: String,
     header: Vec<String>,
     columns: Vec<Cells<'a>>,
     rows: std::ops::Range<usize>,
@@ -43,14 +42,21 @@ impl<'a> Frame<'a> {
             return Err(Error::Data(format!("'{name}' has {} values, but the table has {height} rows", cells.len())));
         }
         let (header, columns): (Vec<_>, _) = named.into_iter().unzip();
-        require_distinct(NAME, &header)?;
-        Ok(Self { header, columns, rows: 0..height })
+        let name = "the table".to_owned();
+        require_distinct(&name, &header)?;
+        Ok(Self { name, header, columns, rows: 0..height })
+    }
+
+    /// What to call it in a message.
+    #[must_use]
+    pub fn named(self, name: String) -> Self {
+        Self { name, ..self }
     }
 }
 
 impl Reader for Frame<'_> {
     fn name(&self) -> &str {
-        NAME
+        &self.name
     }
 
     fn header(&self) -> &[String] {
@@ -68,6 +74,7 @@ impl Reader for Frame<'_> {
             is_category: matches!(self.columns[column], Cells::Levels(_)),
             is_text: matches!(first, Some(Label::Text(_))),
             is_flag: matches!(first, Some(Label::Flag(_))),
+            is_key: false,
         }
     }
 

@@ -145,8 +145,13 @@ impl Reader for Libsvm {
         format!("line {position}")
     }
 
-    fn sparse(&self, columns: &[usize]) -> Option<Result<Design<'static>>> {
+    fn is_packed(&self, column: usize) -> bool {
+        column > 0 && self.rows.is_some()
+    }
+
+    fn packed(&self, columns: &[usize], positions: &[u64], _: &[usize]) -> Option<Result<Design<'static>>> {
         let ((rows, _), places) = (self.rows.as_ref()?, &self.places(columns));
+        let rows: Vec<&Row> = rows.iter().filter(|row| positions.binary_search(&row.line).is_ok()).collect();
         let entries = rows.iter().enumerate().flat_map(|(number, row)| {
             row.pairs.iter().filter_map(move |(index, value)| Some((number, *places.get(index)?, *value)))
         });

@@ -1,22 +1,26 @@
-//! Opening a file of any format, which is told by its content and never by its name.
+//! Opening a file of any format, which is told by its content.
 
 mod arrow;
 mod chunks;
 mod delimited;
 mod dialect;
+mod folder;
 mod footer;
 mod frame;
 mod libsvm;
+mod plink;
 mod records;
 mod workbook;
 
 use std::fs::File;
 use std::io::{self, Cursor, Read, Seek};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs::{Encoding, UTF_8};
+pub use folder::files_in;
 pub use frame::{Cells, Frame};
+pub use plink::plink_files;
 use riata::{Error, Model, Result};
 
 use crate::files::unreadable;
@@ -48,13 +52,16 @@ pub struct Reading {
     /// The text's encoding, such as windows-1252 (default: as the file shows)
     #[cfg_attr(feature = "clap", arg(long, value_name = "NAME"))]
     pub encoding: Option<String>,
+    /// A PLINK .bed file, whose variants join the table by its column IID; the table's own predictors are then unpenalised
+    #[cfg_attr(feature = "clap", arg(long, value_name = "FILE"))]
+    pub genotypes: Option<PathBuf>,
 }
 
 impl Reading {
     /// The name of every option.
-    pub const NAMES: &[&str] = &["sheet", "separator", "decimal", "dates", "encoding"];
+    pub const NAMES: &[&str] = &["sheet", "separator", "decimal", "dates", "encoding", "genotypes"];
 
-    /// Refuses the options, other than `dates`, that a kind of table has no use for.
+    /// Refuses the options, other than `dates` and `genotypes`, that a kind of table has no use for.
     pub fn refuse_all_but(&self, allowed: &[&str], kind: &str) -> Result<()> {
         let given = [
             ("sheet", self.sheet.is_some()),
@@ -108,8 +115,33 @@ fn peek(mut bytes: Bytes, length: u64) -> io::Result<(Vec<u8>, Bytes)> {
     Ok((start.clone(), Box::new(Cursor::new(start).chain(bytes))))
 }
 
-/// Opens a file, or standard input for `-`. It may be compressed with gzip.
-pub fn open(path: &Path, reading: &Reading, purpose: Purpose) -> Result<Box<dyn Reader>> {
+/// Opens a file, a folder of them, or standard input for `-`. A file may be compressed with gzip.
+pub fn open<'a>(path: &Path, reading: &Reading, purpose: Purpose<'a>) -> Result<Box<dyn Reader + 'a>> {
+    // A .bed file is no use without the two beside it, which are found by name.
+    if path.extension().is_some_and(|extension| extension == "bed") {
+        return Ok(Box::new(plink::Joined::new(plink::samples(path)?, path, purpose)?));
+    }
+    let table = if path.is_dir() {
+        Box::new(folder::Folder::new(path, reading, purpose)?)
+    } else {
+        open_file(path, reading, purpose)? as Box<dyn Reader + 'a>
+    };
+    with_genotypes(table, reading, purpose)
+}
+
+/// The table, joined to the genotypes if `reading` names any.
+pub fn with_genotypes<'a>(
+    table: Box<dyn Reader + 'a>,
+    reading: &Reading,
+    purpose: Purpose,
+) -> Result<Box<dyn Reader + 'a>> {
+    match &reading.genotypes {
+        Some(bed) => Ok(Box::new(plink::Joined::new(table, bed, purpose)?)),
+        None => Ok(table),
+    }
+}
+
+fn open_file(path: &Path, reading: &Reading, purpose: Purpose) -> Result<Box<dyn Reader>> {
     let is_piped = path == Path::new("-");
     let name = if is_piped { "standard input".to_owned() } else { path.display().to_string() };
     let failed = |error: io::Error| unreadable(Path::new(&name), &error);

@@ -152,9 +152,7 @@ fn count(ballots: &[Option<Set>], repeats: usize) -> Shares {
 
 /// A vote alone finds predictors in pure noise, so the penalised curve must first beat the null model.
 fn null_is_as_good(study: &Study, traces: &[Trace], curve: &Curve) -> bool {
-    let weights = study.problem.member_weights(study.plan);
-    let null =
-        mean_and_variance(traces.iter().zip(&weights).map(|(trace, &(_, held))| (trace.null_validation, held))).0;
+    let null = mean_and_variance(traces.iter().map(|trace| trace.null_validation).zip(study.held_weights())).0;
     let best = curve.step(Rule::Min);
     study.measure.as_loss(null) <= study.measure.as_loss(curve.mean[best]) + curve.se[best]
 }

@@ -1,6 +1,7 @@
 //! The predictors: blocks of columns side by side, each stored in its own way.
 
 mod dense;
+mod genotypes;
 mod sparse;
 
 use std::ops::Range;
@@ -8,6 +9,8 @@ use std::sync::Arc;
 
 use dense::Dense;
 pub use dense::Values;
+use genotypes::Genotypes;
+pub use genotypes::{Bytes, Calls};
 use sparse::Sparse;
 
 use crate::error::require;
@@ -39,6 +42,7 @@ pub struct Design<'a> {
 enum Block<'a> {
     Dense(Dense<'a>),
     Sparse(Arc<Sparse>),
+    Genotypes(Arc<Genotypes>),
 }
 
 /// The rows to gather.
@@ -66,7 +70,7 @@ impl Rows<'_> {
 }
 
 /// A column, and the constant that is subtracted from it as it is read.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Shifted {
     pub column: usize,
     pub shift: f64,
@@ -117,6 +121,14 @@ impl<'a> Design<'a> {
         Ok(Self::of(Block::Sparse(Arc::new(sparse)), rows, columns))
     }
 
+    /// A column for each of these variants and a row for each of these samples, which stay packed.
+    ///
+    /// A missing call counts as the mean of the samples in the `training` rows.
+    pub fn from_genotypes(calls: Calls, variants: Vec<usize>, samples: Vec<usize>, training: &[usize]) -> Result<Self> {
+        let (rows, columns) = (samples.len(), variants.len());
+        Ok(Self::of(Block::Genotypes(Arc::new(Genotypes::new(calls, variants, samples, training)?)), rows, columns))
+    }
+
     fn of(block: Block<'a>, rows: usize, columns: usize) -> Self {
         Self { rows, blocks: vec![block], starts: vec![0, columns] }
     }
@@ -159,6 +171,7 @@ impl<'a> Design<'a> {
         match self.locate(column) {
             (Block::Dense(dense), column) => rows.map(|row| dense.value(row, column)),
             (Block::Sparse(sparse), column) => rows.map(|row| sparse.value(row, column)),
+            (Block::Genotypes(genotypes), column) => rows.map(|row| genotypes.value(row, column)),
         }
     }
 
@@ -189,16 +202,35 @@ impl<'a> Design<'a> {
     /// How many values are stored.
     pub(crate) fn stored(&self) -> usize {
         let stored = |(block, span): (&Block, &[usize])| match block {
-            Block::Dense(_) => self.rows * (span[1] - span[0]),
+            Block::Dense(_) | Block::Genotypes(_) => self.rows * (span[1] - span[0]),
             Block::Sparse(sparse) => sparse.stored(),
         };
         self.blocks.iter().zip(self.starts.windows(2)).map(stored).sum()
+    }
+
+    /// Whether any values take much less than a number each, so that copies of many would not fit.
+    pub(crate) fn has_packed(&self) -> bool {
+        self.blocks.iter().any(|block| matches!(block, Block::Genotypes(_)))
+    }
+
+    pub(crate) fn is_packed(&self, column: usize) -> bool {
+        matches!(self.locate(column).0, Block::Genotypes(_))
+    }
+
+    /// The products of these columns, raised to a power, with each vector, if they are all in one packed block.
+    pub(crate) fn packed_products(&self, columns: &[usize], power: i32, vectors: &[&[f64]]) -> Option<Vec<f64>> {
+        let (first @ Block::Genotypes(genotypes), _) = self.locate(*columns.first()?) else { return None };
+        let within = |&column: &usize| {
+            Some(self.locate(column)).filter(|(own, _)| std::ptr::eq(*own, first)).map(|found| found.1)
+        };
+        Some(genotypes.products(&columns.iter().map(within).collect::<Option<Vec<_>>>()?, power, vectors))
     }
 
     /// The column in place, if it is sparse or is contiguous `f64`.
     pub(crate) fn in_place(&self, column: usize) -> Option<Column<'_>> {
         match self.locate(column) {
             (Block::Dense(dense), column) => dense.in_place(column).map(Column::Dense),
+            (Block::Genotypes(_), _) => None,
             (Block::Sparse(sparse), column) => {
                 let (rows, values) = sparse.column(column);
                 Some(Column::Sparse { rows, values })
@@ -216,6 +248,7 @@ impl<'a> Design<'a> {
             match &self.blocks[block] {
                 Block::Dense(dense) => dense.gather(&columns[..count], span.start, rows, run, stride),
                 Block::Sparse(sparse) => sparse.gather(&columns[..count], span.start, rows, run, stride),
+                Block::Genotypes(genotypes) => genotypes.gather(&columns[..count], span.start, rows, run, stride),
             }
             (columns, out) = (&columns[count..], rest);
         }
@@ -227,6 +260,7 @@ impl<'a> Design<'a> {
             let found = match block {
                 Block::Dense(dense) => dense.first_unusable(),
                 Block::Sparse(sparse) => sparse.first_unusable(),
+                Block::Genotypes(_) => None,
             };
             if let Some((row, column)) = found {
                 let column = start + column;

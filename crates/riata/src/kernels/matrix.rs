@@ -66,3 +66,17 @@ pub(crate) fn principal_axes(matrix: MatRef<'_, f64>) -> crate::Result<(Vec<f64>
     let first = rising.partition_point(|&value| value <= 1e-14 * rising[rising.len() - 1]);
     Ok((rising[first..].to_vec(), parts.U().subcols(first, rising.len() - first).to_owned()))
 }
+
+/// A square matrix's lower triangle, column after column.
+pub(crate) fn pack_lower(matrix: &Mat<f64>) -> impl Iterator<Item = f64> {
+    (0..matrix.ncols()).flat_map(|column| &matrix.col_as_slice(column)[column..]).copied()
+}
+
+pub(crate) fn unpack_lower(mut values: &[f64], size: usize) -> Mat<f64> {
+    let mut matrix = Mat::zeros(size, size);
+    for column in 0..size {
+        matrix.col_as_slice_mut(column)[column..]
+            .copy_from_slice(values.split_off(..size - column).unwrap_or_default());
+    }
+    matrix
+}

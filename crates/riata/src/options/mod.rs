@@ -7,7 +7,7 @@ pub(crate) use settings::{Budget, Settings};
 pub use values::{ColumnKey, Groups, List, PerColumn};
 
 use crate::keywords;
-use crate::{Convention, Family, Label, Measure, Ties};
+use crate::{ByteSize, Convention, Family, Label, Measure, Ties};
 
 keywords! {
     /// Which point of the cross-validated curve is chosen.
@@ -200,6 +200,8 @@ options! {
     seed: u64 [value_name = "N"],
     /// The most threads to use; the result never depends on it (default: all)
     threads: usize [value_name = "N"],
+    /// A file that needs more memory than this, such as 4GB, is streamed (default: half of what the process may use)
+    memory: ByteSize [value_name = "SIZE"],
     /// The largest duality gap allowed, relative to the null model's loss (default: 1e-6)
     tol: f64 [value_name = "GAP", allow_hyphen_values = true],
 }

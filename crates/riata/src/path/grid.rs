@@ -112,7 +112,7 @@ struct Curve {
 
 impl Curve {
     fn new(study: &Study) -> Self {
-        let weights = study.problem.member_weights(study.plan).into_iter().map(|(_, held)| held).collect();
+        let weights = study.held_weights();
         Self { sign: study.measure.as_loss(1.0), weights, first: None, lowest: f64::INFINITY }
     }
 
@@ -123,6 +123,6 @@ impl Curve {
         let first = *self.first.get_or_insert(mean);
         let fall = self.lowest - mean;
         self.lowest = self.lowest.min(mean);
-        fall.is_finite() && fall > 1e-4 * mean.abs() && fall > 1e-7 * first.abs()
+        fall.is_finite() && fall > 1e-4 * mean.abs() && fall > 1e-8 * first.abs()
     }
 }

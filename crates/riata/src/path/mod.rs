@@ -150,7 +150,7 @@ pub(crate) fn trace(study: &Study, route: Route, workers: Workers) -> Result<Vec
             walk,
         );
     }
-    if route.grid.is_ridge() && ridge::pays(study.problem) {
+    if route.grid.is_ridge() && study.has_rows() && ridge::pays(study.problem) {
         drop(exact);
         return ridge::with_tracer(study, route, workers, walk);
     }

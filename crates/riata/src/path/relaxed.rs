@@ -53,7 +53,7 @@ impl<T: Tracer + Walkers> Tracer for Relaxed<'_, T> {
         let set_of = |member: usize| {
             let groups = walkers[member].active_groups(study);
             let columns: usize = groups.iter().map(|&group| study.problem.layout.groups[group].places.len()).sum();
-            (columns as f64 <= FULLEST * self.refitter.rows(member)).then_some(groups)
+            (columns as f64 <= FULLEST * study.rows(member)).then_some(groups)
         };
         let sets: Vec<Option<Vec<usize>>> = (0..walkers.len()).map(set_of).collect();
         self.refitter.refit(&sets.iter().map(Option::as_deref).collect::<Vec<_>>(), Exact::FAINT_RIDGE, self.tol)?;

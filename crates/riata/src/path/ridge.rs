@@ -13,6 +13,7 @@ pub(super) fn pays(problem: &Problem) -> bool {
     problem.outputs() == 1
         && !problem.layout.is_bounded()
         && height < problem.layout.width()
+        && !problem.design.has_packed()
         && height * height <= problem.design.stored()
 }
 

@@ -35,9 +35,8 @@ impl Walker {
     pub fn new(study: &Study, member: usize) -> Self {
         let zeros = vec![0.0; study.problem.outputs()];
         let is_unbounded = study.problem.taper.is_some() && !study.problem.loss().is_quadratic();
-        let rows = || study.problem.effective_rows(&study.plan.training_rows(member));
         Self {
-            least_l2: if is_unbounded { TAPER_RIDGE / rows() } else { 0.0 },
+            least_l2: if is_unbounded { TAPER_RIDGE / study.rows(member) } else { 0.0 },
             set: WorkingSet::new(study, member),
             point: Point { coefficients: zeros.clone(), gradient: zeros, ..Point::default() },
             strength: Strength::default(),
@@ -75,7 +74,7 @@ impl Walker {
     /// Whether the columns are so few that choosing among them would cost more than it saves.
     pub fn takes_every_column(study: &Study) -> bool {
         let width = study.problem.slot_count();
-        width <= 256 && study.problem.height() >= 2 * width
+        width <= 256 && study.sides[0].training.rows as usize >= 2 * width
     }
 
     /// Takes a new strength, and admits the blocks that are likely to matter there.

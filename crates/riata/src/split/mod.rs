@@ -3,10 +3,14 @@
 //! A *partition* labels each row with a cell. A *member* trains on some cells of one partition and
 //! is scored on another. Folds, repeats, a validation split and a plain fit are all lists of members.
 
+mod dealer;
 mod given;
+mod headcount;
 mod splitter;
 
+pub(crate) use dealer::Dealer;
 pub(crate) use given::plan_from_splits;
+pub(crate) use headcount::{Headcount, Sides};
 pub(crate) use splitter::{Purpose, Splitter};
 
 /// The label of a row that takes no part: a test row, or one of zero weight.

@@ -5,7 +5,7 @@ use rand::SeedableRng;
 use rand::seq::SliceRandom;
 use rand_xoshiro::Xoshiro256PlusPlus;
 
-use super::{Partition, Plan};
+use super::{Dealer, Partition, Plan};
 use crate::Result;
 use crate::error::require;
 
@@ -44,7 +44,7 @@ impl Splitter<'_> {
         let cells = folds.min(count) as u32;
         let deal = |repeat| match self.together {
             Some(_) => self.balance(rows, cells, self.random(purpose, repeat)),
-            None => self.deal(rows, cells, self.random(purpose, repeat)),
+            None => self.deal(rows, cells, purpose, repeat),
         };
         Ok(Plan::cross((0..repeats).map(deal).collect()))
     }
@@ -103,27 +103,16 @@ impl Splitter<'_> {
         Ok(count)
     }
 
-    /// Each class's rows take successive shuffles of the labels, which works on a stream of rows too.
-    fn deal(&self, rows: &[usize], cells: u32, mut random: Xoshiro256PlusPlus) -> Partition {
-        let mut deck: Vec<u32> = (0..cells).collect();
-        deck.shuffle(&mut random);
-        // A class starts where the one before ends, and the last from the other end, so that no fold is empty when rows are few.
-        let (strata, mut decks) = (self.strata(rows), Vec::new());
-        for count in &Self::tally(&strata, rows)[..strata.1 - 1] {
-            decks.push((deck.clone(), 0));
-            deck.rotate_left(count % cells as usize);
-        }
-        decks.push((decks[0].0.iter().rev().copied().collect(), 0));
-        let labelled = rows.iter().map(|&row| {
-            let (deck, dealt) = &mut decks[strata.0[row]];
-            if *dealt == deck.len() {
-                deck.shuffle(&mut random);
-                *dealt = 0;
-            }
-            *dealt += 1;
-            (row, deck[*dealt - 1])
-        });
-        Partition::of(self.height, cells, labelled)
+    /// For classes in order of appearance that have these numbers of rows.
+    pub fn dealer(&self, cells: u32, totals: &[usize], purpose: Purpose, repeat: usize) -> Dealer {
+        Dealer::new(cells, totals, self.random(purpose, repeat))
+    }
+
+    fn deal(&self, rows: &[usize], cells: u32, purpose: Purpose, repeat: usize) -> Partition {
+        let strata = self.strata(rows);
+        let (dealer, before) = (self.dealer(cells, &Self::tally(&strata, rows), purpose, repeat), vec![0; strata.1]);
+        let labels = dealer.deal(&before, rows.iter().map(|&row| strata.0[row]));
+        Partition::of(self.height, cells, rows.iter().copied().zip(labels))
     }
 
     /// Gives each group, largest first, to the fold that is shortest of the group's classes.

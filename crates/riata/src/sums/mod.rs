@@ -6,6 +6,7 @@
 mod evaluation;
 mod hessian;
 mod leave_one_out;
+mod passes;
 mod reader;
 mod root;
 mod rotation;
@@ -21,15 +22,17 @@ mod tile;
 use faer::Mat;
 
 pub(crate) use leave_one_out::leave_one_out;
+pub(crate) use passes::{Ask, Inquiry};
 pub(crate) use root::{Packed, Product};
 pub(crate) use rotation::Rotation;
 use scaling::{Moments, Scaling};
 use store::Store;
+pub(crate) use summary::cell_grams;
 
 use crate::design::LARGEST_VALUE;
 use crate::measure::Measure;
 use crate::problem::Problem;
-use crate::split::Plan;
+use crate::split::{Plan, Sides};
 use crate::workers::Workers;
 use crate::{Result, Solution};
 
@@ -98,10 +101,8 @@ pub(crate) trait Sums: Send + Sync {
         self.score(member, measure, self.state(member))
     }
 
-    /// The mean over rows and outputs of the curvature's diagonal: 1 for squared error.
-    fn typical_curvature(&self, _member: usize) -> f64 {
-        1.0
-    }
+    /// By member, the mean over rows and outputs of the curvature's diagonal: 1 for squared error.
+    fn typical_curvatures(&self) -> Result<Vec<f64>>;
 
     /// Two random projections of each column, which tell columns apart unless they are copies.
     fn fingerprints(&self, member: usize, places: &[usize]) -> [Vec<f64>; 2];
@@ -140,23 +141,62 @@ pub(crate) struct Study<'a> {
     pub plan: &'a Plan,
     pub scalings: Vec<Scaling>,
     pub measure: Measure,
+    pub sides: Vec<Sides>,
     /// By member and group, a further factor on the l1 penalty. Empty when all are 1.
     pub emphases: Vec<Vec<f64>>,
     whole: Moments,
     summaries: Option<Vec<summary::Summary>>,
+    /// For rows that are elsewhere, if their summaries do not say all.
+    ask: Option<Ask<'a>>,
 }
 
 impl<'a> Study<'a> {
     pub fn new(problem: &'a Problem<'a>, plan: &'a Plan, measure: Measure, workers: Workers) -> Result<Self> {
-        let (moments, summaries) = if summary::pays(problem, plan, measure) {
-            let (moments, summaries) = summary::summarize(problem, plan, workers)?.into_iter().unzip();
-            (moments, Some(summaries))
-        } else {
-            (reader::moments(problem, plan, workers)?, None)
-        };
+        let sides = plan.sides(&plan.headcounts(&problem.weights, |_| true));
+        if summary::pays(problem, plan, measure) {
+            let grams_of = |index: usize| cell_grams(problem, &problem.weights, &plan.partitions[index], workers);
+            return Self::of_blocks((problem, plan, measure), sides, grams_of, None, workers);
+        }
+        let moments = reader::moments(problem, plan, &sides, workers)?;
+        Self::with((problem, plan, measure), sides, moments, workers)
+    }
+
+    /// From each partition's `cell_grams`. It never looks at the problem's rows.
+    pub fn of_blocks(
+        (problem, plan, measure): (&'a Problem<'a>, &'a Plan, Measure),
+        sides: Vec<Sides>,
+        grams_of: impl Fn(usize) -> Result<Vec<Mat<f64>>>,
+        ask: Option<Ask<'a>>,
+        workers: Workers,
+    ) -> Result<Self> {
+        let (moments, summaries) = summary::summarize(problem, plan, grams_of, workers)?.into_iter().unzip();
+        Ok(Self { summaries: Some(summaries), ask, ..Self::with((problem, plan, measure), sides, moments, workers)? })
+    }
+
+    fn with(
+        (problem, plan, measure): (&'a Problem<'a>, &'a Plan, Measure),
+        sides: Vec<Sides>,
+        moments: Vec<Moments>,
+        workers: Workers,
+    ) -> Result<Self> {
         let whole = moments[0].clone();
         let scalings = workers.map(moments, |moments| Ok(Scaling::new(problem, moments)))?;
-        Ok(Self { problem, plan, scalings, measure, emphases: Vec::new(), whole, summaries })
+        Ok(Self { problem, plan, scalings, measure, sides, emphases: Vec::new(), whole, summaries: None, ask: None })
+    }
+
+    /// Whether its sums come straight from the problem's rows.
+    pub fn has_rows(&self) -> bool {
+        self.summaries.is_none()
+    }
+
+    /// The number of rows that a member's training weights stand for.
+    pub fn rows(&self, member: usize) -> f64 {
+        self.sides[member].training.effective()
+    }
+
+    /// The weight that each member holds out.
+    pub fn held_weights(&self) -> Vec<f64> {
+        self.sides.iter().map(|sides| sides.held.weight).collect()
     }
 
     /// The factor on a member's l1 for a group, on the solver's scale.
@@ -196,9 +236,11 @@ impl<'a> Study<'a> {
 
     /// Fresh state for one walk.
     pub fn sums(&self) -> Box<dyn Sums + '_> {
-        match &self.summaries {
-            Some(summaries) => Box::new(summarized::Summarized::new(self.problem, summaries)),
-            None => Box::new(rows::RowWise::new(self.problem, self.plan, &self.scalings)),
+        match (self.summaries.as_ref().map(|summaries| summarized::Summarized::new(self.problem, summaries)), self.ask)
+        {
+            (Some(summarized), Some(ask)) => Box::new(passes::Passes::new(self, summarized, ask)),
+            (Some(summarized), None) => Box::new(summarized),
+            (None, _) => Box::new(rows::RowWise::new(self.problem, self.plan, &self.scalings)),
         }
     }
 }

@@ -2,12 +2,13 @@
 
 use std::ops::Range;
 
+use super::store::FEWEST_TABULATED;
 use super::tile::Tile;
 use super::{Moments, Scaling, Store};
 use crate::Result;
 use crate::kernels::{total, vectorized};
 use crate::problem::Problem;
-use crate::split::Plan;
+use crate::split::{Plan, Sides};
 use crate::workers::Workers;
 
 /// What stays fixed during a walk.
@@ -33,7 +34,11 @@ fn write_weights(problem: &Problem, plan: &Plan, member: usize, scale: f64, span
 }
 
 pub(super) fn chunk_length(problem: &Problem) -> usize {
-    if problem.is_sparse() { problem.layout.width().div_ceil(4) } else { 64 }
+    match problem.is_sparse() {
+        true => problem.layout.width().div_ceil(4),
+        false if problem.design.has_packed() => 16 * FEWEST_TABULATED,
+        false => 64,
+    }
 }
 
 /// Lists of places that cover the layout: pieces of work whose tiles stay in cache.
@@ -48,25 +53,30 @@ pub(super) fn cut<'a>(lists: &'a mut [&mut [f64]], length: usize) -> impl Iterat
     std::iter::from_fn(move || chunks.iter_mut().map(Iterator::next).collect())
 }
 
-fn over<'v>(vectors: &[&'v [f64]], span: &Range<usize>) -> Vec<&'v [f64]> {
-    vectors.iter().map(|vector| &vector[span.clone()]).collect()
-}
-
 /// Every member's moments, from one pass over X.
-pub(super) fn moments(problem: &Problem, plan: &Plan, workers: Workers) -> Result<Vec<Moments>> {
+pub(super) fn moments(problem: &Problem, plan: &Plan, sides: &[Sides], workers: Workers) -> Result<Vec<Moments>> {
     let (store, count) = (Store::new(problem), plan.members.len());
-    let totals = problem.member_weights(plan);
+    let write_all = |span: Range<usize>, weights: &mut Vec<f64>| {
+        weights.resize(count * span.len(), 0.0);
+        for (member, out) in weights.chunks_mut(span.len()).enumerate() {
+            write_weights(problem, plan, member, sides[member].training.weight.recip(), span.clone(), out);
+        }
+    };
     let mut means = vec![vec![0.0; problem.layout.width()]; 2 * count];
     let mut outs: Vec<&mut [f64]> = means.iter_mut().map(Vec::as_mut_slice).collect();
     workers.map(column_chunks(problem).zip(cut(&mut outs, chunk_length(problem))), |(places, outs)| {
         let mut moments = vec![0.0; 2 * count * places.len()];
         let (means, squares) = moments.split_at_mut(count * places.len());
         let (mut scratch, mut squared, mut weights) = (Vec::new(), Vec::new(), Vec::new());
-        for span in store.spans() {
-            weights.resize(count * span.len(), 0.0);
-            for (member, out) in weights.chunks_mut(span.len()).enumerate() {
-                write_weights(problem, plan, member, totals[member].0.recip(), span.clone(), out);
-            }
+        // Packed columns are multiplied whole. For others, one visit to a tile gives both moments.
+        if problem.design.has_packed() {
+            write_all(0..problem.height(), &mut weights);
+            let weights: Vec<&[f64]> = weights.chunks(problem.height()).collect();
+            means.copy_from_slice(&store.products(&places, false, &weights));
+            squares.copy_from_slice(&store.products(&places, true, &weights));
+        }
+        for span in store.spans().take_while(|_| !problem.design.has_packed()) {
+            write_all(span.clone(), &mut weights);
             let weights: Vec<&[f64]> = weights.chunks(span.len()).collect();
             let tile = store.tile(&places, span, &mut scratch);
             tile.dots(places.len(), &weights, means);
@@ -81,8 +91,8 @@ pub(super) fn moments(problem: &Problem, plan: &Plan, workers: Workers) -> Resul
     Ok(means
         .into_iter()
         .zip(squares)
-        .zip(totals)
-        .map(|((means, squares), (weight, _))| Moments { weight, means, squares })
+        .zip(sides)
+        .map(|((means, squares), sides)| Moments { weight: sides.training.weight, means, squares })
         .collect())
 }
 
@@ -124,12 +134,7 @@ impl Reader<'_> {
     /// The weighted sums of the standardised columns' squares.
     pub fn squares(&self, member: usize, places: &[usize], weights: &[f64]) -> Vec<f64> {
         let (scaling, total) = (&self.scalings[member], total(weights));
-        let (mut firsts, mut seconds, mut squared) = (vec![0.0; places.len()], vec![0.0; places.len()], Vec::new());
-        self.each_tile(places, |tile| {
-            let weights = [&weights[tile.span.clone()]];
-            tile.dots(places.len(), &weights, &mut firsts);
-            tile.squared(&mut squared).dots(places.len(), &weights, &mut seconds);
-        });
+        let [firsts, seconds] = [false, true].map(|is_squared| self.store.products(places, is_squared, &[weights]));
         let entry = |((&place, first), second): ((&usize, f64), f64)| {
             let centre = scaling.centre[place];
             (second - centre * (2.0 * first - centre * total)).max(0.0) * scaling.inverse[place].powi(2)
@@ -144,9 +149,7 @@ impl Reader<'_> {
 
     /// The shifted columns' products with each vector.
     pub fn raw_products(&self, places: &[usize], vectors: &[&[f64]]) -> Vec<f64> {
-        let mut products = vec![0.0; vectors.len() * places.len()];
-        self.each_tile(places, |tile| tile.dots(places.len(), &over(vectors, &tile.span), &mut products));
-        products
+        self.store.products(places, false, vectors)
     }
 
     /// The standardised columns' products with a vector.

@@ -21,8 +21,10 @@ use crate::workers::Workers;
 /// Making the sketch costs about this many scans for one member.
 const SKETCH_COST: usize = 5;
 
-/// With this many rows to a column, the folds' fits are alike enough to share their curvature.
-const SHARING_DEPTH: usize = 200;
+/// Whether there are so many rows to a column that the folds' fits are alike enough to share a curvature that changes.
+pub(super) fn is_deep(problem: &Problem, rows: usize) -> bool {
+    problem.outcome.is_simple() && !problem.loss().is_quadratic() && rows >= 200 * problem.layout.width()
+}
 
 pub(super) struct RowWise<'a> {
     reader: Reader<'a>,
@@ -56,6 +58,12 @@ impl<'a> RowWise<'a> {
                 .map(|rows| (rows.clone(), problem.outcome.sample(&rows, &problem.weights)))
                 .collect(),
         }
+    }
+
+    pub fn typical_curvature(&self, member: usize) -> f64 {
+        let (problem, weights) = (self.reader.problem, self.reader.weights(member));
+        total(&problem.loss().curvature(problem.outcome.with(&weights), &self.fitted[member].predictor).diagonal)
+            / problem.outputs() as f64
     }
 }
 
@@ -107,7 +115,9 @@ impl Sums for RowWise<'_> {
         };
         let (members, slopes): (Vec<usize>, Vec<&[f64]>) =
             by_output().map(|(scan, slope)| (scan.member, slope)).unzip();
-        let rough = !problem.is_sparse() && by_output().all(|(scan, slope)| Sketch::typical_error(slope) < scan.slack);
+        let rough = !problem.is_sparse()
+            && !problem.design.has_packed()
+            && by_output().all(|(scan, slope)| Sketch::typical_error(slope) < scan.slack);
         let mut outs: Vec<&mut [f64]> =
             scans.iter_mut().flat_map(|scan| scan.out.chunks_mut(problem.layout.width())).collect();
         if rough {
@@ -153,12 +163,8 @@ impl Sums for RowWise<'_> {
         2.0 * (loss(&weights) - without) * scale / total(&sample.weights)
     }
 
-    fn typical_curvature(&self, member: usize) -> f64 {
-        let problem = self.reader.problem;
-        let curvature = problem
-            .loss()
-            .curvature(problem.outcome.with(&self.reader.weights(member)), &self.fitted[member].predictor);
-        total(&curvature.diagonal) / problem.outputs() as f64
+    fn typical_curvatures(&self) -> Result<Vec<f64>> {
+        Ok((0..self.fitted.len()).map(|member| self.typical_curvature(member)).collect())
     }
 
     fn fingerprints(&self, member: usize, places: &[usize]) -> [Vec<f64>; 2] {
@@ -200,8 +206,7 @@ impl Sums for RowWise<'_> {
     }
 
     fn shares_curvature(&self) -> bool {
-        let problem = self.reader.problem;
-        self.may_share && !problem.loss().is_quadratic() && problem.height() >= SHARING_DEPTH * problem.layout.width()
+        self.may_share && is_deep(self.reader.problem, self.reader.problem.height())
     }
 
     fn hessian(

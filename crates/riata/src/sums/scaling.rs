@@ -26,6 +26,7 @@ pub(super) fn variance(mean: f64, square: f64) -> f64 {
 /// Columns are brought to unit size even when the user asks for no standardising, which keeps the
 /// solver's tolerances free of units. The difference then goes into the penalty, as `discount`.
 /// The intercept is a column of zeros with a centre of -1, so it needs no code of its own.
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Scaling {
     /// The total weight of the training rows.
     pub weight: f64,

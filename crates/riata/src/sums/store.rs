@@ -12,6 +12,9 @@ const TILE_ROWS: usize = 512;
 /// Copies may take this many values, or a quarter of the input's if that is more.
 const KEPT_VALUES: usize = 8 << 20;
 
+/// Fewer packed columns than this do not repay the tables that their products are read from.
+pub(super) const FEWEST_TABULATED: usize = 256;
+
 pub(crate) struct Store<'a> {
     problem: &'a Problem<'a>,
     sources: Vec<Source<'a>>,
@@ -34,7 +37,12 @@ impl<'a> Store<'a> {
         };
         let intercept = Source::InPlace(Column::Sparse { rows: &[], values: &[] });
         let sources = std::iter::once(intercept).chain(problem.layout.columns[1..].iter().map(source)).collect();
-        Self { problem, sources, kept: Vec::new(), room: KEPT_VALUES.max(problem.design.stored() / 4) }
+        Self {
+            problem,
+            sources,
+            kept: Vec::new(),
+            room: KEPT_VALUES.max(if problem.design.has_packed() { 0 } else { problem.design.stored() / 4 }),
+        }
     }
 
     /// Spans that cover the rows. Sparse columns are not cut, as finding the cuts costs too much.
@@ -91,6 +99,37 @@ impl<'a> Store<'a> {
             Source::Gathered => Column::Dense(gathered.next().expect("the scratch holds every gathered column")),
         });
         Tile { columns: columns.collect(), span }
+    }
+
+    /// The products of the columns, or of their squares, with each vector in turn.
+    pub fn products(&self, places: &[usize], is_squared: bool, vectors: &[&[f64]]) -> Vec<f64> {
+        let (design, column) = (self.problem.design, |place: usize| self.problem.layout.columns[place].column);
+        if !design.has_packed() || places.len() < FEWEST_TABULATED {
+            return self.products_by_tile(places, is_squared, vectors);
+        }
+        let runs = places.chunk_by(|&a, &b| a > 0 && design.is_packed(column(a)) == design.is_packed(column(b)));
+        let products = |run: &[usize]| {
+            let columns = Vec::from_iter(run.iter().filter(|_| run.len() >= FEWEST_TABULATED).copied().map(column));
+            let packed = design.packed_products(&columns, 1 + i32::from(is_squared), vectors);
+            packed.unwrap_or_else(|| self.products_by_tile(run, is_squared, vectors))
+        };
+        let by_run: Vec<Vec<f64>> = runs.map(products).collect();
+        let own = |vector: usize| {
+            by_run.iter().flat_map(move |run| run.chunks(run.len() / vectors.len()).nth(vector)).flatten()
+        };
+        (0..vectors.len()).flat_map(own).copied().collect()
+    }
+
+    fn products_by_tile(&self, places: &[usize], is_squared: bool, vectors: &[&[f64]]) -> Vec<f64> {
+        let (mut products, mut scratch, mut squared) =
+            (vec![0.0; vectors.len() * places.len()], Vec::new(), Vec::new());
+        for span in self.spans() {
+            let vectors: Vec<&[f64]> = vectors.iter().map(|vector| &vector[span.clone()]).collect();
+            let tile = self.tile(places, span, &mut scratch);
+            let tile = if is_squared { tile.squared(&mut squared) } else { tile };
+            tile.dots(places.len(), &vectors, &mut products);
+        }
+        products
     }
 
     /// The number of values stored in a column.

@@ -90,6 +90,10 @@ impl Sums for Summarized<'_> {
         dot(state, &product(&self.summaries[member].held, state)).max(0.0)
     }
 
+    fn typical_curvatures(&self) -> Result<Vec<f64>> {
+        Ok(vec![1.0; self.summaries.len()])
+    }
+
     fn fingerprints(&self, member: usize, places: &[usize]) -> [Vec<f64>; 2] {
         [0, 1].map(|stream| {
             let probe: Vec<f64> = (1..=self.problem.layout.width()).map(|place| noise(place, stream)).collect();

@@ -39,11 +39,17 @@ pub(super) struct Summary {
     pub held: Mat<f64>,
 }
 
-pub(super) fn summarize(problem: &Problem, plan: &Plan, workers: Workers) -> Result<Vec<(Moments, Summary)>> {
+/// `grams_of` gives a partition's `cell_grams`.
+pub(super) fn summarize(
+    problem: &Problem,
+    plan: &Plan,
+    grams_of: impl Fn(usize) -> Result<Vec<Mat<f64>>>,
+    workers: Workers,
+) -> Result<Vec<(Moments, Summary)>> {
     let width = problem.layout.width();
     let mut summaries = Vec::new();
-    for (index, partition) in plan.partitions.iter().enumerate() {
-        let cells = cell_grams(problem, &problem.weights, partition, workers)?;
+    for index in 0..plan.partitions.len() {
+        let cells = grams_of(index)?;
         let members = plan.members.iter().filter(|member| member.partition == index);
         summaries.extend(workers.map(members, |member| {
             let mut training = Mat::zeros(cells[0].nrows(), cells[0].nrows());
@@ -63,7 +69,7 @@ pub(super) fn summarize(problem: &Problem, plan: &Plan, workers: Workers) -> Res
 }
 
 /// The lower triangle of each cell's weighted Gram matrix.
-pub(super) fn cell_grams(
+pub(crate) fn cell_grams(
     problem: &Problem,
     weights: &[f64],
     partition: &Partition,

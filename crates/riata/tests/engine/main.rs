@@ -1,5 +1,6 @@
 //! The engine, tested through its public interface.
 
+mod blocks;
 mod known_answers;
 mod likelihoods;
 mod methods;

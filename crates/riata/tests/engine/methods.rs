@@ -86,7 +86,7 @@ fn a_vote_on_noise_selects_nothing_and_says_why() {
 
 #[test]
 fn the_elected_are_refitted_by_least_squares_or_a_light_ridge() {
-    let wide = Table::linear(70, 90, 0.5, 4);
+    let wide = Table::linear(110, 130, 0.5, 4);
     for table in [Table::linear(120, 8, 0.5, 4), wide.clone(), wide.classes(0.4)] {
         for method in VOTES {
             let model = by(method, &table);

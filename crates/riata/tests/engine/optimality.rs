@@ -71,7 +71,7 @@ fn draw_among(shapes: &[(usize, usize)], seed: u64) -> Oracle {
 }
 
 /// The same draw with any family, and perhaps a penalty that is not convex.
-fn draw_any(shapes: &[(usize, usize)], seed: u64) -> Oracle {
+pub fn draw_any(shapes: &[(usize, usize)], seed: u64) -> Oracle {
     let (mut oracle, random) = (draw_among(shapes, seed), &mut random(!seed));
     if oracle.l1_ratio > 0.0 {
         oracle.penalty = *[Penalty::Lasso, Penalty::Lasso, Penalty::Mcp, Penalty::Scad].choose(random).unwrap();

@@ -10,8 +10,6 @@ mod preconditioner;
 mod quadratic;
 mod sweeps;
 
-use std::sync::OnceLock;
-
 use descent::Descent;
 
 use super::walker::Walker;
@@ -42,8 +40,6 @@ pub(crate) struct Exact<'a> {
     traces: Vec<Trace>,
     record: Record,
     tol: f64,
-    /// The rows that each member's weights stand for, once they are needed.
-    rows: OnceLock<Vec<f64>>,
     fold_slack: f64,
     workers: Workers<'a>,
 }
@@ -57,18 +53,8 @@ impl<'a> Exact<'a> {
         let members = 0..study.scalings.len();
         let descents = members.clone().map(|member| Descent::new(study, member)).collect();
         let traces = members.map(|_| Trace::default()).collect();
-        let fold_slack = (study.plan.training_rows(0).len() as f64 / ROWS_PER_SLACK).min(MOST_SLACK);
-        let mut exact = Self {
-            study,
-            sums: study.sums(),
-            descents,
-            traces,
-            record,
-            tol,
-            rows: OnceLock::new(),
-            fold_slack,
-            workers,
-        };
+        let fold_slack = (study.sides[0].training.rows / ROWS_PER_SLACK).min(MOST_SLACK);
+        let mut exact = Self { study, sums: study.sums(), descents, traces, record, tol, fold_slack, workers };
         exact.step()?;
         let groups = &study.problem.layout.groups;
         let free = (1..groups.len()).filter(|&group| groups[group].is_free());
@@ -81,11 +67,12 @@ impl<'a> Exact<'a> {
         for (descent, trace) in exact.descents.iter().zip(&mut exact.traces) {
             trace.null = descent.walker.solution(study);
         }
+        if study.problem.taper.is_some() {
+            let curvatures = exact.descents.iter_mut().zip(exact.sums.typical_curvatures()?);
+            curvatures.for_each(|(descent, curvature)| descent.walker.set.curvature = curvature.max(1e-100));
+        }
         exact.each(|descent, sums| {
             descent.walker.adopt_null_loss();
-            if study.problem.taper.is_some() {
-                descent.walker.set.curvature = sums.typical_curvature(descent.walker.set.member).max(1e-100);
-            }
             descent.walker.admit(study, sums, &free);
             descent.aim(Strength::default(), NULL_TOL.max(tol * tol));
         })?;
@@ -103,18 +90,12 @@ impl<'a> Exact<'a> {
         self.descents[0].walker.strength.l1
     }
 
-    pub fn typical_curvature(&self) -> f64 {
-        self.sums.typical_curvature(0)
+    pub fn typical_curvature(&self) -> Result<f64> {
+        Ok(self.sums.typical_curvatures()?[0])
     }
 
     pub fn strength_at(&self, level: Level) -> Strength {
         self.descents[0].walker.strength_at(self.study, level)
-    }
-
-    /// The number of rows that a member's training weights stand for.
-    pub fn rows(&self, member: usize) -> f64 {
-        let rows = |member: usize| self.study.problem.effective_rows(&self.study.plan.training_rows(member));
-        self.rows.get_or_init(|| (0..self.descents.len()).map(rows).collect())[member]
     }
 
     pub(super) fn into_parts(self) -> (Box<dyn Sums + 'a>, Vec<(Walker, Trace)>) {
@@ -127,8 +108,9 @@ impl<'a> Exact<'a> {
     /// A member with no set stays where it is.
     pub fn refit(&mut self, sets: &[Option<&[usize]>], ridge: f64, tol: f64) -> Result<()> {
         let (study, is_quadratic) = (self.study, self.study.problem.loss().is_quadratic());
-        let ridges: Vec<f64> =
-            (0..sets.len()).map(|member| if is_quadratic { LINEAR_RIDGE } else { ridge / self.rows(member) }).collect();
+        let ridges: Vec<f64> = (0..sets.len())
+            .map(|member| if is_quadratic { LINEAR_RIDGE } else { ridge / study.rows(member) })
+            .collect();
         self.each(|descent, sums| {
             let member = descent.walker.set.member;
             if let Some(groups) = sets[member] {

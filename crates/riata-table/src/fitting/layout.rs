@@ -1,0 +1,43 @@
+//! Encodes the variables' cells, and lays them out as a table's design.
+
+use riata::{Design, Encoding, Kind, Result};
+
+use super::Variable;
+use crate::batch::Batch;
+use crate::encoder::Encoder;
+use crate::reader::Source;
+use crate::row_values::Slot;
+use crate::table::Table;
+
+/// Returns, for each variable, how many rows have a level that it lacks.
+pub(crate) fn encode_cells(source: &Source, batch: &mut Batch, variables: &[Variable]) -> Result<Vec<usize>> {
+    let encode = |Variable { slot, kind, .. }: &Variable| {
+        Slot { source, batch, index: *slot }.check_percents()?;
+        Ok(Encoder::new(kind.as_ref()).apply(source, batch, *slot)?.len())
+    };
+    variables.iter().map(encode).collect()
+}
+
+/// It must come before the gaps are filled. Returns each variable's first column in the design, and its slot.
+pub(crate) fn lay_out(source: &Source, table: &mut Table, variables: &[Variable]) -> Result<Vec<(usize, usize)>> {
+    let mut slots = Vec::new();
+    for &Variable { slot, ref kind, is_indicated } in variables {
+        let (name, column, batch) = (source.name_of(slot), table.names.len(), &table.batch);
+        slots.push((column, slot));
+        table.parts.push(batch, slot, kind.as_ref())?;
+        let encoding = kind.clone().map(|kind| Encoding { name: name.to_owned(), column, kind });
+        match encoding.as_ref().map_or(&[][..], Encoding::coded_levels) {
+            [] => table.names.push(name.to_owned()),
+            levels => table.names.extend(levels.iter().map(|level| format!("{name}={}", level.label()))),
+        }
+        table.encodings.extend(encoding);
+        if is_indicated {
+            let entries = (0..batch.rows()).filter(|&row| batch.raw(row, slot).is_nan()).map(|row| (row, 0, 1.0));
+            table.parts.push_sparse(Design::from_entries(batch.rows(), 1, entries)?);
+            let (name, kind) = (format!("{name} is missing"), Kind::Gap { of: name.to_owned() });
+            table.encodings.push(Encoding { name: name.clone(), column: table.names.len(), kind });
+            table.names.push(name);
+        }
+    }
+    Ok(slots)
+}

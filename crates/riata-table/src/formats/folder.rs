@@ -1,0 +1,117 @@
+//! A folder of files with the same columns, read one after another as one table.
+
+use std::path::{Path, PathBuf};
+
+use riata::{Error, Result};
+
+use super::{Purpose, Reading, open_file};
+use crate::batch::Batch;
+use crate::files::unreadable;
+use crate::reader::{Declared, Reader, Request};
+
+/// A position has its file's number above these bits.
+const POSITION_BITS: u32 = 40;
+
+pub(super) struct Folder<'a> {
+    name: String,
+    paths: Vec<PathBuf>,
+    reading: Reading,
+    purpose: Purpose<'a>,
+    header: Vec<String>,
+    declared: Vec<Declared>,
+    marks: Option<(char, char)>,
+    /// The file that is being read, and its number.
+    current: (Box<dyn Reader>, usize),
+    notes: Vec<String>,
+}
+
+/// Numbers within names count as numbers, so that `part.2` comes before `part.10`.
+fn natural(path: &Path) -> Vec<(usize, String)> {
+    let name: Vec<char> = path.file_name().unwrap_or_default().to_string_lossy().chars().collect();
+    let runs = name.chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
+    runs.map(|run| (if run[0].is_ascii_digit() { run.len() } else { 0 }, run.iter().collect())).collect()
+}
+
+/// A folder's files in order, without those that are hidden or, like `_SUCCESS`, are about the others.
+pub fn files_in(folder: &Path) -> Result<Vec<PathBuf>> {
+    let entries = folder
+        .read_dir()
+        .and_then(Iterator::collect::<std::io::Result<Vec<_>>>)
+        .map_err(|error| unreadable(folder, &error))?;
+    let shown = entries.into_iter().filter(|entry| !entry.file_name().to_string_lossy().starts_with(['.', '_']));
+    let mut paths: Vec<PathBuf> = shown.map(|entry| entry.path()).collect();
+    paths.sort_by_cached_key(|path| natural(path));
+    Ok(paths)
+}
+
+impl<'a> Folder<'a> {
+    pub fn new(folder: &Path, reading: &Reading, purpose: Purpose<'a>) -> Result<Self> {
+        let (name, paths) = (folder.display().to_string(), files_in(folder)?);
+        if let Some(inner) = paths.iter().find(|path| path.is_dir()) {
+            return Err(Error::Data(format!(
+                "{} is a folder, and only the files directly in {name} can be read",
+                inner.display()
+            )));
+        }
+        let first =
+            open_file(paths.first().ok_or_else(|| Error::Data(format!("{name} has no files")))?, reading, purpose)?;
+        let (header, marks) = (first.header().to_vec(), first.marks());
+        let declared = (0..header.len()).map(|column| first.declared(column)).collect();
+        Ok(Self {
+            name,
+            paths,
+            reading: reading.clone(),
+            purpose,
+            header,
+            declared,
+            marks,
+            current: (first, 0),
+            notes: Vec::new(),
+        })
+    }
+}
+
+impl Reader for Folder<'_> {
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn header(&self) -> &[String] {
+        &self.header
+    }
+
+    fn describe(&self, position: u64) -> String {
+        let file = self.paths[(position >> POSITION_BITS) as usize].file_name().unwrap_or_default().display();
+        format!("{} of {file}", self.current.0.describe(position & ((1 << POSITION_BITS) - 1)))
+    }
+
+    fn declared(&self, column: usize) -> Declared {
+        self.declared[column]
+    }
+
+    fn marks(&self) -> Option<(char, char)> {
+        self.marks
+    }
+
+    fn notes(&self) -> Vec<String> {
+        [self.notes.clone(), self.current.0.notes()].concat()
+    }
+
+    fn read(&mut self, request: &Request) -> Result<Option<Batch>> {
+        loop {
+            let (reader, number) = &mut self.current;
+            if let Some(mut batch) = reader.read(&request.matched(&self.header, &**reader)?)? {
+                let percents = batch.percents.values_mut().map(|(_, position)| position);
+                batch
+                    .positions
+                    .iter_mut()
+                    .chain(percents)
+                    .for_each(|position| *position |= (*number as u64) << POSITION_BITS);
+                return Ok(Some(batch));
+            }
+            let Some(path) = self.paths.get(*number + 1) else { return Ok(None) };
+            self.notes.extend(reader.notes());
+            self.current = (open_file(path, &self.reading, self.purpose)?, *number + 1);
+        }
+    }
+}

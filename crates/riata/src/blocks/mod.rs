@@ -1,0 +1,160 @@
+//! Fitting to rows that are never all in one place. The solver is the usual one: only its sums come from elsewhere.
+//!
+//! A *piece* is a run of rows, such as a partition on a cluster, and is read in *blocks* of any size.
+
+mod census;
+mod question;
+
+use bytesize::ByteSize;
+pub use census::Census;
+use question::Topic;
+pub use question::{Answer, Question, Respondent};
+
+use crate::error::require;
+use crate::fit::fit_study;
+use crate::job::Job;
+use crate::kernels::matrix::unpack_lower;
+use crate::split::{Headcount, Purpose};
+use crate::sums::{Ask, Study};
+use crate::{Data, Design, Encoding, Family, Measure, Method, Model, Observer, Options, Result, Source, walks};
+
+/// A fit holds about this many square matrices for each member: sums on their way, their total, and the solver's own.
+const SQUARES: usize = 6;
+
+/// Rows, wherever they are.
+pub trait Blocks: Sync {
+    /// The merged answers of all the pieces, in order.
+    fn ask(&self, question: &Question) -> Result<Answer>;
+}
+
+/// What all the blocks have in common, as [`Data`] would hold it.
+#[derive(Clone, Debug)]
+pub struct Outline {
+    /// The columns' names.
+    pub names: Vec<String>,
+    /// The variables that are not plain numbers.
+    pub encodings: Vec<Encoding>,
+    /// The names of the target and the like.
+    pub source: Source,
+}
+
+/// Refuses the options that need all the rows in one place.
+pub fn check_options(options: &Options) -> Result<()> {
+    let needs = [
+        ("the family cox, whose rows must be sorted by time,", options.family == Some(Family::Cox)),
+        ("the measure auc, whose rows must be sorted,", options.measure == Some(Measure::Auc)),
+        ("time_ordered", options.time_ordered == Some(true)),
+        ("test_size, unlike a test table of its own,", options.test_size.is_some()),
+        ("the method standard-neural, which draws a validation split,", options.method == Some(Method::StandardNeural)),
+        ("keep_folds", options.keep_folds == Some(true)),
+    ];
+    needs.into_iter().try_for_each(|(what, is_asked)| {
+        require!(!is_asked, TooLarge, "{what} needs all the rows in one place");
+        Ok(())
+    })
+}
+
+/// Says whether each step takes a pass, where otherwise the first pass is the only one.
+fn check_cost(job: &Job, options: &Options) -> Result<bool> {
+    let (settings, problem) = (&job.settings, &job.problem);
+    let takes_passes = !problem.loss().is_quadratic() || !matches!(settings.measure, Measure::Deviance | Measure::Mse);
+    require!(
+        !(takes_passes && (settings.relaxes || settings.method.is_neural())),
+        TooLarge,
+        "unless the loss and the measure are squared error, relax and the neural methods need all the rows in one place"
+    );
+    let (members, size) = (1 + settings.folds * settings.repeats, problem.slot_count() + 1);
+    let needed = ByteSize(8 * (SQUARES * members) as u64 * (size * size) as u64);
+    require!(
+        options.memory.is_none_or(|limit| needed <= limit),
+        Data,
+        "rows that are not in one place are summed into a square matrix for each fold. With {} columns, those would take {needed}, and memory is {}",
+        job.names.len(),
+        options.memory.unwrap_or_default()
+    );
+    Ok(takes_passes)
+}
+
+/// The first question, which is for the shifts.
+fn opening(job: &Job, census: &Census) -> Question {
+    let (settings, codes) = (&job.settings, job.outcome.strata().unwrap_or_default());
+    let (starts, mut strata) = (census.starts(!codes.is_empty()), vec![0; codes.len()]);
+    codes.into_iter().enumerate().for_each(|(place, code)| strata[code] = place);
+    let (cells, repeats) =
+        (settings.folds.min(census.rows()) as u32, if settings.is_fixed() { 0 } else { settings.repeats });
+    Question {
+        response: job.response.clone(),
+        has_intercept: settings.intercept,
+        columns: job.problem.layout.columns[1..].to_vec(),
+        shifts: Vec::new(),
+        dealers: (0..repeats)
+            .map(|repeat| job.splitter().dealer(cells, &starts[starts.len() - 1], Purpose::Folds, repeat))
+            .collect(),
+        strata,
+        starts,
+        topic: Topic::Shifts,
+    }
+}
+
+/// The model that [`fit`](crate::fit) would give for all the blocks together, with the same folds.
+pub fn fit(
+    blocks: &dyn Blocks,
+    census: &Census,
+    outline: Outline,
+    options: &Options,
+    observer: &dyn Observer,
+) -> Result<Model> {
+    check_options(options)?;
+    require!(census.rows() >= 2, Data, "there are {} rows to fit", census.rows());
+    // A few made-up rows let the options and the family be settled in the usual way.
+    let ((target, weights), width) = (census.roster(), outline.names.len());
+    let zeros = vec![0.0; weights.len() * width];
+    let mut roster = Data::new(Design::from_rows(&zeros, weights.len(), width)?, target)
+        .weights(weights)
+        .names(outline.names)
+        .encodings(outline.encodings);
+    roster.source = outline.source;
+    let mut job = Job::new(&roster, options)?;
+    let takes_passes = check_cost(&job, options)?;
+
+    let mut question = opening(&job, census);
+    let shifts = blocks.ask(&question)?.sums;
+    let (by_column, by_output) = shifts.split_at(question.columns.len().min(shifts.len()));
+    question.columns.iter_mut().zip(by_column).for_each(|(column, &shift)| column.shift = shift);
+    job.problem.layout.columns[1..].copy_from_slice(&question.columns);
+    (question.shifts, job.problem.shifts) = (by_output.to_vec(), by_output.to_vec());
+    let ask = |topic: Topic| {
+        let answer = blocks.ask(&Question { topic, ..question.clone() })?;
+        require!(
+            answer.rows == census.rows(),
+            Data,
+            "the data changed during the fit: it had {} rows, and now has {}",
+            census.rows(),
+            answer.rows
+        );
+        Ok(answer.sums)
+    };
+
+    let (plan, sums) = (question.plan(0, &[], |_| std::iter::empty()), ask(Topic::Grams)?);
+    let (cells, needs) = (plan.partitions[0].cells as usize, job.response.needs(&job.outcome, &roster).len());
+    let (counts, grams) = sums.split_at(3 * (1 + needs) * plan.partitions.len() * cells);
+    let counts: Vec<Headcount> =
+        counts.as_chunks().0.iter().map(|&[weight, rows, fractional]| Headcount { weight, rows, fractional }).collect();
+    let by_partition: Vec<Vec<Headcount>> = counts.chunks(cells).map(<[_]>::to_vec).collect();
+    let mut sides = by_partition.chunks(plan.partitions.len()).map(|counts| plan.sides(counts));
+    let (all, having) = (sides.next().unwrap_or_default(), Vec::from_iter(sides));
+    job.require_needs(&having, census.rows())?;
+    let size = job.problem.layout.width() + job.problem.outputs();
+    let cell_grams = |partition: usize| {
+        let own = grams.chunks(size * (size + 1) / 2).skip(partition * cells).take(cells);
+        Ok(own.map(|gram| unpack_lower(gram, size)).collect())
+    };
+    let inquire = |inquiry| ask(Topic::Points(inquiry));
+    job.run(1, observer, |workers| {
+        let passes = takes_passes.then_some::<Ask>(&inquire);
+        let study = Study::of_blocks((&job.problem, &plan, job.settings.measure), all, cell_grams, passes, workers)?;
+        let mut model = fit_study(&job, &walks::prepared(&job, study, workers)?, workers)?;
+        model.positives = model.classes.as_ref().map(|_| having[1][0].training.rows as usize);
+        Ok(model)
+    })
+}

@@ -1,0 +1,73 @@
+//! How many rows a cell or a member has, which is all that a path needs to know of them.
+
+use super::{Partition, Plan};
+
+/// Sums over some rows.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Headcount {
+    pub weight: f64,
+    pub rows: f64,
+    /// The rows whose weight is not a whole number.
+    pub fractional: f64,
+}
+
+impl Headcount {
+    fn plus(self, other: Self) -> Self {
+        Self {
+            weight: self.weight + other.weight,
+            rows: self.rows + other.rows,
+            fractional: self.fractional + other.fractional,
+        }
+    }
+
+    pub fn of(weights: impl IntoIterator<Item = f64>) -> Self {
+        let one = |weight: f64| Self { weight, rows: 1.0, fractional: f64::from(weight != weight as u64 as f64) };
+        weights.into_iter().map(one).fold(Self::default(), Self::plus)
+    }
+
+    /// The number of rows that the weights stand for: whole numbers count as repeats.
+    pub fn effective(self) -> f64 {
+        if self.fractional == 0.0 { self.weight } else { self.rows }
+    }
+}
+
+impl Partition {
+    /// By cell, its rows that pass the test.
+    pub fn headcounts(&self, weights: &[f64], counts: impl Fn(usize) -> bool) -> Vec<Headcount> {
+        let mut cells = vec![Headcount::default(); self.cells as usize];
+        for (row, (&label, &weight)) in self.labels.iter().zip(weights).enumerate() {
+            if let Some(cell) = cells.get_mut(label as usize).filter(|_| counts(row)) {
+                *cell = cell.plus(Headcount::of([weight]));
+            }
+        }
+        cells
+    }
+}
+
+/// A member's training rows and its held-out rows.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Sides {
+    pub training: Headcount,
+    pub held: Headcount,
+}
+
+impl Plan {
+    /// By member, from each partition's cells.
+    pub fn sides(&self, cells: &[Vec<Headcount>]) -> Vec<Sides> {
+        let sides = self.members.iter().map(|member| {
+            let own = (0..).zip(&cells[member.partition]);
+            let sum = |is_wanted: &dyn Fn(u32) -> bool| {
+                own.clone()
+                    .filter(|&(cell, _)| is_wanted(cell))
+                    .fold(Headcount::default(), |sum, (_, &next)| sum.plus(next))
+            };
+            Sides { training: sum(&|cell| member.trains_on(cell)), held: sum(&|cell| member.holds(cell)) }
+        });
+        sides.collect()
+    }
+
+    /// By partition and cell, the rows that pass the test.
+    pub fn headcounts(&self, weights: &[f64], counts: impl Fn(usize) -> bool) -> Vec<Vec<Headcount>> {
+        self.partitions.iter().map(|partition| partition.headcounts(weights, &counts)).collect()
+    }
+}

@@ -1,0 +1,106 @@
+//! A fit to blocks of rows against the same fit in memory, and packed genotypes against their numbers.
+
+use std::sync::Arc;
+
+use proptest::prelude::*;
+use rand::RngExt;
+use rand::seq::SliceRandom;
+use riata::blocks::{Answer, Blocks, Census, Outline, Question};
+use riata::{Calls, Data, Design, Family, Options, Result, UNWATCHED};
+
+use crate::optimality::{config, draw_any};
+use crate::oracle::Oracle;
+use crate::table::{Table, assert_close, fit, random};
+
+/// Each piece is two blocks.
+struct Cut(Vec<Oracle>);
+
+impl Cut {
+    fn new(oracle: &Oracle, edges: &[usize]) -> Self {
+        let block = |edges: &[usize]| {
+            let (rows, outputs) = (edges[0]..edges[1], oracle.outputs());
+            Oracle {
+                table: oracle.table.take_rows(&Vec::from_iter(rows.clone())),
+                more_targets: oracle.more_targets.iter().map(|target| target[rows.clone()].to_vec()).collect(),
+                weights: oracle.weights[rows.clone()].to_vec(),
+                offset: oracle.offset[rows.start * outputs..rows.end * outputs].to_vec(),
+                ..oracle.clone()
+            }
+        };
+        Self(edges.windows(2).map(block).collect())
+    }
+}
+
+impl Blocks for Cut {
+    fn ask(&self, question: &Question) -> Result<Answer> {
+        let mut answer = Answer::default();
+        for (piece, blocks) in self.0.chunks(2).enumerate() {
+            let mut respondent = question.respondent(piece);
+            for (storage, block) in (piece as u64..).zip(blocks) {
+                block.with_data(storage, |data| respondent.add(&data, None))?;
+                if question.is_for_one_block() && respondent.answer.rows() > 0 {
+                    return Ok(respondent.answer);
+                }
+            }
+            answer.merge(&respondent.answer);
+        }
+        Ok(answer)
+    }
+}
+
+proptest! {
+    #![proptest_config(config(60))]
+
+    #[test]
+    fn blocks_of_any_size_give_the_model_of_the_whole(seed: u64, first in 1..30_usize, second in 31..80_usize) {
+        let mut oracle = draw_any(&[(90, 7), (400, 3)], seed);
+        prop_assume!(oracle.family != Family::Cox);
+        // With one minimum, the two fits must agree.
+        (oracle.l1_ratio, oracle.penalty) = (oracle.l1_ratio.min(0.9), riata::Penalty::Lasso);
+        let (options, cut) = (oracle.options().folds(4).lambda_count(6).lambda_end(0.02).tol(1e-10), Cut::new(&oracle, &[0, first, first + 1, second, oracle.table.rows()]));
+        let (expected, mut census) = (oracle.with_data(0, |data| fit(&data, &options)), Census::default());
+        for (index, block) in cut.0.iter().enumerate() {
+            census.merge(block.with_data(0, |data| Census::of(&data, index / 2)).unwrap());
+        }
+        let outline = Outline { names: expected.feature_names.clone(), encodings: Vec::new(), source: expected.source.clone() };
+        let model = riata::blocks::fit(&cut, &census, outline, &options, UNWATCHED).unwrap();
+        assert_close(&model.cv.as_ref().unwrap().curve().mean, &expected.cv.as_ref().unwrap().curve().mean, 1e-6);
+        prop_assert_eq!((model.rows, model.positives, &model.classes), (expected.rows, expected.positives, &expected.classes));
+        oracle.assert_optimal(&model.path);
+    }
+}
+
+#[test]
+fn packed_genotypes_are_their_counts_with_gaps_at_the_mean() {
+    let (samples, variants, random) = (203, 700, &mut random(1));
+    let mut bytes = vec![0x6c, 0x1b, 1];
+    bytes.resize(3 + variants * 51, 0);
+    let mut counts = vec![None; samples * variants];
+    for (cell, count) in counts.iter_mut().enumerate() {
+        let bits = if random.random_bool(0.03) { 1 } else { [0, 2, 3, 3][random.random_range(0..4)] };
+        bytes[3 + cell / samples * 51 + cell % samples / 4] |= bits << (2 * (cell % samples % 4));
+        *count = [Some(2.0), None, Some(1.0), Some(0.0)][usize::from(bits)];
+    }
+    let (calls, mut shuffled) = (Calls::new(Arc::new(bytes), samples, variants).unwrap(), Vec::from_iter(0..samples));
+    shuffled.shuffle(random);
+    for rows in [Vec::from_iter(0..samples), shuffled[..150].to_vec()] {
+        let column = |counts: &[Option<f64>]| {
+            let known = rows.iter().filter_map(|&row| counts[row]);
+            let mean = known.clone().sum::<f64>() / known.count() as f64;
+            rows.iter().map(|&row| counts[row].unwrap_or(mean)).collect::<Vec<_>>()
+        };
+        let x: Vec<f64> = counts.chunks(samples).flat_map(column).collect();
+        let y = (0..rows.len()).map(|row| x[row] - x[row + 600 * rows.len()] + random.random::<f64>()).collect();
+        let (table, options) = (Table { x, y }, Options::new().folds(13).lambda_count(15).lambda_end(0.1));
+        let design = Design::from_genotypes(
+            calls.clone(),
+            (0..variants).collect(),
+            rows.clone(),
+            &Vec::from_iter(0..rows.len()),
+        );
+        let (packed, plain) =
+            (fit(&Data::new(design.unwrap(), table.y.clone()), &options), fit(&table.data(), &options));
+        Oracle::of(&table).assert_optimal(&packed.path);
+        assert_close(&packed.cv.unwrap().curve().mean, &plain.cv.unwrap().curve().mean, 1e-6);
+    }
+}

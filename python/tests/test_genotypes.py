@@ -1,0 +1,67 @@
+"""PLINK files, as another library writes them, against the same counts in a table."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import riata
+from bed_reader import to_bed
+from numpy.testing import assert_allclose
+
+pytestmark = pytest.mark.filterwarnings("ignore:Filled")
+
+
+@pytest.fixture
+def study(tmp_path):
+    """The path of the genotypes, a shuffled table that lacks some samples, and that table with the counts."""
+    random, ids = np.random.default_rng(2), [f"{number:04}" for number in range(201)]
+    counts = random.binomial(2, random.uniform(0.1, 0.9, 400), (201, 400)).astype(float)
+    traits = pd.DataFrame({"IID": ids, "age": random.normal(size=201), "centre": random.choice(["a", "b", "c"], 201)})
+    traits["height"] = counts[:, 7] - counts[:, 300] + random.normal(size=201)
+    counts[random.random(counts.shape) < 0.02] = np.nan
+    names = {"iid": ids, "sid": [f"rs{index}" for index in range(400)], "pheno": np.where(traits.height > 0, "2", "1")}
+    to_bed(tmp_path / "study.bed", counts, names | {"allele_1": ["A"] * 400, "allele_2": ["G"] * 400})
+    to_bed(tmp_path / "swapped.bed", 2 - counts, names | {"allele_1": ["G"] * 400, "allele_2": ["A"] * 400})
+    whole = traits.join(pd.DataFrame(counts, columns=[f"rs{index}_A" for index in range(400)]))
+    order = random.permutation(201)[:190]
+    return tmp_path / "study.bed", traits.iloc[order], whole.iloc[order]
+
+
+def test_a_table_is_joined_by_sample_and_its_covariates_go_unpenalised(study, tmp_path):
+    bed, traits, whole = study
+    stranger = traits[:1].assign(IID="absent")
+    pd.concat([traits, stranger]).rename(columns={"IID": "#IID"}).to_csv(
+        path := tmp_path / "traits", sep=" ", index=False
+    )
+    model = riata.fit(path, "height", genotypes=bed, test_size=0.2)
+    expected = riata.fit(whole, "height", id="IID", unpenalized=["age", "centre"], test_size=0.2)
+    assert set(model.selected[:2]) == {"rs7_A", "rs300_A"} and {"age", "centre"} < set(model.selected)
+    assert_allclose(model.coef, expected.coef, atol=1e-6)
+    assert model.test == pytest.approx(expected.test)
+    assert {"Left out 1 row with no genotypes.", "Left out 11 genotyped samples that the table lacks."} <= set(
+        model.notes
+    )
+    for genotypes in (bed, tmp_path / "swapped"):
+        assert_allclose(model.predict(traits, genotypes=genotypes), expected.predict(whole), atol=1e-6)
+    with pytest.raises(ValueError, match="there are no genotypes of 'absent'"):
+        model.predict(stranger, genotypes=bed)
+
+
+def test_a_bed_file_alone_and_its_raw_text_give_one_model(study, tmp_path):
+    bed, _, whole = study
+    model = riata.fit(bed, "PHENOTYPE")
+    assert list(model.classes) == [0, 1] and model.coef[7] > 0
+    raw = whole.drop(columns=["age", "centre", "height"]).assign(FID=0, PAT=0, MAT=0, SEX=0, PHENOTYPE=-9)
+    raw.to_csv(tmp_path / "study.raw", sep=" ", index=False, na_rep="NA")
+    assert_allclose(model.predict_proba(tmp_path / "study.raw"), model.predict_proba(bed)[whole.index])
+
+
+def test_damaged_files_are_refused(study):
+    bed, traits, _ = study
+    with pytest.raises(ValueError, match="joined to a table by IID"):
+        riata.fit(traits.drop(columns="IID"), "height", genotypes=bed)
+    bed.write_bytes(bed.read_bytes()[:-1])
+    with pytest.raises(ValueError, match="201 samples and 400 variants take 20403"):
+        riata.fit(bed, "PHENOTYPE")
+    bed.with_suffix(".bim").write_text("1 rs1 0 5 A\n")
+    with pytest.raises(ValueError, match=r"study\.bim, line 1: there are 5 fields"):
+        riata.fit(bed, "PHENOTYPE")

@@ -1,0 +1,165 @@
+"""Streamed and Dask fits against the same fit in memory."""
+
+import os
+import signal
+from itertools import pairwise
+
+import dask.array as da
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+import riata
+from distributed import Client, LocalCluster
+from numpy.testing import assert_allclose
+from riata import _native
+
+#: The second part is empty, and only the last has the level "rare".
+EDGES = [0, 700, 700, 701, 2950, 3000]
+SHORT = {"lambda_count": 8, "folds": 4}
+CASES = {
+    "linear": ("amount", {"weights": "weight", "rule": "1se"}),
+    "logistic": ("sick", SHORT),
+    "poisson": ("visits", SHORT | {"family": "poisson", "exposure": "weight"}),
+    "voting": ("amount", {"method": "voting", "repeats": 2, "missing": "indicate"}),
+    "logistic voting": ("sick", {"method": "voting", "repeats": 2, "folds": 2, "lambda_count": 4}),
+    "multinomial": ("site", {"lambdas": 0.01, "missing": "drop"}),
+}
+
+
+@pytest.fixture(scope="module")
+def table():
+    random, rows = np.random.default_rng(5), EDGES[-1]
+    frame = pd.DataFrame(random.normal(size=(rows, 3)) + np.array([0, 0, 1e6]), columns=["a", "b", "far"])
+    frame["site"] = np.where(np.arange(rows) >= 2960, "rare", random.choice(["north", "south", "east"], rows))
+    frame["seen"] = (pd.Timestamp("2020-01-01") + pd.to_timedelta(random.integers(0, 900, rows), "D")).astype(str)
+    frame["weight"] = random.uniform(0.5, 2, rows)
+    signal = frame.a - frame.b / 2 + (frame.site == "rare") + (frame.site == "east") / 2
+    frame["amount"] = signal + random.normal(size=rows)
+    frame["sick"] = np.where(signal + random.logistic(size=rows) > 1, "yes", "no")
+    frame["visits"] = random.poisson(frame.weight * np.exp(signal / 2))
+    for step, name in [(7, "a"), (11, "site"), (13, "seen"), (17, "amount"), (19, "sick")]:
+        frame.loc[step::step, name] = None
+    frame.loc[2000::2, "sick"] = frame.sick[2000::2].replace({"yes": "Y", "no": "N"})
+    return frame
+
+
+def parts(table):
+    return [table[start:end] for start, end in pairwise(EDGES)]
+
+
+def partitioned(table):
+    return dd.from_map(lambda part: part, parts(table), meta=table[:0])
+
+
+def options_for(case):
+    target, options = CASES[case]
+    return target, options | {"columns": [name for name in ("a", "b", "far", "site", "seen") if name != target]}
+
+
+def assert_same(model, expected):
+    assert (model.feature_names, model.selected, model.votes) == (
+        expected.feature_names,
+        expected.selected,
+        expected.votes,
+    )
+    assert set(expected.notes) <= set(model.notes)
+    assert_allclose(model.coef, expected.coef, rtol=1e-4, atol=1e-7)
+    if expected.cv:
+        assert_allclose(model.cv.mean, expected.cv.mean, rtol=1e-5)
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as local,
+        Client(local, set_as_default=False) as client,
+    ):
+        yield client
+
+
+@pytest.fixture
+def client(cluster):
+    with Client(cluster.scheduler.address) as current:
+        yield current
+
+
+@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize("form", ["parquet", "csv"])
+def test_a_streamed_folder_gives_the_model_in_memory(table, tmp_path, case, form):
+    target, options = options_for(case)
+    for index, part in enumerate(parts(table)):
+        turned = part[part.columns[::-1]] if index == 3 else part
+        getattr(turned, f"to_{form}")(tmp_path / f"part.{8 + index}", index=False)
+    (tmp_path / "_SUCCESS").touch()
+    expected, model = riata.fit(table, target, **options), riata.fit(tmp_path, target, memory="1MB", **options)
+    assert "streamed" in model.notes[-1]
+    assert_same(model, expected)
+    assert_same(riata.fit(tmp_path, target, **options), expected)
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_a_cluster_gives_the_model_in_memory(table, client, case):
+    target, options = options_for(case)
+    assert_same(riata.dask.fit(partitioned(table), target, **options), riata.fit(table, target, **options))
+
+
+def test_a_file_of_several_blocks_is_streamed_alike_on_any_threads(tmp_path):
+    x = np.random.default_rng(6).normal(size=(25_000, 101))
+    x[::1000, 3], x[:, 100] = np.nan, x[:, 0] + x[:, 100] > 1
+    pd.DataFrame(x).add_prefix("x").to_parquet(path := tmp_path / "table.parquet")
+    options = {"lambdas": [0.1, 0.03], "folds": 3}
+    one, two = (riata.fit(path, "x100", memory="10MB", threads=threads, **options) for threads in (1, 2))
+    assert one.to_dict() == two.to_dict() and "streamed" in one.notes[-1]
+    assert_same(one, riata.fit(path, "x100", **options))
+
+
+def test_killing_a_worker_changes_nothing(table, client):
+    target, options = options_for("logistic")
+    expected, victims = riata.dask.fit(partitioned(table), target, **options), list(client.run(os.getpid).values())
+
+    def kill(done):
+        if 0 < done < 1 and len(victims) == 2:
+            os.kill(victims.pop(), signal.SIGKILL)
+
+    model = riata.dask.fit(partitioned(table), target, progress=kill, **options)
+    assert len(victims) == 1
+    assert model.to_dict() == expected.to_dict()
+
+
+@pytest.mark.filterwarnings("ignore:Filled")
+def test_arrays_fit_without_a_cluster_and_prediction_is_lazy(table, linear):
+    x, y = linear
+    lazy, weights = da.from_array(x, chunks=((30, 0, 53), (5, 7))), np.arange(83) % 3
+    model = riata.dask.fit(lazy, da.from_array(y, 20), weights=weights)
+    assert_same(model, riata.fit(x, y, weights=weights))
+    assert_allclose(riata.dask.predict(model, lazy).compute(), model.predict(x))
+    classes, frame = riata.fit(table, "sick", columns=["a", "site"]), partitioned(table)
+    assert isinstance(riata.dask.predict(classes, frame), dd.Series)
+    assert list(riata.dask.predict(classes, frame).compute()) == list(classes.predict(table))
+    assert_allclose(riata.dask.predict_proba(classes, frame).compute(), classes.predict_proba(table))
+
+
+def test_what_needs_every_row_at_once_is_refused_with_the_memory_it_takes(table, tmp_path, capfd):
+    table.to_parquet(path := tmp_path / "table.parquet")
+    for options in ({"event": "sick"}, {"test_size": 0.2}, {"fold_by": "site"}, {"assess": True}):
+        with pytest.raises(ValueError, match=r"in one place, and holding .* would take about 1\.\d MiB"):
+            riata.fit(path, "visits", memory="1MB", **options)
+    with pytest.raises(ValueError, match=r"those would take .*, and memory is"):
+        riata.fit(path, "visits", categorical="seen", memory="1MB")
+    assert _native.command(["riata", "fit", str(tmp_path), "--target", "visits", "--out", str(path)]) == 2
+    assert "would destroy it" in capfd.readouterr().err
+
+
+def test_a_bad_cell_on_a_worker_is_named(table, client):
+    broken = table.astype({"b": object})
+    broken.loc[2999, "b"] = "high"
+    with pytest.raises(ValueError, match="partition 4, row index 49, column 'b': 'high' is not a number"):
+        riata.dask.fit(partitioned(broken), "visits")
+
+
+def test_a_read_only_memory_map_is_used_in_place(linear, tmp_path):
+    np.save(tmp_path / "x.npy", linear[0])
+    mapped = np.load(tmp_path / "x.npy", mmap_mode="r")
+    assert np.shares_memory(riata._inputs.matrix(mapped), mapped)
+    assert_same(riata.fit(mapped, linear[1]), riata.fit(*linear))
