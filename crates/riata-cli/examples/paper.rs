@@ -96,9 +96,15 @@ fn simulated_table(runs: u64) -> Result<()> {
 /// The mean test error, specificity and recall of the other penalties on the same simulated data.
 fn penalty_table(runs: u64) -> Result<()> {
     println!("| penalty | method | p = 20 | p = 100 | p = 200 |\n|---|---|---|---|---|");
-    let shapes = Penalty::ALL.iter().map(|&penalty| (penalty.word(), Options::new().penalty(penalty)));
-    let pairs = shapes.flat_map(|shape| [Method::Statistical, Method::Voting].map(|method| (shape.clone(), method)));
-    for ((name, options), method) in pairs.chain([(("relaxed", Options::new().relax(true)), Method::Statistical)]) {
+    let (exact, voting, with) = (Method::Statistical, Method::Voting, |penalty| Options::new().penalty(penalty));
+    let contenders = [
+        ("relaxed", exact, Options::new().relax(true)),
+        ("adaptive", exact, with(Penalty::Adaptive)),
+        ("scad", exact, with(Penalty::Scad)),
+        ("mcp", exact, with(Penalty::Mcp)),
+        ("mcp", voting, with(Penalty::Mcp)),
+    ];
+    for (name, method, options) in contenders {
         let cell = |(columns, _): (usize, Published)| {
             let results =
                 (0..runs).map(|seed| simulated_run(columns, seed, method, &options)).collect::<Result<Vec<_>>>()?;
@@ -139,12 +145,12 @@ fn main() -> Result<()> {
     let folder = PathBuf::from(arguments.next().ok_or("give the folder of public data sets")?);
     let simulated_runs = arguments.next().map_or(Ok(1000), |text| text.parse())?;
     let real_runs = arguments.next().map_or(Ok(100), |text| text.parse())?;
-    println!("### Other penalties\n");
-    penalty_table(simulated_runs)?;
-    println!("\n### Table 1: simulated data\n");
+    println!("### Table 1: simulated data\n");
     simulated_table(simulated_runs)?;
     println!("\n### Table 2: linear regression on public data\n");
     real_table(&folder, LINEAR, "MSE", real_runs)?;
     println!("\n### Table 3: logistic regression on public data\n");
-    real_table(&folder, LOGISTIC, "accuracy", real_runs)
+    real_table(&folder, LOGISTIC, "accuracy", real_runs)?;
+    println!("\n### Other penalties\n");
+    penalty_table(simulated_runs)
 }

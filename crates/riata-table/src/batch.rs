@@ -78,6 +78,16 @@ impl Batch {
         }
     }
 
+    /// Sets a slot in every row.
+    pub(crate) fn set_numbers(&mut self, slot: usize, numbers: &[f64]) {
+        if numbers.iter().fold(true, |all, number| all & (number.abs() <= LARGEST_VALUE)) {
+            let width = self.width();
+            self.cells.chunks_exact_mut(width).zip(numbers).for_each(|(row, &number)| row[slot] = number);
+        } else {
+            numbers.iter().enumerate().for_each(|(row, &number)| self.set_number(row, slot, number));
+        }
+    }
+
     /// Takes the text for a number or a missing cell if it is one, unless the slot is verbatim.
     pub(crate) fn set_text(&mut self, row: usize, slot: usize, text: &str, decimal: Option<Decimal>) {
         if slot >= self.first_verbatim {

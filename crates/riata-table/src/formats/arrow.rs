@@ -99,9 +99,12 @@ fn copy(array: &ArrayRef, slot: usize, is_verbatim: bool, batch: &mut Batch) -> 
     };
     if array.data_type().is_numeric() && !is_verbatim {
         let numbers = cast(&array, &DataType::Float64)?;
-        let known =
-            numbers.as_primitive::<Float64Type>().iter().enumerate().filter_map(|(row, number)| Some((row, number?)));
-        known.for_each(|(row, number)| batch.set_number(row, slot, number / unit));
+        match numbers.as_primitive::<Float64Type>() {
+            plain if plain.null_count() == 0 && unit == 1.0 => batch.set_numbers(slot, plain.values()),
+            other => {
+                batch.set_numbers(slot, &Vec::from_iter(other.iter().map(|number| number.unwrap_or(f64::NAN) / unit)))
+            }
+        }
     } else {
         let texts = cast(&array, &DataType::Utf8)?;
         let known = texts.as_string::<i32>().iter().enumerate().filter_map(|(row, text)| Some((row, text?)));

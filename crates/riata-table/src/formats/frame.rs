@@ -85,12 +85,7 @@ impl Reader for Frame<'_> {
         batch.add_rows(rows.clone().map(|row| row as u64));
         for (slot, &column) in request.columns.iter().enumerate() {
             match &self.columns[column] {
-                Cells::Numbers(numbers) => {
-                    numbers[rows.clone()]
-                        .iter()
-                        .enumerate()
-                        .for_each(|(row, &number)| batch.set_number(row, slot, number));
-                }
+                Cells::Numbers(numbers) => batch.set_numbers(slot, &numbers[rows.clone()]),
                 Cells::Labels(labels) | Cells::Levels(labels) => {
                     for (row, label) in labels[rows.clone()].iter().enumerate() {
                         match label {

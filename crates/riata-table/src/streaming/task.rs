@@ -15,8 +15,11 @@ use crate::row_values::Slot;
 use crate::table::Table;
 use crate::tally::Kept;
 
-/// A block has about this many cells: enough to repay its matrices, in little memory.
-const BLOCK_CELLS: usize = 1 << 20;
+/// A block has about this many cells: enough to repay its matrices, and few enough to stay in cache.
+const BLOCK_CELLS: usize = 1 << 18;
+
+/// It has this many rows at least, as its matrices grow with the square of its columns.
+const BLOCK_DEPTH: usize = 4096;
 
 /// A table without its rows.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -116,7 +119,9 @@ impl Reply {
 impl Recipe {
     /// The next block without the rows that are left out, which the reply counts.
     fn next(&self, source: &mut Source, reply: &mut Reply) -> Result<Option<Table>> {
-        let Some(mut batch) = source.some(BLOCK_CELLS)? else { return Ok(None) };
+        let Some(mut batch) = source.some(BLOCK_CELLS.max(BLOCK_DEPTH * source.request.columns.len()))? else {
+            return Ok(None);
+        };
         let mut left_out = self.by_row.keep_known(source, &mut batch);
         let is_dropping = self.missing == Missing::Drop;
         left_out.push(if is_dropping { batch.retain(&gaps::complete_rows(&batch, &self.variables)) } else { 0 });

@@ -1,5 +1,6 @@
 //! Ways to go from the null model downwards. None of them knows how a model will be chosen.
 
+mod centring;
 mod exact;
 mod grid;
 mod network;

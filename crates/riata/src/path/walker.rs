@@ -1,7 +1,5 @@
 //! Where one member stands on its path, whichever method moves it.
 
-use std::collections::HashMap;
-
 use super::twins::{Newcomer, find_twins};
 use super::working_set::WorkingSet;
 use super::{Level, Record, Solution, Standing, Trace, Visit};
@@ -177,23 +175,6 @@ impl Walker {
             Ok(())
         };
         workers.map(walkers.iter_mut().filter(searches), screen).map(drop)
-    }
-
-    /// The coefficients, with those that no l1 holds moved to sum to zero over the classes.
-    fn centred(&self, study: &Study) -> Vec<f64> {
-        let (problem, mut coefficients) = (study.problem, self.point.coefficients.clone());
-        let mut adrift: HashMap<usize, Vec<usize>> = HashMap::new();
-        for range in self.set.penalty.blocks().take_while(|_| problem.anchor.is_some()) {
-            let is_free = self.strength.l1 * self.set.penalty.l1[range.start] == 0.0;
-            let places = range.map(|index| (problem.locate(self.set.slots[index]).1, index));
-            let places = places.filter(|&(place, _)| is_free && problem.is_adrift(place));
-            places.for_each(|(place, index)| adrift.entry(place).or_default().push(index));
-        }
-        for indices in adrift.values() {
-            let mean = indices.iter().map(|&index| coefficients[index]).sum::<f64>() / indices.len() as f64;
-            indices.iter().for_each(|&index| coefficients[index] -= mean);
-        }
-        coefficients
     }
 
     /// The coefficients in the user's units.
