@@ -128,11 +128,12 @@ def fit(X: Any, y: Any, *, test: Any = None, assess: bool = False, progress: Pro
         raise ValueError("test_size has no meaning beside test")
     with prepare(X, y, options, progress) as call:
         command = _command("fit", X, y, {**options, "test": test, "assess": assess or None})
-        model = Model(_native.fit(call, command, bool(assess)))
+        files = _inputs.files(X, options.get("genotypes"), test[0] if isinstance(test, tuple) else test)
+        model = Model(_native.fit(call, command, bool(assess)), files)
     if test is not None:
         test_x, test_y, *per_row = test if isinstance(test, tuple) else (test, None)
         inputs = model._applied_to(test_x, {**(call.inputs.reading or {}), "target": test_y, **dict(*per_row)})
-        model = Model(model._native.tested(inputs))
+        model = Model(model._native.tested(inputs), files)
     return model
 
 
@@ -176,4 +177,5 @@ def compare(
     """
     protocol = _plain({"train_size": train_size, "runs": runs, "methods": methods})
     with prepare(X, y, options, progress) as call:
-        return Comparison(*_native.compare(call, protocol, _command("compare", X, y, protocol | options)))
+        fields = _native.compare(call, protocol, _command("compare", X, y, protocol | options))
+    return Comparison(*fields, _inputs.files(X, options.get("genotypes")))

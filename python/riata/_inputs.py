@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from . import _native
 from ._native import READING_OPTIONS
 
 Array = NDArray[np.float64]
@@ -51,6 +52,16 @@ class Levels:
 
 def is_file(x: Any) -> bool:
     return isinstance(x, str | os.PathLike)
+
+
+def files(*tables: Any) -> list[str]:
+    """Every file that reading these tables may take."""
+    return [os.path.abspath(file) for path in filter(is_file, tables) for file in _native.files(path)]
+
+
+def require_apart(out: str | os.PathLike[str], inputs: Iterable[str]) -> None:
+    if os.path.isfile(out) and any(os.path.isfile(own) and os.path.samefile(own, out) for own in inputs):
+        raise ValueError(f"{os.fspath(out)} is an input, so writing there would destroy it")
 
 
 def as_frame(x: Any) -> Any:

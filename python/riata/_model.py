@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import warnings
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -27,14 +28,14 @@ class Model:
     #: The intercept of the model with no predictors.
     null_intercept: Any
 
-    def __init__(self, native: _native.Model) -> None:
-        self._native = native
+    def __init__(self, native: _native.Model, files: Sequence[str] = ()) -> None:
+        self._native, self._files = native, files
         self._source, self._labels, self.family, intercepts, self.gap, nulls = native.basics()
         self._width = len(intercepts)
         self.intercept, self.null_intercept = (np.array(own) if own[1:] else own[0] for own in (intercepts, nulls))
 
     def __repr__(self) -> str:
-        return "\n".join([self._native.summary(), *(f"Note: {note}" for note in self.notes)])
+        return "\n".join([self._native.summary(), *(f"Note: {_native.printable(note)}" for note in self.notes)])
 
     def _repr_html_(self) -> str:
         return self._native.notebook_view()
@@ -218,10 +219,12 @@ class Model:
 
     def report(self, path: str | os.PathLike[str], *, threshold: float | None = None) -> None:
         """Writes a self-contained HTML page. It shows performance if the fit had a test set or `assess=True`."""
+        _inputs.require_apart(path, self._files)
         _native.write_text(path, self._native.page(threshold))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the model file, whole or not at all. The command line reads it too."""
+        _inputs.require_apart(path, self._files)
         self._native.save(path)
 
     def _rows(self, values: Array) -> Array:
@@ -243,7 +246,9 @@ class Model:
             if name not in roles
         }
         frame = _inputs.as_frame(X)
-        unnamed = frame is not None and self.feature_names[0] == "x0" and "x0" not in frame.columns
+        # A model of a bare matrix takes a frame by position, unless the frame has any of its names.
+        unnamed = frame is not None and self.feature_names[0] == "x0"
+        unnamed = unnamed and {str(name).strip().lower() for name in frame.columns}.isdisjoint(self.feature_names)
         if unnamed and self.feature_names == [f"x{column}" for column in range(len(frame.columns))]:
             X, frame = frame.to_numpy(), None
         if frame is None and not _inputs.is_file(X):
@@ -271,7 +276,7 @@ class Model:
 
 def _warn(notes: list[str], stacklevel: int) -> None:
     for note in notes:
-        warnings.warn(note, stacklevel=stacklevel)
+        warnings.warn(_native.printable(note), stacklevel=stacklevel)
 
 
 def _from_json(text: str) -> Model:

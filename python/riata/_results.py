@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _native
+from . import _inputs, _native
 from ._inputs import Array
 
 
@@ -78,7 +78,8 @@ class CrossValidation(Curve):
 class Comparison(dict[str, Any]):
     """What `riata compare --json` prints, as a dictionary that shows itself as a table."""
 
-    def __init__(self, figures: dict[str, Any], table: str, page: str) -> None:
+    def __init__(self, figures: dict[str, Any], table: str, page: str, files: list[str]) -> None:
+        self._files = files
         super().__init__(figures)
         self._table, self._page = table, page
 
@@ -87,6 +88,7 @@ class Comparison(dict[str, Any]):
 
     def report(self, path: str | os.PathLike[str]) -> None:
         """Writes the comparison as a self-contained HTML page."""
+        _inputs.require_apart(path, self._files)
         _native.write_text(path, self._page)
 
 

@@ -1,6 +1,6 @@
 """Fitting and predicting on Dask arrays and data frames. `pip install riata[dask]` installs what it needs.
 
-Dask schedules the partitions and retries them. Only sums and coefficients travel.
+Dask schedules the partitions and retries them. No row travels: only sums, coefficients and counts of values.
 """
 
 from __future__ import annotations
@@ -33,6 +33,8 @@ def _serve(task: bytes, wanted: list[str] | None, piece: int, block: Any, by_row
     else:
         folded = None if wanted is None else {name.strip().lower() for name in wanted}
         columns = _inputs.frame_columns(_inputs.as_frame(block), folded)
+        if not all(block.index.equals(cells.index) for cells in by_row.values() if hasattr(cells, "index")):
+            raise ValueError(f"in partition {piece}, a series has other rows than X; make it a column of X")
     columns |= {name: _inputs.column(cells, name) for name, cells in by_row.items()}
     return _native.serve(task, list(columns.items()), piece)
 
@@ -71,10 +73,13 @@ def _partitions(X: Any, by_row: dict[str, Any]) -> tuple[list[tuple[Any, dict[st
             added = {f"{stem}{index}": array[:, index] for index in range(array.shape[1])} if array.ndim > 1 else {}
             vectors |= added or {stem: array}
             roles[role] = ", ".join(added or [stem])
+        elif getattr(value, "npartitions", None) == X.npartitions:
+            # Rows are paired by position. An index may start again in each partition, so it cannot align them.
+            taken = dict.fromkeys([*X.columns, *vectors])
+            roles[role] = _inputs.join(taken, stem if isinstance(value, dask.array.Array) else value.name or stem, None)
+            vectors[roles[role]] = value
         else:
-            # Assigning lets Dask line the partitions up.
-            roles[role] = _inputs.join(dict.fromkeys(X.columns), getattr(value, "name", None) or stem, None)
-            X = X.assign(**{roles[role]: value})
+            raise ValueError(f"{stem} must be the name of a column of X, or a Dask vector with the same partitions")
     # Workers then keep their partitions between passes, and spill them to disk if they must.
     X, vectors = dask.persist(X, vectors) if _is_on_cluster() else (X, vectors)
     blocks, parts = np.ravel(X.to_delayed()), {name: vector.to_delayed() for name, vector in vectors.items()}

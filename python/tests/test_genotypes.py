@@ -1,5 +1,7 @@
 """PLINK files, as another library writes them, against the same counts in a table."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,6 +10,8 @@ from bed_reader import to_bed
 from numpy.testing import assert_allclose
 
 pytestmark = pytest.mark.filterwarnings("ignore:Filled")
+
+RAW = ["FID", "IID", "PAT", "MAT", "SEX", "PHENOTYPE"]
 
 
 @pytest.fixture
@@ -49,10 +53,17 @@ def test_a_table_is_joined_by_sample_and_its_covariates_go_unpenalised(study, tm
 def test_a_bed_file_alone_and_its_raw_text_give_one_model(study, tmp_path):
     bed, _, whole = study
     model = riata.fit(bed, "PHENOTYPE")
-    assert list(model.classes) == [0, 1] and model.coef[7] > 0
+    assert list(model.classes) == [1, 2] and model.coef[7] > 0
     raw = whole.drop(columns=["age", "centre", "height"]).assign(FID=0, PAT=0, MAT=0, SEX=0, PHENOTYPE=-9)
+    raw = raw[[*RAW, *raw.filter(like="rs")]]
     raw.to_csv(tmp_path / "study.raw", sep=" ", index=False, na_rep="NA")
     assert_allclose(model.predict_proba(tmp_path / "study.raw"), model.predict_proba(bed)[whole.index])
+    # The cases are the commoner class here, and -9 is no third one.
+    raw.assign(PHENOTYPE=np.where(whole.height > -1, 2, [1, -9] * 95)).to_csv(
+        tmp_path / "study.raw", sep=" ", index=False, na_rep="NA"
+    )
+    from_text = riata.fit(tmp_path / "study.raw", "PHENOTYPE")
+    assert list(from_text.classes) == [1, 2] and from_text.feature_names[:2] == ["SEX", "rs0_A"]
 
 
 def test_damaged_files_are_refused(study):
@@ -65,3 +76,35 @@ def test_damaged_files_are_refused(study):
     bed.with_suffix(".bim").write_text("1 rs1 0 5 A\n")
     with pytest.raises(ValueError, match=r"study\.bim, line 1: there are 5 fields"):
         riata.fit(bed, "PHENOTYPE")
+
+
+def write_site(path, counts, **names):
+    to_bed(path, counts, {"iid": [f"s{number}" for number in range(len(counts))]} | names)
+    return path
+
+
+@pytest.fixture
+def site():
+    """The counts of two variants, and a table whose target is the first."""
+    counts = np.random.default_rng(3).binomial(2, 0.2, (120, 2)).astype(float)
+    return counts, pd.DataFrame({"IID": [f"s{number}" for number in range(120)], "y": counts[:, 0]})
+
+
+def test_variants_at_one_site_stay_apart_and_no_code_blanks_a_call(site, tmp_path):
+    (counts, table), names = site, {"sid": [".", "."], "bp_position": [100, 100]}
+    bed = write_site(tmp_path / "a.bed", counts, **names, allele_1=["G", "T"], allele_2=["A", "G"])
+    swapped = write_site(tmp_path / "b.bed", 2 - counts, **names, allele_1=["A", "G"], allele_2=["G", "T"])
+    model = riata.fit(table.assign(y=table.y + 1), "y", genotypes=bed, lambdas=1e-9, na=[0])
+    for genotypes in (bed, swapped):
+        assert_allclose(model.predict(table, genotypes=genotypes), table.y + 1, atol=1e-6)
+
+
+def test_the_other_strand_and_a_repeated_sample_are_pointed_out(site, tmp_path):
+    (counts, table), names = site, {"sid": ["rs1", "rs2"], "allele_1": ["A", "A"], "allele_2": ["T", "G"]}
+    bed = write_site(tmp_path / "a.bed", counts, **names, fid=["one"] * 120)
+    model = riata.fit(pd.concat([table, table]).assign(FID=["one"] * 130 + ["two"] * 110), "y", genotypes=bed)
+    assert model.to_dict()["rows"] == 130 and any(note.startswith("Check the 10 rows") for note in model.notes)
+    with pytest.warns(UserWarning, match="Check the strand of rs1_A"):
+        model.predict(table, genotypes=write_site(tmp_path / "b.bed", 2 - counts, **names))
+    with warnings.catch_warnings(action="error"):
+        model.predict(table, genotypes=bed)

@@ -163,3 +163,35 @@ def test_a_read_only_memory_map_is_used_in_place(linear, tmp_path):
     mapped = np.load(tmp_path / "x.npy", mmap_mode="r")
     assert np.shares_memory(riata._inputs.matrix(mapped), mapped)
     assert_same(riata.fit(mapped, linear[1]), riata.fit(*linear))
+
+
+def test_what_shows_only_over_all_the_parts_is_judged_as_in_memory():
+    random, rows = np.random.default_rng(7), 63_000
+    table = pd.DataFrame({"lot_no": np.tile(np.arange(21_000), 3), "row_no": random.permutation(rows)})
+    table["dose"] = np.where(np.arange(rows) % 9000 == 8000, 999, random.uniform(0, 5, rows))
+    table["amount"] = table.lot_no / 1e4 + random.normal(size=rows)
+    table["copy"], table["late"] = 2 * table.amount, np.arange(rows) > 40_000
+    table.loc[rows] = [*table.iloc[:, :-1].sum(), None]
+    for target, rows in [("amount", table), ("late", table[:-1].astype({"late": bool}))]:
+        model, expected = riata.dask.fit(dd.from_pandas(rows, 4), target), riata.fit(rows, target)
+        assert [note.split(" of ")[0][:18] for note in sorted(model.notes)] == [
+            note.split(" of ")[0][:18] for note in sorted(expected.notes)
+        ]
+        assert model.feature_names == expected.feature_names and np.array_equal(model.classes, expected.classes)
+        assert_allclose(model.coef, expected.coef, rtol=1e-4, atol=1e-7)
+    assert {"Check 'row_no'", "Check 999 in 'dose' (7 rows)"} & {note.split(":")[0] for note in model.notes}
+
+
+def test_parts_that_disagree_are_refused(tmp_path):
+    for name, text in [("1.csv", "a,y\n1%,1\n2%,2\n3%,4\n"), ("2.csv", "a,y\n4,3\n5,5\n6,7\n")]:
+        (tmp_path / name).write_text(text)
+    table = dd.read_csv(str(tmp_path / "*.csv"), dtype={"a": str})
+    with pytest.raises(ValueError, match="partition 0, row index 0, column 'a': this number has a per cent sign"):
+        riata.dask.fit(table, "y")
+    with pytest.raises(ValueError, match="a Dask vector with the same partitions"):
+        riata.dask.fit(table[["a"]], table.y.compute())
+    with pytest.raises(ValueError, match="a series has other rows than X"):
+        riata.dask.fit(table[["a"]], table.y.map_partitions(lambda part: part[::-1]))
+    (tmp_path / "2.csv").write_text("a,b,y\n4%,1,3\n")
+    with pytest.raises(ValueError, match=r"2\.csv has the column 'b', which .*1\.csv lacks"):
+        riata.fit(tmp_path, "y")

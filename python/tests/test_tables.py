@@ -9,6 +9,7 @@ import pyarrow as pa
 import pytest
 import riata
 from numpy.testing import assert_allclose
+from openpyxl import Workbook
 
 
 def write_workbook(frame, path):
@@ -112,3 +113,31 @@ def test_merged_cells_fill_their_rows_and_a_hidden_sheet_comes_last(clinic, tmp_
 def test_a_series_with_the_frames_index_in_another_order_is_refused(clinic):
     with pytest.raises(ValueError, match="index of X in another order"):
         riata.fit(clinic.drop(columns="outcome"), clinic.outcome.sort_values())
+
+
+def test_a_frame_that_has_any_of_the_models_names_is_never_taken_by_position(linear):
+    table = pd.DataFrame(linear[0][:, :3]).add_prefix("x").assign(y=linear[0][:, 1])
+    model = riata.fit(table, "y")
+    assert_allclose(model.predict(table.drop(columns="x0")), model.predict(table))
+
+
+def test_no_result_is_written_over_its_table_and_no_name_commands_the_terminal(clinic, tmp_path):
+    clinic.assign(**{"\x1b[2J": None}).to_csv(path := tmp_path / "table.csv", index=False)
+    model = riata.fit(path, "outcome")
+    assert "\\u{1b}[2J" in repr(model) and "\x1b" not in repr(model)
+    for write in (model.save, model.report, riata.compare(path, "outcome", runs=2, methods=["voting"]).report):
+        with pytest.raises(ValueError, match="would destroy it"):
+            write(path)
+
+
+def test_a_far_cell_costs_nothing_and_a_sheet_past_the_limit_is_refused(tmp_path):
+    book = Workbook()
+    for row in range(7001):
+        book.active.append([row % 7, row % 5] if row else ["a", "y"])
+    book.create_sheet("notes")["XFD1048576"] = book["notes"]["A1"] = "stray"
+    book.save(path := tmp_path / "book.xlsx")
+    assert riata.fit(path, "y").to_dict()["rows"] == 7000
+    book.active["XFD9"] = "stray"
+    book.save(path)
+    with pytest.raises(ValueError, match="spans over 100000000 cells"):
+        riata.fit(path, "y")

@@ -129,7 +129,7 @@ fn real_table(folder: &Path, sets: [(Set, Published); 3], measure: &str, runs: u
             drop: (!dropped.is_empty()).then(|| dropped.parse()).transpose()?,
             ..Roles::default()
         };
-        let purpose = Purpose::Fit { target: &roles.target, threads: None };
+        let purpose = Purpose::Fit { target: &roles.target, options: &Options::new() };
         let mut reader = open(&folder.join(format!("paper/{name}.csv")), &Reading::default(), purpose)?;
         let table = read_for_fit(&mut *reader, &roles, None, &Options::new())?.table;
         let protocol = Protocol { train_size: Some(train_size), runs: Some(runs), methods: None };

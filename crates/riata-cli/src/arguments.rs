@@ -88,9 +88,7 @@ pub struct Input {
 impl Input {
     /// Every file that reading it takes.
     pub fn files(&self) -> Vec<PathBuf> {
-        let beds =
-            [&self.data].into_iter().chain(&self.reading.genotypes).flat_map(|path| riata_table::plink_files(path));
-        beds.chain(riata_table::files_in(&self.data).unwrap_or_default()).chain([self.data.clone()]).collect()
+        self.reading.files(&self.data)
     }
 }
 

@@ -50,7 +50,7 @@ fn require_file(option: &str, path: Option<&Path>) -> riata::Result<()> {
 
 fn fit(arguments: &Fit, line: Option<String>) -> Outcome {
     let Fit { problem: Problem { input, options, .. }, display, .. } = arguments;
-    let inputs = [input.files(), Vec::from_iter(arguments.test.clone())].concat();
+    let inputs = [input.files(), arguments.test.iter().flat_map(|test| input.reading.files(test)).collect()].concat();
     require_file("--out", arguments.out.as_deref())?;
     require_file("--report", display.report.as_deref())?;
     check_outputs(&[("--out", arguments.out.as_deref()), ("--report", display.report.as_deref())], &inputs)?;

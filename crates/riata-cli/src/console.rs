@@ -1,6 +1,6 @@
 //! Results go to standard output or a file; notes and progress go to standard error.
 
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -14,7 +14,7 @@ pub fn print(text: &str) -> Outcome {
 }
 
 pub fn print_json(value: &serde_json::Value) -> Outcome {
-    print(&format!("{value:#}"))
+    print(&riata_report::printable_json(value))
 }
 
 pub fn note(notes: &[String]) {
@@ -92,6 +92,10 @@ pub fn write_csv(out: Option<&Path>, rows: impl FnOnce(&mut csv::Writer<&mut dyn
         rows(&mut writer)?;
         Ok(writer.flush()?)
     })
+}
+
+pub fn is_terminal(out: Option<&Path>) -> bool {
+    out.is_none_or(|path| path == Path::new("-")) && io::stdout().is_terminal()
 }
 
 /// The user's text, guarded so that a spreadsheet doesn't run it as a formula.

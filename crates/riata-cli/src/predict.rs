@@ -6,7 +6,7 @@ use riata::{Explanation, Model, Output};
 use riata_table::{Applier, Purpose, Rows, Wanted, load_model, open};
 
 use crate::arguments::Predict;
-use crate::console::{as_text, check_outputs, note, write_csv};
+use crate::console::{as_text, check_outputs, is_terminal, note, write_csv};
 use crate::failure::Outcome;
 
 /// The columns that are written.
@@ -17,6 +17,7 @@ struct Columns<'a> {
     explained: Option<usize>,
     times: &'a [f64],
     has_flags: bool,
+    is_for_terminal: bool,
 }
 
 /// A number that is not known is an empty cell.
@@ -54,6 +55,13 @@ impl Columns<'_> {
         header
     }
 
+    fn write_row(&self, mut cells: Vec<String>, out: &mut csv::Writer<&mut dyn Write>) -> Outcome {
+        if self.is_for_terminal {
+            cells.iter_mut().for_each(|cell| *cell = riata_report::printable(cell));
+        }
+        Ok(out.write_record(cells)?)
+    }
+
     fn write(&self, model: &Model, rows: &Rows, out: &mut csv::Writer<&mut dyn Write>) -> Outcome {
         let (design, values) = (rows.table.design()?, &rows.table.row_values);
         let offset = values.known_term()?;
@@ -80,7 +88,7 @@ impl Columns<'_> {
                 explain(explanation, row, self.explained.unwrap_or(0), &mut cells);
             }
             cells.extend(self.has_flags.then(|| as_text(&rows.flags[row].join("; "))));
-            out.write_record(cells)?;
+            self.write_row(cells, out)?;
         }
         Ok(())
     }
@@ -100,6 +108,7 @@ pub fn predict(arguments: &Predict) -> Outcome {
         explained: arguments.explain.map(|count| count.min(terms)),
         times: &arguments.times,
         has_flags: arguments.flags || arguments.explain.is_some(),
+        is_for_terminal: is_terminal(arguments.out.as_deref()),
     };
     let mut reader = open(&input.data, &input.reading, Purpose::Apply(&model))?;
     let wanted = Wanted { id, strata: !arguments.times.is_empty(), target: false };
@@ -107,7 +116,7 @@ pub fn predict(arguments: &Predict) -> Outcome {
     // Reading before anything is written keeps a header from standing alone above an error.
     let mut next = applier.next_rows()?;
     write_csv(arguments.out.as_deref(), |out| {
-        out.write_record(columns.header(&model))?;
+        columns.write_row(columns.header(&model), out)?;
         while let Some(rows) = next {
             columns.write(applier.model(), &rows, out)?;
             next = applier.next_rows()?;

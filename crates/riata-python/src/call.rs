@@ -11,11 +11,12 @@ use serde::de::DeserializeOwned;
 use crate::inputs::Inputs;
 
 pub fn exception(error: Error) -> PyErr {
+    let message = riata_report::printable(&error.to_string());
     match error {
-        Error::File(kind, message) => std::io::Error::new(kind, message).into(),
-        Error::NotConverged { .. } => PyRuntimeError::new_err(error.to_string()),
+        Error::File(kind, _) => std::io::Error::new(kind, message).into(),
+        Error::NotConverged { .. } => PyRuntimeError::new_err(message),
         Error::Cancelled => PyKeyboardInterrupt::new_err(()),
-        _ => PyValueError::new_err(error.to_string()),
+        _ => PyValueError::new_err(message),
     }
 }
 

@@ -194,7 +194,7 @@ impl Borrowed<'_> {
         options: &Options,
         work: impl FnOnce(&Data, Option<&Training>) -> riata::Result<T>,
     ) -> riata::Result<T> {
-        let (mut training, purpose) = (None, Purpose::Fit { target: &self.roles.target, threads: options.threads });
+        let (mut training, purpose) = (None, Purpose::Fit { target: &self.roles.target, options });
         let mut data = match self.source.open(&self.reading, purpose)? {
             Opened::Matrix(design) => Data::new(design, self.target),
             Opened::Table(mut reader) => {

@@ -63,6 +63,18 @@ fn write_text(path: std::path::PathBuf, text: &str) -> std::io::Result<()> {
     riata_table::write_atomically(&path, |out| writeln!(out, "{text}"))
 }
 
+/// Every file that reading from this path may take.
+#[pyfunction]
+fn files(path: std::path::PathBuf) -> Vec<std::path::PathBuf> {
+    riata_table::Reading::default().files(&path)
+}
+
+/// The text with its control characters spelt out.
+#[pyfunction]
+fn printable(text: &str) -> String {
+    riata_report::printable(text)
+}
+
 /// Runs the `riata` command and returns its exit status.
 #[pyfunction]
 fn command(py: Python<'_>, arguments: Vec<std::ffi::OsString>) -> u8 {
@@ -74,7 +86,7 @@ mod _native {
     use pyo3::prelude::*;
 
     #[pymodule_export]
-    use super::{Model, assess, command, compare, fit, leave_one_out, path, write_text};
+    use super::{Model, assess, command, compare, files, fit, leave_one_out, path, printable, write_text};
 
     #[pymodule_export]
     use super::pieces::{fit_pieces, merge, serve};

@@ -123,7 +123,7 @@ impl Model {
 
     /// The table's columns that applying the model takes.
     fn needed_columns(&self) -> Vec<&str> {
-        self.0.effects().iter().map(|effect| riata_table::column_name(&effect.predictor)).collect()
+        self.0.effects().iter().map(|effect| effect.predictor.column_name()).collect()
     }
 
     fn checked_threshold(&self, given: Option<f64>) -> PyResult<f64> {

@@ -2,12 +2,27 @@
 
 use unicode_width::UnicodeWidthStr;
 
+fn commands_terminal(letter: char) -> bool {
+    letter.is_control() || matches!(letter, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
 /// The text with its control characters spelt out, so that a name cannot command the terminal.
 pub fn printable(text: &str) -> String {
-    let reorders = |c: char| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    text.chars()
-        .map(|c| if c.is_control() || reorders(c) { c.escape_default().to_string() } else { c.to_string() })
-        .collect()
+    let shown =
+        |letter: char| if commands_terminal(letter) { letter.escape_default().to_string() } else { letter.into() };
+    text.chars().map(shown).collect()
+}
+
+/// Indented JSON, with those too escaped that JSON would allow in a string.
+pub fn printable_json(value: &serde_json::Value) -> String {
+    let shown = |letter: char| {
+        if letter != '\n' && commands_terminal(letter) {
+            format!("\\u{:04x}", u32::from(letter))
+        } else {
+            letter.into()
+        }
+    };
+    format!("{value:#}").chars().map(shown).collect()
 }
 
 /// Four significant digits, in scientific notation only when that is easier to read.

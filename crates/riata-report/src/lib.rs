@@ -10,7 +10,7 @@ mod words;
 
 pub use comparison::comparison_summary;
 pub use json::model_json;
-pub use layout::printable;
+pub use layout::{printable, printable_json};
 pub use page::{comparison_page, model_page, notebook_view};
 pub use plots::{Plot, plot};
 pub use summary::{ONE_SCREEN, performance_summary, summary};

@@ -2,12 +2,13 @@
 
 use std::collections::{HashMap, HashSet};
 
-use riata::{Error, Kind, Model, Performance, Predictor, Result};
+use riata::{Error, Model, Performance, Result};
 
 use crate::batch::Batch;
 use crate::encoder::{Encoder, Parts};
 use crate::flags::{Flag, Tally};
-use crate::reader::{Reader, Request, Source};
+use crate::reader::{Reader, Source};
+use crate::request::Request;
 use crate::row_slots::RowSlots;
 use crate::row_values::Slot;
 use crate::spelling::DateOrder;
@@ -15,11 +16,6 @@ use crate::table::Table;
 
 /// A value this many standard deviations beyond the training range is far outside it.
 const FAR: f64 = 2.0;
-
-/// The table's column that a variable is read from.
-pub fn column_name<'a>(predictor: &Predictor<'a>) -> &'a str {
-    if let Some(Kind::Gap { of }) = predictor.kind { of } else { predictor.name }
-}
 
 /// How one selected variable is read. Its slot is its position among them.
 struct Input {
@@ -80,7 +76,7 @@ impl<'a> Applier<'a> {
         let (mut request, mut inputs, mut effects) = (Request::default(), Vec::new(), model.effects());
         effects.sort_by_key(|effect| effect.predictor.columns.start);
         for effect in effects {
-            request.add(needed(column_name(&effect.predictor))?, false);
+            request.add(needed(effect.predictor.column_name())?, false);
             let mut encoder = Encoder::new(effect.predictor.kind);
             if let (Encoder::Date { day_first, .. }, Some(order)) = (&mut encoder, dates) {
                 *day_first = Some(order == DateOrder::DayFirst);

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use indexmap::IndexSet;
 use riata::LARGEST_VALUE;
 
-use crate::reader::Request;
+use crate::request::Request;
 use crate::spelling::{Decimal, is_missing, parse_number};
 
 /// A text is a NaN with these high bits, and its place in the batch's texts in the low ones.
@@ -40,6 +40,8 @@ pub struct Batch {
     pub(crate) has_text: Vec<bool>,
     /// For each slot with per cent signs on numbers other than 0: how many, and the position of the first.
     pub(crate) percents: HashMap<usize, (usize, u64)>,
+    /// The memory that its texts take.
+    pub(crate) text_bytes: usize,
     texts: IndexSet<Box<str>>,
     first_verbatim: usize,
 }
@@ -113,7 +115,10 @@ impl Batch {
     }
 
     fn intern(&mut self, text: &str) -> f64 {
-        let index = self.texts.get_index_of(text).unwrap_or_else(|| self.texts.insert_full(text.into()).0);
+        let index = self.texts.get_index_of(text).unwrap_or_else(|| {
+            self.text_bytes += text.len() + 64;
+            self.texts.insert_full(text.into()).0
+        });
         f64::from_bits(TEXT | index as u64)
     }
 
@@ -133,18 +138,15 @@ impl Batch {
         self.decode(self.raw(row, slot))
     }
 
-    /// Makes the user's codes missing. `999` also covers `999.0`.
-    pub(crate) fn blank_out(&mut self, codes: &[String]) {
-        if codes.is_empty() {
-            return;
-        }
+    /// Makes the user's codes missing in these slots. `999` also covers `999.0`.
+    pub(crate) fn blank_out(&mut self, codes: &[String], slots: &[usize]) {
         let numbers: Vec<f64> = codes.iter().filter_map(|code| code.trim().parse().ok()).collect();
         let is_code = |text: &str| codes.iter().any(|code| code.trim().eq_ignore_ascii_case(text.trim()));
         let coded: Vec<bool> = self.texts.iter().map(|text| is_code(text)).collect();
         for row in self.cells.chunks_mut(self.has_text.len().max(1)) {
-            for cell in &mut row[..self.first_verbatim] {
-                if text_index(*cell).map_or_else(|| numbers.contains(cell), |index| coded[index]) {
-                    *cell = f64::NAN;
+            for &slot in slots {
+                if text_index(row[slot]).map_or_else(|| numbers.contains(&row[slot]), |index| coded[index]) {
+                    row[slot] = f64::NAN;
                 }
             }
         }

@@ -3,33 +3,12 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use riata::{Design, Kind, LARGEST_VALUE, Result};
+use riata::{Design, Kind, Result};
 
 use crate::batch::{Batch, Cell};
 use crate::levels::Finder;
 use crate::reader::Source;
-use crate::spelling::{is_missing_number, looks_numeric, parse_date, parse_number, quoted, yes_or_no};
-
-/// What is wrong with text where a number is needed.
-pub(crate) fn number_problem(text: &str) -> String {
-    let shown = quoted(text);
-    match text.parse::<f64>() {
-        Ok(number) if number.abs() > LARGEST_VALUE => {
-            format!("{text} is too large; numbers may be at most {LARGEST_VALUE:e} in size")
-        }
-        _ if parse_number(text, None).is_some() => {
-            format!(
-                "{shown} has another decimal mark than the rest of the table. Correct it, or set decimal to point or comma"
-            )
-        }
-        _ if looks_numeric(text) => {
-            format!(
-                "{shown} could have a decimal mark or a thousands separator, and nothing shows which. Set decimal to point or comma"
-            )
-        }
-        _ => format!("{shown} is not a number. Correct it, or list it under na if it means missing"),
-    }
-}
+use crate::spelling::{is_missing_number, looks_numeric, number_problem, parse_date, quoted, yes_or_no};
 
 /// How one variable's cells become numbers.
 pub(crate) enum Encoder {

@@ -1,7 +1,7 @@
 //! Files that are written whole or not at all, and the model file.
 
 use std::fs::{self, File};
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, Read, Write};
 use std::path::Path;
 
 use riata::{Error, Model, Result};
@@ -21,31 +21,47 @@ pub fn require_readable(path: &Path) -> Result<()> {
     if path == Path::new("-") { Ok(()) } else { fs::metadata(path).map(drop).map_err(|error| unreadable(path, &error)) }
 }
 
+fn unwritable(path: &Path, error: &io::Error) -> io::Error {
+    io::Error::new(error.kind(), format!("cannot write {}: {}", path.display(), error.kind()))
+}
+
+/// A file whose errors name the path that it is for.
+struct Named<'a>(&'a File, &'a Path);
+
+impl Write for Named<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.write(bytes).map_err(|error| unwritable(self.1, &error))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
 /// Writes beside `path` and then renames, so that a failure leaves the old file as it was.
 pub fn write_atomically<E: From<io::Error>>(
     path: &Path,
     write: impl FnOnce(&mut dyn Write) -> std::result::Result<(), E>,
 ) -> std::result::Result<(), E> {
-    let named =
-        |error: io::Error| io::Error::new(error.kind(), format!("cannot write {}: {}", path.display(), error.kind()));
-    let existing = fs::metadata(path).ok();
+    let (named, existing) = (|error| unwritable(path, &error), fs::metadata(path).ok());
+    let fill = |file: &File| {
+        let mut out = BufWriter::new(Named(file, path));
+        write(&mut out).and_then(|()| Ok(out.flush()?))
+    };
     // A device or a pipe cannot be replaced.
     if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
-        let mut out = BufWriter::new(File::create(path).map_err(named)?);
-        write(&mut out)?;
-        return Ok(out.flush().map_err(named)?);
+        return fill(&File::create(path).map_err(named)?);
     }
     let resolved = fs::canonicalize(path).or_else(|_| std::path::absolute(path)).map_err(named)?;
     let folder = resolved.parent().unwrap_or(Path::new("."));
     // Made as any new file is, and not private as temporary files are, since it becomes the result.
-    let mut file =
+    let file =
         tempfile::Builder::new().suffix(".partial").make_in(folder, |path| File::create_new(path)).map_err(named)?;
     if let Some(existing) = existing {
         file.as_file().set_permissions(existing.permissions()).map_err(named)?;
     }
-    let mut out = BufWriter::new(file.as_file_mut());
-    write(&mut out)?;
-    out.into_inner().map_err(io::IntoInnerError::into_error).and_then(|file| file.sync_all()).map_err(named)?;
+    fill(file.as_file())?;
+    file.as_file().sync_all().map_err(named)?;
     file.persist(&resolved).map_err(|error| named(error.error))?;
     Ok(())
 }
@@ -57,7 +73,13 @@ pub fn save_model(model: &Model, path: &Path) -> io::Result<()> {
 
 /// Opens a model file.
 pub fn load_model(path: &Path) -> Result<Model> {
-    let bytes = fs::read(path).map_err(|error| unreadable(path, &error))?;
+    let (failed, mut bytes) = (|error| unreadable(path, &error), Vec::new());
+    let mut file = File::open(path).map_err(failed)?;
+    // A table that is given in the model's place may be huge.
+    (&mut file).take(1 << 12).read_to_end(&mut bytes).map_err(failed)?;
+    if bytes.trim_ascii_start().starts_with(b"{") {
+        file.read_to_end(&mut bytes).map_err(failed)?;
+    }
     Model::from_json(&String::from_utf8_lossy(&bytes))
         .map_err(|error| Error::Model(format!("{}: {error}", path.display())))
 }

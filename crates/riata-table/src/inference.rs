@@ -99,12 +99,15 @@ impl Tally<'_> {
         let numbers = self.values().map(|(cell, _)| if let Cell::Number(number) = cell { number } else { f64::NAN });
         let (low, high) = (numbers.clone().fold(f64::NAN, f64::min), numbers.clone().fold(f64::NAN, f64::max));
         let is_long = low >= 1e4 && high < 10.0 * low;
-        low.is_nan() || is_long || high - low <= 2.0 * numbers.clone().count() as f64 || numbers.is_sorted()
+        low.is_nan()
+            || is_long
+            || high - low <= (2 * self.thinning * numbers.clone().count()) as f64
+            || numbers.is_sorted()
     }
 
     fn category(&self, is_exact: bool) -> Verdict {
         let mut counts = IndexMap::new();
-        self.0.iter().for_each(|(cell, count)| *counts.entry(cell.text()).or_default() += count);
+        self.cells.iter().for_each(|(cell, count)| *counts.entry(cell.text()).or_default() += count);
         let (levels, remark) = levels::gather(&counts, is_exact);
         match &levels[..] {
             [only] => Verdict::LeftOut(if only.name.is_some() { Reason::Constant } else { Reason::Empty }),
@@ -133,13 +136,13 @@ pub(crate) fn infer(slot: Slot, rows: &[usize], column: Column) -> Verdict {
 }
 
 pub(crate) fn judge(tally: &Tally, column: Column) -> Verdict {
-    let (Column { name, declared, .. }, cells) = (column, || tally.0.iter().map(|&(cell, _)| cell));
+    let (Column { name, declared, .. }, cells) = (column, || tally.cells.iter().map(|&(cell, _)| cell));
     if cells().all(|cell| cell == Cell::Missing) {
         return Verdict::LeftOut(Reason::Empty);
     }
     let may_identify = !column.is_listed && names_identifier(name);
     // A tick for yes and a blank for no would be filled in to a constant.
-    let is_ticked = tally.0.len() == 2 && cells().all(|cell| matches!(cell, Cell::Missing | Cell::Number(1.0)));
+    let is_ticked = tally.cells.len() == 2 && cells().all(|cell| matches!(cell, Cell::Missing | Cell::Number(1.0)));
     let ((kinds, cells), has_text) = (tally.count(|_| true), tally.texts().next().is_some());
     let is_unique = cells >= 5 && 10 * kinds > 8 * cells;
     let is_whole = |(cell, _): (Cell, usize)| !matches!(cell, Cell::Number(number) if number.fract() != 0.0);

@@ -62,7 +62,7 @@ pub(crate) fn gather(counts: &IndexMap<Option<String>, usize>, is_exact: bool) -
 
 /// Each rare level that is one slip of the keyboard from a common one, with that one.
 pub(crate) fn likely_slips(levels: &[Level]) -> Vec<String> {
-    let is_word = |name: &&str| name.len() > 3 && !name.contains(|c: char| c.is_ascii_digit());
+    let is_word = |name: &&str| (4..100).contains(&name.len()) && !name.contains(|c: char| c.is_ascii_digit());
     let words = levels.iter().take(100).filter_map(|level| Some((level.name.as_deref().filter(is_word)?, level.rows)));
     let slip = |(rare, rows): (&str, usize)| {
         let is_meant = |&(common, count): &(&str, usize)| {

@@ -13,7 +13,10 @@ mod flags;
 mod formats;
 mod inference;
 mod levels;
+mod limits;
+mod memory;
 mod reader;
+mod request;
 mod roles;
 mod row_slots;
 mod row_values;
@@ -22,15 +25,16 @@ mod streaming;
 mod table;
 mod tally;
 
-pub use applying::{Applier, Rows, Wanted, column_name};
+pub use applying::{Applier, Rows, Wanted};
 pub use files::{load_model, require_readable, save_model, write_atomically};
 pub use fitting::{Training, read_for_fit};
-pub use formats::{Cells, Frame, Purpose, Reading, files_in, open, plink_files, with_genotypes};
+pub use formats::{Cells, Frame, Purpose, Reading, open, with_genotypes};
+pub use memory::with_memory;
 pub use reader::Reader;
 pub use roles::{Missing, Roles};
 pub use row_values::RowValues;
 pub use spelling::{DateOrder, Decimal};
-pub use streaming::{Opened, Pieces, Reply, StreamedFile, Task, fit_pieces, open_for_fit, with_memory};
+pub use streaming::{Opened, Pieces, Reply, StreamedFile, Task, fit_pieces, open_for_fit};
 pub use table::Table;
 
 fn plural(count: usize, thing: &str) -> String {

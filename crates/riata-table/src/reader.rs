@@ -3,14 +3,7 @@
 use riata::{ByteSize, Design, Error, Result, find_column};
 
 use crate::batch::Batch;
-
-/// Which columns to read, numbered as in the header.
-#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
-pub struct Request {
-    pub(crate) columns: Vec<usize>,
-    /// From this one of `columns` on, text is kept as it was written.
-    pub(crate) first_verbatim: usize,
-}
+use crate::request::Request;
 
 /// What a table that has types says of a column.
 #[derive(Clone, Copy, Debug, Default, serde::Serialize, serde::Deserialize)]
@@ -69,6 +62,13 @@ pub trait Reader {
         Vec::new()
     }
 
+    /// The columns that identify a sample, if the table is PLINK's .raw text or is joined to genotypes.
+    fn plink_keys(&self) -> Vec<usize> {
+        let is_raw =
+            self.header().get(..6).is_some_and(|first| first == ["FID", "IID", "PAT", "MAT", "SEX", "PHENOTYPE"]);
+        (0..self.header().len()).filter(|&column| (is_raw && column < 4) || self.declared(column).is_key).collect()
+    }
+
     /// An error about one cell.
     fn fault(&self, position: u64, column: usize, problem: &str) -> Error {
         Error::Data(format!(
@@ -109,14 +109,19 @@ pub(crate) struct Source<'a> {
 impl Source<'_> {
     pub fn next(&mut self) -> Result<Option<Batch>> {
         let mut batch = self.reader.read(&self.request)?;
-        batch.iter_mut().for_each(|batch| batch.blank_out(&self.na));
+        if let Some(batch) = batch.as_mut().filter(|_| !self.na.is_empty()) {
+            // A genotype or a sparse cell is never a code.
+            let slots =
+                (0..self.request.first_verbatim).filter(|&slot| !self.reader.is_packed(self.request.columns[slot]));
+            batch.blank_out(&self.na, &Vec::from_iter(slots));
+        }
         Ok(batch)
     }
 
-    /// The next batches, until they have this many cells or the table ends.
-    pub fn some(&mut self, cells: usize) -> Result<Option<Batch>> {
+    /// The next batches, until they are enough or the table ends.
+    pub fn some(&mut self, is_enough: impl Fn(&Batch) -> bool) -> Result<Option<Batch>> {
         let Some(mut all) = self.next()? else { return Ok(None) };
-        while all.cells.len() < cells
+        while !is_enough(&all)
             && let Some(batch) = self.next()?
         {
             all.append(batch);
@@ -127,22 +132,30 @@ impl Source<'_> {
     /// All the rows, unless fitting them would take more than `memory`.
     pub fn rest(&mut self, memory: Option<ByteSize>) -> Result<Batch> {
         // A fit takes up to half as much again as the cells, and some vectors for each fold.
-        let (width, limit) = (self.request.columns.len(), memory.map_or(usize::MAX, |memory| memory.0 as usize));
-        let (row_bytes, expected) = (12 * width + 400, self.reader.expected_rows());
-        let most = limit / row_bytes;
-        let all = if expected > Some(most) { None } else { self.some(most.saturating_add(1).saturating_mul(width))? };
-        if expected.max(all.as_ref().map(Batch::rows)) <= Some(most) {
-            return Ok(all.unwrap_or_else(|| Batch::new(&self.request)));
-        }
-        let need = expected
-            .map_or(format!("{} for each million rows", ByteSize(row_bytes as u64 * 1_000_000)), |rows| {
-                ByteSize((rows * row_bytes) as u64).to_string()
-            });
+        let (row_bytes, limit) =
+            (12 * self.request.columns.len() + 400, memory.map_or(usize::MAX, |own| own.0 as usize));
+        let (size, expected) = (|all: &Batch| all.rows() * row_bytes + all.text_bytes, self.reader.expected_rows());
+        let need = match expected.map(|rows| rows.saturating_mul(row_bytes)).filter(|&need| need > limit) {
+            Some(need) => ByteSize(need as u64).to_string(),
+            None => match self.some(|all| size(all) > limit)? {
+                Some(all) if size(&all) > limit => {
+                    format!("{} for each million rows", ByteSize((size(&all) / all.rows().max(1)) as u64 * 1_000_000))
+                }
+                all => return Ok(all.unwrap_or_else(|| Batch::new(&self.request))),
+            },
+        };
         Err(Error::TooLarge(format!(
             "holding {} would take about {need}, where memory is {}",
             self.reader.name(),
             memory.unwrap_or_default()
         )))
+    }
+
+    /// What has been assumed or passed over.
+    pub fn notes(&self) -> Vec<String> {
+        let is_unnamed = self.reader.header().first().is_some_and(String::is_empty);
+        let unnamed = "The first column has no name, so it is taken for row labels and left out.";
+        self.reader.notes().into_iter().chain(is_unnamed.then(|| unnamed.to_owned())).collect()
     }
 
     pub fn name_of(&self, slot: usize) -> &str {
@@ -166,27 +179,4 @@ impl Request {
         };
         Ok(Self { columns: self.columns.iter().map(find).collect::<Result<_>>()?, ..*self })
     }
-
-    /// Asks for a column, and returns its slot. Verbatim ones must come last.
-    pub(crate) fn add(&mut self, column: usize, is_verbatim: bool) -> usize {
-        self.columns.push(column);
-        self.first_verbatim += usize::from(!is_verbatim);
-        self.columns.len() - 1
-    }
-}
-
-/// Refuses a header in which two columns have one name.
-pub(crate) fn require_distinct(table: &str, header: &[String]) -> Result<()> {
-    let mut seen = std::collections::HashSet::new();
-    match header.iter().find(|name| !name.is_empty() && !seen.insert(*name)) {
-        Some(twice) => Err(Error::Data(format!(
-            "{table}: two columns are named '{twice}'. Rename one, or add a header if there is none"
-        ))),
-        None => Ok(()),
-    }
-}
-
-/// Rows enough for a batch of this width to be worth its overhead, and to stay in cache.
-pub(crate) fn batch_rows(request: &Request) -> usize {
-    ((1 << 16) / (request.columns.len() + 1)).max(64)
 }

@@ -82,8 +82,10 @@ impl Roles {
     /// The options that only a table can take.
     pub const TABLE_ONLY: &[&str] = &["id", "drop", "columns", "categorical", "reference", "missing", "na"];
 
-    pub(crate) fn codes(&self) -> Vec<String> {
-        self.na.iter().flat_map(|list| &list.0).map(ToString::to_string).collect()
+    /// The user's codes for a missing value, and in PLINK's tables its own.
+    pub(crate) fn codes(&self, reader: &dyn Reader) -> Vec<String> {
+        let own = self.na.iter().flat_map(|list| &list.0).map(ToString::to_string);
+        own.chain(reader.plink_keys().first().map(|_| "-9".to_owned())).collect()
     }
 
     pub(crate) fn cast(&self, reader: &dyn Reader) -> Result<Casting> {
@@ -101,14 +103,10 @@ impl Roles {
             fold_ids: one(&self.fold_ids)?,
             fold_by: one(&self.fold_by)?,
         };
-        let mut taken: Vec<bool> = reader
-            .header()
-            .iter()
-            .enumerate()
-            .map(|(column, name)| name.is_empty() || reader.declared(column).is_key)
-            .collect();
+        let mut taken: Vec<bool> = reader.header().iter().map(String::is_empty).collect();
         by_row
             .besides_targets()
+            .chain(reader.plink_keys())
             .chain(many(&self.id)?)
             .chain(many(&self.drop)?)
             .for_each(|column| taken[column] = true);

@@ -3,7 +3,8 @@
 use riata::{Classes, Family, Result, Target};
 
 use crate::batch::Batch;
-use crate::reader::{Request, Source};
+use crate::reader::Source;
+use crate::request::Request;
 use crate::row_values::{RowValues, Slot};
 
 /// The header's columns, and after `requested` the slots of a batch.
@@ -52,6 +53,7 @@ impl RowSlots {
             is_exposure: self.exposure.is_some(),
             event: self.event.map(name),
             strata: self.strata.map(name),
+            is_plink: !source.reader.plink_keys().is_empty(),
         }
     }
 

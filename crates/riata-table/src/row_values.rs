@@ -4,9 +4,8 @@ use indexmap::IndexSet;
 use riata::{Classes, Data, Label, Result, Target};
 
 use crate::batch::{Batch, Cell};
-use crate::encoder::number_problem;
 use crate::reader::Source;
-use crate::spelling::{is_missing, is_missing_level, is_missing_number, yes_or_no};
+use crate::spelling::{is_missing, is_missing_level, is_missing_number, number_problem, yes_or_no};
 
 /// All that comes one to a row, besides the predictors and the target.
 #[derive(Clone, Debug, Default)]
@@ -71,6 +70,9 @@ impl RowValues {
     }
 }
 
+pub(crate) const MIXED_PERCENTS: &str =
+    "this number has a per cent sign, and others in its column have none. Write them all in one way";
+
 /// One slot of a batch, with its source for messages.
 #[derive(Clone, Copy)]
 pub(crate) struct Slot<'a, 'b> {
@@ -107,9 +109,8 @@ impl<'a> Slot<'a, '_> {
     pub fn check_percents(self) -> Result<()> {
         let Some(&(count, position)) = self.batch.percents.get(&self.index) else { return Ok(()) };
         let numbers = self.cells().filter(|cell| matches!(cell, Cell::Number(number) if *number != 0.0)).count();
-        let problem = "this number has a per cent sign, and others in its column have none. Write them all in one way";
         if count < numbers {
-            Err(self.source.reader.fault(position, self.source.request.columns[self.index], problem))
+            Err(self.source.reader.fault(position, self.source.request.columns[self.index], MIXED_PERCENTS))
         } else {
             Ok(())
         }

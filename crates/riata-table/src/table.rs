@@ -1,5 +1,7 @@
 //! Rows that have been read and encoded.
 
+use std::collections::HashMap;
+
 use riata::{Data, Design, Encoding, Result, Source, Target};
 
 use crate::batch::Batch;
@@ -15,6 +17,8 @@ pub struct Table {
     pub(crate) parts: Parts,
     pub(crate) names: Vec<String>,
     pub(crate) encodings: Vec<Encoding>,
+    /// Each variable's slot, by its first column in the design. A packed one has none.
+    pub(crate) slots: HashMap<usize, usize>,
     pub(crate) target: Target,
     pub(crate) source: Source,
     /// The first columns, which are unpenalised by default.
@@ -24,8 +28,18 @@ pub struct Table {
 impl Table {
     /// With no predictors and no target yet.
     pub(crate) fn of(batch: Batch) -> Self {
-        let (row_values, parts, names, encodings, source) = Default::default();
-        Self { row_values, batch, parts, names, encodings, target: Target::Numbers(Vec::new()), source, covariates: 0 }
+        let (row_values, parts, names, encodings, slots, source) = Default::default();
+        Self {
+            row_values,
+            batch,
+            parts,
+            names,
+            encodings,
+            slots,
+            target: Target::Numbers(Vec::new()),
+            source,
+            covariates: 0,
+        }
     }
 
     /// The rows of positive weight.

@@ -3,11 +3,12 @@
 use std::borrow::Cow;
 
 use crate::data::number_labels;
-use crate::design::{Column, Design, Shifted};
+use crate::design::{Column, Shifted};
 use crate::encoding::Schema;
 use crate::error::require;
 use crate::options::{Options, PerColumn};
-use crate::problem::{Layout, sample_rows, shift_for};
+use crate::problem::Layout;
+use crate::shifts::{self, sample_rows};
 use crate::{Data, Result};
 
 /// Each variable's number from an option, or the default.
@@ -21,15 +22,6 @@ fn group_numbers(options: &Options, names: &[String]) -> Result<Vec<usize>> {
     let Some(groups) = &options.groups else { return Ok((0..names.len()).collect()) };
     let labels = groups.resolve("groups", names)?;
     Ok(number_labels(labels.iter().enumerate().map(|(column, label)| label.map(ToString::to_string).ok_or(column))))
-}
-
-/// What is taken from a column as it is read, judged from a sample of `rows` rows.
-pub(crate) fn shift_of(design: &Design, column: usize, sample: [usize; 7], rows: usize) -> f64 {
-    match design.in_place(column) {
-        Some(Column::Sparse { rows: stored, .. }) if 2 * stored.len() < rows => 0.0,
-        None if design.is_packed(column) => 0.0,
-        _ => shift_for(design.sample(column, sample)),
-    }
 }
 
 pub(crate) fn layout(data: &Data, schema: Schema, rows: &[usize], options: &Options) -> Result<Layout> {
@@ -70,7 +62,7 @@ pub(crate) fn layout(data: &Data, schema: Schema, rows: &[usize], options: &Opti
     let sample = sample_rows(rows);
     let shifted = |column: usize| {
         let is_empty = matches!(design.in_place(column), Some(Column::Sparse { rows: [], .. }));
-        (!is_empty).then(|| Shifted { column, shift: shift_of(design, column, sample, rows.len()) })
+        (!is_empty).then(|| Shifted { column, shift: shifts::of_column(design, column, sample, rows.len()) })
     };
     let mut layout = Layout::default();
     for group in order.chunk_by(|&a, &b| groups[a] == groups[b]) {

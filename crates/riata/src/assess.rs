@@ -16,6 +16,7 @@ const OUTER_FOLDS: usize = 5;
 pub fn assess(data: &Data, options: &Options, observer: &dyn Observer) -> Result<Performance> {
     let job = Job::new(data, options)?;
     require!(data.splits.is_none(), Options, "assess draws its own splits, so it cannot take given ones");
+    data.design.require_usable(data.names.as_deref())?;
     // Given folds may keep related rows together, so the outer folds are made of whole ones.
     let many_ids = data.fold_ids.as_deref().filter(|ids| ids.iter().any(|&id| id >= 2));
     let splitter = Splitter { together: data.fold_by.as_deref().or(many_ids), ..job.splitter() };

@@ -6,6 +6,7 @@ use statrs::distribution::ContinuousCDF;
 use crate::error::require;
 use crate::fit::fit_rows;
 use crate::job::Job;
+use crate::options::Settings;
 use crate::split::{Plan, Purpose};
 use crate::statistics::{mean_and_sd, student};
 use crate::workers::{Observer, Workers};
@@ -110,8 +111,11 @@ pub fn compare(data: &Data, options: &Options, protocol: &Protocol, observer: &d
     let listed = |method: &Method| {
         *method == Method::Statistical || protocol.methods.as_ref().is_none_or(|list| list.0.contains(method))
     };
-    let job_for =
-        |method: Method| Job::new(data, &options.clone().folds(options.folds.unwrap_or(FOLDS)).narrowed_to(method).0);
+    let job_for = |method: Method| {
+        let (own, folds) = (options.clone().narrowed_to(method).0, options.folds.unwrap_or(FOLDS));
+        Job::new(data, &if Settings::new(&own)?.is_fixed() { own } else { own.folds(folds).narrowed_to(method).0 })
+    };
+    data.design.require_usable(data.names.as_deref())?;
     let jobs = Method::ALL.iter().copied().filter(listed).map(job_for).collect::<Result<Vec<_>>>()?;
     let unused = |job: &Job| options.unused_by(job.settings.method);
     if let Some(option) =

@@ -30,6 +30,9 @@ pub struct Source {
     /// The strata's column.
     #[serde(default)]
     pub strata: Option<String>,
+    /// Whether the table follows PLINK, where of the values 1 and 2 the second is a case.
+    #[serde(default)]
+    pub is_plink: bool,
 }
 
 /// The training rows and the validation rows of one fold.

@@ -85,6 +85,13 @@ pub struct Predictor<'a> {
     pub kind: Option<&'a Kind>,
 }
 
+impl<'a> Predictor<'a> {
+    /// The table's column that it is read from.
+    pub fn column_name(&self) -> &'a str {
+        if let Some(Kind::Gap { of }) = self.kind { of } else { self.name }
+    }
+}
+
 /// The columns' names, and the encodings among them in rising order.
 #[derive(Clone, Copy)]
 pub(crate) struct Schema<'a> {

@@ -51,6 +51,20 @@ impl Error {
     }
 }
 
+/// Fails, where allocating would end the process, if the system will not give this much memory.
+pub(crate) fn require_memory(bytes: usize, what: impl FnOnce() -> String) -> Result<()> {
+    let mut probe = Vec::<u8>::new();
+    if bytes < 1 << 28 || probe.try_reserve_exact(bytes).is_ok() {
+        drop(std::hint::black_box(probe));
+        return Ok(());
+    }
+    Err(Error::TooLarge(format!(
+        "{} would take {} of memory, which is more than there is",
+        what(),
+        crate::ByteSize(bytes as u64)
+    )))
+}
+
 /// Fails with `Error::Options` or `Error::Data` and a formatted message unless the condition holds.
 macro_rules! require {
     ($condition:expr, $kind:ident, $($message:tt)+) => {

@@ -126,12 +126,13 @@ pub(crate) fn fit_study(job: &Job, study: &Study, workers: Workers) -> Result<Mo
         .then(|| Ok(CrossValidation::new(curves.collect::<Result<_>>()?, plan, settings.measure, settings.rule)))
         .transpose()?;
     let Walk { l1_ratio, blend, mut traces } = walks.swap_remove(cv.as_ref().map_or(0, |cv| cv.best));
-    let (choice, traced) = match &cv {
-        Some(cv) if settings.method.votes() => (choice::vote(study, &traces, cv.curve(), settings, workers)?, 0),
+    let traced = settings.method.shown_member();
+    let choice = match &cv {
+        Some(cv) if settings.method.votes() => choice::vote(study, &traces, cv.curve(), settings, workers)?,
         Some(_) if settings.method == Method::StandardNeural => {
-            (choice::best_on_validation(&traces[1], settings.measure), 1)
+            choice::best_on_validation(&traces[traced], settings.measure)
         }
-        _ => (choice::on_curve(&traces[0], cv.as_ref()), 0),
+        _ => choice::on_curve(&traces[0], cv.as_ref()),
     };
     let Choice { lambda, solution, gap, strict, votes, note } = choice;
     // A vote rests on the folds' networks; any other model, on the one whose path is shown.

@@ -4,12 +4,13 @@ use std::borrow::Cow;
 
 use crate::data::number_labels;
 use crate::encoding::Schema;
-use crate::error::require;
+use crate::error::{require, require_memory};
 use crate::family::Outcome;
 use crate::options::Settings;
 use crate::problem::Problem;
 use crate::response::Response;
 use crate::split::{Partition, Plan, Purpose, Sides, Splitter, plan_from_splits};
+use crate::sums::Study;
 use crate::workers::{Observer, Workers};
 use crate::{Data, Family, Label, Method, Options, Result, arrange, shifts};
 
@@ -44,6 +45,11 @@ fn check_folds(data: &Data, options: &Options, settings: &Settings) -> Result<()
             Options,
             "given folds have no meaning for the method standard-neural, which draws one validation split"
         );
+    }
+    if let (Some(ids), Some(groups)) = (&data.fold_ids, &data.fold_by) {
+        let mut folds = std::collections::HashMap::new();
+        let is_whole = groups.iter().zip(ids).all(|(group, id)| *folds.entry(group).or_insert(id) == id);
+        require!(is_whole, Data, "fold_ids puts rows that share a value of fold_by in different folds");
     }
     let alone =
         data.fold_ids.is_none() && data.fold_by.is_none() && !settings.time_ordered && settings.test_size.is_none();
@@ -126,7 +132,10 @@ impl<'a> Job<'a> {
 
     /// The folds, or the validation split, on which to choose a model for `rows`.
     pub fn folds(&self, rows: &[usize]) -> Result<Plan> {
-        let height = self.problem.height();
+        let (height, Settings { folds, repeats, measure, .. }) = (self.problem.height(), &self.settings);
+        let members = 1 + rows.len().min(*folds) * repeats;
+        let bytes = 4 * height * repeats + Study::bytes(&self.problem, members, *measure);
+        require_memory(bytes, || format!("{} folds of {height} rows", members - 1))?;
         Ok(if self.settings.method == Method::StandardNeural {
             self.splitter().hold_out(rows, VALIDATION_SHARE, Purpose::Validation, 0)?
         } else if let Some(splits) = &self.data.splits {

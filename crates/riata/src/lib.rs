@@ -52,6 +52,7 @@ mod problem;
 mod response;
 mod shifts;
 mod simulate;
+mod solution;
 mod split;
 mod stages;
 mod statistics;
@@ -79,7 +80,8 @@ pub use model::{
 };
 pub use names::{find_column, fold, list_some};
 pub use options::{Ballot, ColumnKey, Groups, List, Method, Options, Penalty, PerColumn, Rule};
-pub use path::{Convention, History, Solution};
+pub use path::{Convention, History};
 pub use simulate::{Simulation, simulate};
+pub use solution::Solution;
 pub use target::{Classes, Target};
 pub use workers::{Observer, UNWATCHED};

@@ -4,7 +4,7 @@ use crate::family::{Family, Sample};
 use crate::kernels::{dot, total};
 use crate::keywords;
 use crate::problem::effective_count;
-use crate::statistics::{Z, mean_and_variance, share_interval};
+use crate::statistics::{DEVIATE, mean_and_variance, share_interval};
 
 keywords! {
     /// How held-out predictions are scored.
@@ -107,7 +107,7 @@ impl Measure {
                     parts.iter().flat_map(|(sample, predictor)| self.by_row(sample, predictor)).collect();
                 let error = (mean_and_variance(terms.iter().copied().zip(weights)).1 / (count - 1.0)).sqrt();
                 // Losses are skewed, and their mean is nearer to normal in logarithms.
-                let factor = (Z * error / score).exp();
+                let factor = (DEVIATE * error / score).exp();
                 (score / factor, score * factor)
             }
         };

@@ -33,7 +33,9 @@ pub fn find_column(names: &[String], wanted: &str) -> Result<usize, String> {
     if let [place] = alike[..] {
         return Ok(place);
     }
-    let likeness = |name: &String| strsim::normalized_damerau_levenshtein(&fold(name), &folded);
+    // The distance takes the product of the two lengths.
+    let start = |text: &str| text.chars().take(200).collect::<String>();
+    let likeness = |name: &String| strsim::normalized_damerau_levenshtein(&start(&fold(name)), &start(&folded));
     let mut ranked: Vec<(f64, usize)> = names.iter().map(likeness).zip(0..).collect();
     ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
     let hint = match ranked[..] {

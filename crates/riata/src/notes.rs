@@ -3,7 +3,7 @@
 use crate::job::Job;
 use crate::path::Trace;
 use crate::sums::Study;
-use crate::{Method, Model, list_some};
+use crate::{Model, list_some};
 
 pub(crate) fn about(job: &Job, study: &Study, traces: &[Trace], model: &Model) -> Vec<String> {
     let (mut notes, target) = (Vec::new(), &job.data.source.target);
@@ -20,10 +20,7 @@ pub(crate) fn about(job: &Job, study: &Study, traces: &[Trace], model: &Model) -
     }
     let mut twins: Vec<String> = Vec::new();
     for variable in &model.selected {
-        let copies = traces[usize::from(model.method == Method::StandardNeural)]
-            .twins
-            .iter()
-            .filter(|(first, _)| *first == variable.column);
+        let copies = traces[model.method.shown_member()].twins.iter().filter(|(first, _)| *first == variable.column);
         let copies: Vec<&String> = copies.map(|&(_, copy)| &job.names[copy]).collect();
         if !copies.is_empty() {
             twins.push(format!("{} (also {})", job.names[variable.column], list_some(&copies, 20)));

@@ -188,19 +188,3 @@ impl Problem<'_> {
 pub(crate) fn effective_count(weights: impl Iterator<Item = f64>) -> f64 {
     Headcount::of(weights).effective()
 }
-
-/// Scattered rows from which to judge where a column's values lie.
-pub(crate) fn sample_rows(rows: &[usize]) -> [usize; 7] {
-    // Multiples of the golden ratio fall in step with no pattern of folds.
-    std::array::from_fn(|step| rows[(((step + 1) as f64 * 0.618_033_988_749_895).fract() * rows.len() as f64) as usize])
-}
-
-/// What to subtract from a column, such as a timestamp, that lies far from zero for its spread.
-///
-/// A median, because an outlier in a held-out row must not cost the training rows any precision.
-/// Zero where it would gain little, because an unshifted column can be read in place.
-pub(crate) fn shift_for(mut sample: [f64; 7]) -> f64 {
-    sample.sort_unstable_by(f64::total_cmp);
-    let (median, spread) = (sample[3], sample[5] - sample[1]);
-    if median.abs() > 8.0 * spread { median } else { 0.0 }
-}

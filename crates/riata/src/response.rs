@@ -43,7 +43,9 @@ impl Response {
         }
         let mut response = Self { family, classes: None, outputs: Vec::new(), survival: None };
         match (family, &data.target) {
-            (Family::Binomial, target) => response.classes = Some(target.two_classes(name, rows, weights, positive)?),
+            (Family::Binomial, target) => {
+                response.classes = Some(target.two_classes(name, rows, weights, positive, data.source.is_plink)?);
+            }
             (Family::Multinomial, target) => response.outputs = target.all_classes(name, rows, weights)?,
             (Family::Cox, _) => {
                 let absent = || {
@@ -116,7 +118,9 @@ impl Response {
                 .enumerate()
                 .map(|(output, class)| (format!("the class '{class}'"), having(output, true)))
                 .collect(),
-            (Family::Poisson, _) => vec![(format!("a count above 0 in '{}'", data.source.target), having(0, true))],
+            (family, _) if family.loss().has_log_link() && family.objection_to(0.0).is_none() => {
+                vec![(format!("a count above 0 in '{}'", data.source.target), having(0, true))]
+            }
             (Family::Cox, _) => vec![(format!("an event in '{}'", data.event_name()), having(0, true))],
             _ => Vec::new(),
         }

@@ -86,7 +86,7 @@ pub(crate) fn level_for(study: &Study, budget: Budget, settings: &Settings, work
             / bound
             - 1.0)
     };
-    let first = top / unit.l1 / l1_ratio.max(1e-3);
+    let first = top / unit.l1 / l1_ratio.max(crate::path::LEAST_RATIO);
     // A lambda that spends too little and one that spends too much, each with its excess.
     let mut under = (first, if first > 0.0 { excess(first)? } else { -1.0 });
     while under.1 > 0.0 {

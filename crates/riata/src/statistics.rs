@@ -20,11 +20,11 @@ pub(crate) fn student(count: usize) -> Option<statrs::distribution::StudentsT> {
 }
 
 /// The normal deviate of a 95% interval.
-pub(crate) const Z: f64 = 1.959_963_984_540_054;
+pub(crate) const DEVIATE: f64 = 1.959_963_984_540_054;
 
 /// Wilson's 95% interval for a share of so many rows.
 pub(crate) fn share_interval(share: f64, rows: f64) -> (f64, f64) {
-    let pull = Z * Z / rows;
+    let pull = DEVIATE * DEVIATE / rows;
     let reach = (pull * (share * (1.0 - share) + 0.25 * pull)).sqrt();
     (((share + 0.5 * pull - reach) / (1.0 + pull)).max(0.0), ((share + 0.5 * pull + reach) / (1.0 + pull)).min(1.0))
 }

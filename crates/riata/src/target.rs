@@ -128,6 +128,7 @@ impl Target {
         rows: &[usize],
         weights: &[f64],
         positive: Option<&Label>,
+        is_plink: bool,
     ) -> Result<Classes> {
         let mut found = self.tally(rows, weights, SHOWN);
         let shown = listed(found.iter().map(|(label, _)| label));
@@ -137,6 +138,7 @@ impl Target {
             Some(positive) => (found.iter().position(|(label, _)| label.key() == positive.key())).ok_or_else(|| {
                 Error::options(format!("positive is '{positive}', but the classes of '{name}' are {shown}"))
             })?,
+            None if is_plink && found[0].0.key() == "1" && found[1].0.key() == "2" => 1,
             None => {
                 found.iter().position(|(label, _)| label.is_among(YES)).unwrap_or(usize::from(found[1].1 <= found[0].1))
             }

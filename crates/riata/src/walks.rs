@@ -34,7 +34,7 @@ fn limit(job: &Job, traces: &mut [Trace]) -> Result<()> {
         let columns = visit.solution.as_ref().map(|solution| solution.used_columns()).unwrap_or_default();
         columns.chunk_by(|&a, &b| b < schema.predictor_of(a).columns.end).count() <= most
     };
-    let shown = usize::from(job.settings.method == Method::StandardNeural);
+    let shown = job.settings.method.shown_member();
     let count = traces[shown].visits.iter().take_while(|visit| is_small(visit)).count();
     require!(
         count > 0,

@@ -1,8 +1,8 @@
 //! Threads, progress and cancellation for one call.
 
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Barrier, Mutex};
 use std::thread::{self, ThreadId};
 use std::time::{Duration, Instant};
 
@@ -75,6 +75,15 @@ fn help_until(finished: &AtomicBool) {
     }
 }
 
+/// Sets a flag as it is dropped.
+struct Raise<'a>(&'a AtomicBool);
+
+impl Drop for Raise<'_> {
+    fn drop(&mut self) {
+        self.0.store(true, Relaxed);
+    }
+}
+
 /// A handle on the call's threads and on one stretch of its progress.
 #[derive(Clone, Copy)]
 pub(crate) struct Workers<'a> {
@@ -114,23 +123,25 @@ impl Workers<'_> {
         };
         let (sender, receiver) = mpsc::channel();
         let (job, finished) = (&Mutex::new(Some((work, sender))), &AtomicBool::new(false));
+        let started = &Barrier::new(threads);
         pool.in_place_scope(|scope| {
+            let _raised_even_by_a_panic = Raise(finished);
             scope.spawn_broadcast(move |_, _| {
+                // A thread that stole work first could come here from within it, and never return to it.
+                started.wait();
                 let Some((work, sender)) = job.lock().ok().and_then(|mut job| job.take()) else {
                     return help_until(finished);
                 };
                 drop(sender.send(work(workers(true))));
             });
-            let outcome = loop {
+            loop {
                 match receiver.recv_timeout(POLL) {
                     Ok(result) => break result,
                     Err(RecvTimeoutError::Timeout) => watch.poll(),
                     // The work panicked, and the scope passes that on as it ends.
                     Err(RecvTimeoutError::Disconnected) => break Err(Error::Cancelled),
                 }
-            };
-            finished.store(true, Relaxed);
-            outcome
+            }
         })
     }
 

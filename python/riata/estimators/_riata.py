@@ -136,8 +136,8 @@ class RiataRegressor(SeveralTargets, _Riata):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
         """Fits the model. `groups` goes to the splitter `cv`, or without one keeps its rows together."""
-        if self.family not in (None, "gaussian", "poisson", "gamma"):
-            raise ValueError(f"family must be gaussian, poisson or gamma here; riata.fit takes {self.family!r}")
+        if self.family in ("binomial", "multinomial", "cox"):
+            raise ValueError(f"family must be one for a numeric target here; riata.fit takes {self.family!r}")
         X, y, weights = self._prepare(X, y, sample_weight)
         self.coef_ = self._fit(X, y, weights, groups, family=self.family or "gaussian")
         self.intercept_ = self.model_.intercept

@@ -8,6 +8,8 @@ use serde_json::Value;
 pub const DIABETES: &str = include_str!("../../../../examples/diabetes.csv");
 pub const WDBC: &str = include_str!("../../../../examples/wdbc.csv");
 
+const RIATA: &str = env!("CARGO_BIN_EXE_riata");
+
 pub struct Shell(pub tempfile::TempDir);
 
 pub struct Output {
@@ -32,17 +34,31 @@ impl Shell {
         fs::read_to_string(self.0.path().join(name)).unwrap()
     }
 
+    /// The names of the folder's files, in order.
+    #[cfg(target_os = "linux")]
+    pub fn files(&self) -> Vec<String> {
+        let mut names = Vec::from_iter(
+            self.0.path().read_dir().unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap()),
+        );
+        names.sort();
+        names
+    }
+
     /// Standard input is diabetes.csv.
-    pub fn run(&self, line: &str) -> Output {
+    fn output(&self, command: &mut Command) -> Output {
         let input = fs::File::open(self.0.path().join("diabetes.csv")).unwrap();
-        let output = Command::new(env!("CARGO_BIN_EXE_riata"))
-            .args(line.split(' '))
-            .current_dir(&self.0)
-            .stdin(input)
-            .output()
-            .unwrap();
+        let output = command.current_dir(&self.0).stdin(input).output().unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();
         Output { status: output.status.code().unwrap(), out: text(output.stdout), err: text(output.stderr) }
+    }
+
+    pub fn run(&self, line: &str) -> Output {
+        self.output(Command::new(RIATA).args(line.split(' ')))
+    }
+
+    #[cfg(target_os = "linux")]
+    pub fn script(&self, script: &str) -> Output {
+        self.output(Command::new("bash").args(["-c", &format!(r#"riata() {{ "$0" "$@"; }}; {script}"#), RIATA]))
     }
 
     #[track_caller]
@@ -59,12 +75,18 @@ impl Shell {
 
     #[track_caller]
     pub fn fails(&self, line: &str, status: i32, words: &str) {
-        let output = self.run(line);
+        self.run(line).assert_fails(status, words);
+    }
+}
+
+impl Output {
+    #[track_caller]
+    pub fn assert_fails(&self, status: i32, words: &str) {
         assert!(
-            output.status == status && output.err.contains(words),
-            "{line}: status {}: {}",
-            output.status,
-            output.err
+            self.status == status && self.err.contains(words),
+            "not '{words}', but status {}: {}",
+            self.status,
+            self.err
         );
     }
 }

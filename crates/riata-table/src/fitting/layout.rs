@@ -18,12 +18,11 @@ pub(crate) fn encode_cells(source: &Source, batch: &mut Batch, variables: &[Vari
     variables.iter().map(encode).collect()
 }
 
-/// It must come before the gaps are filled. Returns each variable's first column in the design, and its slot.
-pub(crate) fn lay_out(source: &Source, table: &mut Table, variables: &[Variable]) -> Result<Vec<(usize, usize)>> {
-    let mut slots = Vec::new();
+/// It must come before the gaps are filled.
+pub(crate) fn lay_out(source: &Source, table: &mut Table, variables: &[Variable]) -> Result<()> {
     for &Variable { slot, ref kind, is_indicated } in variables {
         let (name, column, batch) = (source.name_of(slot), table.names.len(), &table.batch);
-        slots.push((column, slot));
+        table.slots.insert(column, slot);
         table.parts.push(batch, slot, kind.as_ref())?;
         let encoding = kind.clone().map(|kind| Encoding { name: name.to_owned(), column, kind });
         match encoding.as_ref().map_or(&[][..], Encoding::coded_levels) {
@@ -39,5 +38,5 @@ pub(crate) fn lay_out(source: &Source, table: &mut Table, variables: &[Variable]
             table.names.push(name);
         }
     }
-    Ok(slots)
+    Ok(())
 }

@@ -2,7 +2,7 @@
 
 use riata::{Kind, Model, Target, list_some};
 
-use super::Training;
+use crate::table::Table;
 
 /// A model relies most on such a predictor, so only its first few are tried.
 const VARIABLES: usize = 10;
@@ -58,13 +58,12 @@ fn targets(target: &Target, rows: &[usize]) -> Vec<Vec<f64>> {
     }
 }
 
-pub(super) fn note(training: &Training, model: &Model) -> Option<String> {
-    let rows: Vec<usize> = training.rows.iter().copied().step_by(training.rows.len().div_ceil(ROWS)).collect();
-    let (targets, design) = (targets(&training.table.target, &rows), training.table.design().ok()?);
+pub(crate) fn note(table: &Table, rows: &[usize], model: &Model) -> Option<String> {
+    let rows: Vec<usize> = rows.iter().copied().step_by(rows.len().div_ceil(ROWS).max(1)).collect();
+    let (targets, design) = (targets(&table.target, &rows), table.design().ok()?);
     let leaks = model.effects().into_iter().take(VARIABLES).map(|effect| effect.predictor).filter(|predictor| {
-        let (column, slot) = (predictor.columns.start, training.findings.slot_of(predictor.columns.start));
-        let value =
-            |&row: &usize| slot.map_or_else(|| design.value(row, column), |slot| training.table.batch.raw(row, slot));
+        let (column, slot) = (predictor.columns.start, table.slots.get(&predictor.columns.start).copied());
+        let value = |&row: &usize| slot.map_or_else(|| design.value(row, column), |slot| table.batch.raw(row, slot));
         let gives = |target: &Vec<f64>| {
             let mut values: Vec<f64> = rows.iter().map(value).collect();
             match predictor.kind {

@@ -1,10 +1,11 @@
 //! Reading a table to fit a model to. Only the rows outside the test set inform how.
 
+pub(crate) mod codes;
 pub(crate) mod gaps;
 mod layout;
-mod leaks;
+pub(crate) mod leaks;
 mod spread;
-mod strays;
+pub(crate) mod sums;
 mod variables;
 
 pub(crate) use layout::{encode_cells, lay_out};
@@ -15,7 +16,8 @@ pub(crate) use variables::{Inspector, Variable};
 use crate::batch::Batch;
 use crate::inference::infer;
 use crate::plural;
-use crate::reader::{Reader, Request, Source};
+use crate::reader::{Reader, Source};
+use crate::request::Request;
 use crate::roles::{Missing, Roles};
 use crate::row_slots::{RowSlots, left_out_note};
 use crate::row_values::Slot;
@@ -26,22 +28,18 @@ use crate::table::Table;
 #[derive(Debug)]
 pub(crate) struct Findings {
     pub notes: Vec<String>,
-    /// Each variable's first column in the design, rising, and its slot. A packed one has none.
-    pub slots: Vec<(usize, usize)>,
     pub spread: Spread,
     pub origin: Origin,
 }
 
 impl Findings {
-    fn slot_of(&self, column: usize) -> Option<usize> {
-        self.slots.binary_search_by_key(&column, |&(first, _)| first).ok().map(|place| self.slots[place].1)
-    }
-
-    pub fn annotate(&self, model: &mut Model) {
+    pub fn annotate(&self, table: &Table, model: &mut Model) {
         for index in 0..model.selected.len() {
             let column = model.selected[index].column;
-            let slot = self
-                .slot_of(column)
+            let slot = table
+                .slots
+                .get(&column)
+                .copied()
                 .filter(|_| matches!(model.predictor_of(column).kind, None | Some(Kind::Date { .. })));
             model.selected[index].range = slot.map(|slot| (self.spread.lows[slot], self.spread.highs[slot]));
         }
@@ -75,8 +73,8 @@ impl Training {
 
     /// Gives those to a model that was fitted to the table in another way.
     pub fn annotate(&self, model: &mut Model) {
-        self.findings.annotate(model);
-        model.notes.splice(..0, leaks::note(self, model));
+        self.findings.annotate(&self.table, model);
+        model.notes.splice(..0, leaks::note(&self.table, &self.rows, model));
     }
 }
 
@@ -98,11 +96,8 @@ fn inspect(inspector: &Inspector, batch: &Batch, rows: &[usize]) -> (Vec<Variabl
 
 /// Leaves out the rows that cannot be fitted, and returns the notes so far.
 fn choose_rows(inspector: &Inspector, by_row: &RowSlots, batch: &mut Batch) -> Vec<String> {
-    let (source, mut notes) = (inspector.source, inspector.source.reader.notes());
-    if source.reader.header()[0].is_empty() {
-        notes.push("The first column has no name, so it is taken for row labels and left out.".to_owned());
-    }
-    notes.extend(strays::cut_sums(source, batch, by_row.targets[0]));
+    let (source, mut notes) = (inspector.source, inspector.source.notes());
+    notes.extend(sums::cut(source, batch, by_row.targets[0]));
     notes.extend(by_row.left_out_notes(source, &by_row.keep_known(source, batch)));
     if inspector.roles.missing == Some(Missing::Drop) {
         // Gaps in the columns that are left out don't count.
@@ -128,11 +123,11 @@ fn encode(inspector: &Inspector, table: &mut Table, rows: &[usize], mut notes: V
     for variable in variables.iter_mut().filter(|_| missing == Some(Missing::Indicate)) {
         variable.indicate_if(rows.iter().any(|&row| table.batch.raw(row, variable.slot).is_nan()));
     }
-    let (slots, spread) =
-        (lay_out(source, table, &variables)?, Spread::of(&table.batch, rows, table.row_values.weights.as_deref()));
+    lay_out(source, table, &variables)?;
+    let spread = Spread::of(&table.batch, rows, table.row_values.weights.as_deref());
     gaps::fill(&mut table.batch, &variables, &spread);
     notes.extend(gaps::note(source, &variables, &spread));
-    Ok(Findings { notes, slots, spread, origin: inspector.origin(table.batch.percents.keys().copied()) })
+    Ok(Findings { notes, spread, origin: inspector.origin(table.batch.percents.keys().copied()) })
 }
 
 /// Reads the whole table, infers what its columns hold, and deals with its gaps.
@@ -153,7 +148,7 @@ pub fn read_for_fit(
     }
     predictors.iter().for_each(|&column| _ = request.add(column, false));
     let by_row = casting.by_row.requested(&mut request);
-    let mut source = Source { reader, request, na: roles.codes() };
+    let mut source = Source { na: roles.codes(reader), reader, request };
     let (mut batch, source) = (source.rest(options.memory.filter(|_| packed.is_empty()))?, &source);
     let inspector = Inspector { source, roles, categorical: &casting.categorical, count: predictors.len(), dates };
     let mut notes = choose_rows(&inspector, &by_row, &mut batch);
@@ -167,7 +162,9 @@ pub fn read_for_fit(
     let mut table = Table { target, row_values, source: by_row.names(source), ..Table::of(batch) };
     let rows = training_rows(&table, options)?;
     let measured = (0..predictors.len()).chain(by_row.targets).filter(|&slot| !inspector.column(slot).is_categorical);
-    notes.extend(strays::code_note(source, &table.batch, &rows, &Vec::from_iter(measured)));
+    let mut suspects = codes::Suspect::among(measured, &Spread::of(&table.batch, &rows, None));
+    suspects.iter_mut().for_each(|suspect| suspect.observe(&table.batch, &rows));
+    notes.extend(codes::note(source, &suspects));
     let findings = encode(&inspector, &mut table, &rows, notes)?;
     if let Some(design) = source.reader.packed(&packed, &table.batch.positions, &rows).filter(|_| !packed.is_empty()) {
         table.parts.push_sparse(design?);

@@ -5,6 +5,7 @@ use riata::{Error, Kind, Origin, PerColumn, Result, find_column, list_some};
 
 use crate::inference::{Column, Reason, Verdict};
 use crate::levels::{Finder, likely_slips};
+use crate::limits::LEVELS;
 use crate::reader::Source;
 use crate::roles::Roles;
 use crate::spelling::{DateOrder, parse_number};
@@ -113,6 +114,12 @@ impl Inspector<'_, '_> {
         let (mut notes, mut gap_levels, mut slips) = (Vec::new(), Vec::new(), Vec::new());
         for Variable { slot, kind, .. } in variables {
             let (name, Some(Kind::Category { levels, .. })) = (self.source.name_of(*slot), kind) else { continue };
+            if levels.len() > LEVELS {
+                return Err(Error::Data(format!(
+                    "'{name}' has {} levels, and the limit is {LEVELS}; leave it out with drop",
+                    levels.len()
+                )));
+            }
             slips.extend(likely_slips(levels).iter().map(|slip| format!("{name} ({slip})")));
             gap_levels.extend(
                 levels.iter().filter(|level| level.name.is_none()).map(|level| format!("{name} ({})", level.rows)),

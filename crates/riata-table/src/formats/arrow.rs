@@ -14,7 +14,9 @@ use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 use riata::{Error, Result};
 
 use crate::batch::Batch;
-use crate::reader::{Declared, Reader, Request, batch_rows, require_distinct};
+use crate::limits;
+use crate::reader::{Declared, Reader};
+use crate::request::Request;
 use crate::spelling::Decimal;
 
 #[derive(Clone, Copy)]
@@ -67,13 +69,13 @@ impl Arrow {
             }
         };
         let header: Vec<String> = schema.fields().iter().map(|field| field.name().trim().to_owned()).collect();
-        require_distinct(name, &header)?;
+        limits::check_header(name, &header)?;
         let present = (0..header.len()).collect();
         Ok(Self { name: name.to_owned(), header, schema, unopened, batches, present, held: None, rows_read: 0 })
     }
 
     fn next(&mut self, request: &Request) -> std::result::Result<Option<RecordBatch>, ArrowError> {
-        let most = batch_rows(request);
+        let most = request.batch_rows();
         if let Some(builder) = self.unopened.take() {
             self.present.clone_from(&request.columns);
             self.present.sort_unstable();

@@ -3,11 +3,11 @@
 use std::io::{self, Read};
 
 use super::Bytes;
+use crate::limits;
 
 const CHUNK: usize = 1 << 20;
 
-/// No row is longer.
-const LONGEST_RECORD: usize = 1 << 28;
+const LONGEST_RECORD: usize = limits::ROW.0 as usize;
 
 pub(super) struct Chunk {
     pub text: Vec<u8>,
@@ -51,10 +51,10 @@ impl Chunks {
 
     fn read_more(&mut self) -> io::Result<()> {
         if self.held.len() > LONGEST_RECORD {
-            let size = LONGEST_RECORD >> 20;
             return Err(io::Error::other(format!(
-                "the row at line {} is over {size} MB long. Look for a quote that is never closed",
-                self.line
+                "the row at line {} {}. Look for a quote that is never closed",
+                self.line,
+                limits::over(limits::ROW)
             )));
         }
         let wanted = CHUNK.max(self.held.len());

@@ -13,7 +13,9 @@ use super::records::Records;
 use super::{Bytes, Purpose, Reading};
 use crate::batch::Batch;
 use crate::files::unreadable;
-use crate::reader::{Reader, Request, require_distinct};
+use crate::limits;
+use crate::reader::Reader;
+use crate::request::Request;
 
 /// A text table whose cells are separated by one character.
 pub(super) struct Delimited {
@@ -40,6 +42,12 @@ impl Delimited {
         purpose: Purpose,
     ) -> Result<Self> {
         let mut chunks = Chunks::new(text).map_err(|error| unreadable(Path::new(name), &error))?;
+        let is_too_wide = |line: &[u8]| b",;\t| ".iter().any(|&mark| count_lines(line, mark) >= limits::COLUMNS as u64);
+        if chunks.sample().len() > limits::COLUMNS
+            && chunks.sample().split(|&byte| byte == chunks.line_end).any(is_too_wide)
+        {
+            return Err(limits::too_wide(name));
+        }
         let Dialect { separator, decimal, header, start } =
             Dialect::of(chunks.sample(), reading, purpose)?.ok_or_else(|| Error::Data(format!("{name} is empty")))?;
         let line_end = chunks.line_end;
@@ -57,10 +65,10 @@ impl Delimited {
         // A name that was wrapped in its cell is one name.
         let name_in = |cell| Ok(records.text(cell, line)?.trim().lines().collect::<Vec<_>>().join(" "));
         records.header = header.iter().map(name_in).collect::<Result<_>>()?;
-        require_distinct(name, &records.header)?;
+        limits::check_header(name, &records.header)?;
         let available = thread::available_parallelism().map_or(1, usize::from);
         let threads = match purpose {
-            Purpose::Fit { threads, .. } => available.min(threads.unwrap_or(usize::MAX)),
+            Purpose::Fit { options, .. } => available.min(options.threads.unwrap_or(usize::MAX)),
             _ => 1,
         };
         Ok(Self { records: Arc::new(records), notes: Vec::new(), chunks, threads, parsing: VecDeque::new() })

@@ -7,7 +7,8 @@ use riata::{Error, Result};
 use super::{Purpose, Reading, open_file};
 use crate::batch::Batch;
 use crate::files::unreadable;
-use crate::reader::{Declared, Reader, Request};
+use crate::reader::{Declared, Reader};
+use crate::request::Request;
 
 /// A position has its file's number above these bits.
 const POSITION_BITS: u32 = 40;
@@ -33,7 +34,7 @@ fn natural(path: &Path) -> Vec<(usize, String)> {
 }
 
 /// A folder's files in order, without those that are hidden or, like `_SUCCESS`, are about the others.
-pub fn files_in(folder: &Path) -> Result<Vec<PathBuf>> {
+pub(super) fn files_in(folder: &Path) -> Result<Vec<PathBuf>> {
     let entries = folder
         .read_dir()
         .and_then(Iterator::collect::<std::io::Result<Vec<_>>>)
@@ -55,6 +56,11 @@ impl<'a> Folder<'a> {
         }
         let first =
             open_file(paths.first().ok_or_else(|| Error::Data(format!("{name} has no files")))?, reading, purpose)?;
+        if (0..first.header().len()).any(|column| first.is_packed(column)) {
+            return Err(Error::Data(format!(
+                "{name} has LIBSVM files, whose columns are known only together; join them"
+            )));
+        }
         let (header, marks) = (first.header().to_vec(), first.marks());
         let declared = (0..header.len()).map(|column| first.declared(column)).collect();
         Ok(Self {
@@ -111,7 +117,19 @@ impl Reader for Folder<'_> {
             }
             let Some(path) = self.paths.get(*number + 1) else { return Ok(None) };
             self.notes.extend(reader.notes());
-            self.current = (open_file(path, &self.reading, self.purpose)?, *number + 1);
+            let next = open_file(path, &self.reading, self.purpose)?;
+            let is_new = |name: &&String| !name.is_empty() && self.find(name).is_err();
+            if self.purpose.model().is_none()
+                && next.header() != self.header
+                && let Some(new) = next.header().iter().find(is_new)
+            {
+                return Err(Error::Data(format!(
+                    "{} has the column '{new}', which {} lacks. A folder's files need the same columns",
+                    next.name(),
+                    self.paths[0].display()
+                )));
+            }
+            self.current = (next, self.current.1 + 1);
         }
     }
 }

@@ -3,7 +3,9 @@
 use riata::{Error, Label, Result};
 
 use crate::batch::Batch;
-use crate::reader::{Declared, Reader, Request, batch_rows, require_distinct};
+use crate::limits;
+use crate::reader::{Declared, Reader};
+use crate::request::Request;
 use crate::spelling::Decimal;
 
 /// One column of a [`Frame`].
@@ -43,7 +45,7 @@ impl<'a> Frame<'a> {
         }
         let (header, columns): (Vec<_>, _) = named.into_iter().unzip();
         let name = "the table".to_owned();
-        require_distinct(&name, &header)?;
+        limits::check_header(&name, &header)?;
         Ok(Self { name, header, columns, rows: 0..height })
     }
 
@@ -79,7 +81,7 @@ impl Reader for Frame<'_> {
     }
 
     fn read(&mut self, request: &Request) -> Result<Option<Batch>> {
-        let rows = self.rows.start..self.rows.start + batch_rows(request).min(self.rows.len());
+        let rows = self.rows.start..self.rows.start + request.batch_rows().min(self.rows.len());
         self.rows.start = rows.end;
         let mut batch = Batch::new(request);
         batch.add_rows(rows.clone().map(|row| row as u64));

@@ -1,19 +1,18 @@
 //! LIBSVM's sparse text: a label, then `index:value` pairs. The columns are `label`, `x1`, `x2` and so on.
 
 use std::collections::HashMap;
-use std::io::{BufRead, BufReader, Lines};
+use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
-use riata::{Design, Error, LARGEST_VALUE, Result};
+use riata::{ByteSize, Design, Error, LARGEST_VALUE, Result};
 
 use super::{Bytes, Purpose};
 use crate::batch::Batch;
 use crate::files::unreadable;
-use crate::reader::{Reader, Request, batch_rows};
+use crate::limits::{self, COLUMNS};
+use crate::reader::Reader;
+use crate::request::Request;
 use crate::spelling::{Decimal, quoted};
-
-/// Every index up to the highest becomes a named column.
-const HIGHEST_INDEX: usize = 20_000_000;
 
 /// The words of a line that say something.
 fn words(line: &str) -> impl Iterator<Item = &str> {
@@ -49,7 +48,7 @@ pub(super) struct Libsvm {
     header: Vec<String>,
     /// The index of each column after the label.
     indices: Vec<usize>,
-    lines: Lines<BufReader<Bytes>>,
+    lines: BufReader<Bytes>,
     line: u64,
     /// For a fit, which must see every row to know the columns; and how many of them have been handed out.
     rows: Option<(Vec<Row>, usize)>,
@@ -57,14 +56,14 @@ pub(super) struct Libsvm {
 
 impl Libsvm {
     pub fn new(name: &str, bytes: Bytes, purpose: Purpose) -> Result<Self> {
-        let lines = BufReader::new(bytes).lines();
+        let lines = BufReader::new(bytes);
         let mut table =
             Self { name: name.to_owned(), header: Vec::new(), indices: Vec::new(), lines, line: 0, rows: None };
         if let Some(model) = purpose.model() {
             let names = model.effects().into_iter().map(|effect| effect.predictor.name);
             table.indices = names.filter_map(|name| name.strip_prefix('x')?.parse().ok()).collect();
         } else {
-            let rows = table.parse(usize::MAX)?;
+            let rows = table.parse(usize::MAX, purpose.memory())?;
             let indices = rows.iter().flat_map(|row| &row.pairs).map(|&(index, _)| index);
             table.indices = (indices.clone().fold(1, usize::min)..=indices.fold(0, usize::max)).collect();
             table.rows = Some((rows, 0));
@@ -74,12 +73,24 @@ impl Libsvm {
         Ok(table)
     }
 
-    fn parse(&mut self, most: usize) -> Result<Vec<Row>> {
-        let mut rows = Vec::new();
+    fn next_line(&mut self) -> Result<Option<String>> {
+        let (mut text, failed) = (String::new(), |error| unreadable(Path::new(&self.name), &error));
+        match (&mut self.lines).take(limits::ROW.0).read_line(&mut text).map_err(failed)? as u64 {
+            length if length < limits::ROW.0 => Ok((length > 0).then_some(text)),
+            _ => Err(Error::Data(format!(
+                "{}, line {}: the row {}",
+                self.name,
+                self.line + 1,
+                limits::over(limits::ROW)
+            ))),
+        }
+    }
+
+    fn parse(&mut self, most: usize, memory: Option<ByteSize>) -> Result<Vec<Row>> {
+        let (mut rows, mut size) = (Vec::new(), 0);
         while rows.len() < most
-            && let Some(text) = self.lines.next()
+            && let Some(text) = self.next_line()?
         {
-            let text = text.map_err(|error| unreadable(Path::new(&self.name), &error))?;
             self.line += 1;
             let fault = |problem: String| Error::Data(format!("{}, line {}: {problem}", self.name, self.line));
             let mut words = words(&text);
@@ -88,13 +99,9 @@ impl Libsvm {
                 return Err(fault(format!("{} is not a label, which in LIBSVM is a number", quoted(label))));
             }
             let checked = |word: &str| {
-                let usable =
-                    pair(word).filter(|&(index, value)| index <= HIGHEST_INDEX && value.abs() <= LARGEST_VALUE);
+                let usable = pair(word).filter(|&(index, value)| index <= COLUMNS && value.abs() <= LARGEST_VALUE);
                 usable.ok_or_else(|| {
-                    fault(format!(
-                        "{} is not an index up to {HIGHEST_INDEX}, a colon and a finite number",
-                        quoted(word)
-                    ))
+                    fault(format!("{} is not an index up to {COLUMNS}, a colon and a finite number", quoted(word)))
                 })
             };
             let mut pairs = words.map(checked).collect::<Result<Vec<_>>>()?;
@@ -102,6 +109,14 @@ impl Libsvm {
             if let Some(twice) = pairs.windows(2).find(|two| two[0].0 == two[1].0) {
                 return Err(fault(format!("the index {} comes twice", twice[0].0)));
             }
+            // A fit takes some vectors for each fold, and holds each pair by row and by column.
+            size += 500 + 32 * pairs.len() as u64;
+            if let Some(memory) = memory.filter(|memory| size > memory.0) {
+                return Err(fault(format!(
+                    "sparse rows cannot be streamed, and those so far fill memory, which is {memory}"
+                )));
+            }
+            pairs.shrink_to_fit();
             rows.push(Row { line: self.line, label: label.to_owned(), pairs });
         }
         Ok(rows)
@@ -165,7 +180,7 @@ impl Reader for Libsvm {
                 self.rows = Some((rows, done + batch.rows()));
                 batch
             }
-            None => self.parse(batch_rows(request)).map(|rows| self.batch(&rows, request))?,
+            None => self.parse(request.batch_rows(), None).map(|rows| self.batch(&rows, request))?,
         };
         Ok((batch.rows() > 0).then_some(batch))
     }

@@ -10,6 +10,7 @@ mod frame;
 mod libsvm;
 mod plink;
 mod records;
+mod sheet;
 mod workbook;
 
 use std::fs::File;
@@ -18,12 +19,11 @@ use std::path::{Path, PathBuf};
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs::{Encoding, UTF_8};
-pub use folder::files_in;
 pub use frame::{Cells, Frame};
-pub use plink::plink_files;
-use riata::{Error, Model, Result};
+use riata::{Error, Model, Options, Result};
 
 use crate::files::unreadable;
+use crate::limits;
 use crate::reader::Reader;
 use crate::spelling::{DateOrder, Decimal};
 
@@ -61,6 +61,12 @@ impl Reading {
     /// The name of every option.
     pub const NAMES: &[&str] = &["sheet", "separator", "decimal", "dates", "encoding", "genotypes"];
 
+    /// Every file that reading from this path may take.
+    pub fn files(&self, path: &Path) -> Vec<PathBuf> {
+        let beds = self.genotypes.as_deref().into_iter().chain([path]).flat_map(plink::paths);
+        beds.chain(folder::files_in(path).unwrap_or_default()).chain([path.to_owned()]).collect()
+    }
+
     /// Refuses the options, other than `dates` and `genotypes`, that a kind of table has no use for.
     pub fn refuse_all_but(&self, allowed: &[&str], kind: &str) -> Result<()> {
         let given = [
@@ -74,6 +80,11 @@ impl Reading {
             None => Ok(()),
         }
     }
+
+    /// Refuses `genotypes`, for a kind of table that cannot be joined to any.
+    pub fn refuse_genotypes(&self, kind: &str) -> Result<()> {
+        self.genotypes.as_ref().map_or(Ok(()), |_| Err(Error::Options(format!("genotypes has no meaning for {kind}"))))
+    }
 }
 
 /// Why a table is read.
@@ -83,8 +94,8 @@ pub enum Purpose<'a> {
     Fit {
         /// The column to predict.
         target: &'a str,
-        /// The most threads to use.
-        threads: Option<usize>,
+        /// They limit the threads and the memory.
+        options: &'a Options,
     },
     /// To apply a model, or to score it.
     Apply(&'a Model),
@@ -97,12 +108,16 @@ impl<'a> Purpose<'a> {
         if let Self::Apply(model) | Self::Test(model) = self { Some(model) } else { None }
     }
 
+    fn memory(self) -> Option<riata::ByteSize> {
+        if let Self::Fit { options, .. } = self { options.memory } else { None }
+    }
+
     /// A column that the table must have, by which its header and its sheet are known.
     fn landmark(self) -> Option<&'a str> {
         match self {
             Self::Fit { target, .. } => Some(target),
             Self::Apply(model) | Self::Test(model) => {
-                model.effects().first().map(|effect| crate::applying::column_name(&effect.predictor))
+                model.effects().first().map(|effect| effect.predictor.column_name())
             }
         }
     }
@@ -119,7 +134,12 @@ fn peek(mut bytes: Bytes, length: u64) -> io::Result<(Vec<u8>, Bytes)> {
 pub fn open<'a>(path: &Path, reading: &Reading, purpose: Purpose<'a>) -> Result<Box<dyn Reader + 'a>> {
     // A .bed file is no use without the two beside it, which are found by name.
     if path.extension().is_some_and(|extension| extension == "bed") {
-        return Ok(Box::new(plink::Joined::new(plink::samples(path)?, path, purpose)?));
+        if !matches!(purpose, Purpose::Test(_)) {
+            reading.refuse_all_but(&[], "a .bed file")?;
+            reading.refuse_genotypes("a .bed file, which has its own")?;
+        }
+        let genotypes = plink::Genotypes::open(path)?;
+        return Ok(Box::new(plink::Joined::new(genotypes.table()?, genotypes, purpose)?));
     }
     let table = if path.is_dir() {
         Box::new(folder::Folder::new(path, reading, purpose)?)
@@ -136,7 +156,7 @@ pub fn with_genotypes<'a>(
     purpose: Purpose,
 ) -> Result<Box<dyn Reader + 'a>> {
     match &reading.genotypes {
-        Some(bed) => Ok(Box::new(plink::Joined::new(table, bed, purpose)?)),
+        Some(bed) => Ok(Box::new(plink::Joined::new(table, plink::Genotypes::open(bed)?, purpose)?)),
         None => Ok(table),
     }
 }
@@ -156,12 +176,14 @@ fn open_file(path: &Path, reading: &Reading, purpose: Purpose) -> Result<Box<dyn
         _ => reading.refuse_all_but(options, kind),
     };
     // Workbooks, Parquet and Arrow are read out of order, which a stream doesn't allow.
-    let seekable = |mut bytes: Bytes| {
+    let seekable = |bytes: Bytes| {
         if !is_piped && !is_compressed && path.is_file() {
             return File::open(path);
         }
-        let mut copy = tempfile::tempfile()?;
-        io::copy(&mut bytes, &mut copy)?;
+        let (mut copy, most) = (tempfile::tempfile()?, if is_compressed { limits::DECOMPRESSED.0 } else { u64::MAX });
+        if io::copy(&mut bytes.take(most), &mut copy)? == most {
+            return Err(io::Error::other(format!("decompressed, it {}", limits::over(limits::DECOMPRESSED))));
+        }
         copy.rewind().map(|()| copy)
     };
     if start.starts_with(b"PK\x03\x04") || start.starts_with(b"\xd0\xcf\x11\xe0") {

@@ -6,7 +6,8 @@ use riata::{Error, LARGEST_VALUE, Result};
 use super::chunks::{Chunk, count_lines};
 use super::dialect::{Splitter, unquote};
 use crate::batch::Batch;
-use crate::reader::Request;
+use crate::limits;
+use crate::request::Request;
 use crate::spelling::Decimal;
 
 /// All that parsing needs to know of a file.
@@ -45,6 +46,12 @@ impl Records {
     }
 
     pub fn text<'a>(&self, cell: &'a [u8], line: u64) -> Result<&'a str> {
+        if cell.len() as u64 > limits::CELL.0 {
+            return Err(self.fault(
+                line,
+                &format!("a cell {}. Look for a quote that is never closed", limits::over(limits::CELL)),
+            ));
+        }
         let text = str::from_utf8(cell).ok().filter(|text| !text.contains('\0'));
         let problem = "this is not UTF-8 text. If it is text at all, set encoding to windows-1252, utf-16le or whatever it was saved in";
         text.map(unquote).ok_or_else(|| self.fault(line, problem))

@@ -3,43 +3,24 @@
 use std::fs::File;
 use std::io::{BufReader, Cursor};
 
-use calamine::{Data, Dimensions, Range, Reader as _, SheetVisible, Sheets};
+use calamine::{Reader as _, SheetVisible};
 use riata::{Error, Result, find_column, list_some};
 
 use super::delimited::Delimited;
+use super::sheet::Sheet;
 use super::{Purpose, Reading};
+use crate::limits;
 use crate::reader::Reader;
 use crate::spelling::Decimal;
 
-fn text_of(cell: &Data) -> String {
-    match cell {
-        Data::DateTime(moment) if moment.is_datetime() && moment.as_f64() >= 1.0 => {
-            moment.as_datetime().map_or_else(|| cell.to_string(), |moment| moment.to_string())
-        }
-        // One line for each row keeps the rows' numbers right in messages.
-        _ => cell.to_string().replace("\r\n", " ").replace(['\n', '\r'], " "),
-    }
-}
-
-/// A cell that is merged over several rows belongs to each of them.
-fn fill_down(sheet: &mut Range<Data>, Dimensions { start, end }: Dimensions) {
-    let (Some(value), Some((last, _))) = (sheet.get_value(start).cloned(), sheet.end()) else { return };
-    (start.0..=end.0.min(last)).for_each(|row| sheet.set_value((row, start.1), value.clone()));
-}
-
-fn read_sheet(name: &str, sheet: &Range<Data>, purpose: Purpose) -> Result<Delimited> {
-    let mut writer = csv::Writer::from_writer(vec![b'\n'; sheet.start().map_or(0, |(row, _)| row as usize)]);
-    let failed = |error: &dyn std::error::Error| Error::Data(format!("cannot read {name}: {error}"));
-    sheet.rows().try_for_each(|row| writer.write_record(row.iter().map(text_of))).map_err(|error| failed(&error))?;
-    let text = writer.into_inner().map_err(|error| failed(&error))?;
-    let reading = Reading { separator: Some(",".to_owned()), decimal: Some(Decimal::Point), ..Reading::default() };
-    Delimited::counted_in("row", name, Box::new(Cursor::new(text)), &reading, purpose)
-}
-
 pub(super) fn open(name: &str, file: &File, reading: &Reading, purpose: Purpose) -> Result<Delimited> {
-    let failed = |error: &dyn std::error::Error| Error::Data(format!("cannot read {name} as a workbook: {error}"));
+    let failed = |error: &dyn std::fmt::Display| Error::Data(format!("cannot read {name} as a workbook: {error}"));
     let mut bytes = Vec::new();
     std::io::Read::read_to_end(&mut BufReader::new(file), &mut bytes).map_err(|error| failed(&error))?;
+    let declared = zip::ZipArchive::new(Cursor::new(&bytes)).ok().and_then(|archive| archive.decompressed_size());
+    if declared > Some(limits::DECOMPRESSED.0.into()) {
+        return Err(failed(&format!("decompressed, it {}. Save it as CSV", limits::over(limits::DECOMPRESSED))));
+    }
     let mut workbook = calamine::open_workbook_auto_from_rs(Cursor::new(&bytes)).map_err(|error| failed(&error))?;
     let mut sheets = workbook.sheets_metadata().to_vec();
     sheets.sort_by_key(|sheet| sheet.visible != SheetVisible::Visible);
@@ -49,29 +30,25 @@ pub(super) fn open(name: &str, file: &File, reading: &Reading, purpose: Purpose)
             |_| Error::Data(format!("{name} has no sheet '{wanted}'. Its sheets are {}", list_some(&titles, 12)));
         titles = vec![titles[find_column(&titles, wanted).map_err(absent)?].clone()];
     }
-    let mut tables = Vec::new();
+    let as_text = Reading { separator: Some(",".to_owned()), decimal: Some(Decimal::Point), ..Reading::default() };
+    let (mut chosen, mut suitable) = (None, Vec::new());
     for title in &titles {
-        let mut sheet = workbook.worksheet_range(title).map_err(|error| failed(&error))?;
-        let merged = match &mut workbook {
-            Sheets::Xlsx(book) if !sheet.is_empty() => {
-                book.merge_cells_by_sheet_name(title).map_err(|error| failed(&error))?
-            }
-            Sheets::Xls(book) if !sheet.is_empty() => {
-                book.merge_cells_by_sheet_name(title).map_err(|error| failed(&error))?
-            }
-            _ => Vec::new(),
-        };
-        merged.into_iter().for_each(|block| fill_down(&mut sheet, block));
-        tables.extend(
-            (!sheet.is_empty()).then(|| (title, read_sheet(&format!("{name}, sheet '{title}'"), &sheet, purpose))),
-        );
+        let place = format!("{name}, sheet '{title}'");
+        let text = Sheet::read(&mut workbook, title).and_then(Sheet::into_text);
+        let text = text.map_err(|problem| Error::Data(format!("cannot read {place}: {problem}")))?;
+        if text.is_empty() {
+            continue;
+        }
+        let table = Delimited::counted_in("row", &place, Box::new(Cursor::new(text)), &as_text, purpose);
+        let suits = table
+            .as_ref()
+            .is_ok_and(|table| purpose.landmark().is_none_or(|column| table.find_several(column).is_ok()));
+        if chosen.is_none() || (suits && suitable.is_empty()) {
+            chosen = Some(table);
+        }
+        suitable.extend(suits.then_some(title));
     }
-    let suits = |table: &Result<Delimited>| {
-        table.as_ref().is_ok_and(|table| purpose.landmark().is_none_or(|column| table.find_several(column).is_ok()))
-    };
-    let suitable: Vec<&String> = tables.iter().filter(|(_, table)| suits(table)).map(|(title, _)| *title).collect();
-    let chosen = tables.into_iter().find(|(title, _)| suitable.first().is_none_or(|first| first == title));
-    let mut table = chosen.ok_or_else(|| Error::Data(format!("{name} is empty")))?.1?;
+    let mut table = chosen.ok_or_else(|| Error::Data(format!("{name} is empty")))??;
     if let [first, others @ ..] = &suitable[..]
         && !others.is_empty()
     {

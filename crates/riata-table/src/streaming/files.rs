@@ -2,31 +2,13 @@
 
 use std::ops::Range;
 use std::path::Path;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::thread;
 
-use riata::{ByteSize, Error, Model, Observer, Options, Result};
-use sysinfo::{MemoryRefreshKind, RefreshKind, System};
+use riata::{Error, Model, Observer, Options, Result};
 
 use super::{Pieces, Reply, Task, fit_pieces};
-use crate::{Purpose, Reading, Roles, Training, open, read_for_fit};
-
-/// The options with `memory` set: by default, to half of what the machine or the process's container has.
-pub fn with_memory(options: &Options) -> Options {
-    let usual = || {
-        let system =
-            System::new_with_specifics(RefreshKind::nothing().with_memory(MemoryRefreshKind::nothing().with_ram()));
-        let own = rlimit_bytes().into_iter().chain(system.cgroup_limits().map(|limits| limits.total_memory));
-        ByteSize(own.fold(system.total_memory(), u64::min) / 2)
-    };
-    options.clone().memory(options.memory.unwrap_or_else(usual))
-}
-
-/// The limit of `ulimit -v`, which batch systems set.
-fn rlimit_bytes() -> Option<u64> {
-    #[cfg(target_os = "linux")]
-    return rustix::process::getrlimit(rustix::process::Resource::As).current;
-    #[cfg(not(target_os = "linux"))]
-    None
-}
+use crate::{Purpose, Reading, Roles, Training, open, read_for_fit, with_memory};
 
 /// A file or a folder that is too large to hold.
 pub struct StreamedFile<'a> {
@@ -38,34 +20,39 @@ pub struct StreamedFile<'a> {
     reason: String,
 }
 
-impl Pieces for StreamedFile<'_> {
+/// The file as one piece, whose passes can be cancelled.
+struct Passes<'a> {
+    file: &'a StreamedFile<'a>,
+    goes_on: &'a (dyn Fn() -> bool + Sync),
+}
+
+impl Pieces for Passes<'_> {
     fn count(&self) -> usize {
         1
     }
 
     fn run(&self, task: &Task, _: Range<usize>) -> Result<Reply> {
-        task.serve(
-            &mut *open(
-                self.path,
-                self.reading,
-                Purpose::Fit { target: &self.roles.target, threads: self.options.threads },
-            )?,
-            0,
-        )
+        let StreamedFile { path, reading, roles, options, .. } = self.file;
+        task.serve(&mut *open(path, reading, Purpose::Fit { target: &roles.target, options })?, 0, self.goes_on)
     }
 }
 
 impl StreamedFile<'_> {
     fn fit(&self, observer: &dyn Observer) -> Result<Model> {
+        // The engine cannot tell the observer anything during a pass, so the last share is repeated then.
+        let (caller, done) = (thread::current().id(), AtomicU64::new(0));
+        let goes_on = &|| thread::current().id() != caller || observer.proceed(f64::from_bits(done.load(Relaxed)));
+        let observer = &|share: f64| {
+            done.store(share.to_bits(), Relaxed);
+            goes_on()
+        };
         let mut model =
-            fit_pieces(self, self.roles, self.reading.dates, &self.options, observer).map_err(|error| match error {
-                Error::TooLarge(message) => Error::TooLarge(format!("{message}, and {}", self.reason)),
-                other => other,
-            })?;
-        model.notes.push(format!(
-            "The rows were streamed, as {}. They were not checked for a leak of the target or for stray codes.",
-            self.reason
-        ));
+            fit_pieces(&Passes { file: self, goes_on }, self.roles, self.reading.dates, &self.options, observer)
+                .map_err(|error| match error {
+                    Error::TooLarge(message) => Error::TooLarge(format!("{message}, and {}", self.reason)),
+                    other => other,
+                })?;
+        model.notes.push(format!("The rows were streamed, as {}.", self.reason));
         Ok(model)
     }
 }
@@ -105,13 +92,15 @@ pub fn open_for_fit<'a>(
     roles: &'a Roles,
     options: &Options,
 ) -> Result<Opened<'a>> {
-    // A pipe cannot be read twice, so it is held whatever its size unless a limit was given.
-    let is_stored = (path.is_file() || path.is_dir()) && reading.genotypes.is_none();
-    let options = if is_stored { with_memory(options) } else { options.clone() };
-    let mut reader = open(path, reading, Purpose::Fit { target: &roles.target, threads: options.threads })?;
-    match read_for_fit(&mut *reader, roles, reading.dates, &options) {
+    let (is_stored, options) = ((path.is_file() || path.is_dir()) && reading.genotypes.is_none(), with_memory(options));
+    let purpose = Purpose::Fit { target: &roles.target, options: &options };
+    let whole = read_for_fit(&mut *open(path, reading, purpose)?, roles, reading.dates, &options);
+    match whole {
         Err(Error::TooLarge(reason)) if is_stored => {
             Ok(Opened::Streamed(Box::new(StreamedFile { path, reading, roles, options, reason })))
+        }
+        Err(Error::TooLarge(reason)) => {
+            Err(Error::TooLarge(format!("{reason}. A pipe cannot be read twice, so give a file, or raise memory")))
         }
         whole => whole.map(|training| Opened::Whole(Box::new(training))),
     }

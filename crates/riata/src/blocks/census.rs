@@ -3,6 +3,7 @@
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
+use crate::error::require;
 use crate::target::MOST_CLASSES;
 use crate::{Data, Label, Result, Target};
 
@@ -26,6 +27,11 @@ fn add_counts(counts: &mut IndexMap<usize, usize>, more: IndexMap<usize, usize>)
 impl Census {
     /// Of one block of a piece. Its predictors are not looked at.
     pub fn of(data: &Data, piece: usize) -> Result<Self> {
+        require!(
+            data.event.is_none() && data.fold_by.is_none() && data.fold_ids.is_none() && data.splits.is_none(),
+            TooLarge,
+            "events and given folds need all the rows in one place"
+        );
         let (weights, ones) = (data.row_weights(), vec![1.0; data.design.rows()]);
         let rows = data.weighed_rows()?;
         let [by_weight, by_count] =

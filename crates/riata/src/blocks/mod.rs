@@ -14,8 +14,9 @@ use crate::error::require;
 use crate::fit::fit_study;
 use crate::job::Job;
 use crate::kernels::matrix::unpack_lower;
+use crate::options::Settings;
 use crate::split::{Headcount, Purpose};
-use crate::sums::{Ask, Study};
+use crate::sums::{Ask, Study, summaries_suffice};
 use crate::{Data, Design, Encoding, Family, Measure, Method, Model, Observer, Options, Result, Source, walks};
 
 /// A fit holds about this many square matrices for each member: sums on their way, their total, and the solver's own.
@@ -57,22 +58,27 @@ pub fn check_options(options: &Options) -> Result<()> {
 /// Says whether each step takes a pass, where otherwise the first pass is the only one.
 fn check_cost(job: &Job, options: &Options) -> Result<bool> {
     let (settings, problem) = (&job.settings, &job.problem);
-    let takes_passes = !problem.loss().is_quadratic() || !matches!(settings.measure, Measure::Deviance | Measure::Mse);
+    let takes_passes = !summaries_suffice(problem, settings.measure);
     require!(
         !(takes_passes && (settings.relaxes || settings.method.is_neural())),
         TooLarge,
         "unless the loss and the measure are squared error, relax and the neural methods need all the rows in one place"
     );
-    let (members, size) = (1 + settings.folds * settings.repeats, problem.slot_count() + 1);
-    let needed = ByteSize(8 * (SQUARES * members) as u64 * (size * size) as u64);
+    check_width(options, problem.layout.width() - 1, problem.outputs()).map(|()| takes_passes)
+}
+
+/// Refuses more columns, for this many classes or targets, than `memory` allows.
+pub fn check_width(options: &Options, columns: usize, outputs: usize) -> Result<()> {
+    let settings = Settings::new(options)?;
+    let members = 1 + if settings.is_fixed() { 0 } else { settings.folds * settings.repeats };
+    let needed = ByteSize((8.0 * (SQUARES * members) as f64 * (((columns + 1) * outputs + 1) as f64).powi(2)) as u64);
     require!(
         options.memory.is_none_or(|limit| needed <= limit),
         Data,
-        "rows that are not in one place are summed into a square matrix for each fold. With {} columns, those would take {needed}, and memory is {}",
-        job.names.len(),
+        "rows that are not in one place are summed into a square matrix for each fold. With {columns} columns, those would take {needed}, and memory is {}",
         options.memory.unwrap_or_default()
     );
-    Ok(takes_passes)
+    Ok(())
 }
 
 /// The first question, which is for the shifts.
@@ -152,7 +158,7 @@ pub fn fit(
     let inquire = |inquiry| ask(Topic::Points(inquiry));
     job.run(1, observer, |workers| {
         let passes = takes_passes.then_some::<Ask>(&inquire);
-        let study = Study::of_blocks((&job.problem, &plan, job.settings.measure), all, cell_grams, passes, workers)?;
+        let study = Study::of_grams((&job.problem, &plan, job.settings.measure), all, cell_grams, passes, workers)?;
         let mut model = fit_study(&job, &walks::prepared(&job, study, workers)?, workers)?;
         model.positives = model.classes.as_ref().map(|_| having[1][0].training.rows as usize);
         Ok(model)

@@ -8,12 +8,13 @@ use crate::data::by_output;
 use crate::design::Shifted;
 use crate::kernels::add_scaled;
 use crate::kernels::matrix::pack_lower;
-use crate::problem::{Layout, Problem, sample_rows};
+use crate::problem::{Layout, Problem};
 use crate::response::Response;
+use crate::shifts::sample_rows;
 use crate::split::{Dealer, Partition, Plan};
 use crate::sums::{Inquiry, cell_grams};
 use crate::workers::Workers;
-use crate::{Data, Family, Result, UNWATCHED, arrange, shifts};
+use crate::{Data, Result, UNWATCHED, shifts};
 
 /// A request for sums over rows. It can be sent to wherever they are.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -68,11 +69,6 @@ impl Question {
         matches!(self.topic, Topic::Shifts)
     }
 
-    /// The family that is being fitted.
-    pub fn family(&self) -> Family {
-        self.response.family
-    }
-
     /// Begins the answer of a piece, whose blocks must then be added in order.
     pub fn respondent(&self, piece: usize) -> Respondent<'_> {
         Respondent {
@@ -119,7 +115,7 @@ impl Respondent<'_> {
         let (mut working, mut offset) = (outcome.clone(), by_output(data.offset.as_deref(), height, outcome.outputs)?);
         if question.is_for_one_block() {
             let shift =
-                |shifted: &Shifted| arrange::shift_of(&data.design, shifted.column, sample_rows(&rows), rows.len());
+                |shifted: &Shifted| shifts::of_column(&data.design, shifted.column, sample_rows(&rows), rows.len());
             let outputs = shifts::choose(&outcome, offset.as_deref(), &rows, question.has_intercept);
             self.answer =
                 Answer { sums: question.columns.iter().map(shift).chain(outputs).collect(), rows: rows.len() };

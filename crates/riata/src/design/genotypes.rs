@@ -97,6 +97,7 @@ impl Calls {
     /// # Panics
     /// If either is out of range.
     pub fn copies(&self, variant: usize, sample: usize) -> Option<f64> {
+        assert!(sample < self.samples, "there is no such sample");
         Some(DECODED[usize::from(self.variant(variant)[sample / 4])][sample % 4]).filter(|&copies| copies != MISSING)
     }
 }

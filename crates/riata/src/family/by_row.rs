@@ -12,7 +12,7 @@ pub(super) struct Row {
     pub loss: f64,
     /// The loss's first derivative in the linear predictor.
     pub slope: f64,
-    /// Its second derivative.
+    /// Its second derivative, which must be above 0: the solver and the certificate need a convex loss.
     pub curvature: f64,
 }
 

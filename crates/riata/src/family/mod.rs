@@ -1,7 +1,7 @@
 //! Families: the loss of some rows, given their linear predictors. They never see the predictors.
 //!
-//! A family is one file and one line in each list here. If a row's loss depends on that row's one
-//! linear predictor alone, the file implements `RowLoss`, and otherwise `Loss`.
+//! A family is one file, and a line in `families!`. If a row's loss depends on that row's one linear
+//! predictor alone, the file implements `RowLoss`, and otherwise `Loss`.
 
 mod binomial;
 mod by_row;
@@ -18,38 +18,39 @@ pub(crate) use outcome::{Outcome, Sample};
 pub(crate) use risk_sets::RiskSets;
 pub use risk_sets::Ties;
 
-use crate::keywords;
+macro_rules! families {
+    ($($(#[$doc:meta])* $variant:ident = $word:literal => $loss:expr,)+) => {
+        crate::keywords! {
+            /// The kind of target, which sets the loss.
+            Family, "family" { $($(#[$doc])* $variant = $word,)+ }
+        }
 
-keywords! {
-    /// The kind of target, which sets the loss.
-    Family, "family" {
-        /// Numbers, with squared error. Several targets share one selection.
-        Gaussian = "gaussian",
-        /// Two classes, with the logistic loss.
-        Binomial = "binomial",
-        /// Any number of classes.
-        Multinomial = "multinomial",
-        /// Counts, with a log link.
-        Poisson = "poisson",
-        /// Positive amounts whose spread grows with their mean, with a log link.
-        Gamma = "gamma",
-        /// Times to an event, some of them censored, with proportional hazards.
-        Cox = "cox",
-    }
+        impl Family {
+            pub(crate) fn loss(self) -> &'static dyn Loss {
+                match self {
+                    $(Self::$variant => &$loss,)+
+                }
+            }
+        }
+    };
+}
+
+families! {
+    /// Numbers, with squared error. Several targets share one selection.
+    Gaussian = "gaussian" => gaussian::Gaussian,
+    /// Two classes, with the logistic loss.
+    Binomial = "binomial" => binomial::Binomial,
+    /// Any number of classes.
+    Multinomial = "multinomial" => multinomial::Multinomial,
+    /// Counts, with a log link.
+    Poisson = "poisson" => poisson::Poisson,
+    /// Positive amounts whose spread grows with their mean, with a log link.
+    Gamma = "gamma" => gamma::Gamma,
+    /// Times to an event, some of them censored, with proportional hazards.
+    Cox = "cox" => cox::Cox,
 }
 
 impl Family {
-    pub(crate) fn loss(self) -> &'static dyn Loss {
-        match self {
-            Self::Gaussian => &gaussian::Gaussian,
-            Self::Binomial => &binomial::Binomial,
-            Self::Multinomial => &multinomial::Multinomial,
-            Self::Poisson => &poisson::Poisson,
-            Self::Gamma => &gamma::Gamma,
-            Self::Cox => &cox::Cox,
-        }
-    }
-
     /// Whether the target is classes.
     pub fn has_classes(self) -> bool {
         matches!(self, Self::Binomial | Self::Multinomial)
@@ -169,17 +170,18 @@ mod tests {
     fn derivatives_match_finite_differences() {
         let weights = [1.0, 2.0, 0.0, 0.5, 1.0, 3.0, 1.0];
         let (times, strata) = (vec![2.0, 1.0, 2.0, 2.0, 2.0, 5.0, 1.0], vec![0, 0, 0, 0, 0, 1, 1]);
-        let cases = [
-            (Family::Gaussian, vec![0.3, -2.0, 1.0, 4.0, 0.0, 1.0, 2.0], Ties::Efron),
-            (Family::Binomial, vec![0.0, 1.0, 1.0, 0.0, 1.0, 0.0, 1.0], Ties::Efron),
-            (Family::Multinomial, (0..21).map(|cell| f64::from(cell % 7 % 3 == cell / 7)).collect(), Ties::Efron),
-            (Family::Poisson, vec![0.0, 1.0, 7.0, 2.5, 0.0, 30.0, 1.0], Ties::Efron),
-            (Family::Gamma, vec![0.1, 1.0, 7.0, 2.5, 0.4, 30.0, 1.0], Ties::Efron),
-            (Family::Cox, vec![1.0, 1.0, 1.0, 1.0, 0.0, 0.0, 1.0], Ties::Efron),
-            (Family::Cox, vec![1.0, 1.0, 1.0, 1.0, 0.0, 0.0, 1.0], Ties::Breslow),
-        ];
-        assert!(Family::ALL.iter().all(|family| cases.iter().any(|case| case.0 == *family)));
-        for (family, target, ties) in cases {
+        let target_for = |family: Family| match family {
+            Family::Binomial | Family::Cox => vec![1.0, 1.0, 1.0, 1.0, 0.0, 0.0, 1.0],
+            Family::Multinomial => (0..21).map(|cell| f64::from(cell % 7 % 3 == cell / 7)).collect(),
+            _ => {
+                let numbers = [0.0, -2.0, 0.4, 7.0, 2.5, 30.0, 1.0, 0.1].into_iter();
+                numbers.filter(|&number| family.objection_to(number).is_none()).cycle().take(7).collect()
+            }
+        };
+        for (family, ties) in
+            Family::ALL.iter().map(|&family| (family, Ties::Efron)).chain([(Family::Cox, Ties::Breslow)])
+        {
+            let target = target_for(family);
             let risk_sets = RiskSets::new(times.clone(), strata.clone(), ties);
             let rows = Rows { target: &target, weights: &weights, risk_sets: Some(&risk_sets) };
             let predictor: Vec<f64> = (0..target.len()).map(|cell| 2.0 * (cell as f64 * 1.7).sin()).collect();
@@ -193,6 +195,7 @@ mod tests {
                 assert!(((above.0 - below.0) / 2e-5 - here.1[cell]).abs() < 1e-7, "{family}");
                 let (unit, mut product) = (Vec::from_iter((0..7).map(|row| f64::from(row == cell % 7))), here.1);
                 curvature.apply(cell / 7, &unit, &mut product);
+                assert!(product[cell] >= 0.0, "{family} is not convex");
                 assert!(
                     (0..target.len())
                         .all(|other| ((above.1[other] - below.1[other]) / 2e-5 - product[other]).abs() < 1e-7),

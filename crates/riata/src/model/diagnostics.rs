@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::Family;
 use crate::family::Sample;
 use crate::problem::effective_count;
-use crate::statistics::{Z, mean_and_variance, share_interval};
+use crate::statistics::{DEVIATE, mean_and_variance, share_interval};
 
 /// Cells along each side of the grid of a numeric target.
 const GRID: f64 = 48.0;
@@ -130,7 +130,7 @@ impl Diagnostics {
             let band;
             (band, rest) = rest.split_at(if 2 * (rest.len() - end) < size { rest.len() } else { end });
             let (actual, variance) = mean_and_variance(band.iter().map(|row| (row.target, row.weight)));
-            let reach = Z * (variance / (count(band) - 1.0).max(1.0)).sqrt();
+            let reach = DEVIATE * (variance / (count(band) - 1.0).max(1.0)).sqrt();
             bands.push(Band {
                 predicted: mean_and_variance(band.iter().map(|row| (row.predictor, row.weight))).0,
                 actual,

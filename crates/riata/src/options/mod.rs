@@ -1,5 +1,6 @@
 //! The options of a fit. Each is declared once here, for Rust, the command line and Python.
 
+mod checks;
 mod settings;
 mod values;
 
@@ -36,6 +37,11 @@ keywords! {
 }
 
 impl Method {
+    /// The member whose path is the model's: the fit to all rows, or the one that has a validation split.
+    pub(crate) fn shown_member(self) -> usize {
+        usize::from(self == Self::StandardNeural)
+    }
+
     /// Whether the variables are chosen by a vote.
     pub fn votes(self) -> bool {
         matches!(self, Self::Voting | Self::VotingNeural)

@@ -7,7 +7,7 @@ use crate::workers::Workers;
 use crate::{Error, Result};
 
 /// With no l1 part nothing is ever zero, so the top is set as if there were this much.
-const LEAST_RATIO: f64 = 1e-3;
+pub(crate) const LEAST_RATIO: f64 = 1e-3;
 
 /// The share of the deviance explained at which a fit has nothing left to learn.
 const SATURATED: f64 = 0.999;

@@ -6,22 +6,20 @@ mod grid;
 mod network;
 mod relaxed;
 mod ridge;
-mod solution;
 mod twins;
 mod walker;
 mod working_set;
 
-pub(crate) use grid::Grid;
+pub(crate) use grid::{Grid, LEAST_RATIO};
 pub use network::History;
 pub(crate) use network::{Trainer, USUAL_RATE};
 pub(crate) use relaxed::BLENDS;
-pub use solution::Solution;
 
-use crate::Result;
 use crate::keywords;
 use crate::penalty::Strength;
 use crate::sums::{Study, Sums};
 use crate::workers::Workers;
+use crate::{Result, Solution};
 pub(crate) use exact::Exact;
 
 keywords! {

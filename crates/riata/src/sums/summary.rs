@@ -22,15 +22,19 @@ const DEPTH: usize = 256;
 /// The most pieces that the rows are cut into, for threads.
 const STRIPES: usize = 8;
 
-/// Whether summaries can serve, and take less time and little more memory than the rows.
-pub(super) fn pays(problem: &Problem, plan: &Plan, measure: Measure) -> bool {
+/// Whether summaries say all that a fit needs.
+pub(crate) fn summaries_suffice(problem: &Problem, measure: Measure) -> bool {
+    problem.loss().is_quadratic() && matches!(measure, Measure::Deviance | Measure::Mse)
+}
+
+/// Whether they do, and take less time and little more memory than the rows.
+pub(super) fn pays(problem: &Problem, members: usize, measure: Measure) -> bool {
     let (height, width) = (problem.height(), problem.layout.width());
-    let numbers = plan.members.len() * width * width;
-    problem.loss().is_quadratic()
-        && matches!(measure, Measure::Deviance | Measure::Mse)
+    let size = width + problem.outputs() - 1;
+    summaries_suffice(problem, measure)
         && height >= width
         && 16 * problem.design.stored() >= height * width
-        && numbers <= (height * width).max(1 << 23)
+        && members.saturating_mul(size * size) <= (height * size).max(1 << 23)
 }
 
 /// One member's standardised cross-products, with the targets in the last rows and columns.

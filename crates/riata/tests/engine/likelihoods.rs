@@ -25,7 +25,7 @@ pub fn residuals(oracle: &Oracle, predictors: &[Vec<f64>]) -> Vec<Vec<f64>> {
             }
             Family::Poisson => own - predictor.exp(),
             Family::Gamma => own / predictor.exp() - 1.0,
-            _ => own - predictor,
+            Family::Gaussian | Family::Cox => own - predictor,
         }
     };
     if oracle.family == Family::Cox {

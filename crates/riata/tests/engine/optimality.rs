@@ -136,7 +136,7 @@ impl Oracle {
             .intercept(self.intercept)
     }
 
-    fn check_path(&self, storage: u64, count: usize) {
+    pub fn check_path(&self, storage: u64, count: usize) {
         let path =
             self.with_data(storage, |data| riata::path(&data, &self.options().lambda_count(count), UNWATCHED)).unwrap();
         self.assert_optimal(&path);

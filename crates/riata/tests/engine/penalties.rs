@@ -112,3 +112,16 @@ fn any_lambda_is_solved_and_each_row_is_predicted_by_the_fold_that_left_it_out()
         assert_close(&[model.cv.unwrap().predictors[5]], &[table.predict(&alone.solution, 5)], 1e-4);
     }
 }
+
+#[test]
+fn a_blend_keeps_a_column_that_only_the_refit_lifts_off_its_bound() {
+    let mut table = Table::linear(200, 2, -0.8, 3);
+    table.y = (0..200)
+        .map(|row| 3.0 * table.column(0)[row] + 0.5 * table.column(1)[row] + 0.3 * (row as f64).sin())
+        .collect();
+    table.column_mut(1).iter_mut().for_each(|value| *value += 100.0);
+    let options = Options::new().relax(true).lambdas(1.5).unpenalized(["x1"]).lower(vec![f64::NEG_INFINITY, 0.0]);
+    let model = fit(&table.data(), &options);
+    assert_eq!((model.blend, &model.solution.columns[..]), (Some(0.0), &[0, 1][..]));
+    assert!(model.score(&table.data()).unwrap().model["mse"] < 0.05);
+}

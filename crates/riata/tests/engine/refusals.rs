@@ -85,3 +85,24 @@ fn a_damaged_or_newer_model_file_is_refused() {
     );
     assert!(message(&text.replace("[\"x0\",\"x1\",\"x2\"]", "[\"x0\"]")).contains("damaged"));
 }
+
+#[test]
+fn folds_that_part_a_group_are_refused() {
+    let table = Table::linear(30, 3, 0.0, 1);
+    let message = failure(&table.folded(3).fold_by((0..30).map(|row| row / 2)), &Options::new());
+    assert!(message.contains("share a value of fold_by in different folds"), "{message}");
+}
+
+#[test]
+fn assessing_notices_a_gap_in_rows_that_no_fold_trains_on() {
+    let mut table = Table::linear(200, 3, 0.0, 1);
+    table.column_mut(0)[199] = f64::NAN;
+    assert!(riata::assess(&table.data(), &Options::new().time_ordered(true), riata::UNWATCHED).is_err());
+}
+
+#[test]
+#[should_panic(expected = "the observer failed")]
+fn a_panic_in_the_observer_ends_the_fit() {
+    let (table, options) = (Table::linear(400, 2000, 0.5, 1), Options::new().repeats(3));
+    drop(riata::fit(&table.data(), &options, &|_| panic!("the observer failed")));
+}

@@ -3,6 +3,7 @@
 use faer::Mat;
 
 use crate::Result;
+use crate::error::require_memory;
 use crate::kernels::dot;
 use crate::kernels::matrix::{grow, multiply};
 use crate::path::working_set::{WorkingSet, keep_at};
@@ -29,6 +30,8 @@ impl Hessian {
     pub fn complete(&mut self, sums: &dyn Sums, set: &WorkingSet, workers: Workers) -> Result<()> {
         let (known, size) = (self.diagonal.len(), set.slots.len());
         if known < size {
+            // Its factor takes as much again.
+            require_memory(16 * size * size, || format!("solving for {size} coefficients at once"))?;
             grow(&mut self.matrix, size);
             sums.hessian(set.member, &set.slots, known, &mut self.matrix, workers)?;
             self.diagonal.extend((known..size).map(|index| self.matrix[(index, index)]));

@@ -64,7 +64,9 @@ impl Solution {
 
     /// `share` of this solution, and the remainder of the other.
     pub(crate) fn blend(&self, share: f64, other: &Self) -> Self {
-        let (mix, columns) = (|own: f64, other: f64| share * own + (1.0 - share) * other, self.used_columns());
+        let mix = |own: f64, other: f64| share * own + (1.0 - share) * other;
+        // A column may be at a bound of zero in only one of the two.
+        let columns = std::collections::BTreeSet::from_iter([self.used_columns(), other.used_columns()].concat());
         Self::joined(self.outputs().zip(other.outputs()).map(|(own, other)| {
             let terms = columns.iter().map(|&column| (column, mix(own.coefficient(column), other.coefficient(column))));
             Self::new(mix(own.intercept, other.intercept), terms.filter(|&(_, value)| value != 0.0).collect())

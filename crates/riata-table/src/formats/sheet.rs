@@ -1,0 +1,100 @@
+//! One sheet of a workbook as text. Only the cells with a value are held, so a stray one far away costs nothing.
+
+use std::io::{Read, Seek};
+
+use calamine::{Data, Dimensions, Reader as _, Sheets, XlsxError};
+
+use crate::limits;
+
+type Outcome<T> = Result<T, Box<dyn std::error::Error>>;
+
+#[derive(Default)]
+pub(super) struct Sheet {
+    /// By row and column.
+    cells: Vec<((u32, u32), Box<str>)>,
+    bytes: u64,
+}
+
+fn text_of(cell: &Data) -> String {
+    match cell {
+        Data::DateTime(moment) if moment.is_datetime() && moment.as_f64() >= 1.0 => {
+            moment.as_datetime().map_or_else(|| cell.to_string(), |moment| moment.to_string())
+        }
+        // One line for each row keeps the rows' numbers right in messages.
+        _ => cell.to_string().replace("\r\n", " ").replace(['\n', '\r'], " "),
+    }
+}
+
+fn check_size(cells: usize, bytes: u64) -> Outcome<()> {
+    let (most, limit) = (limits::SHEET_CELLS, limits::DECOMPRESSED);
+    match (cells > most, bytes > limit.0) {
+        (true, _) => Err(format!("it spans over {most} cells. Delete any stray ones, or save it as CSV").into()),
+        (_, true) => Err(format!("its text {}", limits::over(limit)).into()),
+        _ => Ok(()),
+    }
+}
+
+impl Sheet {
+    pub fn read(workbook: &mut Sheets<impl Read + Seek>, title: &str) -> Outcome<Self> {
+        let mut sheet = Self::default();
+        if let Sheets::Xlsx(book) = workbook {
+            let mut cells = match book.worksheet_cells_reader(title) {
+                Err(XlsxError::NotAWorksheet(_)) => return Ok(sheet),
+                cells => cells?,
+            };
+            while let Some(cell) = cells.next_cell()? {
+                sheet.push(cell.get_position(), &text_of(&cell.get_value().clone().into()))?;
+            }
+        } else {
+            let range = workbook.worksheet_range(title)?;
+            let (top, left) = range.start().unwrap_or_default();
+            for (row, column, value) in range.used_cells() {
+                sheet.push((top + row as u32, left + column as u32), &text_of(value))?;
+            }
+        }
+        sheet.cells.sort_by_key(|&(place, _)| place);
+        let merged = match workbook {
+            Sheets::Xlsx(book) if !sheet.cells.is_empty() => book.merge_cells_by_sheet_name(title)?,
+            Sheets::Xls(book) if !sheet.cells.is_empty() => book.merge_cells_by_sheet_name(title)?,
+            _ => Vec::new(),
+        };
+        sheet.fill_down(&merged).map(|()| sheet)
+    }
+
+    fn push(&mut self, place: (u32, u32), text: &str) -> Outcome<()> {
+        self.cells.extend((!text.is_empty()).then(|| (place, text.into())));
+        self.bytes += text.len() as u64;
+        check_size(self.cells.len(), self.bytes)
+    }
+
+    /// A cell that is merged over several rows belongs to each of them.
+    fn fill_down(&mut self, merged: &[Dimensions]) -> Outcome<()> {
+        let (count, last) = (self.cells.len(), self.cells.last().map_or(0, |&((row, _), _)| row));
+        for &Dimensions { start, end } in merged {
+            let Ok(first) = self.cells[..count].binary_search_by_key(&start, |&(place, _)| place) else { continue };
+            let text = self.cells[first].1.clone();
+            (start.0..=end.0.min(last)).skip(1).try_for_each(|row| self.push((row, start.1), &text))?;
+        }
+        self.cells.sort_by_key(|&(place, _)| place);
+        Ok(())
+    }
+
+    /// Comma-separated, with a line for each of the sheet's rows.
+    pub fn into_text(self) -> Outcome<Vec<u8>> {
+        let columns = self.cells.iter().map(|&((_, column), _)| column as usize);
+        let Some((left, right)) = columns.clone().min().zip(columns.max()) else { return Ok(Vec::new()) };
+        let rows = self.cells.chunk_by(|a, b| a.0.0 == b.0.0);
+        let (height, width) = (self.cells[self.cells.len() - 1].0.0 as usize + 1, right - left + 1);
+        check_size(height.max(rows.clone().count().saturating_mul(width)), 0)?;
+        let (mut text, mut lines, mut record) = (Vec::new(), 0, vec![""; width]);
+        for cells in rows {
+            let row = cells[0].0.0 as usize;
+            text.resize(text.len() + row - lines, b'\n');
+            cells.iter().for_each(|((_, column), cell)| record[*column as usize - left] = cell);
+            csv::Writer::from_writer(&mut text).write_record(&record)?;
+            record.fill("");
+            lines = row + 1;
+        }
+        Ok(text)
+    }
+}

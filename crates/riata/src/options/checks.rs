@@ -1,0 +1,157 @@
+//! The options' ranges, and the combinations that have no meaning.
+
+use super::{Budget, Method, Options, Penalty, Settings};
+use crate::Result;
+use crate::error::require;
+use crate::penalty::Taper;
+
+/// The most folds, over all repeats, and the most values of lambda.
+pub(super) const MOST: usize = 100_000;
+
+/// The name of the first of these options that was given.
+macro_rules! first_given {
+    ($options:expr, $($name:ident),+) => {
+        [$((stringify!($name), $options.$name.is_some())),+].into_iter().find_map(|(name, given)| given.then_some(name))
+    };
+}
+
+pub(super) use first_given;
+
+/// Refuses an option that has no meaning for the reason given.
+pub(super) fn refuse(option: Option<&str>, reason: &str) -> Result<()> {
+    require!(option.is_none(), Options, "{} has no meaning {reason}", option.unwrap_or_default());
+    Ok(())
+}
+
+impl Options {
+    /// Checks all that can be checked without the data.
+    pub fn check(&self) -> Result<()> {
+        Settings::new(self).map(drop)
+    }
+
+    pub(super) fn check_ranges(&self) -> Result<()> {
+        for (name, list) in [("l1_ratio", &self.l1_ratio), ("lambda", &self.lambdas)] {
+            require!(list.as_ref().is_none_or(|list| !list.0.is_empty()), Options, "{name} needs at least one value");
+        }
+        for ratio in self.l1_ratio.iter().flat_map(|list| &list.0) {
+            require!((0.0..=1.0).contains(ratio), Options, "l1_ratio must be between 0 and 1, not {ratio}");
+        }
+        let rates = [&self.sum_rates, &self.distance_rates]
+            .into_iter()
+            .flatten()
+            .flat_map(|list| &list.0)
+            .map(|&rate| ("a rate", Some(rate)));
+        let lambdas = self.lambdas.iter().flat_map(|list| &list.0).map(|&lambda| ("lambda", Some(lambda)));
+        for (name, value) in lambdas.chain(rates).chain([("l1", self.l1), ("l2", self.l2)]) {
+            let value = value.unwrap_or(0.0);
+            require!((0.0..=1e150).contains(&value), Options, "{name} must be finite and not negative, not {value}");
+        }
+        for (name, value) in [
+            ("test_size", self.test_size),
+            ("lambda_end", self.lambda_end),
+            ("tol", self.tol),
+            ("learning_rate", self.learning_rate),
+            ("confidence", self.confidence),
+        ] {
+            let value = value.unwrap_or(0.5);
+            require!(value > 0.0 && value < 1.0, Options, "{name} must be above 0 and below 1, not {value}");
+        }
+        let quorum = self.quorum.unwrap_or(0.5);
+        require!((0.0..=1.0).contains(&quorum), Options, "quorum must be between 0 and 1, not {quorum}");
+        let counts = [
+            ("folds", self.folds, 2),
+            ("repeats", self.repeats, 1),
+            ("threads", self.threads, 1),
+            ("lambda_count", self.lambda_count, 1),
+            ("epochs", self.epochs, 1),
+        ];
+        for (name, value, least) in counts {
+            let value = value.unwrap_or(least);
+            require!((least..=MOST).contains(&value), Options, "{name} must be from {least} to {MOST}, not {value}");
+        }
+        Ok(())
+    }
+
+    /// The options that are set, and that the method has no use for.
+    pub(crate) fn unused_by(&self, method: Method) -> Vec<&'static str> {
+        self.clone().narrowed_to(method).1
+    }
+
+    /// The options with this method and without those, and their names.
+    pub(crate) fn narrowed_to(mut self, method: Method) -> (Self, Vec<&'static str>) {
+        let mut unused = Vec::new();
+        macro_rules! unset {
+            ($condition:expr, $($name:ident),+) => {
+                if $condition {
+                    $(unused.extend(self.$name.take().map(|_| stringify!($name)));)+
+                }
+            };
+        }
+        unset!(!method.votes(), ballot, quorum);
+        unset!(method.votes(), rule);
+        unset!(method.votes() || method == Method::StandardNeural, relax);
+        unset!(method != Method::Statistical, budget, sum_rates, distance_rates, confidence);
+        unset!(!method.is_neural(), learning_rate, epochs);
+        unset!(method == Method::StandardNeural, folds, repeats, rule);
+        self.method = Some(method);
+        (self, unused)
+    }
+
+    pub(super) fn taper(&self) -> Result<Option<Taper>> {
+        let (shape, usual, least): (fn(f64) -> Taper, _, _) = match self.penalty {
+            Some(Penalty::Mcp) => (Taper::mcp, 3.0, 1.0),
+            Some(Penalty::Scad) => (Taper::scad, 3.7, 2.0),
+            _ => return refuse(first_given!(self, concavity), "unless the penalty is mcp or scad").map(|()| None),
+        };
+        let concavity = self.concavity.unwrap_or(usual);
+        require!(
+            concavity > least && concavity <= 1e12,
+            Options,
+            "concavity must be above {least} and finite, not {concavity}"
+        );
+        refuse(first_given!(self, budget, confidence), "for a penalty that is not convex")?;
+        Ok(Some(shape(concavity)))
+    }
+
+    pub(super) fn checked_budget(&self) -> Result<Option<Budget>> {
+        if first_given!(self, budget, sum_rates, distance_rates, confidence).is_none() {
+            return Ok(None);
+        }
+        refuse(
+            first_given!(self, lambdas, l1, l2, lambda_count, lambda_end, relax, max_features),
+            "under a budget, which sets lambda",
+        )?;
+        if let Some(bound) = self.budget {
+            refuse(
+                first_given!(self, sum_rates, distance_rates, confidence),
+                "beside budget, which the experts would set",
+            )?;
+            require!(bound > 0.0 && bound.is_finite(), Options, "budget must be above 0 and finite, not {bound}");
+            require!(
+                self.l1_ratio.as_ref().is_none_or(|list| list.0.len() == 1),
+                Options,
+                "a budget takes one l1_ratio"
+            );
+            return Ok(Some(Budget::Bound(bound)));
+        }
+        refuse(first_given!(self, l1_ratio), "beside the experts' rates, which set the mix")?;
+        let rates = [&self.sum_rates, &self.distance_rates]
+            .map(|rates| rates.iter().flat_map(|list| &list.0).fold(0.0, |sum, rate| sum + rate));
+        require!(
+            self.confidence.is_some() && rates != [0.0; 2],
+            Options,
+            "experts need confidence, and a rate above 0 under sum_rates or distance_rates"
+        );
+        Ok(self.confidence.map(|confidence| Budget::Experts { rates, bound: -confidence.ln() }))
+    }
+
+    /// Refuses the options of cross-validation, for a fit that has none.
+    pub(crate) fn refuse_tuning(&self, reason: &str) -> Result<()> {
+        refuse(first_given!(self, folds, repeats, rule, measure, keep_folds), reason)
+    }
+
+    /// Refuses the options that draw folds, when the data gives them.
+    pub(crate) fn refuse_drawing(&self) -> Result<()> {
+        refuse(first_given!(self, folds, repeats), "when the folds are given")
+    }
+}
