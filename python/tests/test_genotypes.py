@@ -85,18 +85,18 @@ def write_site(path, counts, **names):
 
 @pytest.fixture
 def site():
-    """The counts of two variants, and a table whose target is the first."""
+    """The counts of two variants, and a table whose target rises with the first."""
     counts = np.random.default_rng(3).binomial(2, 0.2, (120, 2)).astype(float)
-    return counts, pd.DataFrame({"IID": [f"s{number}" for number in range(120)], "y": counts[:, 0]})
+    return counts, pd.DataFrame({"IID": [f"s{number}" for number in range(120)], "y": counts[:, 0] + 1})
 
 
 def test_variants_at_one_site_stay_apart_and_no_code_blanks_a_call(site, tmp_path):
     (counts, table), names = site, {"sid": [".", "."], "bp_position": [100, 100]}
     bed = write_site(tmp_path / "a.bed", counts, **names, allele_1=["G", "T"], allele_2=["A", "G"])
     swapped = write_site(tmp_path / "b.bed", 2 - counts, **names, allele_1=["A", "G"], allele_2=["G", "T"])
-    model = riata.fit(table.assign(y=table.y + 1), "y", genotypes=bed, lambdas=1e-9, na=[0])
+    model = riata.fit(table, "y", genotypes=bed, lambdas=1e-9, na=[0])
     for genotypes in (bed, swapped):
-        assert_allclose(model.predict(table, genotypes=genotypes), table.y + 1, atol=1e-6)
+        assert_allclose(model.predict(table, genotypes=genotypes), table.y, atol=1e-6)
 
 
 def test_the_other_strand_and_a_repeated_sample_are_pointed_out(site, tmp_path):
@@ -108,3 +108,13 @@ def test_the_other_strand_and_a_repeated_sample_are_pointed_out(site, tmp_path):
         model.predict(table, genotypes=write_site(tmp_path / "b.bed", 2 - counts, **names))
     with warnings.catch_warnings(action="error"):
         model.predict(table, genotypes=bed)
+
+
+def test_a_zero_beside_cases_and_controls_is_missing_unless_it_is_a_count(site, tmp_path):
+    (counts, table), bed = site, write_site(tmp_path / "a.bed", site[0])
+    table = table.assign(y=np.arange(120) % 3)
+    model = riata.fit(table, "y", genotypes=bed)
+    assert list(model.classes) == [1, 2] and model.to_dict()["rows"] == 80
+    with pytest.warns(UserWarning, match="Left out 40 rows with 0 in 'y'"):
+        model.score(table, genotypes=bed)
+    assert riata.fit(table, "y", genotypes=bed, family="poisson").to_dict()["rows"] == len(counts)

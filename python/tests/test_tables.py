@@ -1,6 +1,7 @@
 """A table with every kind of column gives one model from any file or frame."""
 
 import gzip
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -141,3 +142,23 @@ def test_a_far_cell_costs_nothing_and_a_sheet_past_the_limit_is_refused(tmp_path
     book.save(path)
     with pytest.raises(ValueError, match="spans over 100000000 cells"):
         riata.fit(path, "y")
+
+
+def test_damage_to_any_byte_of_an_arrow_file_is_no_panic(tmp_path, capfd):
+    table = pa.table({"a": [1.0, None, 4.0], "site": pa.array(["p", "q", "p"]).dictionary_encode(), "y": [1, 2, 4]})
+    with pa.ipc.new_file(path := tmp_path / "table", table.schema) as writer:
+        writer.write_table(table)
+    whole, refused = path.read_bytes(), 0
+    for place, byte in product(range(len(whole)), (0, 0x80)):
+        path.write_bytes(whole[:place] + bytes([byte]) + whole[place + 1 :])
+        try:
+            riata.fit(path, "y", lambdas=0.1)
+        except ValueError:
+            refused += 1
+    assert refused > 100 and not capfd.readouterr().err
+
+
+def test_an_empty_model_reads_the_table_that_it_came_from(linear, tmp_path):
+    pd.DataFrame(linear[0]).add_prefix("c").to_csv(path := tmp_path / "table.txt", sep=" ", index=False)
+    model = riata.fit(path, "c3", lambdas=1e6)
+    assert model.selected == [] and model.score(path)["explained"] == 0

@@ -71,6 +71,11 @@ impl<'a> Applier<'a> {
             }
             // The name differs only in case, but belongs to another of the model's predictors.
             Ok(_) => Err(Error::Data(format!("the model needs a column that {} lacks: '{name}'", reader.name()))),
+            // A variant with a similar name is another variant.
+            Err(_) if model.source.is_plink => Err(Error::Data(format!(
+                "the model needs a column that {} lacks: '{name}'. A variant comes from genotypes, or from .raw text that counts the same allele",
+                reader.name()
+            ))),
             Err(error) => Err(Error::Data(format!("the model needs a column that is absent from {error}"))),
         };
         let (mut request, mut inputs, mut effects) = (Request::default(), Vec::new(), model.effects());
@@ -175,7 +180,10 @@ impl<'a> Applier<'a> {
         let mut applier = Applier::new(reader, model, Wanted { id: None, strata: true, target: true }, dates)?;
         let mut batch = applier.source.rest(None)?;
         let mut notes =
-            applier.by_row.left_out_notes(&applier.source, &applier.by_row.keep_known(&applier.source, &mut batch));
+            Vec::from_iter(applier.by_row.keep_cases_and_controls(&applier.source, &mut batch, Some(model.family)));
+        notes.extend(
+            applier.by_row.left_out_notes(&applier.source, &applier.by_row.keep_known(&applier.source, &mut batch)),
+        );
         let mut table = applier.encode(batch)?.table;
         table.target =
             applier.by_row.target(&applier.source, &table.batch, Some(model.family), model.classes.as_ref())?;

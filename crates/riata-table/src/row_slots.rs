@@ -63,6 +63,24 @@ impl RowSlots {
         self.targets.iter().chain(&self.event).map(keep).collect()
     }
 
+    /// In PLINK's tables, a target of 0 beside 1 and 2 is missing, unless the family says that it is no case or control.
+    pub fn keep_cases_and_controls(
+        &self,
+        source: &Source,
+        batch: &mut Batch,
+        family: Option<Family>,
+    ) -> Option<String> {
+        let is_plink = family.is_none_or(|family| family == Family::Binomial) && !source.reader.plink_keys().is_empty();
+        let [slot] = *Some(&self.targets[..]).filter(|_| is_plink)? else { return None };
+        let values = Vec::from_iter((0..batch.rows()).map(|row| batch.raw(row, slot)));
+        if !values.contains(&2.0) || !values.iter().all(|value| value.is_nan() || [0.0, 1.0, 2.0].contains(value)) {
+            return None;
+        }
+        let reason =
+            format!("0 in '{}', which to PLINK is missing. If it is a count, set family", source.name_of(slot));
+        left_out_note(batch.retain(&Vec::from_iter(values.iter().map(|&value| value != 0.0))), &reason)
+    }
+
     pub fn left_out_notes(&self, source: &Source, counts: &[usize]) -> Vec<String> {
         let note =
             |(&slot, &rows): (&usize, &usize)| left_out_note(rows, &format!("no value of '{}'", source.name_of(slot)));

@@ -21,12 +21,13 @@ pub enum Error {
     File(std::io::ErrorKind, String),
     /// The solver could not certify a solution.
     #[error(
-        "the fit did not converge at lambda = {lambda:.3e}: its gap is {gap:.1e} and tol is {tol:.1e}. \
-         Raise tol, use a larger lambda, or add a ridge part with an l1_ratio below 1. \
-         With no intercept, centre any column that lies far from zero"
+        "the fit did not converge {}: its gap is {gap:.1e} and tol is {tol:.1e}. Raise tol, use a larger lambda, \
+         add a ridge part with an l1_ratio below 1, or leave out columns that are almost copies of others. \
+         With no intercept, centre any column that lies far from zero",
+        if lambda.is_nan() { "on the unpenalised columns".to_owned() } else { format!("at lambda = {lambda:.3e}") }
     )]
     NotConverged {
-        /// Where on the path it happened.
+        /// Where on the path it happened, or NaN if before its start.
         lambda: f64,
         /// The gap that was reached.
         gap: f64,

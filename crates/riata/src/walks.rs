@@ -2,7 +2,7 @@
 
 use crate::error::require;
 use crate::job::Job;
-use crate::path::{BLENDS, Grid, Record, Route, Trace, Visit, trace};
+use crate::path::{BLENDS, Grid, Level, Record, Route, Trace, Visit, trace};
 use crate::split::Plan;
 use crate::sums::Study;
 use crate::workers::Workers;
@@ -27,15 +27,29 @@ pub(crate) fn prepared<'a>(job: &Job, mut study: Study<'a>, workers: Workers) ->
     Ok(study)
 }
 
+/// Steps that are put into one of the grid, where several variables enter at once and pass `max_features`.
+const FINER_STEPS: u32 = 32;
+
+fn variable_count(job: &Job, visit: &Visit) -> usize {
+    let columns = visit.solution.as_ref().map(|solution| solution.used_columns()).unwrap_or_default();
+    columns.chunk_by(|&a, &b| b < job.schema().predictor_of(a).columns.end).count()
+}
+
+/// A grid that also has the models which these traces stepped over on their way past `max_features`.
+fn finer_grid(job: &Job, traces: &[Trace], l1_ratio: f64) -> Option<Grid> {
+    let (visits, most) = (&traces[0].visits, job.settings.most_variables);
+    let (small, rest) = visits.split_at(visits.iter().position(|visit| variable_count(job, visit) > most)?);
+    let (last, below) = (small.last().filter(|last| variable_count(job, last) < most)?.lambda, rest[0].lambda);
+    let between = (1..FINER_STEPS).map(|step| last * (below / last).powf(f64::from(step) / f64::from(FINER_STEPS)));
+    let lambdas = small.iter().map(|visit| visit.lambda).chain(between);
+    Some(Grid::Given(lambdas.map(|lambda| Level::new(lambda, l1_ratio, job.settings.convention)).collect()))
+}
+
 /// Ends the traces before the first model with too many variables.
 fn limit(job: &Job, traces: &mut [Trace]) -> Result<()> {
-    let (schema, most) = (job.schema(), job.settings.most_variables);
-    let is_small = |visit: &Visit| {
-        let columns = visit.solution.as_ref().map(|solution| solution.used_columns()).unwrap_or_default();
-        columns.chunk_by(|&a, &b| b < schema.predictor_of(a).columns.end).count() <= most
-    };
-    let shown = job.settings.method.shown_member();
-    let count = traces[shown].visits.iter().take_while(|visit| is_small(visit)).count();
+    let most = job.settings.most_variables;
+    let is_small = |visit: &Visit| variable_count(job, visit) <= most;
+    let count = traces[job.settings.method.shown_member()].visits.iter().take_while(|visit| is_small(visit)).count();
     require!(
         count > 0,
         Options,
@@ -71,6 +85,10 @@ pub(crate) fn trace_all(job: &Job, study: &Study, workers: Workers) -> Result<Ve
             Route { grid: &grid, tol: settings.tol, record, trainer: settings.trainer, relaxes, most_variables };
         let mut traces = trace(study, route, workers.part(index, settings.l1_ratios.len()))?;
         if most_variables < usize::MAX {
+            let may_refine = !settings.has_given_grid() && settings.trainer.is_none();
+            if let Some(grid) = &finer_grid(job, &traces, l1_ratio).filter(|_| may_refine) {
+                traces = trace(study, Route { grid, ..route }, workers.part(index, settings.l1_ratios.len()))?;
+            }
             limit(job, &mut traces)?;
         }
         let blended = |(blend, share): (usize, f64)| Walk {

@@ -6,6 +6,7 @@ mod commands;
 mod families;
 mod faults;
 mod files;
+mod findings;
 mod limits;
 mod models;
 mod shell;

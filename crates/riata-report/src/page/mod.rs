@@ -45,7 +45,7 @@ fn figure(model: &Model, kind: Plot) -> Markup {
     let (title, caption) = match kind {
         Plot::Path => (
             "Coefficient paths",
-            "Variables enter as the penalty, lambda, falls. The strongest are named. A category's line, or one over several outputs, is the standard deviation of its contribution.",
+            "Variables enter as the penalty, lambda, falls. The largest are named, kept or not. A category's line, or one over several outputs, is the standard deviation of its contribution.",
         ),
         Plot::Curve => (
             "Cross-validated error",
@@ -65,7 +65,7 @@ fn figure(model: &Model, kind: Plot) -> Markup {
         ),
         Plot::Roc => (
             "ROC curve",
-            "Each threshold trades sensitivity against false alarms. Guessing would follow the dashed line. Any outer folds are pooled here, and scored apart for the AUC.",
+            "Each threshold trades sensitivity against false alarms. Guessing would follow the dashed line. Any outer folds are pooled here, though the table scores them apart.",
         ),
         Plot::Calibration => (
             "Calibration",

@@ -63,9 +63,11 @@ fn selection(model: &Model, effects: &[Effect]) -> Markup {
 fn accuracy(model: &Model, performance: &Performance) -> Markup {
     let score = |measure: &str| performance.model.get(measure).copied().zip(performance.null.get(measure).copied());
     html! {
-        "On " (counted(performance.rows)) " rows that were held out from fitting, "
+        "On " (counted(performance.rows))
+        @if model.test.is_some() { " rows that played no part in the fit, " } @else { " rows, each held out from fitting in its turn, " }
         @if !performance.beats_null() {
-            strong { "it does no better, beyond chance, than using no variables at all" } "."
+            strong { "it does no better, beyond chance, than using no variables at all" }
+            @if model.family == Family::Gaussian { "." } @else { ", as judged by its deviance." }
             @if !model.selected.is_empty() { " Do not rely on the variables below." }
         } @else if let (Family::Binomial, Some((auc, _))) = (model.family, score("auc")) {
             "it ranks a row of the positive class above one of the other " strong { (whole_percent(auc)) " of the time" }
@@ -77,7 +79,7 @@ fn accuracy(model: &Model, performance: &Performance) -> Markup {
             "it gives the right class to " strong { (whole_percent(1.0 - error)) " of the rows" } ", against "
             (whole_percent(1.0 - null)) " with no variables."
         } @else if let (Some(share), Some((error, null))) = (performance.explained(), score("mae")) {
-            "it explains " strong { (whole_percent(share)) " of the variation" } ". Its predictions are off by "
+            "it explains " strong { (whole_percent(share)) @if model.family == Family::Gaussian { " of the variation" } @else { " of the deviance" } } ". Its predictions are off by "
             (rounded(error)) " on average" @if model.output_count() > 1 { ", summed over the targets" } ", against " (rounded(null)) " with no variables."
         }
     }

@@ -1,7 +1,7 @@
 //! How well the model predicts rows that it has not seen.
 
 use maud::{Markup, PreEscaped, html};
-use riata::{Classes, Diagnostics, Model};
+use riata::{Classes, Diagnostics, Label, Model};
 
 use super::figure;
 use crate::layout::{counted, percent, printable, rounded};
@@ -24,7 +24,10 @@ fn cells_at(diagnostics: &Diagnostics, threshold: f64) -> Vec<String> {
 }
 
 fn at_threshold(classes: &Classes, diagnostics: &Diagnostics, threshold: f64) -> Markup {
-    let [positive, negative] = [&classes.positive, &classes.negative].map(|class| printable(&class.to_string()));
+    let [positive, negative] = [&classes.positive, &classes.negative].map(|class| match class {
+        Label::Number(number) => format!("class {number}"),
+        _ => printable(&class.to_string()),
+    });
     let mut stops: Vec<f64> = (1..100).map(|step| f64::from(step) / 100.0).filter(|&stop| stop != threshold).collect();
     let start = stops.partition_point(|&stop| stop < threshold);
     stops.insert(start, threshold);
@@ -67,6 +70,7 @@ fn at_threshold(classes: &Classes, diagnostics: &Diagnostics, threshold: f64) ->
 
 pub(super) fn section(model: &Model, threshold: f64) -> Markup {
     let Some((performance, is_test)) = held_out(model) else { return html! {} };
+    let has_intervals = !performance.intervals.is_empty();
     html! {
         section {
             h2 { "How well it predicts" }
@@ -77,9 +81,10 @@ pub(super) fn section(model: &Model, threshold: f64) -> Markup {
                     "The whole fit, with its choice of variables, was repeated on parts of the table, and each time scored on rows that it had not seen."
                 }
                 " The null model uses no variables."
+                @if model.output_count() > 1 && !model.family.has_classes() { " Each row's squared and absolute errors are summed over the targets." }
             }
             table {
-                thead { tr { th {} th { "Model" } th { "95% interval" } th { "Null model" } } }
+                thead { tr { th {} th { "Model" } th { @if has_intervals { "95% interval" } } th { "Null model" } } }
                 tbody {
                     @for score in scores(model.family, performance, &rounded) {
                         tr {
@@ -91,7 +96,7 @@ pub(super) fn section(model: &Model, threshold: f64) -> Markup {
                     }
                 }
             }
-            p.remark { "Intervals take the rows as independent, and cover which rows happened to be scored. Other places and times may differ by more." }
+            @if has_intervals { p.remark { "Intervals take the rows as independent, and cover which rows happened to be scored. Other places and times may differ by more." } }
             div.figures { @for kind in [Plot::Predictions, Plot::Roc, Plot::Calibration, Plot::Survival] { (figure(model, kind)) } }
             @if let (Some(classes), Some(diagnostics)) = (&model.classes, performance.diagnostics.first()) { (at_threshold(classes, diagnostics, threshold)) }
         }

@@ -29,7 +29,7 @@ fn tick_label(value: f64) -> String {
 }
 
 fn extremes(values: impl IntoIterator<Item = f64>) -> (f64, f64) {
-    let finite = values.into_iter().filter(|value| value.is_finite());
+    let finite = values.into_iter().filter(|value| value.abs() <= 1e300);
     finite
         .fold(None, |ends, value| {
             ends.map_or(Some((value, value)), |(low, high)| Some((value.min(low), value.max(high))))
@@ -41,11 +41,15 @@ impl Axis {
     /// Covers the values, with a little room around them.
     pub fn around(title: &str, values: impl IntoIterator<Item = f64>) -> Self {
         let (low, high) = extremes(values);
-        let room = if high - low > 1e-9 * high.abs() { 0.05 * (high - low) } else { 0.05 * high.abs().max(1e-3) };
+        let room =
+            if high - low > 1e-9 * high.abs().max(1e-290) { 0.05 * (high - low) } else { 0.05 * high.abs().max(1e-3) };
         let ends = (low - room, high + room);
-        let points = RangedCoordf64::from(ends.0..ends.1).key_points(7);
+        // The library's search for round values may never end on a range far from unit size.
+        let unit = 10_f64.powf(room.log10().round());
+        let points =
+            RangedCoordf64::from(ends.0 / unit..ends.1 / unit).key_points(7).into_iter().map(|point| point * unit);
         let tick = |value: f64| (value, tick_label(if value.abs() < 1e-6 * room { 0.0 } else { value }));
-        Self { title: title.to_owned(), ends, is_logarithmic: false, ticks: points.into_iter().map(tick).collect() }
+        Self { title: title.to_owned(), ends, is_logarithmic: false, ticks: points.map(tick).collect() }
     }
 
     /// From 0 to 100 per cent, or to less if the shares are all small.
@@ -58,8 +62,8 @@ impl Axis {
 
     /// Logarithmic, from the largest of these positive values down, as a path is walked.
     pub fn falling(title: &str, values: impl IntoIterator<Item = f64>) -> Self {
-        let (low, high) = extremes(values);
-        let (first, last) = (low.log10().floor() as i32, high.log10().ceil() as i32);
+        let (low, high) = extremes(values.into_iter().filter(|&value| value >= 1e-300));
+        let (first, last) = (low.log10().floor().max(-300.0) as i32, high.log10().ceil() as i32);
         let (multiples, stride): (&[f64], _) = match (high / low).log10() {
             ..0.7 => (&[1.0, 1.5, 2.0, 3.0, 5.0, 7.0], 1),
             ..1.8 => (&[1.0, 2.0, 5.0], 1),

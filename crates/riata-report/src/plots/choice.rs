@@ -31,15 +31,20 @@ fn shifted(curve: &Curve, errors: f64) -> Vec<Point> {
 
 pub(super) fn curve(model: &Model) -> Option<Chart> {
     let cv = model.cv.as_ref()?;
-    let (curve, line) = (cv.curve(), shifted(cv.curve(), 0.0));
-    let band: Vec<Point> = shifted(curve, 1.0).into_iter().chain(shifted(curve, -1.0).into_iter().rev()).collect();
+    let (curve, best) = (cv.curve(), cv.curve().step(riata::Rule::Min));
+    // An error that soars after the best would flatten all that matters.
+    let reach = 4.0 * (curve.mean[0] - curve.mean[best]).abs() + 8.0 * curve.se[best];
+    let is_soaring = |&step: &usize| (curve.mean[step] - curve.mean[best]).abs() > reach;
+    let end = (best + 10..curve.mean.len()).find(is_soaring).map_or(0.0, |step| curve.lambdas[step]);
+    let shown = |curve, errors| Vec::from_iter(shifted(curve, errors).into_iter().filter(|point| point.0 >= end));
+    let line = shown(curve, 0.0);
+    let band: Vec<Point> = shown(curve, 1.0).into_iter().chain(shown(curve, -1.0).into_iter().rev()).collect();
     let x = Axis::falling(
         "Lambda (less shrinkage to the right)",
         line.get(1).and(Some(&line))?.iter().map(|point| point.0),
     );
     let y = Axis::around(measure_label(model.family, cv.measure), band.iter().map(|point| point.1));
-    let mut marks: Vec<Mark> =
-        cv.curves.iter().map(|other| Mark::Line(shifted(other, 0.0), GREY.into(), 1.0)).collect();
+    let mut marks: Vec<Mark> = cv.curves.iter().map(|other| Mark::Line(shown(other, 0.0), GREY.into(), 1.0)).collect();
     marks.extend([Mark::Area(band, BLUE.mix(0.16)), Mark::Line(line.clone(), BLUE.into(), 2.0)]);
     for (lambda, name, is_left) in [(curve.lambda_1se, "1se", true), (curve.lambda_min, "best", false)] {
         marks.push(Mark::Rule { x: lambda, name: name.to_owned(), is_left });

@@ -95,9 +95,10 @@ fn inspect(inspector: &Inspector, batch: &Batch, rows: &[usize]) -> (Vec<Variabl
 }
 
 /// Leaves out the rows that cannot be fitted, and returns the notes so far.
-fn choose_rows(inspector: &Inspector, by_row: &RowSlots, batch: &mut Batch) -> Vec<String> {
+fn choose_rows(inspector: &Inspector, by_row: &RowSlots, batch: &mut Batch, options: &Options) -> Vec<String> {
     let (source, mut notes) = (inspector.source, inspector.source.notes());
     notes.extend(sums::cut(source, batch, by_row.targets[0]));
+    notes.extend(by_row.keep_cases_and_controls(source, batch, options.family));
     notes.extend(by_row.left_out_notes(source, &by_row.keep_known(source, batch)));
     if inspector.roles.missing == Some(Missing::Drop) {
         // Gaps in the columns that are left out don't count.
@@ -151,7 +152,7 @@ pub fn read_for_fit(
     let mut source = Source { na: roles.codes(reader), reader, request };
     let (mut batch, source) = (source.rest(options.memory.filter(|_| packed.is_empty()))?, &source);
     let inspector = Inspector { source, roles, categorical: &casting.categorical, count: predictors.len(), dates };
-    let mut notes = choose_rows(&inspector, &by_row, &mut batch);
+    let mut notes = choose_rows(&inspector, &by_row, &mut batch, options);
     let lacks = |what: &str, notes: &[String]| {
         Error::Data(format!("{} has no {what}. {}", source.reader.name(), notes.join(" ")).trim_end().to_owned())
     };

@@ -1,6 +1,5 @@
 //! Parquet, and Arrow's file and stream formats.
 
-use std::fmt::Display;
 use std::fs::File;
 
 use arrow_array::cast::AsArray;
@@ -11,8 +10,9 @@ use arrow_ipc::reader::{FileReader, StreamReader};
 use arrow_schema::{ArrowError, DataType, SchemaRef, TimeUnit};
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
-use riata::{Error, Result};
+use riata::Result;
 
+use super::guard::{damaged, guarded};
 use crate::batch::Batch;
 use crate::limits;
 use crate::reader::{Declared, Reader};
@@ -48,10 +48,6 @@ pub(super) struct Arrow {
     rows_read: u64,
 }
 
-fn damaged(name: &str, error: impl Display) -> Error {
-    Error::Data(format!("cannot read {name}, which may be damaged or cut short: {error}"))
-}
-
 impl Arrow {
     pub fn new(name: &str, layout: Layout, file: File) -> Result<Self> {
         let (mut unopened, mut batches) = (None, None::<Box<dyn RecordBatchReader>>);
@@ -72,6 +68,21 @@ impl Arrow {
         limits::check_header(name, &header)?;
         let present = (0..header.len()).collect();
         Ok(Self { name: name.to_owned(), header, schema, unopened, batches, present, held: None, rows_read: 0 })
+    }
+
+    fn next_batch(&mut self, request: &Request) -> Result<Option<Batch>> {
+        let Some(rows) = self.next(request).map_err(|error| damaged(&self.name, error))? else { return Ok(None) };
+        let (mut batch, first) = (Batch::new(request), self.rows_read + 1);
+        self.rows_read += rows.num_rows() as u64;
+        batch.add_rows(first..=self.rows_read);
+        for (slot, column) in request.columns.iter().enumerate() {
+            let array = rows.column(self.present.partition_point(|present| present < column));
+            let problem =
+                || format!("its type, {}, cannot be used. Leave it out with the drop option", array.data_type());
+            copy(array, slot, slot >= request.first_verbatim, &mut batch)
+                .map_err(|_| self.fault(first, *column, &problem()))?;
+        }
+        Ok(Some(batch))
     }
 
     fn next(&mut self, request: &Request) -> std::result::Result<Option<RecordBatch>, ArrowError> {
@@ -143,17 +154,6 @@ impl Reader for Arrow {
     }
 
     fn read(&mut self, request: &Request) -> Result<Option<Batch>> {
-        let Some(rows) = self.next(request).map_err(|error| damaged(&self.name, error))? else { return Ok(None) };
-        let (mut batch, first) = (Batch::new(request), self.rows_read + 1);
-        self.rows_read += rows.num_rows() as u64;
-        batch.add_rows(first..=self.rows_read);
-        for (slot, column) in request.columns.iter().enumerate() {
-            let array = rows.column(self.present.partition_point(|present| present < column));
-            let problem =
-                || format!("its type, {}, cannot be used. Leave it out with the drop option", array.data_type());
-            copy(array, slot, slot >= request.first_verbatim, &mut batch)
-                .map_err(|_| self.fault(first, *column, &problem()))?;
-        }
-        Ok(Some(batch))
+        guarded(&self.name.clone(), || self.next_batch(request))
     }
 }

@@ -7,6 +7,7 @@ mod dialect;
 mod folder;
 mod footer;
 mod frame;
+mod guard;
 mod libsvm;
 mod plink;
 mod records;
@@ -112,12 +113,13 @@ impl<'a> Purpose<'a> {
         if let Self::Fit { options, .. } = self { options.memory } else { None }
     }
 
-    /// A column that the table must have, by which its header and its sheet are known.
+    /// A column that the table must have, or for an empty model is likely to, by which its header and its sheet are known.
     fn landmark(self) -> Option<&'a str> {
         match self {
             Self::Fit { target, .. } => Some(target),
             Self::Apply(model) | Self::Test(model) => {
-                model.effects().first().map(|effect| effect.predictor.column_name())
+                let strongest = model.effects().into_iter().map(|effect| effect.predictor);
+                strongest.chain(model.predictors()).next().map(|predictor| predictor.column_name())
             }
         }
     }
@@ -188,11 +190,13 @@ fn open_file(path: &Path, reading: &Reading, purpose: Purpose) -> Result<Box<dyn
     };
     if start.starts_with(b"PK\x03\x04") || start.starts_with(b"\xd0\xcf\x11\xe0") {
         allow(&["sheet"], "a workbook")?;
-        return Ok(Box::new(workbook::open(&name, &seekable(bytes).map_err(failed)?, reading, purpose)?));
+        let file = seekable(bytes).map_err(failed)?;
+        return Ok(Box::new(guard::guarded(&name, || workbook::open(&name, &file, reading, purpose))?));
     }
     if let Some(layout) = arrow::Layout::of(&start) {
         allow(&[], "Parquet or Arrow")?;
-        return Ok(Box::new(arrow::Arrow::new(&name, layout, seekable(bytes).map_err(failed)?)?));
+        let file = seekable(bytes).map_err(failed)?;
+        return Ok(Box::new(guard::guarded(&name, || arrow::Arrow::new(&name, layout, file))?));
     }
     if libsvm::is_libsvm(&start) {
         allow(&[], "LIBSVM")?;

@@ -75,7 +75,7 @@ pub fn check_width(options: &Options, columns: usize, outputs: usize) -> Result<
     require!(
         options.memory.is_none_or(|limit| needed <= limit),
         Data,
-        "rows that are not in one place are summed into a square matrix for each fold. With {columns} columns, those would take {needed}, and memory is {}",
+        "streamed rows are summed into a square matrix for each fold. With {columns} columns, those would take {needed}, and memory is {}. Raise it, or use fewer columns or folds",
         options.memory.unwrap_or_default()
     );
     Ok(())

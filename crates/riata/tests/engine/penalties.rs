@@ -125,3 +125,12 @@ fn a_blend_keeps_a_column_that_only_the_refit_lifts_off_its_bound() {
     assert_eq!((model.blend, &model.solution.columns[..]), (Some(0.0), &[0, 1][..]));
     assert!(model.score(&table.data()).unwrap().model["mse"] < 0.05);
 }
+
+#[test]
+fn max_features_finds_the_model_between_two_variables_that_enter_in_one_step() {
+    let sign = |row: usize, bit: usize| if row >> bit & 1 == 1 { 1.0 } else { -1.0 };
+    let x = (0..128).map(|cell| sign(cell % 64, cell / 64)).collect();
+    let table = Table { x, y: (0..64).map(|row| sign(row, 0) + 0.97 * sign(row, 1)).collect() };
+    let path = riata::path(&table.data(), &Options::new().max_features(1), riata::UNWATCHED).unwrap();
+    assert_eq!(path.solutions.last().unwrap().columns, [0]);
+}

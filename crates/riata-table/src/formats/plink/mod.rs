@@ -104,12 +104,9 @@ impl Genotypes {
         Ok(Self { name, samples, variants, calls })
     }
 
-    /// The .fam file as a table. Beside controls of 1 and cases of 2, a phenotype of 0 is missing.
+    /// The .fam file as a table.
     pub fn table(&self) -> Result<Box<dyn Reader>> {
-        let phenotypes = self.samples.iter().map(|sample| sample.phenotype);
-        let has = |code: f64| phenotypes.clone().any(|phenotype| phenotype == Some(code));
-        let is_coded = has(2.0) && phenotypes.clone().flatten().all(|value| [-9.0, 0.0, 1.0, 2.0].contains(&value));
-        let known = phenotypes.map(|value| value.filter(|&value| !is_coded || value != 0.0).map(Label::Number));
+        let known = self.samples.iter().map(|sample| sample.phenotype.map(Label::Number));
         let ids = |place: usize| {
             Cells::Labels(self.samples.iter().map(|sample| Some(sample.ids[place].as_str().into())).collect())
         };
