@@ -88,7 +88,7 @@ def dask(folder: Path) -> None:
             for name, y in [("warming up", numbers), ("linear", numbers), ("logistic", classes)]:
                 rounds.clear()
                 start = time.perf_counter()
-                riata.dask.fit(x, y)
+                riata.dask.fit(x, y, **({"lambda_count": 20} if name == "logistic" else {}))
                 sent, _, received = np.sum(rounds, axis=0)
                 figures = (
                     f"{len(rounds)} rounds, {sent / 1e6:.2f} MB to each partition and {received / 1e6:.2f} MB back"

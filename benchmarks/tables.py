@@ -42,16 +42,20 @@ class Row:
         return f"| {self.workload} | **{self.ratio():.1f}** | {self.riata} | {peers} | {self.riata.memory:.2f} |"
 
 
+def replace_table(key: str, table: str, docs: Path) -> None:
+    """Replaces what is between the page's two comments for this key."""
+    page = docs / "benchmarks.md"
+    page.write_text(re.sub(rf"(?s)(<!-- {key} -->\n).*?(<!-- end -->)", rf"\g<1>{table}\n\g<2>", page.read_text()))
+
+
 def publish(key: str, rows: list[Row], docs: Path) -> None:
-    """Replaces the table between the page's two comments for this key."""
     mean = statistics.geometric_mean(row.ratio() for row in rows)
     names = [peer for peer in PEERS if any(peer in row.peers for row in rows)]
     header = [f"| workload | times faster | Riata | {' | '.join(names)} | memory |", "|---" * (len(names) + 4) + "|"]
     last = f"| geometric mean | **{mean:.1f}** |" + " |" * (len(names) + 2)
     table = "\n".join([*header, *(row.line(names) for row in rows), last])
     print(f"geometric mean: {mean:.1f}")
-    page = docs / "benchmarks.md"
-    page.write_text(re.sub(rf"(?s)(<!-- {key} -->\n).*?(<!-- end -->)", rf"\g<1>{table}\n\g<2>", page.read_text()))
+    replace_table(key, table, docs)
     if key == "main, 1":
         draw(rows, mean, docs / "speed.svg")
 
