@@ -2,7 +2,7 @@
 #![no_main]
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    // An index in the millions is allowed, and takes seconds.
+    // An index of five digits or more makes 100,000 columns, which is slow.
     let is_slow =
         |before: &[u8]| (5..9).contains(&before.iter().rev().take_while(|byte| byte.is_ascii_digit()).count());
     if !bytes.split(|&byte| byte == b':').any(is_slow) {

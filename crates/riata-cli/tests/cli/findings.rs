@@ -16,3 +16,11 @@ fn a_model_with_an_extreme_number_is_drawn_without_a_hang() {
         }
     }
 }
+
+#[test]
+fn a_high_index_takes_no_column_for_each_one_below_it() {
+    let shell = Shell::new();
+    shell.write("hashed", "1 19999999:1\n2 19999999:2\n4 7:1 19999999:4\n");
+    let summary = shell.ok("fit hashed --target label --lambda 0.1 --no-assess");
+    assert!(summary.contains("100001 predictors") && summary.contains("x19999999"), "{summary}");
+}

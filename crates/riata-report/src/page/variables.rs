@@ -122,7 +122,7 @@ fn tables(model: &Model, output: &Output, all: &[Effect]) -> Markup {
         @if shown.is_empty() { p { "No variable was kept for it." } } @else { (table(model, output, shown, largest)) }
         @if !folded.is_empty() {
             details {
-                summary { (counted(effects.len() - count)) " more variables, with less influence" }
+                summary { (counted(effects.len() - count)) " more, with less influence" }
                 (table(model, output, folded, largest))
                 @if effects.len() > MOST { p.remark { "The model's JSON has the other " (counted(effects.len() - MOST)) "." } }
             }

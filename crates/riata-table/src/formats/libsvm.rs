@@ -14,6 +14,9 @@ use crate::reader::Reader;
 use crate::request::Request;
 use crate::spelling::{Decimal, quoted};
 
+/// Above this, an index is a column only if some row has it. Hashed features leave most of theirs unused.
+const ALWAYS_COLUMNS: usize = 100_000;
+
 /// The words of a line that say something.
 fn words(line: &str) -> impl Iterator<Item = &str> {
     let before_comment = line.trim_start_matches('\u{feff}').split('#').next().unwrap_or_default();
@@ -65,7 +68,11 @@ impl Libsvm {
         } else {
             let rows = table.parse(usize::MAX, purpose.memory())?;
             let indices = rows.iter().flat_map(|row| &row.pairs).map(|&(index, _)| index);
-            table.indices = (indices.clone().fold(1, usize::min)..=indices.fold(0, usize::max)).collect();
+            let low = indices.clone().fold(1, usize::min)..=indices.clone().fold(0, usize::max).min(ALWAYS_COLUMNS);
+            let mut high = Vec::from_iter(indices.filter(|&index| index > ALWAYS_COLUMNS));
+            high.sort_unstable();
+            high.dedup();
+            table.indices = low.chain(high).collect();
             table.rows = Some((rows, 0));
         }
         table.header =
