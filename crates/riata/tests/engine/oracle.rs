@@ -100,8 +100,10 @@ impl Oracle {
     }
 
     fn taper_ridge(&self) -> f64 {
-        let rows = self.weights.iter().filter(|&&weight| weight > 0.0).count();
-        if self.penalty == Penalty::Lasso || self.family == Family::Gaussian { 0.0 } else { 0.1 / rows as f64 }
+        let are_repeats = self.weights.iter().all(|weight| weight.fract() == 0.0);
+        let rows: f64 =
+            self.weights.iter().map(|&weight| if are_repeats { weight } else { f64::from(weight > 0.0) }).sum();
+        if self.penalty == Penalty::Lasso || self.family == Family::Gaussian { 0.0 } else { 0.1 / rows }
     }
 
     /// For one linear or logistic output.
