@@ -28,7 +28,8 @@ _log = logging.getLogger(__name__)
 def _serve(task: bytes, wanted: list[str] | None, piece: int, block: Any, by_row: dict[str, Any]) -> bytes:
     """Runs on a worker."""
     if isinstance(block, np.ndarray):
-        values = np.asfortranarray(_inputs.real(block, "X"), dtype=np.float64)
+        # A block that has come from another worker may not be aligned.
+        values = np.require(_inputs.real(block, "X"), np.float64, ["F", "A"])
         columns: dict[str, Any] = {f"x{index}": column for index, column in enumerate(values.T)}
     else:
         folded = None if wanted is None else {name.strip().lower() for name in wanted}

@@ -127,12 +127,17 @@ def test_killing_a_worker_changes_nothing(table, client):
     assert model.to_dict() == expected.to_dict()
 
 
+def misalign(block):
+    return np.frombuffer(b" " + block.tobytes("F"), offset=1).reshape(block.shape, order="F")
+
+
 @pytest.mark.filterwarnings("ignore:Filled")
 def test_arrays_fit_without_a_cluster_and_prediction_is_lazy(table, linear):
     x, y = linear
     lazy, weights = da.from_array(x, chunks=((30, 0, 53), (5, 7))), np.arange(83) % 3
     model = riata.dask.fit(lazy, da.from_array(y, 20), weights=weights)
     assert_same(model, riata.fit(x, y, weights=weights))
+    assert_same(riata.dask.fit(lazy.rechunk({1: -1}).map_blocks(misalign, meta=x), y, weights=weights), model)
     assert_allclose(riata.dask.predict(model, lazy).compute(), model.predict(x))
     classes, frame = riata.fit(table, "sick", columns=["a", "site"]), partitioned(table)
     assert isinstance(riata.dask.predict(classes, frame), dd.Series)

@@ -122,6 +122,10 @@ impl Batch {
         f64::from_bits(TEXT | index as u64)
     }
 
+    pub(crate) fn row(&self, row: usize) -> &[f64] {
+        &self.cells[row * self.width()..][..self.width()]
+    }
+
     pub(crate) fn raw(&self, row: usize, slot: usize) -> f64 {
         self.cells[row * self.width() + slot]
     }

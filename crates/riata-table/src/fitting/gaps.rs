@@ -24,8 +24,11 @@ pub(crate) fn complete_rows(batch: &Batch, variables: &[Variable]) -> Vec<bool> 
 }
 
 pub(crate) fn refuse(source: &Source, batch: &Batch, variables: &[Variable]) -> Result<()> {
-    let first =
-        (0..batch.rows()).find_map(|row| Some((row, variables.iter().find(|variable| is_gap(batch, row, variable))?)));
+    // Only a cell that is no number can be a gap.
+    let is_doubtful = |&row: &usize| batch.row(row).iter().fold(false, |any, cell| any | cell.is_nan());
+    let first = (0..batch.rows())
+        .filter(is_doubtful)
+        .find_map(|row| Some((row, variables.iter().find(|variable| is_gap(batch, row, variable))?)));
     first.map_or(Ok(()), |(row, variable)| Err(source.fault(batch, row, variable.slot, "the value is missing")))
 }
 

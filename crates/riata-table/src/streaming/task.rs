@@ -184,6 +184,8 @@ impl Task {
             return Ok(Reply { heading: Heading::of(reader), ..Reply::default() });
         };
         let source = Source { request: recipe.request.matched(&recipe.header, reader)?, reader, na: recipe.na.clone() };
+        // Once it has freed this much at once, glibc keeps a block's memory for the next, which spares its page faults.
+        drop(std::hint::black_box(Vec::<u8>::with_capacity(30 << 20)));
         let piece = Piece { recipe, source, number: piece, goes_on, reply: Reply::default() };
         match work {
             Work::Survey { special, is_glance } => piece.survey(special, *is_glance),
