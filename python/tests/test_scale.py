@@ -176,15 +176,16 @@ def test_what_shows_only_over_all_the_parts_is_judged_as_in_memory():
     table["dose"] = np.where(np.arange(rows) % 9000 == 8000, 999, random.uniform(0, 5, rows))
     table["amount"] = table.lot_no / 1e4 + random.normal(size=rows)
     table["copy"], table["late"] = 2 * table.amount, np.arange(rows) > 40_000
+    table = table.astype({"late": object})
     table.loc[rows] = [*table.iloc[:, :-1].sum(), None]
-    for target, rows in [("amount", table), ("late", table[:-1].astype({"late": bool}))]:
-        model, expected = riata.dask.fit(dd.from_pandas(rows, 4), target), riata.fit(rows, target)
+    for target, frame in [("amount", table), ("late", table[:-1].astype({"late": bool}))]:
+        model, expected = riata.dask.fit(dd.from_pandas(frame, 4), target), riata.fit(frame, target)
         assert [note.split(" of ")[0][:18] for note in sorted(model.notes)] == [
             note.split(" of ")[0][:18] for note in sorted(expected.notes)
         ]
         assert model.feature_names == expected.feature_names and np.array_equal(model.classes, expected.classes)
         assert_allclose(model.coef, expected.coef, rtol=1e-4, atol=1e-7)
-    assert {"Check 'row_no'", "Check 999 in 'dose' (7 rows)"} & {note.split(":")[0] for note in model.notes}
+    assert "Check 999 in 'dose' (7 rows)" in [note.split(":")[0] for note in model.notes]
 
 
 def test_parts_that_disagree_are_refused(tmp_path):
