@@ -258,9 +258,11 @@ impl Descent {
     /// Accepts the evaluated proposal if it is no worse, and chooses the next move.
     pub fn review(&mut self) -> Result<()> {
         self.rounds += 1;
+        // So near the minimum, a step gains less than a plainly written loss loses to rounding.
+        let rounding = if self.worst_slope <= 1e-6 * self.walker.spread() { 1e-10 } else { 1e-13 };
         let Walker { set, point, strength, null_loss, .. } = &mut self.walker;
         let rise = || objective(&set.penalty, *strength, &self.trial) - objective(&set.penalty, *strength, point);
-        if self.is_quadratic || self.next == Move::Return || rise() <= 1e-13 * *null_loss {
+        if self.is_quadratic || self.next == Move::Return || rise() <= rounding * *null_loss {
             std::mem::swap(point, &mut self.trial);
             self.walker.moved = true;
             let before = self.worst_slope;
