@@ -11,6 +11,7 @@ mod files;
 mod fitting;
 mod flags;
 mod formats;
+mod heading;
 mod inference;
 mod levels;
 mod limits;

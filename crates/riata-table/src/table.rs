@@ -65,6 +65,13 @@ impl Table {
         self.parts.design(&self.batch)
     }
 
+    /// All but the predictors, which may not be encoded yet.
+    pub(crate) fn outcomes(&self) -> Result<Data<'static>> {
+        let mut data = Data::new(Design::from_entries(self.rows(), 1, [])?, self.target.clone());
+        data.source = self.source.clone();
+        self.row_values.attach(data)
+    }
+
     /// The table as the engine takes it.
     pub fn data(&self) -> Result<Data<'_>> {
         let mut data = Data::new(self.design()?, self.target.clone())

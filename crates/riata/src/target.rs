@@ -57,11 +57,6 @@ pub struct Classes {
 }
 
 impl Classes {
-    /// The likelier class at a probability of the positive one.
-    pub fn at(&self, probability: f64) -> &Label {
-        self.above(0.5, probability)
-    }
-
     /// The positive class if the probability is above the threshold, and otherwise the other.
     pub fn above(&self, threshold: f64, probability: f64) -> &Label {
         if probability > threshold { &self.positive } else { &self.negative }

@@ -9,7 +9,7 @@ pub(crate) mod sums;
 mod variables;
 
 pub(crate) use layout::{encode_cells, lay_out};
-use riata::{Data, Design, Error, Kind, Model, Observer, Options, Origin, Result};
+use riata::{Error, Kind, Model, Observer, Options, Origin, Result};
 pub(crate) use spread::Spread;
 pub(crate) use variables::{Inspector, Variable};
 
@@ -82,9 +82,7 @@ impl Training {
 fn training_rows(table: &Table, options: &Options) -> Result<Vec<usize>> {
     let mut rows = table.weighed_rows();
     if options.test_size.is_some() {
-        let mut data = Data::new(Design::from_entries(table.rows(), 1, [])?, table.target.clone());
-        data.source = table.source.clone();
-        let test_rows = riata::test_rows(&table.row_values.attach(data)?, options)?;
+        let test_rows = riata::test_rows(&table.outcomes()?, options)?;
         rows.retain(|row| test_rows.binary_search(row).is_err());
     }
     if rows.is_empty() { Err(Error::Data("every weight is zero".to_owned())) } else { Ok(rows) }

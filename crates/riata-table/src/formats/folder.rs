@@ -7,6 +7,7 @@ use riata::{Error, Result};
 use super::{Purpose, Reading, open_file};
 use crate::batch::Batch;
 use crate::files::unreadable;
+use crate::heading::Heading;
 use crate::reader::{Declared, Reader};
 use crate::request::Request;
 
@@ -18,9 +19,8 @@ pub(super) struct Folder<'a> {
     paths: Vec<PathBuf>,
     reading: Reading,
     purpose: Purpose<'a>,
-    header: Vec<String>,
-    declared: Vec<Declared>,
-    marks: Option<(char, char)>,
+    /// The first file's.
+    heading: Heading,
     /// The file that is being read, and its number.
     current: (Box<dyn Reader>, usize),
     notes: Vec<String>,
@@ -61,16 +61,12 @@ impl<'a> Folder<'a> {
                 "{name} has LIBSVM files, whose columns are known only together; join them"
             )));
         }
-        let (header, marks) = (first.header().to_vec(), first.marks());
-        let declared = (0..header.len()).map(|column| first.declared(column)).collect();
         Ok(Self {
             name,
             paths,
             reading: reading.clone(),
             purpose,
-            header,
-            declared,
-            marks,
+            heading: Heading::of(&*first),
             current: (first, 0),
             notes: Vec::new(),
         })
@@ -83,7 +79,7 @@ impl Reader for Folder<'_> {
     }
 
     fn header(&self) -> &[String] {
-        &self.header
+        self.heading.header()
     }
 
     fn describe(&self, position: u64) -> String {
@@ -92,11 +88,11 @@ impl Reader for Folder<'_> {
     }
 
     fn declared(&self, column: usize) -> Declared {
-        self.declared[column]
+        self.heading.declared(column)
     }
 
     fn marks(&self) -> Option<(char, char)> {
-        self.marks
+        self.heading.marks()
     }
 
     fn notes(&self) -> Vec<String> {
@@ -106,7 +102,7 @@ impl Reader for Folder<'_> {
     fn read(&mut self, request: &Request) -> Result<Option<Batch>> {
         loop {
             let (reader, number) = &mut self.current;
-            if let Some(mut batch) = reader.read(&request.matched(&self.header, &**reader)?)? {
+            if let Some(mut batch) = reader.read(&request.matched(self.heading.header(), &**reader)?)? {
                 let percents = batch.percents.values_mut().map(|(_, position)| position);
                 batch
                     .positions
@@ -120,7 +116,7 @@ impl Reader for Folder<'_> {
             let next = open_file(path, &self.reading, self.purpose)?;
             let is_new = |name: &&String| !name.is_empty() && self.find(name).is_err();
             if self.purpose.model().is_none()
-                && next.header() != self.header
+                && next.header() != self.header()
                 && let Some(new) = next.header().iter().find(is_new)
             {
                 return Err(Error::Data(format!(

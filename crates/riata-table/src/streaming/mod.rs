@@ -1,7 +1,6 @@
 //! Fitting to a table that is never held whole: a file that is read again for each pass, or pieces on a cluster.
 
 mod files;
-mod heading;
 mod kept;
 mod reply;
 mod stream;

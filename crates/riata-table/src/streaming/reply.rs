@@ -5,11 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use riata::blocks::{Answer, Census};
 use serde::{Deserialize, Serialize};
 
-use super::heading::Heading;
 use super::kept::Kept;
 use crate::fitting::Spread;
 use crate::fitting::codes::Suspect;
 use crate::fitting::sums::Tail;
+use crate::heading::Heading;
 
 /// What some pieces found.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -3,16 +3,16 @@
 use std::sync::mpsc;
 
 use riata::blocks::{Census, Question};
-use riata::{Classes, Data, Design, Error, Family, Model, Result};
+use riata::{Classes, Error, Family, Model, Result};
 use serde::{Deserialize, Serialize};
 
-use super::heading::Heading;
 use super::kept::Kept;
 use super::reply::Reply;
 use crate::batch::Batch;
 use crate::fitting::codes::Suspect;
 use crate::fitting::sums::{self, Tail};
 use crate::fitting::{Spread, Variable, encode_cells, gaps, lay_out, leaks};
+use crate::heading::Heading;
 use crate::reader::{Reader, Source};
 use crate::request::Request;
 use crate::roles::Missing;
@@ -103,13 +103,12 @@ impl Piece<'_> {
         while !(is_glance && self.reply.census.rows() > 0)
             && let Some(table) = self.next()?
         {
-            let (rows, data) =
-                (table.weighed_rows(), Data::new(Design::from_entries(table.rows(), 1, [])?, table.target.clone()));
+            let rows = table.weighed_rows();
             let tally = |(index, &is_special): (usize, &bool)| {
                 Kept::of(Slot { source: &self.source, batch: &table.batch, index }, &rows, is_special)
             };
             let tallies = special.iter().enumerate().map(tally).collect();
-            let census = Census::of(&table.row_values.attach(data)?, self.number)?;
+            let census = Census::of(&table.outcomes()?, self.number)?;
             self.reply.merge(Reply { tallies, census, ..Reply::default() });
         }
         Ok(Reply { notes: self.source.reader.notes(), ..self.reply })
@@ -166,7 +165,7 @@ impl Piece<'_> {
         let Some(mut table) = self.next_encoded()? else { return Ok(Reply::default()) };
         gaps::fill(&mut table.batch, &self.recipe.variables, means);
         let notes = Vec::from_iter(leaks::note(&table, &table.weighed_rows(), model));
-        Ok(Reply { notes, census: Census::of(&table.data()?, self.number)?, ..Reply::default() })
+        Ok(Reply { notes, census: Census::of(&table.outcomes()?, self.number)?, ..Reply::default() })
     }
 }
 

@@ -65,13 +65,6 @@ impl Family {
     pub fn objection_to(self, target: f64) -> Option<&'static str> {
         self.loss().objection_to(target)
     }
-
-    /// The expected target for one linear predictor: a value, a probability, or a hazard relative to the average row's.
-    pub fn mean(self, predictor: f64) -> f64 {
-        let mut mean = [predictor];
-        self.loss().to_means(&mut mean, 1);
-        mean[0]
-    }
 }
 
 /// Some rows' targets and weights. Whatever has several outputs lists them output after output.

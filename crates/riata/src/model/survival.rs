@@ -42,15 +42,18 @@ impl Baseline {
 
 impl Model {
     pub(crate) fn estimate_baselines(&mut self, data: &Data, outcome: &Outcome, rows: &[usize]) -> Result<()> {
-        let Some(sets) = &outcome.risk_sets else { return Ok(()) };
+        if outcome.risk_sets.is_none() {
+            return Ok(());
+        }
         let held = self.held_out(data, outcome, rows)?;
+        let sets = held.sample.outcome.risk_sets.as_ref().expect("a sample keeps its outcome's risk sets");
         let (hazards, mut baselines) = (cumulative_hazards(held.sample.rows(), &held.model), Vec::new());
-        for (stratum, _) in sets.among(rows).by_stratum() {
-            let (latest, number) = (rows[stratum[0]], sets.strata[rows[stratum[0]]]);
+        for (stratum, _) in sets.by_stratum() {
+            let (latest, number) = (stratum[0], sets.strata[stratum[0]]);
             let own = &hazards[hazards.partition_point(|hazard| hazard.0 < number)
                 ..hazards.partition_point(|hazard| hazard.0 <= number)];
             let (times, hazards) = own.iter().map(|&(_, time, hazard)| (time, hazard.min(f64::MAX))).unzip();
-            let stratum = data.strata.as_ref().map(|strata| strata[latest].clone());
+            let stratum = data.strata.as_ref().map(|strata| strata[rows[latest]].clone());
             baselines.push(Baseline { stratum, times, hazards, last_time: sets.times[latest] });
         }
         self.survival.iter_mut().for_each(|survival| survival.baselines = std::mem::take(&mut baselines));

@@ -22,19 +22,11 @@ pub(super) fn fill(
     hessian: &mut Mat<f64>,
     workers: Workers,
 ) -> Result<()> {
-    let fill = if reader.problem.outcome.is_simple() { tile_by_tile } else { column_by_column };
-    fill(reader, member, curvature, slots, first, hessian, workers)
-}
-
-fn tile_by_tile(
-    reader: &Reader,
-    member: usize,
-    curvature: &Curvature,
-    places: &[usize],
-    first: usize,
-    hessian: &mut Mat<f64>,
-    workers: Workers,
-) -> Result<()> {
+    if !reader.problem.outcome.is_simple() {
+        return column_by_column(reader, member, curvature, slots, first, hessian, workers);
+    }
+    // With one output, slots are places.
+    let places = slots;
     let scaling = &reader.scalings[member];
     let (mut scratch, mut weighted, mut products) = (Vec::new(), Vec::new(), Vec::new());
     for span in reader.store.spans() {

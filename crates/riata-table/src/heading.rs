@@ -8,7 +8,7 @@ use crate::reader::{Declared, Reader};
 use crate::request::Request;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Heading {
+pub(crate) struct Heading {
     name: String,
     header: Vec<String>,
     declared: Vec<Declared>,
