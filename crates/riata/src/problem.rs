@@ -154,12 +154,18 @@ impl Problem<'_> {
         (group..self.block_count()).step_by(self.layout.groups.len())
     }
 
+    /// A block's outputs and places.
+    #[inline(always)]
+    pub fn span_of(&self, block: usize) -> (Range<usize>, Range<usize>) {
+        let own = if self.by_output { block / self.layout.groups.len() } else { 0 };
+        let outputs = if self.by_output { own..own + 1 } else { 0..self.outputs() };
+        (outputs, self.layout.groups[self.group_of(block)].places.clone())
+    }
+
     /// A block's slots, output after output.
     #[inline(always)]
     pub fn slots_of(&self, block: usize) -> impl Iterator<Item = usize> + Clone + use<> {
-        let (own, width) = (block / self.layout.groups.len(), self.layout.width());
-        let places = self.layout.groups[self.group_of(block)].places.clone();
-        let outputs = if self.by_output { own..own + 1 } else { 0..self.outputs() };
+        let ((outputs, places), width) = (self.span_of(block), self.layout.width());
         outputs.flat_map(move |output| output * width + places.start..output * width + places.end)
     }
 

@@ -154,7 +154,9 @@ impl Respondent<'_> {
             let mut sums: Vec<f64> =
                 counts.iter().flatten().flat_map(|count| [count.weight, count.rows, count.fractional]).collect();
             for partition in &plan.partitions {
-                sums.extend(cell_grams(&problem, &problem.weights, partition, workers)?.iter().flat_map(pack_lower));
+                for gram in &cell_grams(&problem, &problem.weights, partition, workers)? {
+                    sums.extend(pack_lower(gram.nrows(), |row, column| gram[(row, column)]));
+                }
             }
             if !sums.iter().all(|sum| sum.is_finite()) {
                 data.design.require_usable(problem.names)?;

@@ -5,6 +5,12 @@ use super::{prefetch, with_count};
 /// Columns in a panel.
 pub(crate) const PANEL: usize = 32;
 
+/// Panels in one piece of work.
+pub(crate) const PIECE: usize = 16;
+
+/// One vector's products with the columns of a piece.
+type Products = [[i32; PANEL]; PIECE];
+
 /// Two consecutive rows of a panel's columns.
 #[derive(Clone, Copy)]
 #[repr(align(64))]
@@ -17,15 +23,15 @@ pub(crate) fn nearest(value: f64) -> i16 {
     (value + 6_755_399_441_055_744.0).to_bits() as i16
 }
 
-/// Each vector's products with the panel's columns. The caller sees to it that no sum overflows.
-pub(crate) fn panel_dots(panel: &[Line], vectors: &[Vec<[i16; 2]>], out: &mut [[i32; PANEL]]) {
+/// Each vector's products with the panels' columns. The caller sees to it that no sum overflows.
+pub(crate) fn panel_dots(panels: &[Line], vectors: &[Vec<[i16; 2]>], out: &mut [Products]) {
     #[cfg(target_arch = "x86_64")]
     match pulp::Arch::new() {
         pulp::Arch::V4(simd) => {
             return simd.vectorize(
                 #[inline(always)]
                 || {
-                    in_passes::<pulp::i32x16, 2>(panel, vectors, out, |sum, a, b| {
+                    in_passes::<pulp::i32x16, 2>(panels, vectors, out, |sum, a, b| {
                         simd.wrapping_add_i32x16(
                             sum,
                             simd.multiply_wrapping_add_adjacent_i16x32(
@@ -41,7 +47,7 @@ pub(crate) fn panel_dots(panel: &[Line], vectors: &[Vec<[i16; 2]>], out: &mut [[
             return simd.vectorize(
                 #[inline(always)]
                 || {
-                    in_passes::<pulp::i32x8, 4>(panel, vectors, out, |sum, a, b| {
+                    in_passes::<pulp::i32x8, 4>(panels, vectors, out, |sum, a, b| {
                         simd.wrapping_add_i32x8(
                             sum,
                             simd.multiply_wrapping_add_adjacent_i16x16(
@@ -55,11 +61,11 @@ pub(crate) fn panel_dots(panel: &[Line], vectors: &[Vec<[i16; 2]>], out: &mut [[
         }
         _ => {}
     }
-    portable(panel, vectors, out);
+    portable(panels, vectors, out);
 }
 
-fn portable(panel: &[Line], vectors: &[Vec<[i16; 2]>], out: &mut [[i32; PANEL]]) {
-    in_passes::<i32, PANEL>(panel, vectors, out, |sum, a, b| {
+fn portable(panels: &[Line], vectors: &[Vec<[i16; 2]>], out: &mut [Products]) {
+    in_passes::<i32, PANEL>(panels, vectors, out, |sum, a, b| {
         let (a, b): ([i16; 2], [i16; 2]) = (bytemuck::cast(a), bytemuck::cast(b));
         sum + i32::from(a[0]) * i32::from(b[0]) + i32::from(a[1]) * i32::from(b[1])
     });
@@ -68,18 +74,21 @@ fn portable(panel: &[Line], vectors: &[Vec<[i16; 2]>], out: &mut [[i32; PANEL]])
 /// `step` adds to a register of sums the products of a register of pairs with one pair.
 #[inline(always)]
 fn in_passes<R: bytemuck::Pod, const REGISTERS: usize>(
-    panel: &[Line],
+    panels: &[Line],
     vectors: &[Vec<[i16; 2]>],
-    out: &mut [[i32; PANEL]],
+    out: &mut [Products],
     step: impl Fn(R, R, i32) -> R + Copy,
 ) {
     // With more than two registers a line, more than three vectors' sums would not fit.
     let size = if REGISTERS > 2 { 3 } else { 6 };
-    for (pass, (vectors, out)) in vectors.chunks(size).zip(out.chunks_mut(size)).enumerate() {
-        with_count!(vectors.len(), COUNT => {
-            let vectors: [&[[i16; 2]]; COUNT] = std::array::from_fn(|index| &vectors[index][..panel.len()]);
-            out.copy_from_slice(&block::<R, REGISTERS, COUNT>(panel, vectors, step, pass > 0))
-        });
+    for (number, panel) in panels.chunks(vectors[0].len()).enumerate() {
+        for (pass, (vectors, out)) in vectors.chunks(size).zip(out.chunks_mut(size)).enumerate() {
+            with_count!(vectors.len(), COUNT => {
+                let vectors: [&[[i16; 2]]; COUNT] = std::array::from_fn(|index| &vectors[index][..panel.len()]);
+                let sums = block::<R, REGISTERS, COUNT>(panel, vectors, step, pass > 0);
+                out.iter_mut().zip(sums).for_each(|(out, sums)| out[number] = sums);
+            });
+        }
     }
 }
 
@@ -127,9 +136,9 @@ mod tests {
             let expected: Vec<[i32; PANEL]> =
                 (0..count).map(|v| std::array::from_fn(|column| product(v, column))).collect();
             for kernel in [panel_dots, portable] {
-                let mut out = vec![[0; PANEL]; count];
-                kernel(&panel, &vectors, &mut out);
-                assert_eq!(out, expected);
+                let mut out = vec![[[0; PANEL]; PIECE]; count];
+                kernel(&panel.repeat(2), &vectors, &mut out);
+                assert!(out.iter().zip(&expected).all(|(out, expected)| out[..2] == [*expected; 2]));
             }
         }
     }

@@ -20,7 +20,7 @@ pub(crate) fn product(left: MatRef<'_, f64>, right: MatRef<'_, f64>) -> Mat<f64>
 
 /// Adds `matrix * vector` to `out`, reading only the columns whose factor is not zero.
 pub(crate) fn multiply(matrix: &Mat<f64>, vector: &[f64], out: &mut [f64]) {
-    const BATCH: usize = 32;
+    const BATCH: usize = 12;
     let (mut columns, mut factors, mut count) = ([&[][..]; BATCH], [0.0; BATCH], 0);
     for (index, &factor) in vector.iter().enumerate() {
         (columns[count], factors[count]) = (matrix.col_as_slice(index), factor);
@@ -32,26 +32,16 @@ pub(crate) fn multiply(matrix: &Mat<f64>, vector: &[f64], out: &mut [f64]) {
     }
 }
 
-/// Copies the upper triangle's columns from `first` on into the matching rows.
-pub(crate) fn mirror_upper(mut matrix: MatMut<'_, f64>, first: usize) {
-    for start in (first..matrix.ncols()).step_by(16) {
-        let end = (start + 16).min(matrix.ncols());
-        for row in 0..end {
-            for column in start.max(row + 1)..end {
+/// Copies the lower triangle into the upper.
+pub(crate) fn mirror_lower(matrix: &mut Mat<f64>) {
+    for start in (0..matrix.nrows()).step_by(16) {
+        let end = (start + 16).min(matrix.nrows());
+        for column in 0..end {
+            for row in start.max(column + 1)..end {
                 matrix[(column, row)] = matrix[(row, column)];
             }
         }
     }
-}
-
-/// Grows a square matrix with zeros, keeping spare room so that growing by steps stays cheap.
-pub(crate) fn grow(matrix: &mut Mat<f64>, size: usize) {
-    if size > matrix.col_stride().unsigned_abs() {
-        // An odd number of cache lines a column keeps a row's entries in different cache sets.
-        let room = ((size + size / 2).div_ceil(8) | 1) * 8;
-        matrix.reserve(room, room);
-    }
-    matrix.resize_with(size, size, |_, _| 0.0);
 }
 
 /// The eigenvalues that stand above rounding, and their vectors, from a Gram matrix's lower triangle.
@@ -68,8 +58,8 @@ pub(crate) fn principal_axes(matrix: MatRef<'_, f64>) -> crate::Result<(Vec<f64>
 }
 
 /// A square matrix's lower triangle, column after column.
-pub(crate) fn pack_lower(matrix: &Mat<f64>) -> impl Iterator<Item = f64> {
-    (0..matrix.ncols()).flat_map(|column| &matrix.col_as_slice(column)[column..]).copied()
+pub(crate) fn pack_lower(size: usize, entry: impl Fn(usize, usize) -> f64 + Copy) -> Vec<f64> {
+    (0..size).flat_map(|column| (column..size).map(move |row| entry(row, column))).collect()
 }
 
 pub(crate) fn unpack_lower(mut values: &[f64], size: usize) -> Mat<f64> {

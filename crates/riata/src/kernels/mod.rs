@@ -1,11 +1,15 @@
 //! Inner loops, compiled for several instruction sets and chosen at run time.
 
 mod elementary;
+mod elementwise;
 pub(crate) mod integer;
+pub(crate) mod line;
 pub(crate) mod matrix;
 mod products;
+pub(crate) mod triangle;
 
 pub(crate) use elementary::{exp_and_excess, exp_of_negative, ln, ln_one_plus};
+pub(crate) use elementwise::{elementwise, larger, largest_magnitude, smaller};
 pub(crate) use products::{add_scaled, combine, dot, dots};
 
 /// Runs a plain loop with the widest vectors that the processor has.
@@ -44,19 +48,6 @@ pub(crate) fn prefetch<T>(address: *const T) {
     }
 }
 
-/// The largest absolute value, or 0 for an empty slice. NaN is passed over.
-pub(crate) fn largest_magnitude(values: &[f64]) -> f64 {
-    // Non-negative floats order as their bits do, and integer maxima vectorise.
-    let bits = vectorized(
-        #[inline(always)]
-        || {
-            let magnitude = |value: &f64| if value.is_nan() { 0 } else { value.abs().to_bits() };
-            values.iter().map(magnitude).fold(0, u64::max)
-        },
-    );
-    f64::from_bits(bits)
-}
-
 /// The sum of the values.
 pub(crate) fn total(values: &[f64]) -> f64 {
     vectorized(
@@ -72,4 +63,17 @@ pub(crate) fn total(values: &[f64]) -> f64 {
             (quarter(0) + quarter(2)) + (quarter(1) + quarter(3)) + tail.iter().sum::<f64>()
         },
     )
+}
+
+/// Where the flags are set, found without branching on them.
+#[inline(always)]
+pub(crate) fn positions(flags: impl ExactSizeIterator<Item = bool>) -> Vec<usize> {
+    let (mut found, mut count) = (Vec::with_capacity(flags.len()), 0);
+    found.resize(flags.len(), 0);
+    for (position, flag) in flags.enumerate() {
+        found[count] = position;
+        count += usize::from(flag);
+    }
+    found.truncate(count);
+    found
 }

@@ -7,28 +7,56 @@ use std::array::from_fn;
 
 use pulp::{Arch, Simd, WithSimd};
 
-/// Columns taken at once. Four by three accumulators fit the sixteen registers of AVX2.
-const COLUMNS: usize = 4;
+use super::with_count;
 
 /// Adds `columns[c] . vectors[v]` to `out[v * stride + c]`.
 pub(crate) fn dots(columns: &[&[f64]], vectors: &[&[f64]], out: &mut [f64], stride: usize) {
-    Arch::new().dispatch(Dots { columns, vectors, out, stride });
+    arch_for(vectors.first().map_or(0, |vector| vector.len())).dispatch(Dots { columns, vectors, out, stride });
 }
 
 /// Adds `columns[c] * factors[t * stride + c]`, for every `c`, to `targets[t]`.
 pub(crate) fn combine(columns: &[&[f64]], factors: &[f64], stride: usize, targets: &mut [&mut [f64]]) {
-    Arch::new().dispatch(Combine { columns, factors, stride, targets });
+    arch_for(targets.first().map_or(0, |target| target.len())).dispatch(Combine { columns, factors, stride, targets });
 }
 
 pub(crate) fn dot(left: &[f64], right: &[f64]) -> f64 {
-    Arch::new().dispatch(Dot(left, right))
+    arch_for(left.len()).dispatch(Dot(left, right))
 }
 
+/// The loops below take a ragged end by a last register that overlaps the one before, so they need one whole register.
+#[inline(always)]
+fn arch_for(length: usize) -> Arch {
+    if length < 8 { Arch::Scalar } else { Arch::new() }
+}
+
+#[inline(always)]
+fn last_register<S: Simd>(values: &[f64]) -> S::f64s {
+    S::as_simd_f64s(&values[values.len() - S::F64_LANES..]).0[0]
+}
+
+/// The last register, with zeros in place of what the whole registers cover.
+#[inline(always)]
+fn ragged_end<S: Simd>(simd: S, values: &[f64]) -> S::f64s {
+    const RISING: [f64; 16] = [0., 0., 0., 0., 0., 0., 0., 0., 1., 1., 1., 1., 1., 1., 1., 1.];
+    simd.mul_f64s(last_register::<S>(values), last_register::<S>(&RISING[..8 + values.len() % S::F64_LANES]))
+}
+
+/// Adds to as much of `target` as `source` covers.
 pub(crate) fn add_scaled(target: &mut [f64], factor: f64, source: &[f64]) {
-    super::vectorized(
-        #[inline(always)]
-        || target.iter_mut().zip(source).for_each(|(sum, term)| *sum += factor * term),
-    );
+    let length = target.len().min(source.len());
+    arch_for(length).dispatch(AddScaled(&mut target[..length], factor, source));
+}
+
+struct AddScaled<'a>(&'a mut [f64], f64, &'a [f64]);
+
+impl WithSimd for AddScaled<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        let Self(target, factor, source) = self;
+        combine_block::<S, 1, 1>(simd, ([source], None), &mut [target], &[factor], 0, 1);
+    }
 }
 
 struct Dot<'a>(&'a [f64], &'a [f64]);
@@ -38,10 +66,11 @@ impl WithSimd for Dot<'_> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) -> f64 {
-        let (left, left_tail) = S::as_simd_f64s(self.0);
-        let (right, right_tail) = S::as_simd_f64s(&self.1[..self.0.len()]);
-        let mut sums = [simd.splat_f64s(0.0); 4];
-        sums[0] = simd.mul_f64s(simd.partial_load_f64s(left_tail), simd.partial_load_f64s(right_tail));
+        let (length, mut sums) = (self.0.len(), [simd.splat_f64s(0.0); 4]);
+        if !length.is_multiple_of(S::F64_LANES) {
+            sums[0] = simd.mul_f64s(ragged_end(simd, self.0), last_register::<S>(&self.1[..length]));
+        }
+        let [left, right] = registers::<S, 2>([self.0, self.1], length);
         let ((left, left_rest), (right, right_rest)) = (left.as_chunks::<4>(), right.as_chunks::<4>());
         for (left, right) in left.iter().zip(right) {
             for lane in 0..4 {
@@ -55,20 +84,40 @@ impl WithSimd for Dot<'_> {
     }
 }
 
-/// Four columns, and the four to fetch meanwhile.
-type Block<'a> = ([&'a [f64]; COLUMNS], Option<[&'a [f64]; COLUMNS]>);
-
-/// Four columns from `first` on. Past the end the last one repeats, and callers ignore it.
+/// Columns from `first` on. Past the end the last one repeats, and callers ignore it.
 #[inline(always)]
-fn four<'a>(columns: &[&'a [f64]], first: usize) -> [&'a [f64]; COLUMNS] {
-    from_fn(|step| columns[(first + step).min(columns.len() - 1)])
+fn take<'a, const COUNT: usize>(columns: &[&'a [f64]], first: usize) -> [&'a [f64]; COUNT] {
+    let mut taken = [&[][..]; COUNT];
+    for (step, column) in taken.iter_mut().enumerate() {
+        *column = columns[(first + step).min(columns.len() - 1)];
+    }
+    taken
 }
 
-/// Asks for a line of each of the next columns, which lie anywhere.
-#[inline(always)]
-fn prefetch<S: Simd>(next: [&[f64]; COLUMNS], row: usize) {
-    for column in next {
-        super::prefetch(column.as_ptr().wrapping_add(row * S::F64_LANES));
+/// The next block's columns, which lie anywhere and so must be asked for.
+///
+/// Each of the passes over the present block fetches its share of their rows, so that memory is never idle.
+#[derive(Clone, Copy)]
+struct Upcoming<const COUNT: usize> {
+    starts: [*const f64; COUNT],
+    step: usize,
+}
+
+impl<const COUNT: usize> Upcoming<COUNT> {
+    #[inline(always)]
+    fn new<S: Simd>(columns: [&[f64]; COUNT], pass: usize, passes: usize) -> Self {
+        let (step, mut starts) = (8 * S::F64_LANES / passes, [std::ptr::null(); COUNT]);
+        for (start, column) in starts.iter_mut().zip(columns) {
+            *start = column.as_ptr().wrapping_byte_add(pass * step * (column.len() / S::F64_LANES));
+        }
+        Self { starts, step }
+    }
+
+    #[inline(always)]
+    fn fetch(&self, row: usize) {
+        for start in self.starts {
+            super::prefetch(start.wrapping_byte_add(row * self.step));
+        }
     }
 }
 
@@ -79,25 +128,31 @@ struct Dots<'a> {
     stride: usize,
 }
 
+/// Columns that meet the vectors at once.
+const COLUMNS: usize = 4;
+
 impl WithSimd for Dots<'_> {
     type Output = ();
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
         let Dots { columns, vectors, out, stride } = self;
-        let width = columns.len();
-        for first in (0..width).step_by(COLUMNS) {
-            let (block, next, used) =
-                (four(columns, first), four(columns, first + COLUMNS), COLUMNS.min(width - first));
-            for (index, vectors) in vectors.chunks(3).enumerate() {
-                let block = (block, (index == 0).then_some(next));
-                let out = &mut out[3 * index * stride + first..];
-                match *vectors {
-                    [a, b, c] => dot_block(simd, block, [a, b, c], out, stride, used),
-                    [a, b] => dot_block(simd, block, [a, b], out, stride, used),
-                    _ => dot_block(simd, block, [vectors[0]], out, stride, used),
-                }
+        let size = if S::REGISTER_COUNT > 16 { 4 } else { 3 };
+        let passes = vectors.len().div_ceil(size);
+        // Several passes go over one block while it is in the nearest cache. A lone pass need not stop.
+        let span = if passes > 1 { COLUMNS } else { columns.len().max(1) };
+        let mut start = 0;
+        while start < columns.len() {
+            for (pass, vectors) in vectors.chunks(size).enumerate() {
+                with_count!(vectors.len(), COUNT => if const { COUNT * 5 <= S::REGISTER_COUNT && COUNT <= 4 } {
+                    for first in (start..start + span).step_by(COLUMNS) {
+                        let block = (take(columns, first), Upcoming::new::<S>(take(columns, first + COLUMNS), pass, passes));
+                        let (out, used) = (&mut out[pass * size * stride + first..], COLUMNS.min(columns.len() - first));
+                        dot_block::<S, COUNT>(simd, block, take(vectors, 0), out, stride, used);
+                    }
+                });
             }
+            start += span;
         }
     }
 }
@@ -106,30 +161,29 @@ impl WithSimd for Dots<'_> {
 #[allow(clippy::needless_range_loop, reason = "indices keep the accumulators in registers")]
 fn dot_block<S: Simd, const VECTORS: usize>(
     simd: S,
-    (columns, next): Block,
+    (columns, upcoming): ([&[f64]; COLUMNS], Upcoming<COLUMNS>),
     vectors: [&[f64]; VECTORS],
     out: &mut [f64],
     stride: usize,
     used: usize,
 ) {
     let length = vectors[0].len();
-    let (columns, vectors) = (split::<S, _>(columns, length), split::<S, _>(vectors, length));
     let mut sums = [[simd.splat_f64s(0.0); COLUMNS]; VECTORS];
-    for row in 0..length / S::F64_LANES {
-        if let Some(next) = next {
-            prefetch::<S>(next, row);
-        }
-        for c in 0..COLUMNS {
-            for v in 0..VECTORS {
-                sums[v][c] = simd.mul_add_e_f64s(columns[c].0[row], vectors[v].0[row], sums[v][c]);
+    if !length.is_multiple_of(S::F64_LANES) {
+        for v in 0..VECTORS {
+            let vector = ragged_end(simd, &vectors[v][..length]);
+            for c in 0..COLUMNS {
+                sums[v][c] = simd.mul_f64s(last_register::<S>(&columns[c][..length]), vector);
             }
         }
     }
-    if !length.is_multiple_of(S::F64_LANES) {
-        for c in 0..COLUMNS {
-            let column = simd.partial_load_f64s(columns[c].1);
-            for v in 0..VECTORS {
-                sums[v][c] = simd.mul_add_e_f64s(column, simd.partial_load_f64s(vectors[v].1), sums[v][c]);
+    let (columns, vectors) = (registers::<S, _>(columns, length), registers::<S, _>(vectors, length));
+    for row in 0..length / S::F64_LANES {
+        upcoming.fetch(row);
+        let values = [columns[0][row], columns[1][row], columns[2][row], columns[3][row]];
+        for v in 0..VECTORS {
+            for c in 0..COLUMNS {
+                sums[v][c] = simd.mul_add_e_f64s(values[c], vectors[v][row], sums[v][c]);
             }
         }
     }
@@ -142,13 +196,12 @@ fn dot_block<S: Simd, const VECTORS: usize>(
     }
 }
 
-/// Each slice as whole vectors and a tail. Cutting all to one length removes the bounds checks.
+/// Each slice's whole registers. Cutting all to one length removes the bounds checks.
 #[inline(always)]
-fn split<S: Simd, const COUNT: usize>(slices: [&[f64]; COUNT], length: usize) -> [(&[S::f64s], &[f64]); COUNT] {
-    let mut parts: [(&[S::f64s], &[f64]); COUNT] = [(&[], &[]); COUNT];
+fn registers<S: Simd, const COUNT: usize>(slices: [&[f64]; COUNT], length: usize) -> [&[S::f64s]; COUNT] {
+    let mut parts: [&[S::f64s]; COUNT] = [&[]; COUNT];
     for (part, slice) in parts.iter_mut().zip(slices) {
-        let (whole, tail) = S::as_simd_f64s(&slice[..length]);
-        *part = (&whole[..length / S::F64_LANES], tail);
+        *part = &S::as_simd_f64s(&slice[..length]).0[..length / S::F64_LANES];
     }
     parts
 }
@@ -164,67 +217,91 @@ impl WithSimd for Combine<'_, '_> {
     type Output = ();
 
     #[inline(always)]
-    fn with_simd<S: Simd>(self, simd: S) {
-        let Combine { columns, factors, stride, targets } = self;
-        let width = columns.len();
-        for first in (0..width).step_by(COLUMNS) {
-            let (block, next, used) =
-                (four(columns, first), four(columns, first + COLUMNS), COLUMNS.min(width - first));
-            for (index, targets) in targets.chunks_mut(2).enumerate() {
-                let block = (block, (index == 0).then_some(next));
-                let factors = &factors[2 * index * stride + first..];
-                match targets {
-                    [a, b] => combine_block(simd, block, [a, b], factors, stride, used),
-                    _ => combine_block(simd, block, [targets[0]], factors, stride, used),
-                }
-            }
+    fn with_simd<S: Simd>(mut self, simd: S) {
+        let mut first = 0;
+        while first < self.columns.len() {
+            first += if S::REGISTER_COUNT > 16 && first + 4 < self.columns.len() {
+                self.add_block::<S, 6>(simd, first)
+            } else {
+                self.add_block::<S, 4>(simd, first)
+            };
         }
+    }
+}
+
+impl Combine<'_, '_> {
+    /// Adds the columns from `first` on to every target, and returns how many they were.
+    #[inline(always)]
+    fn add_block<S: Simd, const WIDTH: usize>(&mut self, simd: S, first: usize) -> usize {
+        let (block, used) = (take::<WIDTH>(self.columns, first), WIDTH.min(self.columns.len() - first));
+        // The factors take most of the registers.
+        let size = if S::REGISTER_COUNT > 16 { 4 } else { 2 };
+        let passes = self.targets.len().div_ceil(size);
+        for (pass, targets) in self.targets.chunks_mut(size).enumerate() {
+            let block = (block, Some(Upcoming::new::<S>(take(self.columns, first + WIDTH), pass, passes)));
+            let factors = &self.factors[pass * size * self.stride + first..];
+            with_count!(targets.len(), COUNT => if const { COUNT * 8 <= S::REGISTER_COUNT } {
+                combine_block::<S, WIDTH, COUNT>(simd, block, targets, factors, self.stride, used)
+            });
+        }
+        used
     }
 }
 
 #[inline(always)]
 #[allow(clippy::needless_range_loop, reason = "indices keep the factors in registers")]
-fn combine_block<S: Simd, const TARGETS: usize>(
+fn combine_block<S: Simd, const WIDTH: usize, const TARGETS: usize>(
     simd: S,
-    (columns, next): Block,
-    targets: [&mut [f64]; TARGETS],
+    (columns, upcoming): ([&[f64]; WIDTH], Option<Upcoming<WIDTH>>),
+    targets: &mut [&mut [f64]],
     factors: &[f64],
     stride: usize,
     used: usize,
 ) {
     let length = targets[0].len();
-    let columns = split::<S, _>(columns, length);
-    let mut wide = [[simd.splat_f64s(0.0); COLUMNS]; TARGETS];
+    let mut wide = [[simd.splat_f64s(0.0); WIDTH]; TARGETS];
     for t in 0..TARGETS {
-        for c in 0..COLUMNS {
+        for c in 0..WIDTH {
             wide[t][c] = simd.splat_f64s(if c < used { factors[t * stride + c] } else { 0.0 });
         }
     }
-    let mut parts: [(&mut [S::f64s], &mut [f64]); TARGETS] = from_fn(|_| Default::default());
-    for (part, target) in parts.iter_mut().zip(targets) {
-        let (whole, tail) = S::as_mut_simd_f64s(&mut target[..length]);
-        *part = (&mut whole[..length / S::F64_LANES], tail);
+    // Where the last register overlaps, it is given the same values twice.
+    let mut ends = [simd.splat_f64s(0.0); TARGETS];
+    if !length.is_multiple_of(S::F64_LANES) {
+        for t in 0..TARGETS {
+            ends[t] = last_register::<S>(&targets[t][..length]);
+            for c in 0..WIDTH {
+                ends[t] = simd.mul_add_e_f64s(last_register::<S>(&columns[c][..length]), wide[t][c], ends[t]);
+            }
+        }
+    }
+    let columns = registers::<S, _>(columns, length);
+    let mut parts: [&mut [S::f64s]; TARGETS] = from_fn(|_| Default::default());
+    let mut rest = &mut *targets;
+    for t in 0..TARGETS {
+        let target = rest.split_off_first_mut().expect("there are so many targets");
+        parts[t] = &mut S::as_mut_simd_f64s(&mut target[..length]).0[..length / S::F64_LANES];
     }
     for row in 0..length / S::F64_LANES {
-        if let Some(next) = next {
-            prefetch::<S>(next, row);
+        if let Some(upcoming) = upcoming {
+            upcoming.fetch(row);
         }
-        let values: [S::f64s; COLUMNS] = [columns[0].0[row], columns[1].0[row], columns[2].0[row], columns[3].0[row]];
+        let mut sums = [simd.splat_f64s(0.0); TARGETS];
         for t in 0..TARGETS {
-            let mut sum = parts[t].0[row];
-            for c in 0..COLUMNS {
-                sum = simd.mul_add_e_f64s(values[c], wide[t][c], sum);
+            sums[t] = parts[t][row];
+        }
+        for c in 0..WIDTH {
+            for t in 0..TARGETS {
+                sums[t] = simd.mul_add_e_f64s(columns[c][row], wide[t][c], sums[t]);
             }
-            parts[t].0[row] = sum;
+        }
+        for t in 0..TARGETS {
+            parts[t][row] = sums[t];
         }
     }
     if !length.is_multiple_of(S::F64_LANES) {
         for t in 0..TARGETS {
-            let mut sum = simd.partial_load_f64s(parts[t].1);
-            for c in 0..COLUMNS {
-                sum = simd.mul_add_e_f64s(simd.partial_load_f64s(columns[c].1), wide[t][c], sum);
-            }
-            simd.partial_store_f64s(parts[t].1, sum);
+            S::as_mut_simd_f64s(&mut targets[t][length - S::F64_LANES..]).0[0] = ends[t];
         }
     }
 }
@@ -245,8 +322,9 @@ mod tests {
 
     #[test]
     fn every_shape_matches_plain_loops_with_and_without_vectors() {
-        for arch in [Arch::new(), Arch::Scalar] {
+        for widest in [true, false] {
             for (length, width, count) in (0..2000).map(|case| (case % 43, case % 10, 1 + case % 7)) {
+                let arch = if widest { arch_for(length) } else { Arch::Scalar };
                 let (columns, others) = (vectors(width, length, 1), vectors(count, length, 5));
                 let mut products = vec![0.0; width * count];
                 arch.dispatch(Dots {

@@ -6,6 +6,7 @@ mod grid;
 mod network;
 mod relaxed;
 mod ridge;
+mod scores;
 mod twins;
 mod walker;
 mod working_set;

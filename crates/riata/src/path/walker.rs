@@ -78,9 +78,9 @@ impl Walker {
     /// Takes a new strength, and admits the blocks that are likely to matter there.
     pub fn prepare(&mut self, study: &Study, sums: &dyn Sums, strength: Strength) {
         self.strength = strength;
-        if self.set.has_outsiders() {
+        if self.set.scores.has_outsiders() {
             let every = strength.l1 == 0.0 || Self::takes_every_column(study);
-            self.admit(study, sums, &if every { self.set.outsiders() } else { self.set.likely_at(strength.l1) });
+            self.admit(study, sums, &if every { self.set.scores.outsiders() } else { self.set.likely_at(strength.l1) });
         }
     }
 
@@ -89,7 +89,7 @@ impl Walker {
     pub fn restrict(&mut self, study: &Study, sums: &dyn Sums, groups: &[usize], l2: f64) -> bool {
         self.strength = Strength { l1: 0.0, l2 };
         let blocks = groups.iter().flat_map(|&group| study.problem.blocks_of(group));
-        let joining: Vec<usize> = blocks.filter(|&block| self.set.is_outside(block)).collect();
+        let joining: Vec<usize> = blocks.filter(|&block| self.set.scores.is_outside(block)).collect();
         self.admit(study, sums, &joining);
         self.set.restrict(study, groups);
         let penalty = &self.set.penalty;
@@ -136,7 +136,7 @@ impl Walker {
         twins.sort_unstable_by_key(|(_, copy)| copy.block);
         for (&block, part) in blocks.iter().zip(parts) {
             if twins.binary_search_by_key(&block, |(_, copy)| copy.block).is_ok() {
-                self.set.stop_scoring(block);
+                self.set.scores.stop_scoring(block);
             } else {
                 self.set.push(study, block);
                 self.point.gradient.extend(part);
@@ -160,18 +160,20 @@ impl Walker {
 
     /// Finds each walker's suspects. One pass over X serves all that have moved.
     pub fn scan(walkers: &mut [&mut Self], study: &Study, sums: &mut dyn Sums, workers: Workers) -> Result<()> {
-        let searches = |walker: &&mut &mut Self| walker.set.has_outsiders() && !walker.constant;
+        let searches = |walker: &&mut &mut Self| walker.set.scores.has_outsiders() && !walker.constant;
         let moved = walkers.iter_mut().filter(searches).filter(|walker| walker.moved);
-        let mut scans: Vec<Scan> = moved.map(|walker| walker.set.request_scan(study, walker.strength.l1)).collect();
+        let mut scans: Vec<Scan> = Vec::new();
+        for walker in moved {
+            let spread = walker.spread();
+            scans.push(walker.set.scores.request_scan(study.problem, walker.strength.l1, spread));
+        }
         if !scans.is_empty() {
             sums.scan(&mut scans, workers)?;
         }
         let screen = |walker: &mut &mut Self| {
-            if std::mem::take(&mut walker.moved) && walker.set.score(study) <= walker.strength.l1 {
-                walker.set.suspects.clear();
-            } else {
-                walker.set.find_suspects(walker.strength.l1);
-            }
+            let (set, l1) = (&mut walker.set, walker.strength.l1);
+            let may_have = !std::mem::take(&mut walker.moved) || set.scores.score(study.problem, l1);
+            set.suspects = if may_have { set.scores.above(l1) } else { Vec::new() };
             Ok(())
         };
         workers.map(walkers.iter_mut().filter(searches), screen).map(drop)

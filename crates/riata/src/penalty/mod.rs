@@ -9,7 +9,7 @@ use std::ops::Range;
 
 pub(crate) use taper::{Taper, Tapered};
 
-use crate::kernels::vectorized;
+use crate::kernels::{elementwise, larger, largest_magnitude, smaller};
 
 /// The two weights of the penalty `l1 |b| + l2/2 |b|²`.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -57,8 +57,8 @@ pub(crate) fn norm(values: &[f64]) -> f64 {
 /// The derivative in whichever feasible direction leads downhill, or 0 if neither does.
 #[inline(always)]
 fn downhill(rightward: f64, leftward: f64, value: f64, lower: f64, upper: f64) -> f64 {
-    let right = if value < upper { rightward.min(0.0) } else { 0.0 };
-    let left = if value > lower { leftward.max(0.0) } else { 0.0 };
+    let right = if value < upper { smaller(rightward, 0.0) } else { 0.0 };
+    let left = if value > lower { larger(leftward, 0.0) } else { 0.0 };
     right + left
 }
 
@@ -110,22 +110,20 @@ impl Penalty {
         self.blocks().map(term).sum()
     }
 
-    /// The objective's subgradient of least size, which is zero exactly at the optimum.
-    pub fn slope(&self, strength: Strength, coefficients: &[f64], gradient: &[f64], slope: &mut Vec<f64>) {
-        let count = coefficients.len();
-        slope.resize(count, 0.0);
-        let (slope, gradient) = (&mut slope[..count], &gradient[..count]);
-        let l1 = self.present_l1(strength, coefficients);
-        let (l1, l2, lower, upper) = (&l1[..count], &self.l2[..count], &self.lower[..count], &self.upper[..count]);
-        vectorized(
+    /// The objective's subgradient of least size, which is zero exactly at the optimum. Returns its largest entry's size.
+    pub fn slope(&self, strength: Strength, coefficients: &[f64], gradient: &[f64], slope: &mut Vec<f64>) -> f64 {
+        slope.resize(coefficients.len(), 0.0);
+        let (l1, Self { l2, lower, upper, .. }) = (self.present_l1(strength, coefficients), self);
+        let steepest = elementwise(
+            [coefficients, gradient, &l1, l2, lower, upper],
+            [slope],
             #[inline(always)]
-            || {
-                for (place, &value) in coefficients.iter().enumerate() {
-                    let (smooth, kink) = (gradient[place] + strength.l2 * l2[place] * value, strength.l1 * l1[place]);
-                    let rightward = smooth + if value >= 0.0 { kink } else { -kink };
-                    let leftward = smooth + if value > 0.0 { kink } else { -kink };
-                    slope[place] = downhill(rightward, leftward, value, lower[place], upper[place]);
-                }
+            move |[value, gradient, l1, l2, lower, upper]| {
+                let (smooth, kink) = (gradient + strength.l2 * l2 * value, strength.l1 * l1);
+                let rightward = smooth + if value >= 0.0 { kink } else { -kink };
+                let leftward = smooth + if value > 0.0 { kink } else { -kink };
+                let slope = downhill(rightward, leftward, value, lower, upper);
+                ([slope], slope.abs())
             },
         );
         for group in &self.groups {
@@ -140,6 +138,7 @@ impl Penalty {
                 slope[group.clone()].iter_mut().for_each(|value| *value *= excess);
             }
         }
+        if self.groups.is_empty() { steepest } else { largest_magnitude(slope) }
     }
 
     /// An upper bound on the duality gap, over the null model's loss. `docs/methods.md` derives it.

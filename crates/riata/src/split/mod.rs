@@ -111,7 +111,17 @@ impl Plan {
     /// The plan of one member by itself.
     pub fn only(&self, member: usize) -> Self {
         let member = self.members[member];
-        let partitions = vec![self.partitions[member.partition].clone()];
-        Self { partitions, members: vec![Member { partition: 0, ..member }], repeats: 1 }
+        let cell = |&label: &u32| {
+            if member.trains_on(label) {
+                0
+            } else if member.holds(label) {
+                1
+            } else {
+                UNUSED
+            }
+        };
+        let labels = self.partitions[member.partition].labels.iter().map(cell).collect();
+        let member = Member { partition: 0, end: 1, held: member.held.map(|_| 1) };
+        Self { partitions: vec![Partition { labels, cells: 2 }], members: vec![member], repeats: 1 }
     }
 }

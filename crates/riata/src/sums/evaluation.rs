@@ -3,10 +3,11 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use super::Query;
 use super::reader::Reader;
+use super::{Query, Scaling};
 use crate::Result;
 use crate::family::{Rows, Totals};
+use crate::kernels::line::{Aligned, LANES};
 use crate::kernels::{add_scaled, total};
 use crate::workers::Workers;
 
@@ -16,9 +17,9 @@ const STRIPES: usize = 16;
 /// One member's last evaluation, row by row and output after output.
 pub(super) struct Fitted {
     /// For held-out rows too.
-    pub predictor: Vec<f64>,
+    pub predictor: Aligned,
     /// The weighted derivative of the loss, which is zero on rows that don't train.
-    pub slope: Vec<f64>,
+    pub slope: Aligned,
     pub loss: f64,
 }
 
@@ -45,6 +46,13 @@ fn lanes<'a>(reader: &Reader, queries: &'a [Query]) -> Vec<Lane<'a>> {
     lanes
 }
 
+#[derive(Clone, Copy)]
+struct Seat {
+    position: usize,
+    centre: f64,
+    inverse: f64,
+}
+
 /// Lanes that read the same columns together.
 struct Team {
     lanes: Range<usize>,
@@ -54,41 +62,59 @@ struct Team {
     /// Each lane's coefficients on the moving shifted columns, and its constant.
     factors: Vec<f64>,
     constants: Vec<f64>,
-    /// For each lane, where its columns are in `places`.
-    positions: Vec<Vec<usize>>,
+    /// For each lane's columns: where they are in `places`, and how they are standardised.
+    seats: Vec<Vec<Seat>>,
 }
 
 impl Team {
     fn new(reader: &Reader, lanes: &[Lane], range: Range<usize>) -> Self {
         let members = &lanes[range.clone()];
-        // One more than each place's position, or 0.
-        let mut seats = vec![0u32; reader.problem.layout.width()];
-        let mut places = vec![0; members.iter().map(|lane| lane.places.len()).sum::<usize>() + 1];
-        let (mut count, mut moving) = (0, 0);
-        for wanted in [true, false] {
-            moving = count;
-            for lane in members {
-                // Without branches, as which coefficients are zero is unpredictable.
-                for (&place, &value) in lane.places.iter().zip(&*lane.coefficients) {
-                    let joins = ((value != 0.0) == wanted) & (seats[place] == 0);
-                    places[count] = place;
-                    count += usize::from(joins);
-                    seats[place] += u32::from(joins) * count as u32;
-                }
+        let (places, moving, positions) = match members {
+            [lane] => (lane.places.to_vec(), lane.places.len(), Vec::new()),
+            _ => unite(members, reader.problem.layout.width()),
+        };
+        let mut factors = vec![0.0; members.len() * moving + 1];
+        let (mut constants, mut seats) = (Vec::with_capacity(members.len()), Vec::with_capacity(members.len()));
+        for (number, lane) in members.iter().enumerate() {
+            let Scaling { centre, inverse, .. } = &reader.scalings[lane.member];
+            let seat = |(index, &place): (usize, &usize)| Seat {
+                position: positions.get(place).map_or(index, |&position| position as usize - 1),
+                centre: centre[place],
+                inverse: inverse[place],
+            };
+            let (own, mut constant) = (Vec::from_iter(lane.places.iter().enumerate().map(seat)), 0.0);
+            for (seat, value) in own.iter().zip(&*lane.coefficients) {
+                // A column that is not moving adds its zero one place past the lane's end.
+                factors[number * moving + seat.position.min(moving)] += value * seat.inverse;
+                constant -= value * seat.inverse * seat.centre;
+            }
+            constants.push(constant);
+            seats.push(own);
+        }
+        factors.pop();
+        Self { lanes: range, places, moving, factors, constants, seats }
+    }
+}
+
+/// All the lanes' places, how many at their head have a coefficient, and by place one more than its position.
+fn unite(lanes: &[Lane], width: usize) -> (Vec<usize>, usize, Vec<u32>) {
+    let mut positions = vec![0; width];
+    let mut places = vec![0; lanes.iter().map(|lane| lane.places.len()).sum::<usize>().min(width) + 1];
+    let (mut count, mut moving) = (0, 0);
+    for wanted in [true, false] {
+        moving = count;
+        for lane in lanes {
+            // Without branches, as which coefficients are zero is unpredictable.
+            for (&place, &value) in lane.places.iter().zip(&*lane.coefficients) {
+                let joins = ((value != 0.0) == wanted) & (positions[place] == 0);
+                places[count] = place;
+                count += usize::from(joins);
+                positions[place] += u32::from(joins) * count as u32;
             }
         }
-        places.truncate(count);
-        let (mut factors, mut constants, mut positions) = (vec![0.0; members.len() * moving], Vec::new(), Vec::new());
-        for (index, lane) in members.iter().enumerate() {
-            let (own, constant) = reader.scalings[lane.member].expand(&lane.places, &lane.coefficients);
-            let at: Vec<usize> = lane.places.iter().map(|&place| seats[place] as usize - 1).collect();
-            let placed = at.iter().zip(own).filter(|(position, _)| **position < moving);
-            placed.for_each(|(position, factor)| factors[index * moving + position] = factor);
-            constants.push(constant);
-            positions.push(at);
-        }
-        Self { lanes: range, places, moving, factors, constants, positions }
     }
+    places.truncate(count);
+    (places, moving, positions)
 }
 
 /// One team when the lanes' columns mostly coincide, as a product with several vectors does about
@@ -100,9 +126,16 @@ fn form_teams(reader: &Reader, lanes: &[Lane], workers: Workers) -> Result<Vec<T
     for &place in lanes.iter().flat_map(|lane| &*lane.places) {
         distinct += usize::from(!std::mem::replace(&mut seen[place], true));
     }
-    let together = !reader.problem.is_sparse() && distinct * lanes.len() <= 2 * separately;
-    let size = if together { lanes.len() } else { reader.problem.outputs() };
-    workers.map((0..lanes.len()).step_by(size), |first| Ok(Team::new(reader, lanes, first..first + size)))
+    let (problem, count) = (reader.problem, lanes.len() / reader.problem.outputs());
+    let members = match problem.is_sparse() {
+        // A line of lanes costs a sparse column little more than one lane does.
+        true => count.div_ceil(lanes.len().div_ceil(LANES)),
+        false if distinct * lanes.len() <= 4 * separately => count,
+        _ => 1,
+    };
+    let size = members * problem.outputs();
+    workers
+        .map((0..lanes.len()).step_by(size), |first| Ok(Team::new(reader, lanes, first..lanes.len().min(first + size))))
 }
 
 /// What a pass does. A loss that couples rows or outputs is worked out between two of them.
@@ -239,23 +272,25 @@ pub(super) fn evaluate(
     // For each lane: its raw gradient, where its columns are in that, and its three sums.
     let mut results = teams.iter().zip(&sums).flat_map(|(team, sums)| {
         let (gradients, totals) = sums.split_at(team.lanes.len() * team.places.len());
-        gradients
-            .chunks(team.places.len())
-            .zip(team.positions.iter().map(|positions| positions.iter()))
-            .zip(totals.chunks(3))
+        gradients.chunks(team.places.len()).zip(&team.seats).zip(totals.chunks(3))
     });
     let mut own = Vec::new();
-    for (index, Query { member, slots, point }) in queries.iter_mut().enumerate() {
+    for (index, Query { slots, point, .. }) in queries.iter_mut().enumerate() {
         own.clear();
         own.extend(results.by_ref().take(problem.outputs()));
         let totals = joint.get(index).copied().unwrap_or(Totals { loss: own[0].1[0], pearson: own[0].1[1] });
         (point.loss, point.pearson, fitted[index].loss) = (totals.loss, totals.pearson, totals.loss);
+        let mut gradients = own.iter().map(|&((raw, seats), totals): &((&[f64], &Vec<Seat>), &[f64])| {
+            let sum = totals[2];
+            seats.iter().map(move |seat| (raw[seat.position] - seat.centre * sum) * seat.inverse)
+        });
         point.gradient.clear();
-        point.gradient.extend(slots.iter().map(|&slot| {
-            let (output, place) = problem.locate(slot);
-            let ((raw, positions), totals) = &mut own[output];
-            reader.scalings[*member].product(place, positions.next().map_or(0.0, |&position| raw[position]), totals[2])
-        }));
+        if problem.outputs() == 1 {
+            point.gradient.extend(gradients.next().expect("there is an output"));
+        } else {
+            let mut gradients = Vec::from_iter(gradients);
+            point.gradient.extend(slots.iter().filter_map(|&slot| gradients[problem.locate(slot).0].next()));
+        }
     }
     Ok(())
 }

@@ -1,62 +1,60 @@
 //! A member's Hessian as a matrix, from the rows.
 
-use faer::Mat;
 use indexmap::IndexSet;
 
 use super::reader::Reader;
 use crate::Result;
 use crate::family::{Coupling, Curvature};
+use crate::kernels::line::Aligned;
 use crate::kernels::total;
+use crate::kernels::triangle::Triangle;
 use crate::workers::Workers;
 
 /// New columns formed at once.
 const BATCH: usize = 12;
 
-/// Fills the upper triangle from column `first` on.
+/// New columns that are summed over the tiles together.
+const STRETCH: usize = 16 * BATCH;
+
+/// As `Sums::hessian`.
 pub(super) fn fill(
     reader: &Reader,
     member: usize,
     curvature: &Curvature,
     slots: &[usize],
-    first: usize,
-    hessian: &mut Mat<f64>,
+    hessian: &mut Triangle,
     workers: Workers,
 ) -> Result<()> {
     if !reader.problem.outcome.is_simple() {
-        return column_by_column(reader, member, curvature, slots, first, hessian, workers);
+        return column_by_column(reader, member, curvature, slots, hessian, workers);
     }
     // With one output, slots are places.
-    let places = slots;
-    let scaling = &reader.scalings[member];
-    let (mut scratch, mut weighted, mut products) = (Vec::new(), Vec::new(), Vec::new());
-    for span in reader.store.spans() {
-        let tile = reader.store.tile(places, span.clone(), &mut scratch);
-        for start in (first..places.len()).step_by(BATCH) {
-            workers.check()?;
-            let end = (start + BATCH).min(places.len());
-            weighted.resize((end - start) * span.len(), 0.0);
-            for (index, out) in (start..end).zip(weighted.chunks_mut(span.len())) {
-                let place = places[index];
-                tile.write(
-                    index,
-                    scaling.centre[place],
-                    scaling.inverse[place],
-                    &curvature.diagonal[span.clone()],
-                    out,
-                );
-            }
-            let vectors: Vec<&[f64]> = weighted.chunks(span.len()).collect();
-            products.clear();
-            products.resize(vectors.len() * end, 0.0);
-            tile.dots(end, &vectors, &mut products);
-            for ((index, vector), products) in (start..end).zip(vectors).zip(products.chunks(end)) {
-                let total = total(vector);
-                for ((entry, &place), &raw) in
-                    hessian.col_as_slice_mut(index)[..=index].iter_mut().zip(places).zip(products)
-                {
-                    *entry += scaling.product(place, raw, total);
+    let (places, scaling) = (slots, &reader.scalings[member]);
+    let stride = reader.store.spans().next().map_or(0, |span| span.len().next_multiple_of(8));
+    let (mut scratch, mut weighted) = (Vec::new(), Aligned::zeros(BATCH.min(places.len() - hessian.size()) * stride));
+    let views: Vec<[f64; 2]> = places.iter().map(|&place| [scaling.centre[place], scaling.inverse[place]]).collect();
+    for first in (hessian.size()..places.len()).step_by(STRETCH) {
+        let last = (first + STRETCH).min(places.len());
+        let batches = (first..last).step_by(BATCH).map(|start| start..(start + BATCH).min(last));
+        let mut products: Vec<Vec<f64>> = batches.clone().map(|batch| vec![0.0; batch.len() * batch.end]).collect();
+        let mut totals = vec![0.0; last - first];
+        for span in reader.store.spans() {
+            let tile = reader.store.tile(&places[..last], span.clone(), &mut scratch);
+            for (batch, products) in batches.clone().zip(&mut products) {
+                workers.check()?;
+                let mut vectors = [&[][..]; BATCH];
+                for ((index, out), vector) in batch.clone().zip(weighted.chunks_mut(stride)).zip(&mut vectors) {
+                    let ([centre, inverse], out) = (views[index], &mut out[..span.len()]);
+                    tile.write(index, centre, inverse, &curvature.diagonal[span.clone()], out);
+                    totals[index - first] += total(out);
+                    *vector = out;
                 }
+                tile.dots(batch.end, &vectors[..batch.len()], products);
             }
+        }
+        let rows = batches.zip(&products).flat_map(|(batch, products)| products.chunks(batch.end));
+        for (raw, total) in rows.zip(totals) {
+            hessian.push(raw.iter().zip(&views).map(|(raw, [centre, inverse])| (raw - centre * total) * inverse));
         }
     }
     Ok(())
@@ -68,8 +66,7 @@ fn column_by_column(
     member: usize,
     curvature: &Curvature,
     slots: &[usize],
-    first: usize,
-    hessian: &mut Mat<f64>,
+    hessian: &mut Triangle,
     workers: Workers,
 ) -> Result<()> {
     let (problem, scaling, height) = (reader.problem, &reader.scalings[member], reader.problem.height());
@@ -81,7 +78,7 @@ fn column_by_column(
         .collect();
     let (places, batch) = (Vec::from_iter(places), BATCH.div_ceil(problem.outputs()));
     let (mut column, mut bent) = (vec![0.0; height], vec![0.0; batch * curvature.diagonal.len()]);
-    for start in (first..slots.len()).step_by(batch) {
+    for start in (hessian.size()..slots.len()).step_by(batch) {
         workers.check()?;
         let (end, mut vectors) = ((start + batch).min(slots.len()), Vec::new());
         // By new column and output, its place among the vectors, unless it is zero.
@@ -104,12 +101,12 @@ fn column_by_column(
         }
         let known = seats[..end].iter().fold(0, |known, &(_, seat)| known.max(seat + 1));
         let products = reader.raw_products(&places[..known], &vectors);
-        for (index, numbers) in (start..end).zip(numbers.chunks(problem.outputs())) {
-            for (entry, &(output, seat)) in hessian.col_as_slice_mut(index)[..=index].iter_mut().zip(&seats) {
-                *entry = numbers[output].map_or(0.0, |(number, total)| {
+        for numbers in numbers.chunks(problem.outputs()).take(end - start) {
+            hessian.push(seats.iter().map(|&(output, seat)| {
+                numbers[output].map_or(0.0, |(number, total)| {
                     scaling.product(places[seat], products[number * known + seat], total)
-                });
-            }
+                })
+            }));
         }
     }
     Ok(())

@@ -20,8 +20,6 @@ mod summarized;
 mod summary;
 mod tile;
 
-use faer::Mat;
-
 pub(crate) use leave_one_out::leave_one_out;
 pub(crate) use passes::{Ask, Inquiry};
 pub(crate) use root::{Packed, Product};
@@ -33,6 +31,7 @@ pub(crate) use summary::{cell_grams, summaries_suffice};
 
 use crate::Result;
 use crate::design::LARGEST_VALUE;
+use crate::kernels::triangle::Triangle;
 use crate::measure::Measure;
 use crate::problem::Problem;
 use crate::workers::Workers;
@@ -47,6 +46,15 @@ pub(crate) struct Point {
     pub pearson: f64,
 }
 
+impl Point {
+    /// Becomes a copy, in the memory that it has.
+    pub fn copy_from(&mut self, other: &Self) {
+        self.coefficients.clone_from(&other.coefficients);
+        self.gradient.clone_from(&other.gradient);
+        (self.loss, self.pearson) = (other.loss, other.pearson);
+    }
+}
+
 /// A request to fill in a point from its coefficients.
 pub(crate) struct Query<'a> {
     pub member: usize,
@@ -59,8 +67,10 @@ pub(crate) struct Scan<'a> {
     pub member: usize,
     /// Above zero, the gradient's size will do, overstated by about this much at most.
     pub slack: f64,
+    /// What the gradient is multiplied by, to bring it within the range of `out`.
+    pub scale: f64,
     /// By slot.
-    pub out: &'a mut [f64],
+    pub out: &'a mut [f32],
 }
 
 /// The work in using some columns, counted in the values of a dense column that a sweep visits.
@@ -75,8 +85,8 @@ pub(crate) struct Costs {
 pub(crate) trait Rooted {
     fn costs(&self, member: usize, slots: &[usize]) -> Costs;
 
-    /// The number of values stored in a column.
-    fn length(&self, slot: usize) -> usize;
+    /// The number of values stored in each column.
+    fn lengths(&self, slots: &[usize]) -> Vec<usize>;
 
     fn pack(&self, member: usize, slots: &[usize]) -> Packed<'_>;
 }
@@ -118,15 +128,8 @@ pub(crate) trait Sums: Send + Sync {
         false
     }
 
-    /// Fills the rows and columns of `hessian` from `first` on, which are zero on entry.
-    fn hessian(
-        &self,
-        member: usize,
-        slots: &[usize],
-        first: usize,
-        hessian: &mut Mat<f64>,
-        workers: Workers,
-    ) -> Result<()>;
+    /// Adds to `hessian` the rows of the slots that it lacks.
+    fn hessian(&self, member: usize, slots: &[usize], hessian: &mut Triangle, workers: Workers) -> Result<()>;
 
     /// Without any coupling, so perhaps too high.
     fn hessian_diagonal(&self, member: usize, slots: &[usize]) -> Vec<f64>;
@@ -148,4 +151,10 @@ fn require_usable(problem: &Problem, squares: &[f64]) -> Result<()> {
 pub(crate) fn noise(index: usize, stream: usize) -> f64 {
     use rand::{RngExt, SeedableRng};
     2.0 * rand_xoshiro::SplitMix64::seed_from_u64((2 * index + stream) as u64).random::<f64>() - 1.0
+}
+
+/// Writes a gradient as a `Scan` wants it.
+#[inline(always)]
+fn narrow(gradient: impl Iterator<Item = f64>, scale: f64, out: &mut [f32]) {
+    out.iter_mut().zip(gradient).for_each(|(out, value)| *out = (value * scale) as f32);
 }

@@ -8,6 +8,7 @@ use super::summarized::Summarized;
 use super::{Point, Query, Scaling, Scan, Study, Sums};
 use crate::Result;
 use crate::kernels::matrix::{pack_lower, unpack_lower};
+use crate::kernels::triangle::Triangle;
 use crate::measure::Measure;
 use crate::problem::Problem;
 use crate::split::Plan;
@@ -50,9 +51,10 @@ impl Inquiry {
         };
         sums.take_curvature(&members, together, workers)?;
         let answers = workers.map(members, |member| {
-            let mut hessian = Mat::zeros(slots.len(), slots.len());
-            sums.hessian(member, &slots, 0, &mut hessian, workers)?;
-            Ok([vec![sums.typical_curvature(member)], pack_lower(&hessian).collect()].concat())
+            let mut hessian = Triangle::default();
+            sums.hessian(member, &slots, &mut hessian, workers)?;
+            let lower = pack_lower(slots.len(), |row, column| hessian.get(row, column));
+            Ok([vec![sums.typical_curvature(member)], lower].concat())
         })?;
         Ok(answers.concat())
     }
@@ -115,7 +117,9 @@ impl Sums for Passes<'_> {
     }
 
     fn scan(&mut self, scans: &mut [Scan<'_>], _: Workers) -> Result<()> {
-        scans.iter_mut().for_each(|scan| scan.out.copy_from_slice(&self.members[scan.member].gradient));
+        for Scan { member, scale, out, .. } in scans {
+            super::narrow(self.members[*member].gradient.iter().copied(), *scale, out);
+        }
         Ok(())
     }
 
@@ -152,12 +156,9 @@ impl Sums for Passes<'_> {
             && self.study.plan.repeats == 1
     }
 
-    fn hessian(&self, member: usize, slots: &[usize], first: usize, hessian: &mut Mat<f64>, _: Workers) -> Result<()> {
-        for (column, &own) in slots.iter().enumerate().skip(first) {
-            for (row, &other) in slots[..=column].iter().enumerate() {
-                let entry = self.members[member].hessian[(own.max(other), own.min(other))];
-                (hessian[(row, column)], hessian[(column, row)]) = (entry, entry);
-            }
+    fn hessian(&self, member: usize, slots: &[usize], hessian: &mut Triangle, _: Workers) -> Result<()> {
+        for &own in &slots[hessian.size()..] {
+            hessian.push(slots.iter().map(|&other| self.members[member].hessian[(own.max(other), own.min(other))]));
         }
         Ok(())
     }

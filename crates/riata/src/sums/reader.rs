@@ -48,14 +48,14 @@ pub(super) fn column_chunks(problem: &Problem) -> impl Iterator<Item = Vec<usize
 }
 
 /// The first `length` entries of every list, then the next, and so on.
-pub(super) fn cut<'a>(lists: &'a mut [&mut [f64]], length: usize) -> impl Iterator<Item = Vec<&'a mut [f64]>> {
+pub(super) fn cut<'a, T>(lists: &'a mut [&mut [T]], length: usize) -> impl Iterator<Item = Vec<&'a mut [T]>> {
     let mut chunks: Vec<_> = lists.iter_mut().map(|list| list.chunks_mut(length)).collect();
     std::iter::from_fn(move || chunks.iter_mut().map(Iterator::next).collect())
 }
 
 /// Every member's moments, from one pass over X.
 pub(super) fn moments(problem: &Problem, plan: &Plan, sides: &[Sides], workers: Workers) -> Result<Vec<Moments>> {
-    let (store, count) = (Store::new(problem), plan.members.len());
+    let (store, count) = (Store::new(problem, plan.members.len()), plan.members.len());
     let write_all = |span: Range<usize>, weights: &mut Vec<f64>| {
         weights.resize(count * span.len(), 0.0);
         for (member, out) in weights.chunks_mut(span.len()).enumerate() {

@@ -11,7 +11,7 @@ use faer::{Mat, MatRef};
 use super::{Store, Study};
 use crate::Result;
 use crate::design::{Design, Rows, Shifted};
-use crate::kernels::matrix::{add_gram, mirror_upper, principal_axes, product};
+use crate::kernels::matrix::{add_gram, mirror_lower, principal_axes, product};
 use crate::kernels::total;
 use crate::problem::{Layout, Problem};
 use crate::workers::Workers;
@@ -55,7 +55,7 @@ impl<'a> Evened<'a> {
                 }
             }
         }
-        Self { problem, store: Store::new(problem), centre: &scaling.centre, places, scales, free }
+        Self { problem, store: Store::new(problem, 1), centre: &scaling.centre, places, scales, free }
     }
 
     /// Writes some of the columns over some rows, each row times its factor.
@@ -93,7 +93,7 @@ impl<'a> Rotation<'a> {
             Self { columns: Evened::new(study, member), axes: Mat::new(), variances: Vec::new(), values: Vec::new() };
         let mut kernel = Mat::zeros(height, height);
         rotation.columns.each_chunk(workers, |_, chunk| add_gram(kernel.as_mut(), chunk.transpose()))?;
-        mirror_upper(kernel.as_mut().transpose_mut(), 0);
+        mirror_lower(&mut kernel);
 
         let rows = study.plan.training_rows(member);
         let roots: Vec<f64> = rows.iter().map(|&row| (problem.weights[row] / scaling.weight).sqrt()).collect();

@@ -2,17 +2,17 @@
 
 use std::sync::Arc;
 
-use faer::Mat;
-
 use super::evaluation::Fitted;
 use super::reader::{Reader, chunk_length, column_chunks, cut};
 use super::root::Rounded;
 use super::shared::Shared;
 use super::sketch::Sketch;
-use super::{Costs, Packed, Query, Rooted, Scaling, Scan, Store, Sums, evaluation, hessian, noise};
+use super::{Costs, Packed, Query, Rooted, Scaling, Scan, Store, Sums, evaluation, hessian, narrow, noise};
 use crate::Result;
 use crate::family::{Curvature, Sample};
-use crate::kernels::total;
+use crate::kernels::line::Aligned;
+use crate::kernels::triangle::Triangle;
+use crate::kernels::{total, vectorized};
 use crate::measure::Measure;
 use crate::problem::Problem;
 use crate::split::Plan;
@@ -42,8 +42,8 @@ pub(super) struct RowWise<'a> {
 
 impl<'a> RowWise<'a> {
     pub fn new(problem: &'a Problem<'a>, plan: &'a Plan, scalings: &'a [Scaling]) -> Self {
-        let (members, blank) = (0..plan.members.len(), || vec![0.0; problem.outcome.values.len()]);
-        let reader = Reader { problem, plan, scalings, store: Store::new(problem) };
+        let (members, blank) = (0..plan.members.len(), || Aligned::zeros(problem.outcome.values.len()));
+        let reader = Reader { problem, plan, scalings, store: Store::new(problem, members.len()) };
         Self {
             may_share: Shared::is_possible(&reader),
             shared: vec![None; members.len()],
@@ -69,13 +69,13 @@ impl<'a> RowWise<'a> {
 
 impl Sums for RowWise<'_> {
     fn evaluate(&mut self, queries: &mut [Query<'_>], workers: Workers) -> Result<()> {
-        // A constant Hessian is worth sharing once the members have spent about as much on their own.
+        // A constant Hessian is worth sharing once the members have spent about as much on their own, in slower products.
         let (problem, spent) =
             (self.reader.problem, queries.iter().map(|query| query.slots.len().pow(2)).sum::<usize>());
         if self.may_share
             && problem.loss().is_quadratic()
             && self.shared[0].is_none()
-            && 2 * spent > problem.layout.width().pow(2)
+            && 4 * spent > problem.layout.width().pow(2)
         {
             self.take_curvature(&Vec::from_iter(0..self.fitted.len()), true, workers)?;
         }
@@ -113,12 +113,12 @@ impl Sums for RowWise<'_> {
                 self.fitted[scan.member].slope.chunks(problem.height()).map(move |slope| (scan, slope))
             })
         };
-        let (members, slopes): (Vec<usize>, Vec<&[f64]>) =
-            by_output().map(|(scan, slope)| (scan.member, slope)).unzip();
+        let (members, slopes): (Vec<(usize, f64)>, Vec<&[f64]>) =
+            by_output().map(|(scan, slope)| ((scan.member, scan.scale), slope)).unzip();
         let rough = !problem.is_sparse()
             && !problem.design.has_packed()
             && by_output().all(|(scan, slope)| Sketch::typical_error(slope) < scan.slack);
-        let mut outs: Vec<&mut [f64]> =
+        let mut outs: Vec<&mut [f32]> =
             scans.iter_mut().flat_map(|scan| scan.out.chunks_mut(problem.layout.width())).collect();
         if rough {
             self.rough_scans += members.len().min(2);
@@ -126,20 +126,20 @@ impl Sums for RowWise<'_> {
                 self.sketch = Some(Sketch::new(reader, workers)?);
             }
             if let Some(sketch) = &self.sketch {
-                return sketch.scan(reader, &members, &slopes, &mut outs, workers);
+                return sketch.scan(&members, &slopes, &mut outs, workers);
             }
         }
         let totals: Vec<f64> = slopes.iter().map(|slope| total(slope)).collect();
-        let scan_chunk = |(places, outs): (Vec<usize>, Vec<&mut [f64]>)| {
+        let scan_chunk = |(places, outs): (Vec<usize>, Vec<&mut [f32]>)| {
             let products = reader.raw_products(&places, &slopes);
-            for (((out, raw), &member), &total) in
+            for (((out, raw), &(member, scale)), &total) in
                 outs.into_iter().zip(products.chunks(places.len())).zip(&members).zip(&totals)
             {
-                let scaling = &reader.scalings[member];
-                out.iter_mut()
-                    .zip(raw)
-                    .zip(places[0]..)
-                    .for_each(|((out, &raw), place)| *out = scaling.product(place, raw, total));
+                let gradient = reader.scalings[member].products_from(places[0], raw, total);
+                vectorized(
+                    #[inline(always)]
+                    || narrow(gradient, scale, out),
+                );
             }
             Ok(())
         };
@@ -209,21 +209,10 @@ impl Sums for RowWise<'_> {
         self.may_share && is_deep(self.reader.problem, self.reader.problem.height())
     }
 
-    fn hessian(
-        &self,
-        member: usize,
-        slots: &[usize],
-        first: usize,
-        hessian: &mut Mat<f64>,
-        workers: Workers,
-    ) -> Result<()> {
-        if !self.shared[member]
-            .as_ref()
-            .is_some_and(|shared| shared.hessian(&self.reader, member, slots, first, hessian))
-        {
-            hessian::fill(&self.reader, member, &self.curvatures[member], slots, first, hessian, workers)?;
+    fn hessian(&self, member: usize, slots: &[usize], hessian: &mut Triangle, workers: Workers) -> Result<()> {
+        if !self.shared[member].as_ref().is_some_and(|shared| shared.hessian(&self.reader, member, slots, hessian)) {
+            hessian::fill(&self.reader, member, &self.curvatures[member], slots, hessian, workers)?;
         }
-        crate::kernels::matrix::mirror_upper(hessian.as_mut(), first);
         Ok(())
     }
 
@@ -244,7 +233,7 @@ impl Rooted for RowWise<'_> {
         let (problem, count) = (self.reader.problem, slots.len() as f64);
         let height = problem.height() as f64;
         if problem.is_sparse() {
-            let stored = slots.iter().map(|&slot| self.length(slot)).sum::<usize>() as f64;
+            let stored = self.lengths(slots).into_iter().sum::<usize>() as f64;
             return Costs {
                 rows: height,
                 sweep: 25.0 * stored + 200.0 * count,
@@ -256,8 +245,8 @@ impl Rooted for RowWise<'_> {
         Costs { rows: height, sweep: (2.0 * height + 400.0) * count, hessian_column: share * height * count }
     }
 
-    fn length(&self, slot: usize) -> usize {
-        self.reader.store.length(self.reader.problem.locate(slot).1)
+    fn lengths(&self, slots: &[usize]) -> Vec<usize> {
+        slots.iter().map(|&slot| self.reader.store.length(self.reader.problem.locate(slot).1)).collect()
     }
 
     fn pack(&self, member: usize, slots: &[usize]) -> Packed<'_> {

@@ -94,6 +94,13 @@ impl Scaling {
         (raw - self.centre[place] * total) * self.inverse[place]
     }
 
+    /// The same for the columns from `first` on.
+    #[inline(always)]
+    pub fn products_from(&self, first: usize, raw: &[f64], total: f64) -> impl Iterator<Item = f64> {
+        let views = self.centre[first..].iter().zip(&self.inverse[first..]);
+        raw.iter().zip(views).map(move |(raw, (centre, inverse))| (raw - centre * total) * inverse)
+    }
+
     /// The same combination in shifted columns: their factors, and a constant.
     pub fn expand(&self, places: &[usize], coefficients: &[f64]) -> (Vec<f64>, f64) {
         let factors: Vec<f64> =

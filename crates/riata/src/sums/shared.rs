@@ -1,33 +1,60 @@
-//! One Gram matrix for all the folds. A fold's Hessian is that, less the few rows it leaves out.
+//! One pass over the rows for all the folds' Hessians.
 
 use std::sync::OnceLock;
 
 use faer::Mat;
 
 use super::reader::Reader;
-use super::summary::{cell_grams, write_rows};
+use super::summary::{cell_grams, training_gram, write_rows};
 use crate::Result;
-use crate::kernels::matrix::mirror_upper;
-use crate::kernels::{dot, dots};
+use crate::kernels::matrix::mirror_lower;
+use crate::kernels::triangle::Triangle;
+use crate::kernels::{dot, dots, prefetch};
 use crate::split::{Partition, UNUSED};
 use crate::workers::Workers;
 
-/// The subtraction may cost a column this factor in precision. Past it, the fold works alone.
+/// A subtraction may cost a column this factor in precision. Past it, the fold works alone.
 const MOST_CANCELLATION: f64 = 1e3;
 
+/// New rows of a Hessian that are formed at once.
+const BATCH: usize = 16;
+
+/// Gram matrices are of the shifted columns, with ones in the intercept's place.
 pub(super) struct Shared {
     /// Each row's weight times its curvature.
     pub curvature: Vec<f64>,
-    /// Of the shifted columns, with ones in the intercept's place.
-    gram: Mat<f64>,
-    /// For each member whose working set is still growing, the rows that it leaves out.
-    left_out: Vec<OnceLock<LeftOut>>,
+    grams: Grams,
 }
 
+enum Grams {
+    /// One for each member, where they are small beside X.
+    Own(Vec<Mat<f64>>),
+    /// One of all the rows, and those that each member leaves out of it.
+    Whole(Mat<f64>, Vec<OnceLock<LeftOut>>),
+}
+
+#[derive(Default)]
 struct LeftOut {
     values: Vec<f64>,
     height: usize,
     stride: usize,
+    /// By place, the products with the ones and with itself.
+    sums: Vec<[f64; 2]>,
+}
+
+impl LeftOut {
+    fn new(reader: &Reader, member: usize, curvature: &[f64]) -> Self {
+        let (fold, mut values) = (reader.plan.members[member], Vec::new());
+        let rows = reader.plan.partitions[fold.partition].rows(|label| label != UNUSED && !fold.trains_on(label));
+        let (height, stride) = (rows.len(), write_rows(reader.problem, curvature, &rows, &mut values));
+        let columns = values.chunks(stride).map(|column| &column[..height]);
+        let sums = columns.map(|column| [dot(column, &values), dot(column, column)]).collect();
+        Self { values, height, stride, sums }
+    }
+
+    fn column(&self, place: usize) -> &[f64] {
+        &self.values[place * self.stride..][..self.height]
+    }
 }
 
 impl Shared {
@@ -43,68 +70,59 @@ impl Shared {
     }
 
     pub fn new(reader: &Reader, curvature: Vec<f64>, workers: Workers) -> Result<Self> {
-        let labels = reader.plan.labels(0).iter().map(|&label| if label == UNUSED { UNUSED } else { 0 }).collect();
-        let mut gram = cell_grams(reader.problem, &curvature, &Partition { labels, cells: 1 }, workers)?.remove(0);
-        mirror_upper(gram.as_mut().transpose_mut(), 0);
-        Ok(Self { curvature, gram, left_out: reader.scalings.iter().map(|_| OnceLock::new()).collect() })
+        let Reader { problem, plan, .. } = reader;
+        let whole = |mut gram| {
+            mirror_lower(&mut gram);
+            gram
+        };
+        let grams = if let [partition] = &plan.partitions[..]
+            && 8 * plan.members.len() * problem.layout.width() <= problem.height()
+        {
+            let cells = cell_grams(problem, &curvature, partition, workers)?;
+            Grams::Own(plan.members.iter().map(|member| whole(training_gram(member, &cells))).collect())
+        } else {
+            let labels = plan.labels(0).iter().map(|&label| if label == UNUSED { UNUSED } else { 0 }).collect();
+            let gram = cell_grams(problem, &curvature, &Partition { labels, cells: 1 }, workers)?.remove(0);
+            Grams::Whole(whole(gram), plan.members.iter().map(|_| OnceLock::new()).collect())
+        };
+        Ok(Self { curvature, grams })
     }
 
-    /// Fills the upper triangle from column `first` on, unless that would lose precision.
-    pub fn hessian(
-        &self,
-        reader: &Reader,
-        member: usize,
-        places: &[usize],
-        first: usize,
-        hessian: &mut Mat<f64>,
-    ) -> bool {
-        let gather = || {
-            let fold = reader.plan.members[member];
-            let (rows, mut values) = (
-                reader.plan.partitions[fold.partition].rows(|label| label != UNUSED && !fold.trains_on(label)),
-                Vec::new(),
-            );
-            let stride = write_rows(reader.problem, &self.curvature, &rows, &mut values);
-            LeftOut { values, height: rows.len(), stride }
+    /// As `Sums::hessian`, unless that would lose precision.
+    pub fn hessian(&self, reader: &Reader, member: usize, places: &[usize], hessian: &mut Triangle) -> bool {
+        let (scaling, nothing) = (&reader.scalings[member], LeftOut::default());
+        let (gram, left_out) = match &self.grams {
+            Grams::Own(grams) => (&grams[member], &nothing),
+            Grams::Whole(gram, rows) => {
+                (gram, rows[member].get_or_init(|| LeftOut::new(reader, member, &self.curvature)))
+            }
         };
-        let once;
-        let left_out = if first == 0 && places.len() == reader.problem.layout.width() {
-            once = gather();
-            &once
-        } else {
-            self.left_out[member].get_or_init(gather)
+        let taken = |place: usize| left_out.sums.get(place).copied().unwrap_or_default();
+        let is_precise = |&place: &usize| {
+            let whole = gram[(place, place)];
+            scaling.inverse[place] == 0.0 || whole < MOST_CANCELLATION * (whole - taken(place)[1])
         };
-        let columns: Vec<&[f64]> =
-            places.iter().map(|&place| &left_out.values[place * left_out.stride..][..left_out.height]).collect();
-        let scaling = &reader.scalings[member];
-        let is_precise = |(&place, column): (&usize, &&[f64])| {
-            let whole = self.gram[(place, place)];
-            scaling.inverse[place] == 0.0 || whole < MOST_CANCELLATION * (whole - dot(column, column))
-        };
-        if !places.iter().zip(&columns).all(is_precise) {
+        if !places.iter().all(is_precise) {
             return false;
         }
-        let sums: Vec<f64> = places
-            .iter()
-            .zip(&columns)
-            .map(|(&place, column)| self.gram[(place, 0)] - dot(column, columns[0]))
-            .collect();
-        let centres: Vec<f64> =
-            places.iter().map(|&place| if place == 0 { 0.0 } else { scaling.centre[place] }).collect();
-        let inverses: Vec<f64> = places.iter().map(|&place| scaling.inverse[place]).collect();
-        for start in (first..places.len()).step_by(24) {
-            let end = (start + 24).min(places.len());
+        let columns: Vec<&[f64]> = places.iter().map(|&place| left_out.column(place)).collect();
+        let view = |&place: &usize| {
+            let centre = if place == 0 { 0.0 } else { scaling.centre[place] };
+            (place, gram[(place, 0)] - taken(place)[0], centre, scaling.inverse[place])
+        };
+        let views: Vec<_> = places.iter().map(view).collect();
+        for start in (hessian.size()..places.len()).step_by(BATCH) {
+            let end = (start + BATCH).min(places.len());
             let mut products = vec![0.0; (end - start) * end];
             dots(&columns[..end], &columns[start..end], &mut products, end);
-            for (index, products) in (start..end).zip(products.chunks(end)) {
-                let (whole, centred_sum) =
-                    (self.gram.col_as_slice(places[index]), sums[index] - centres[index] * sums[0]);
-                let scale = inverses[index] / scaling.weight;
-                for (row, entry) in hessian.col_as_slice_mut(index)[..=index].iter_mut().enumerate() {
-                    let centred =
-                        whole[places[row]] - products[row] - centres[index] * sums[row] - centres[row] * centred_sum;
-                    *entry = centred * inverses[row] * scale;
-                }
+            for (&(own, own_sum, own_centre, own_inverse), products) in views[start..].iter().zip(products.chunks(end))
+            {
+                let (whole, centred_sum) = (gram.col_as_slice(own), own_sum - own_centre * views[0].1);
+                whole.iter().step_by(8).for_each(|value| prefetch(value));
+                let scale = own_inverse / scaling.weight;
+                hessian.push(views.iter().zip(products).map(|(&(place, sum, centre, inverse), product)| {
+                    (whole[place] - product - own_centre * sum - centre * centred_sum) * inverse * scale
+                }));
             }
         }
         true

@@ -6,8 +6,8 @@ use super::tile::Tile;
 use crate::design::{Column, Rows, Shifted};
 use crate::problem::Problem;
 
-/// Rows in a tile: few enough for a tile's vectors to stay in the first-level cache.
-const TILE_ROWS: usize = 512;
+/// The values that a tile's vectors may have between them, and stay in the first-level cache.
+const TILE_VALUES: usize = 3072;
 
 /// Copies may take this many values, or a quarter of the input's if that is more.
 const KEPT_VALUES: usize = 8 << 20;
@@ -18,8 +18,12 @@ pub(super) const FEWEST_TABULATED: usize = 256;
 pub(crate) struct Store<'a> {
     problem: &'a Problem<'a>,
     sources: Vec<Source<'a>>,
+    /// Apart from the sources, so that they stay in cache.
+    lengths: Vec<u32>,
     kept: Vec<Vec<f64>>,
     room: usize,
+    is_all_in_place: bool,
+    tile_rows: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -30,17 +34,26 @@ enum Source<'a> {
 }
 
 impl<'a> Store<'a> {
-    pub fn new(problem: &'a Problem<'a>) -> Self {
+    /// For use with about so many vectors at once.
+    pub fn new(problem: &'a Problem<'a>, vectors: usize) -> Self {
         let source = |&Shifted { column, shift }: &Shifted| match problem.design.in_place(column) {
             Some(column) if shift == 0.0 => Source::InPlace(column),
             _ => Source::Gathered,
         };
         let intercept = Source::InPlace(Column::Sparse { rows: &[], values: &[] });
-        let sources = std::iter::once(intercept).chain(problem.layout.columns[1..].iter().map(source)).collect();
+        let sources: Vec<Source> =
+            std::iter::once(intercept).chain(problem.layout.columns[1..].iter().map(source)).collect();
+        let length = |source: &Source| match source {
+            Source::InPlace(Column::Sparse { rows, .. }) => rows.len() as u32,
+            _ => u32::try_from(problem.height()).unwrap_or(u32::MAX),
+        };
         Self {
             problem,
+            is_all_in_place: sources.iter().all(|source| matches!(source, Source::InPlace(_))),
+            lengths: sources.iter().map(length).collect(),
             sources,
             kept: Vec::new(),
+            tile_rows: (TILE_VALUES / vectors).clamp(256, 1024),
             room: KEPT_VALUES.max(if problem.design.has_packed() { 0 } else { problem.design.stored() / 4 }),
         }
     }
@@ -48,7 +61,7 @@ impl<'a> Store<'a> {
     /// Spans that cover the rows. Sparse columns are not cut, as finding the cuts costs too much.
     pub fn spans(&self) -> impl ExactSizeIterator<Item = Range<usize>> + Clone + use<> {
         let height = self.problem.height();
-        let count = if self.problem.is_sparse() || height <= 2 * TILE_ROWS { 1 } else { height.div_ceil(TILE_ROWS) };
+        let count = if self.problem.is_sparse() || height <= 1024 { 1 } else { height.div_ceil(self.tile_rows) };
         let length = height.div_ceil(count).next_multiple_of(8);
         (0..height).step_by(length).map(move |start| start..(start + length).min(height))
     }
@@ -71,6 +84,7 @@ impl<'a> Store<'a> {
     }
 
     fn to_gather(&self, places: &[usize]) -> Vec<usize> {
+        let places = if self.is_all_in_place { &[] } else { places };
         places.iter().copied().filter(|&place| matches!(self.sources[place], Source::Gathered)).collect()
     }
 
@@ -134,9 +148,6 @@ impl<'a> Store<'a> {
 
     /// The number of values stored in a column.
     pub fn length(&self, place: usize) -> usize {
-        match self.sources[place] {
-            Source::InPlace(Column::Sparse { rows, .. }) => rows.len(),
-            _ => self.problem.height(),
-        }
+        self.lengths[place] as usize
     }
 }

@@ -3,10 +3,11 @@
 use faer::Mat;
 
 use super::summary::Summary;
-use super::{Query, Scan, Sums, noise};
+use super::{Query, Scan, Sums, narrow, noise};
 use crate::Result;
 use crate::kernels::dot;
-use crate::kernels::matrix::{mirror_upper, multiply};
+use crate::kernels::matrix::multiply;
+use crate::kernels::triangle::Triangle;
 use crate::measure::Measure;
 use crate::problem::Problem;
 use crate::workers::Workers;
@@ -75,9 +76,9 @@ impl Sums for Summarized<'_> {
     }
 
     fn scan(&mut self, scans: &mut [Scan<'_>], _: Workers) -> Result<()> {
-        for Scan { member, out, .. } in scans {
+        for Scan { member, out, scale, .. } in scans {
             let outputs = out.chunks_mut(self.problem.layout.width()).zip(self.gradients[*member].chunks(self.size));
-            outputs.for_each(|(out, gradient)| out.copy_from_slice(&gradient[..out.len()]));
+            outputs.for_each(|(out, gradient)| narrow(gradient.iter().copied(), *scale, out));
         }
         Ok(())
     }
@@ -106,15 +107,13 @@ impl Sums for Summarized<'_> {
         Ok(())
     }
 
-    fn hessian(&self, member: usize, slots: &[usize], first: usize, hessian: &mut Mat<f64>, _: Workers) -> Result<()> {
+    fn hessian(&self, member: usize, slots: &[usize], hessian: &mut Triangle, _: Workers) -> Result<()> {
         let seats: Vec<(usize, usize)> = slots.iter().map(|&slot| self.problem.locate(slot)).collect();
-        for (index, &(own, place)) in seats.iter().enumerate().skip(first) {
+        for (index, &(own, place)) in seats.iter().enumerate().skip(hessian.size()) {
             let source = self.summaries[member].training.col_as_slice(place);
-            for (entry, &(output, other)) in hessian.col_as_slice_mut(index)[..=index].iter_mut().zip(&seats) {
-                *entry = if output == own { source[other] } else { 0.0 };
-            }
+            hessian
+                .push(seats[..=index].iter().map(|&(output, other)| if output == own { source[other] } else { 0.0 }));
         }
-        mirror_upper(hessian.as_mut(), first);
         Ok(())
     }
 

@@ -9,11 +9,11 @@ use faer::{Mat, MatRef};
 use super::{Moments, Scaling};
 use crate::Result;
 use crate::design::Rows;
-use crate::kernels::matrix::{add_gram, mirror_upper};
+use crate::kernels::matrix::{add_gram, mirror_lower};
 use crate::kernels::vectorized;
 use crate::measure::Measure;
 use crate::problem::Problem;
-use crate::split::{Partition, Plan};
+use crate::split::{Member, Partition, Plan};
 use crate::workers::Workers;
 
 /// Rows of one cell that are multiplied at once.
@@ -56,8 +56,7 @@ pub(super) fn summarize(
         let cells = grams_of(index)?;
         let members = plan.members.iter().filter(|member| member.partition == index);
         summaries.extend(workers.map(members, |member| {
-            let mut training = Mat::zeros(cells[0].nrows(), cells[0].nrows());
-            (0..member.end).filter(|&cell| member.trains_on(cell)).for_each(|cell| training += &cells[cell as usize]);
+            let training = training_gram(member, &cells);
             let weight: f64 = training[(0, 0)];
             let means = (0..width).map(|place| training[(place, 0)] / weight).collect();
             let squares: Vec<f64> = (0..width).map(|place| training[(place, place)] / weight).collect();
@@ -70,6 +69,12 @@ pub(super) fn summarize(
         })?);
     }
     Ok(summaries)
+}
+
+pub(super) fn training_gram(member: &Member, cells: &[Mat<f64>]) -> Mat<f64> {
+    let mut gram = Mat::zeros(cells[0].nrows(), cells[0].nrows());
+    (0..member.end).filter(|&cell| member.trains_on(cell)).for_each(|cell| gram += &cells[cell as usize]);
+    gram
 }
 
 /// The lower triangle of each cell's weighted Gram matrix.
@@ -159,6 +164,6 @@ fn standardize(mut gram: Mat<f64>, scaling: &Scaling) -> Mat<f64> {
             entries[row] = centred * inverse[row] * inverse[column];
         }
     }
-    mirror_upper(gram.as_mut().transpose_mut(), 0);
+    mirror_lower(&mut gram);
     gram
 }

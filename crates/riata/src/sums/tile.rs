@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use crate::design::Column;
-use crate::kernels::{self, vectorized};
+use pulp::{Arch, Simd, WithSimd};
 
-/// How many vectors a sparse column meets at once: enough for ten folds and the whole.
-const LANES: usize = 12;
+use crate::design::Column;
+use crate::kernels::line::{LANES, Line};
+use crate::kernels::{self, elementwise, prefetch};
 
 /// Shifted columns over a span of rows. Sparse columns keep their absolute row numbers.
 pub(crate) struct Tile<'a> {
@@ -39,57 +39,52 @@ impl<'a> Tile<'a> {
     /// Adds the first `width` columns' products with `vectors[v]` to `out[v * width..]`.
     pub fn dots(&self, width: usize, vectors: &[&[f64]], out: &mut [f64]) {
         self.dense_runs(width, |first, run| kernels::dots(run, vectors, &mut out[first..], width));
-        let start = self.span.start;
-        let stored: usize = self.sparse(width).map(|(_, rows, _)| rows.len()).sum();
-        for (vectors, out) in vectors.chunks(LANES).zip(out.chunks_mut((LANES * width).max(1))) {
-            if vectors.len() > 1 && stored > self.span.len() {
-                self.interleaved_dots(width, vectors, out);
-            } else if stored > 0 {
-                for (vector, out) in vectors.iter().zip(out.chunks_mut(width)) {
-                    for (place, rows, values) in self.sparse(width) {
-                        out[place] += rows
-                            .iter()
-                            .zip(values)
-                            .map(|(&row, value)| value * vector[row as usize - start])
-                            .sum::<f64>();
-                    }
+        let (start, stored) = (self.span.start, self.stored(width));
+        if vectors.len() > 1 && stored > self.span.len() {
+            for (vectors, out) in vectors.chunks(LANES).zip(out.chunks_mut(LANES * width)) {
+                Arch::new().dispatch(Dots { tile: self, width, lines: &interleave(vectors), out });
+            }
+        } else if stored > 0 {
+            for (vector, out) in vectors.iter().zip(out.chunks_mut(width)) {
+                for (place, rows, values) in self.sparse(width) {
+                    out[place] +=
+                        rows.iter().zip(values).map(|(&row, value)| value * vector[row as usize - start]).sum::<f64>();
                 }
             }
         }
     }
 
-    /// With the vectors laid row by row, each stored value costs one vector operation for them all.
-    fn interleaved_dots(&self, width: usize, vectors: &[&[f64]], out: &mut [f64]) {
-        #[repr(align(32))]
-        struct Line([f64; LANES]);
-        let lines: Vec<Line> = (0..self.span.len())
-            .map(|row| Line(std::array::from_fn(|lane| vectors.get(lane).map_or(0.0, |vector| vector[row]))))
-            .collect();
-        vectorized(
-            #[inline(always)]
-            || {
-                for (place, rows, values) in self.sparse(width) {
-                    let mut sums = [0.0; LANES];
-                    for (&row, value) in rows.iter().zip(values) {
-                        let line = &lines[row as usize - self.span.start];
-                        (0..LANES).for_each(|lane| sums[lane] += value * line.0[lane]);
-                    }
-                    (0..vectors.len()).for_each(|lane| out[lane * width + place] += sums[lane]);
-                }
-            },
-        );
+    /// The values in the sparse columns among the first `width`.
+    fn stored(&self, width: usize) -> usize {
+        self.sparse(width).map(|(_, rows, _)| rows.len()).sum()
+    }
+
+    /// Asks for a sparse column that is soon to be read.
+    #[inline(always)]
+    pub fn fetch_ahead_of(&self, place: usize) {
+        if let Some(Column::Sparse { rows, values }) = self.columns.get(place + 16) {
+            prefetch(rows.as_ptr());
+            prefetch(values.as_ptr());
+        }
     }
 
     /// Adds the first `width` columns, times `factors[t * width..]`, to `targets[t]`.
     pub fn combine(&self, width: usize, factors: &[f64], targets: &mut [&mut [f64]]) {
         self.dense_runs(width, |first, run| kernels::combine(run, &factors[first..], width, targets));
-        for (index, target) in targets.iter_mut().enumerate() {
-            for (place, rows, values) in self.sparse(width) {
-                let factor = factors[index * width + place];
-                if factor != 0.0 {
-                    rows.iter()
-                        .zip(values)
-                        .for_each(|(&row, value)| target[row as usize - self.span.start] += factor * value);
+        let (start, stored) = (self.span.start, self.stored(width));
+        if targets.len() > 1 && stored > self.span.len() {
+            for (targets, factors) in targets.chunks_mut(LANES).zip(factors.chunks(LANES * width)) {
+                let (factors, mut lines) = (interleave(&Vec::from_iter(factors.chunks(width))), interleave(targets));
+                Arch::new().dispatch(Combine { tile: self, factors: &factors, lines: &mut lines });
+                for (lane, target) in targets.iter_mut().enumerate() {
+                    target.iter_mut().zip(&lines).for_each(|(out, line)| *out = line.0[lane]);
+                }
+            }
+        } else if stored > 0 {
+            for (target, factors) in targets.iter_mut().zip(factors.chunks(width)) {
+                for (place, rows, values) in self.sparse(width).filter(|(place, ..)| factors[*place] != 0.0) {
+                    let factor = factors[place];
+                    rows.iter().zip(values).for_each(|(&row, value)| target[row as usize - start] += factor * value);
                 }
             }
         }
@@ -98,15 +93,14 @@ impl<'a> Tile<'a> {
     /// Writes `(column - centre) * scale * weights` for one column.
     pub fn write(&self, place: usize, centre: f64, scale: f64, weights: &[f64], out: &mut [f64]) {
         match self.columns[place] {
-            Column::Dense(values) => vectorized(
-                #[inline(always)]
-                || {
-                    out.iter_mut()
-                        .zip(values)
-                        .zip(weights)
-                        .for_each(|((out, value), weight)| *out = (value - centre) * scale * weight)
-                },
-            ),
+            Column::Dense(values) => {
+                elementwise(
+                    [values, weights],
+                    [out],
+                    #[inline(always)]
+                    move |[value, weight]| ([(value - centre) * scale * weight], 0.0),
+                );
+            }
             Column::Sparse { rows, values } => {
                 out.iter_mut().zip(weights).for_each(|(out, weight)| *out = -centre * scale * weight);
                 for (&row, value) in rows.iter().zip(values) {
@@ -137,5 +131,63 @@ impl<'a> Tile<'a> {
             Column::Sparse { rows, values } => Column::Sparse { rows, values: next(values) },
         });
         Tile { span: self.span.clone(), columns: columns.collect() }
+    }
+}
+
+/// With vectors laid row by row, each stored value costs one vector operation for them all.
+fn interleave(vectors: &[impl AsRef<[f64]>]) -> Vec<Line> {
+    let mut lines = vec![Line::default(); vectors[0].as_ref().len()];
+    for (start, lines) in (0..).step_by(256).zip(lines.chunks_mut(256)) {
+        for (lane, vector) in vectors.iter().enumerate().take(LANES) {
+            lines.iter_mut().zip(&vector.as_ref()[start..]).for_each(|(line, &value)| line.0[lane] = value);
+        }
+    }
+    lines
+}
+
+struct Dots<'a> {
+    tile: &'a Tile<'a>,
+    width: usize,
+    lines: &'a [Line],
+    out: &'a mut [f64],
+}
+
+impl WithSimd for Dots<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        let Self { tile, width, lines, out } = self;
+        let (start, count) = (tile.span.start, out.len() / width);
+        for (place, rows, values) in tile.sparse(width) {
+            tile.fetch_ahead_of(place);
+            let mut sums = Line::default();
+            for (&row, &value) in rows.iter().zip(values) {
+                sums.add_product(simd, &lines[row as usize - start], &Line::splat(value));
+            }
+            (0..count).for_each(|lane| out[lane * width + place] += sums.0[lane]);
+        }
+    }
+}
+
+struct Combine<'a> {
+    tile: &'a Tile<'a>,
+    factors: &'a [Line],
+    lines: &'a mut [Line],
+}
+
+impl WithSimd for Combine<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        let (start, Self { tile, factors, lines }) = (self.tile.span.start, self);
+        for (place, rows, values) in tile.sparse(factors.len()) {
+            tile.fetch_ahead_of(place);
+            let factors = factors[place];
+            for (&row, &value) in rows.iter().zip(values) {
+                lines[row as usize - start].add_product(simd, &factors, &Line::splat(value));
+            }
+        }
     }
 }

@@ -6,7 +6,6 @@ use super::face::Face;
 use super::hessian::Hessian;
 use super::quadratic::{Quadratic, Task};
 use super::sweeps::{self, Sweeps};
-use crate::kernels::largest_magnitude;
 use crate::path::walker::Walker;
 use crate::path::working_set::keep_at;
 use crate::penalty::Strength;
@@ -70,8 +69,8 @@ impl Descent {
             settled: false,
             wants_curvature: true,
             trial: Point::default(),
-            hessian: Hessian::new(),
-            quadratic: Quadratic::new(),
+            hessian: Hessian::default(),
+            quadratic: Quadratic::default(),
             face: Face::default(),
             sweeps: Sweeps::default(),
             budget: Budget::default(),
@@ -85,6 +84,7 @@ impl Descent {
             rounds: 0,
             worst_slope: f64::INFINITY,
             extra_rounds: 0.0,
+
             is_quadratic: study.problem.loss().is_quadratic(),
         }
     }
@@ -95,16 +95,19 @@ impl Descent {
         self.previous = std::mem::replace(&mut self.aimed, strength);
         (self.tol, self.rounds, self.next) = (tol, 0, Move::Predict);
         self.recent.clear();
+        // A Hessian that is nearly all still to be computed might as well be fresh.
+        let is_mostly_new = 4 * self.hessian.diagonal.len() < self.walker.set.slots.len();
+        self.wants_curvature |= is_mostly_new && !self.is_quadratic;
         self.judge();
     }
 
     /// Lets go of columns that are far from entering, at the cost of admitting them again if they do.
-    pub fn prune(&mut self, study: &Study) {
-        let Walker { set, point, strength, .. } = &mut self.walker;
-        if let Some(kept) =
-            set.prune(study, point, &self.solved.iter().map(|(_, point)| point).collect::<Vec<_>>(), strength.l1)
+    pub fn prune(&mut self, study: &Study, l1: f64) {
+        let Walker { set, point, .. } = &mut self.walker;
+        if let Some(kept) = set.prune(study, point, &self.solved.iter().map(|(_, point)| point).collect::<Vec<_>>(), l1)
         {
             self.hessian.retain(&kept);
+
             self.quadratic.preconditioner.retain(&kept);
             for point in self.solved.iter_mut().map(|(_, point)| point).chain([point]) {
                 keep_at(&mut point.coefficients, &kept);
@@ -128,8 +131,8 @@ impl Descent {
     /// Decides whether the present point is a certified solution on the working set.
     pub fn judge(&mut self) {
         let walker = &mut self.walker;
-        walker.set.penalty.slope(walker.strength, &walker.point.coefficients, &walker.point.gradient, &mut self.slope);
-        self.worst_slope = largest_magnitude(&self.slope);
+        let Point { coefficients, gradient, .. } = &walker.point;
+        self.worst_slope = walker.set.penalty.slope(walker.strength, coefficients, gradient, &mut self.slope);
         // Rounding may keep the slope above a very tight goal. The gap alone decides then.
         let floor = if self.rounds > 8 { 1e-10 * self.walker.spread() } else { 0.0 };
         self.settled = self.walker.constant;
@@ -165,9 +168,11 @@ impl Descent {
                 }
                 if is_new {
                     let now = self.previous.l1 + self.previous.l2;
-                    self.solved.truncate(MEMORY - 1);
+                    let mut newest =
+                        self.solved.drain(self.solved.len().min(MEMORY - 1)..).next().unwrap_or_default().1;
+                    newest.copy_from(&self.walker.point);
                     self.solved.retain(|(level, _)| *level > now);
-                    self.solved.insert(0, (now, self.walker.point.clone()));
+                    self.solved.insert(0, (now, newest));
                 }
             }
         }
@@ -185,9 +190,10 @@ impl Descent {
         {
             return Vec::new();
         }
-        // A straight line is best across kinks; a polynomial, where the path is smooth.
+        // A straight line is best across kinks, unless a Newton step will mend the guess and the gradient curves.
+        let least = if self.is_quadratic || self.budget.is_sweeping { 1 } else { self.solved.len().min(2) };
         let smooth = self.solved.iter().take_while(|(_, older)| same_support(&self.walker.point, older)).count();
-        path_weights(&self.solved[..smooth.max(1)].iter().map(|(level, _)| *level).collect::<Vec<_>>(), now, next)
+        path_weights(self.solved[..smooth.max(least)].iter().map(|(level, _)| *level), now, next)
     }
 
     /// The slope at which a step may stop. A model isn't worth solving much beyond its own error.
@@ -197,7 +203,7 @@ impl Descent {
 
     fn sweep(&mut self, data: &dyn Rooted, workers: Workers) -> Result<()> {
         if self.budget.is_proven() && !self.hessian.diagonal.is_empty() {
-            (self.hessian, self.quadratic) = (Hessian::new(), Quadratic::new());
+            (self.hessian, self.quadratic) = (Hessian::default(), Quadratic::default());
         }
         let model_error = match self.next {
             _ if self.is_quadratic => 1e-5,
@@ -295,8 +301,8 @@ impl Descent {
             }
             self.extra_rounds += f64::from(self.rounds >= 2);
         }
-        // A Hessian costs about one evaluation for every eight columns.
-        let paid_for = self.settled && self.extra_rounds > self.walker.set.slots.len() as f64 / 8.0;
+        // A Hessian costs about one evaluation for every twelve columns.
+        let paid_for = self.settled && self.extra_rounds > self.walker.set.slots.len() as f64 / 12.0;
         let slow = !self.settled && (contraction > 0.5 || self.rounds.is_multiple_of(6));
         self.wants_curvature |= paid_for || slow || self.budget.is_sweeping;
     }

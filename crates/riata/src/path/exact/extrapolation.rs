@@ -17,12 +17,12 @@ pub(super) fn same_support(newer: &Point, older: &Point) -> bool {
 }
 
 /// Lagrange's weights for carrying values at `earlier` and `now` on to `next`.
-pub(super) fn path_weights(earlier: &[f64], now: f64, next: f64) -> Vec<f64> {
-    let weight = |(index, &own): (usize, &f64)| {
-        let others = earlier.iter().enumerate().filter(|(other, _)| *other != index).map(|(_, level)| level);
-        others.chain([&now]).map(|other| (next - other) / (own - other)).product()
+pub(super) fn path_weights(earlier: impl Iterator<Item = f64> + Clone, now: f64, next: f64) -> Vec<f64> {
+    let weight = |(index, own): (usize, f64)| {
+        let others = earlier.clone().enumerate().filter(|(other, _)| *other != index).map(|(_, level)| level);
+        others.fold((next - now) / (own - now), |weight, other| weight * ((next - other) / (own - other)))
     };
-    earlier.iter().enumerate().map(weight).collect()
+    earlier.clone().enumerate().map(weight).collect()
 }
 
 /// The weights that minimise the objective over the blends, with its Hessian read off the gradients.
@@ -65,19 +65,20 @@ pub(super) fn blend(
     out: &mut Point,
 ) {
     let count = current.coefficients.len();
-    let (mut step, mut cut) = (vec![0.0; count], vec![0.0; count]);
+    let mut room = vec![0.0; 2 * count];
+    let (step, cut) = room.split_at_mut(count);
     let known = others.iter().map(|other| other.gradient.len()).fold(count, usize::min);
     out.gradient.clone_from(&current.gradient);
-    add_step(current, others, weights, &mut step);
+    add_step(current, others, weights, step);
     for (other, &weight) in others.iter().zip(weights) {
         let pairs = other.gradient.iter().zip(&current.gradient);
         out.gradient[..known].iter_mut().zip(pairs).for_each(|(out, (older, own))| *out += weight * (older - own));
     }
     // Columns that joined since have no older gradients, so the Hessian supplies their change.
-    hessian.add_last_rows(&step, &mut out.gradient[known..]);
+    hessian.matrix.add_rows(step, &Vec::from_iter(known..count), &mut out.gradient);
     out.coefficients.resize(count, 0.0);
-    face.project(&current.coefficients, &step, 1.0, &mut out.coefficients, &mut cut);
-    hessian.add_product(&cut, &mut out.gradient);
+    face.project(&current.coefficients, step, 1.0, &mut out.coefficients, cut);
+    hessian.matrix.add_product(cut, &mut out.gradient);
 }
 
 /// Writes that blend's coefficients alone. Those that would cross zero stop there.

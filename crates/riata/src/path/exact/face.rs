@@ -3,7 +3,9 @@
 use std::ops::Range;
 
 use super::factor::DAMPING;
-use crate::kernels::{dot, vectorized};
+use super::hessian::Hessian;
+use crate::kernels::line::{LANES, Line};
+use crate::kernels::{dot, elementwise, larger, positions, smaller};
 use crate::penalty::{Penalty, Strength, Tapered, norm};
 
 #[derive(Default)]
@@ -48,19 +50,18 @@ impl Face {
                 list.resize(count, 0.0);
                 &mut list[..count]
             });
-        let [l1, l2, least, most, diagonal] =
-            [&penalty.l1[..], &penalty.l2, &penalty.lower, &penalty.upper, diagonal].map(|list| &list[..count]);
-        vectorized(
+        let Penalty { l1, l2, lower: least, upper: most, .. } = penalty;
+        elementwise(
+            [coefficients, l1, l2, least, most, diagonal],
+            [&mut *free, ridge, lower, upper],
             #[inline(always)]
-            || {
-                for (index, &value) in coefficients.iter().enumerate() {
-                    let kinked = strength.l1 * l1[index] > 0.0;
-                    lower[index] = if kinked & (value >= 0.0) { 0.0 } else { least[index] };
-                    upper[index] = if kinked & (value <= 0.0) { 0.0 } else { most[index] };
-                    free[index] = f64::from((lower[index] < value) & (value < upper[index]));
-                    // The floor keeps a coefficient whose curvature has underflowed from dividing by zero.
-                    ridge[index] = strength.l2 * l2[index] + DAMPING * diagonal[index] + 1e-100;
-                }
+            move |[value, l1, l2, least, most, diagonal]| {
+                let kinked = strength.l1 * l1 > 0.0;
+                let lower = if kinked & (value >= 0.0) { 0.0 } else { least };
+                let upper = if kinked & (value <= 0.0) { 0.0 } else { most };
+                let free = if (lower < value) & (value < upper) { 1.0 } else { 0.0 };
+                // The floor keeps a coefficient whose curvature has underflowed from dividing by zero.
+                ([free, strength.l2 * l2 + DAMPING * diagonal + 1e-100, lower, upper], 0.0)
             },
         );
         self.groups.clear();
@@ -84,23 +85,32 @@ impl Face {
         }
     }
 
-    /// The values where `free` is as given, and zeros elsewhere.
-    pub fn keep<'a>(&self, values: &[f64], free: f64, out: &'a mut Vec<f64>) -> &'a [f64] {
-        out.clear();
-        out.extend(values.iter().zip(&self.free).map(|(&value, &own)| if own == free { value } else { 0.0 }));
-        out
+    /// The positions of the coefficients that are not free.
+    pub fn held(&self) -> Vec<usize> {
+        positions(self.free.iter().map(|&free| free == 0.0))
+    }
+
+    /// Writes the values on the face, or else those off it, and zeros elsewhere. Returns their largest size.
+    pub fn keep(&self, values: &[f64], is_free: bool, out: &mut [f64]) -> f64 {
+        let wanted = f64::from(is_free);
+        elementwise(
+            [values, &self.free],
+            [out],
+            #[inline(always)]
+            move |[value, free]| {
+                let kept = if free == wanted { value } else { 0.0 };
+                ([kept], kept.abs())
+            },
+        )
     }
 
     /// Writes the objective's Hessian times a direction on the face, given the loss's part of it.
     pub fn apply(&self, coefficients: &[f64], direction: &[f64], loss_part: &[f64], out: &mut [f64]) {
-        let terms = direction.iter().zip(loss_part).zip(self.ridge.iter().zip(&self.free));
-        vectorized(
+        elementwise(
+            [direction, loss_part, &self.ridge, &self.free],
+            [&mut *out],
             #[inline(always)]
-            || {
-                out.iter_mut()
-                    .zip(terms)
-                    .for_each(|(out, ((step, part), (ridge, free)))| *out = free * (part + ridge * step))
-            },
+            |[step, part, ridge, free]| ([free * (part + ridge * step)], 0.0),
         );
         for group in &self.groups {
             let radial = group.radial_curvature() * group.size * group.along(coefficients, direction);
@@ -118,26 +128,35 @@ impl Face {
         self.tapered.iter().any(|(_, shape, size)| shape.decline(*size) > 0.0)
     }
 
-    /// Adds the penalty's part to one column of the loss's Hessian.
-    pub fn add_to_column(&self, coefficients: &[f64], index: usize, column: &mut [f64]) {
-        column[index] += self.ridge[index];
-        let after = self.groups.partition_point(|group| group.block.end <= index);
-        if let Some(group) = self.groups.get(after).filter(|group| group.block.contains(&index)) {
-            let radial = group.radial_curvature() * coefficients[index];
-            group.block.clone().for_each(|row| column[row] -= radial * coefficients[row]);
+    /// Writes, into one lane, the objective's Hessian for the last of these coefficients against them all.
+    pub fn write_row(
+        &self,
+        (hessian, coefficients): (&Hessian, &[f64]),
+        indices: &[usize],
+        out: &mut [Line],
+        lane: usize,
+    ) {
+        let (last, lane) = (indices.len() - 1, lane % LANES);
+        let own = indices[last];
+        out.iter_mut().zip(indices).for_each(|(out, &other)| out.0[lane] = hessian.matrix.get(own, other));
+        out[last].0[lane] += self.ridge[own];
+        let after = self.groups.partition_point(|group| group.block.end <= own);
+        if let Some(group) = self.groups.get(after).filter(|group| group.block.contains(&own)) {
+            let radial = group.radial_curvature() * coefficients[own];
+            // A group joins a factor all at once.
+            let members =
+                out[..=last].iter_mut().zip(indices).rev().take_while(|(_, other)| group.block.contains(other));
+            members.for_each(|(out, &other)| out.0[lane] -= radial * coefficients[other]);
         }
     }
 
     /// Divides by the Hessian with the loss's part cut down to its diagonal.
     pub fn divide(&self, coefficients: &[f64], diagonal: &[f64], right: &[f64], out: &mut [f64]) {
-        let terms = right.iter().zip(diagonal.iter().zip(&self.ridge));
-        vectorized(
+        elementwise(
+            [right, diagonal, &self.ridge],
+            [&mut *out],
             #[inline(always)]
-            || {
-                out.iter_mut()
-                    .zip(terms)
-                    .for_each(|(out, (right, (diagonal, ridge)))| *out = right / (diagonal + ridge))
-            },
+            |[right, diagonal, ridge]| ([right / (diagonal + ridge)], 0.0),
         );
         // A group's block is a diagonal less a rank-one term, which Sherman and Morrison's formula inverts.
         for group in &self.groups {
@@ -151,40 +170,30 @@ impl Face {
 
     /// The share of `step` at which the first coefficient or group reaches the edge of the face.
     pub fn first_edge(&self, coefficients: &[f64], step: &[f64]) -> f64 {
-        // The largest share of the way to an edge, as bits so that the loop vectorises.
-        let furthest = vectorized(
+        let furthest = elementwise(
+            [coefficients, step, &self.lower, &self.upper],
+            [],
             #[inline(always)]
-            || {
-                let terms = coefficients.iter().zip(step).zip(self.lower.iter().zip(&self.upper));
-                let reach = |((value, &step), (lower, upper)): ((&f64, &f64), (&f64, &f64))| {
-                    let reach = step / (if step > 0.0 { *upper } else { *lower } - value);
-                    if reach > 0.0 { reach.to_bits() } else { 0 }
-                };
-                terms.map(reach).fold(0, u64::max)
-            },
+            |[value, step, lower, upper]| ([], step / (if step > 0.0 { upper } else { lower } - value)),
         );
-        let first = f64::from_bits(furthest).recip();
         let shrinking = self
             .groups
             .iter()
             .filter(|group| group.may_vanish)
             .map(|group| -group.size / group.along(coefficients, step));
-        shrinking.filter(|&share| share > 0.0).fold(first, f64::min)
+        shrinking.filter(|&share| share > 0.0).fold(furthest.recip(), f64::min)
     }
 
     /// Writes where `share` of the step leads once cut back to the edges, and what the cutting added.
     pub fn project(&self, coefficients: &[f64], step: &[f64], share: f64, landing: &mut [f64], cut: &mut [f64]) {
-        let terms = coefficients.iter().zip(step).zip(self.lower.iter().zip(&self.upper));
-        vectorized(
+        elementwise(
+            [coefficients, step, &self.lower, &self.upper],
+            [&mut *landing, cut],
             #[inline(always)]
-            || {
-                for (((value, step), (&lower, &upper)), (landing, cut)) in
-                    terms.zip(landing.iter_mut().zip(cut.iter_mut()))
-                {
-                    let aimed = value + share * step;
-                    *landing = aimed.max(lower).min(upper);
-                    *cut = *landing - aimed;
-                }
+            move |[value, step, lower, upper]| {
+                let aimed = value + share * step;
+                let landing = smaller(larger(aimed, lower), upper);
+                ([landing, landing - aimed], 0.0)
             },
         );
         for group in self

@@ -1,47 +1,52 @@
 //! A Cholesky factor that follows a changing set of coefficients.
+//!
+//! A row that leaves becomes a *hole*: its inverse diagonal is zero, so solves pass over it. Holes are
+//! closed up only when they are many, as that moves every entry.
+#![allow(clippy::needless_range_loop, reason = "indices keep the sums in registers")]
 
-use faer::Mat;
+use pulp::{Arch, Simd, WithSimd};
 
 use crate::Result;
-use crate::kernels::matrix::grow;
-use crate::kernels::{combine, dots, vectorized};
+use crate::kernels::line::{LANES, Line};
+use crate::kernels::positions;
+use crate::kernels::triangle::{Triangle, combine_lines};
 use crate::workers::Workers;
-
-/// Columns of the factor that a triangular solve takes at once.
-const BLOCK: usize = 8;
-
-/// Coefficients that join at once, so that the factor is read once for them all.
-const BATCH: usize = 24;
 
 /// The share of a diagonal entry that is added to it. A singular matrix then yields a very long step
 /// along its null direction, which the line search cuts short where a coefficient reaches zero.
 pub(super) const DAMPING: f64 = 1e-12;
 
+#[derive(Default)]
 pub(super) struct Factor {
-    lower: Mat<f64>,
+    lower: Triangle,
+    /// Padded with holes to whole panels.
     inverse_diagonal: Vec<f64>,
-    /// The coefficient in each row.
+    /// The coefficient in each row, and 0 in a hole.
     order: Vec<usize>,
-    scratch: Vec<f64>,
-}
-
-/// The rotation of two columns that makes the second one's first entry zero.
-#[inline(always)]
-fn rotate(kept: &mut [f64], loose: &mut [f64]) {
-    let inverse = (kept[0] * kept[0] + loose[0] * loose[0]).sqrt().recip();
-    let (cosine, sine) = (kept[0] * inverse, loose[0] * inverse);
-    for (kept, loose) in kept.iter_mut().zip(loose) {
-        (*kept, *loose) = (cosine * *kept + sine * *loose, cosine * *loose - sine * *kept);
-    }
+    holes: usize,
+    scratch: Vec<Line>,
 }
 
 impl Factor {
-    pub fn new() -> Self {
-        Self { lower: Mat::new(), inverse_diagonal: Vec::new(), order: Vec::new(), scratch: Vec::new() }
+    /// The number of coefficients.
+    pub fn size(&self) -> usize {
+        self.order.len() - self.holes
     }
 
-    pub fn order(&self) -> &[usize] {
-        &self.order
+    /// The number of rows, holes included.
+    pub fn height(&self) -> usize {
+        self.order.len()
+    }
+
+    /// For each row, whether it is live, and its coefficient.
+    pub fn rows(&self) -> impl ExactSizeIterator<Item = (bool, usize)> {
+        self.inverse_diagonal.iter().zip(&self.order).map(|(&inverse, &index)| (inverse != 0.0, index))
+    }
+
+    /// The live rows whose coefficients pass a test.
+    pub fn rows_where(&self, test: impl Fn(usize) -> bool) -> Vec<usize> {
+        let flags = || self.rows().map(|(is_live, index)| is_live & test(index));
+        if flags().fold(false, |any, flag| any | flag) { positions(flags()) } else { Vec::new() }
     }
 
     /// Whether no column is so near the span of the earlier ones that rounding could matter.
@@ -49,173 +54,220 @@ impl Factor {
         self.order.iter().zip(&self.inverse_diagonal).all(|(&index, inverse)| diagonal[index] * inverse * inverse < 1e8)
     }
 
-    /// Keeps the first `size` rows.
-    pub fn truncate(&mut self, size: usize) {
-        self.lower.truncate(size, size);
-        self.inverse_diagonal.truncate(size);
-        self.order.truncate(size);
+    /// Keeps the first `height` rows.
+    pub fn truncate(&mut self, height: usize) {
+        self.lower.truncate(height);
+        self.order.truncate(height);
+        self.inverse_diagonal.truncate(height);
+        self.holes = self.inverse_diagonal.iter().filter(|&&inverse| inverse == 0.0).count();
+        self.inverse_diagonal.resize(height.next_multiple_of(LANES), 0.0);
     }
 
     /// Gives each coefficient its new number, and takes out those that have none.
     pub fn renumber(&mut self, number: impl Fn(usize) -> Option<usize>) {
-        self.remove(&(0..self.order.len()).filter(|&row| number(self.order[row]).is_none()).collect::<Vec<_>>());
-        self.order = self.order.iter().filter_map(|&index| number(index)).collect();
+        self.remove(&self.rows_where(|index| number(index).is_none()));
+        self.order.iter_mut().for_each(|index| *index = number(*index).unwrap_or(0));
     }
 
-    /// Adds coefficients. `column` writes the matrix's whole column for one of them.
+    /// Adds coefficients. `column` writes, into one lane, the matrix's entries for the last of a list against all.
     pub fn append(
         &mut self,
         joining: &[usize],
-        width: usize,
-        column: impl Fn(usize, &mut [f64]),
+        column: impl Fn(&[usize], &mut [Line], usize),
         workers: Workers,
     ) -> Result<()> {
-        let mut whole = vec![0.0; width];
-        let mut values = std::mem::take(&mut self.scratch);
-        let old = self.order.len();
-        grow(&mut self.lower, old + joining.len());
-        for batch in joining.chunks(BATCH) {
+        for batch in joining.chunks(LANES) {
             workers.check()?;
-            let (size, count) = (self.order.len(), batch.len());
-            let stride = (size + count).next_multiple_of(8);
-            self.order.extend(batch);
-            values.resize(count * stride, 0.0);
-            for (&coefficient, out) in batch.iter().zip(values.chunks_mut(stride)) {
-                column(coefficient, &mut whole);
-                out.iter_mut().zip(&self.order).for_each(|(out, &row)| *out = whole[row]);
+            let height = self.order.len();
+            self.scratch.clear();
+            self.scratch.resize(height + LANES, Line::default());
+            for (lane, &coefficient) in batch.iter().enumerate() {
+                self.order.push(coefficient);
+                column(&self.order, &mut self.scratch, lane);
             }
-            let mut vectors: Vec<&mut [f64]> = values.chunks_mut(stride).map(|vector| &mut vector[..size]).collect();
-            self.forward(&mut vectors);
-            let solved: Vec<&[f64]> = values.chunks(stride).map(|vector| &vector[..size]).collect();
-            let mut explained = [0.0; BATCH * BATCH];
-            dots(&solved, &solved, &mut explained, BATCH);
-            for index in 0..size {
-                let entries = &mut self.lower.col_as_slice_mut(index)[size..size + count];
-                entries.iter_mut().zip(&solved).for_each(|(entry, vector)| *entry = vector[index]);
+            let corner = Arch::new().dispatch(Border(self, batch.len()));
+            self.inverse_diagonal.resize(self.order.len().next_multiple_of(LANES), 0.0);
+            self.scratch[height..].copy_from_slice(&corner);
+            for lane in 0..batch.len() {
+                self.lower.push(self.scratch.iter().map(|line| line.0[lane]));
+                self.inverse_diagonal[height + lane] = corner[lane].0[lane].recip();
             }
-            self.factor_corner(size, count, |row, column| {
-                (values[column * stride + size + row], explained[column * BATCH + row])
-            });
         }
-        self.scratch = values;
         Ok(())
     }
 
-    /// Factors the new diagonal block, given each entry and the part that earlier columns explain.
-    fn factor_corner(&mut self, size: usize, count: usize, parts: impl Fn(usize, usize) -> (f64, f64)) {
-        let mut corner = [[0.0; BATCH]; BATCH];
-        for column in 0..count {
-            let mut inverse = 0.0;
-            for row in column..count {
-                let (entry, explained) = parts(row, column);
-                let rest = entry
-                    - explained
-                    - (0..column).map(|earlier| corner[row][earlier] * corner[column][earlier]).sum::<f64>();
-                if row == column {
-                    // A pivot below zero is rounding error, and one of its size keeps that error from growing.
-                    corner[row][column] = rest.abs().max(DAMPING * entry).max(f64::MIN_POSITIVE).sqrt();
-                    inverse = corner[row][column].recip();
-                } else {
-                    corner[row][column] = rest * inverse;
-                }
-                self.lower[(size + row, size + column)] = corner[row][column];
-            }
-            self.inverse_diagonal.push(inverse);
-        }
-    }
-
-    /// Takes out these rising rows. One sweep rotates their columns into the later ones.
+    /// Takes out these rising rows, by rotating their columns into the later ones.
     pub fn remove(&mut self, leaving: &[usize]) {
-        let (size, Some(&first)) = (self.order.len(), leaving.first()) else { return };
-        // The runs of rows that stay, each with where it moves to.
-        let ends = leaving.iter().skip(1).chain([&size]);
-        let runs: Vec<(usize, usize, usize)> =
-            leaving.iter().zip(ends).zip(0..).map(|((&row, &end), gone)| (row + 1, end, row - gone)).collect();
-        for column in 0..first {
-            let entries = self.lower.col_as_slice_mut(column);
-            runs.iter().for_each(|&(start, end, to)| entries.copy_within(start..end, to));
+        if leaving.is_empty() {
+            return;
         }
-        let mut loose: Vec<Vec<f64>> = Vec::new();
-        for column in first..size {
-            let entries = self.lower.col_as_slice_mut(column);
-            if leaving.get(loose.len()) == Some(&column) {
-                loose.push(entries.to_vec());
-                continue;
+        leaving.iter().for_each(|&row| (self.order[row], self.inverse_diagonal[row]) = (0, 0.0));
+        self.holes += leaving.len();
+        Arch::new().dispatch(Rotate(self, leaving));
+        if self.holes > 4 + self.order.len() / 16 {
+            let kept = self.rows_where(|_| true);
+            self.lower.retain(&kept);
+            for (row, &source) in kept.iter().enumerate() {
+                (self.order[row], self.inverse_diagonal[row]) = (self.order[source], self.inverse_diagonal[source]);
             }
-            vectorized(
-                #[inline(always)]
-                || loose.iter_mut().for_each(|loose| rotate(&mut entries[column..], &mut loose[column..])),
-            );
-            let target = column - loose.len();
-            (self.inverse_diagonal[target], self.order[target]) = (entries[column].recip(), self.order[column]);
-            let (mut to_column, from_column) = self.lower.two_cols_mut(target, column);
-            for &(start, end, to) in &runs[loose.len() - 1..] {
-                let skipped = column.saturating_sub(start);
-                to_column
-                    .as_mut()
-                    .subrows_mut(to + skipped, end - start - skipped)
-                    .copy_from(from_column.as_ref().subrows(start + skipped, end - start - skipped));
-            }
+            self.truncate(kept.len());
         }
-        self.truncate(size - leaving.len());
     }
 
-    /// Solves the system on the factor's coefficients, and leaves the other entries of `out` alone.
+    /// Solves the system on the factor's coefficients, and adds the solution to `out`.
     pub fn solve(&mut self, right: &[f64], out: &mut [f64]) {
-        let mut vector = std::mem::take(&mut self.scratch);
-        vector.clear();
-        vector.extend(self.order.iter().map(|&coefficient| right[coefficient]));
-        self.forward(&mut [&mut vector]);
-        self.backward(&mut vector);
-        self.order.iter().zip(&vector).for_each(|(&coefficient, &value)| out[coefficient] = value);
-        self.scratch = vector;
+        self.scratch.clear();
+        self.scratch.resize(self.order.len().div_ceil(LANES), Line::default());
+        let vector: &mut [f64] = bytemuck::cast_slice_mut(&mut self.scratch);
+        vector.iter_mut().zip(&self.order).for_each(|(value, &coefficient)| *value = right[coefficient]);
+        Arch::new().dispatch(Solve(self));
+        let vector: &[f64] = bytemuck::cast_slice(&self.scratch);
+        self.order.iter().zip(vector).for_each(|(&coefficient, &value)| out[coefficient] += value);
     }
+}
 
-    /// The columns of one block, split into their diagonal part and the part below it.
-    fn block(&self, start: usize, size: usize) -> (usize, [&[f64]; BLOCK], [&[f64]; BLOCK]) {
-        let count = BLOCK.min(size - start);
-        let (mut corner, mut below) = ([&[][..]; BLOCK], [&[][..]; BLOCK]);
-        for step in 0..count {
-            (corner[step], below[step]) = self.lower.col_as_slice(start + step)[start..size].split_at(count);
+#[inline(always)]
+fn tile(panel: &[Line], number: usize) -> &[Line; LANES] {
+    &panel.as_chunks().0[number]
+}
+
+/// Both triangular solves, on the vector in the scratch.
+struct Solve<'a>(&'a mut Factor);
+
+impl WithSimd for Solve<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        let Factor { lower, inverse_diagonal, scratch: vector, .. } = self.0;
+        let (panels, inverses) = (lower.panels(), inverse_diagonal.as_chunks::<LANES>().0);
+        for (number, (panel, inverses)) in panels.iter().zip(inverses).enumerate() {
+            let (mut own, corner) = (vector[number], tile(panel, number));
+            let known = combine_lines(simd, panel, bytemuck::cast_slice(&vector[..number]));
+            own.add_product(simd, &known, &Line::splat(-1.0));
+            for row in 0..LANES {
+                for column in 0..row {
+                    own.0[row] -= corner[column].0[row] * own.0[column];
+                }
+                own.0[row] *= inverses[row];
+            }
+            vector[number] = own;
         }
-        (count, corner, below)
-    }
-
-    fn forward(&self, vectors: &mut [&mut [f64]]) {
-        let (size, many) = (vectors[0].len(), vectors.len());
-        let mut factors = [0.0; BATCH * BLOCK];
-        for start in (0..size).step_by(BLOCK) {
-            let (count, corner, below) = self.block(start, size);
-            let mut rests: [&mut [f64]; BATCH] = Default::default();
-            for ((vector, rest), factors) in vectors.iter_mut().zip(&mut rests).zip(factors.chunks_mut(BLOCK)) {
-                let head;
-                (head, *rest) = vector[start..].split_at_mut(count);
-                for row in 0..count {
-                    let sum = (0..row).fold(head[row], |sum, column| sum + corner[column][row] * factors[column]);
-                    head[row] = sum * self.inverse_diagonal[start + row];
-                    factors[row] = -head[row];
+        for (number, (panel, inverses)) in panels.iter().zip(inverses).enumerate().rev() {
+            let (mut own, corner, mut known) = (vector[number], tile(panel, number), [Line::default(); LANES]);
+            for (later, solved) in panels[number + 1..].iter().zip(&vector[number + 1..]).rev() {
+                let lines = tile(later, number);
+                for row in 0..LANES {
+                    known[row].add_product(simd, &lines[row], solved);
                 }
             }
-            if start + count < size {
-                combine(&below, &factors, BLOCK, &mut rests[..many]);
+            for row in (0..LANES).rev() {
+                own.0[row] -= known[row].total(simd);
+                for later in (row + 1..LANES).rev() {
+                    own.0[row] -= corner[row].0[later] * own.0[later];
+                }
+                own.0[row] *= inverses[row];
             }
+            vector[number] = own;
         }
     }
+}
 
-    fn backward(&self, vector: &mut [f64]) {
-        let size = vector.len();
-        for start in (0..size).step_by(BLOCK).rev() {
-            let (count, corner, below) = self.block(start, size);
-            let (head, rest) = vector[start..].split_at_mut(count);
-            let mut known = [0.0; BLOCK];
-            if !rest.is_empty() {
-                dots(&below, &[rest], &mut known, BLOCK);
+/// Takes from each of `sums` the lines, times its own lane of the panel.
+#[inline(always)]
+fn subtract<S: Simd>(simd: S, panel: &[Line], lines: &[Line], sums: &mut [Line; LANES]) {
+    // Eight registers of sums keep the arithmetic busy.
+    let rows = S::F64_LANES.min(LANES);
+    for first in (0..LANES).step_by(rows) {
+        let mut known = [Line::default(); LANES];
+        for (factors, line) in panel.iter().zip(lines) {
+            let factors = &factors.0[first..first + rows];
+            for row in 0..rows {
+                known[row].add_product(simd, line, &Line::splat(factors[row]));
             }
-            for row in (0..count).rev() {
-                let sum = (row + 1..count)
-                    .rev()
-                    .fold(head[row] - known[row], |sum, later| sum - corner[row][later] * head[later]);
-                head[row] = sum * self.inverse_diagonal[start + row];
+        }
+        for row in 0..rows {
+            sums[first + row].add_product(simd, &known[row], &Line::splat(-1.0));
+        }
+    }
+}
+
+/// Turns so many of the matrix's rows, in the scratch's lanes, into the factor's. Returns their diagonal tile.
+struct Border<'a>(&'a mut Factor, usize);
+
+impl WithSimd for Border<'_> {
+    type Output = [Line; LANES];
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) -> [Line; LANES] {
+        let Self(Factor { lower, inverse_diagonal, scratch: lines, .. }, count) = self;
+        let entries = *tile(&lines[lower.size()..], 0);
+        for (number, (panel, inverses)) in
+            lower.panels().iter().zip(inverse_diagonal.as_chunks::<LANES>().0).enumerate()
+        {
+            let (mut own, corner) = (*tile(lines, number), tile(panel, number));
+            subtract(simd, panel, &lines[..LANES * number], &mut own);
+            for row in 0..LANES {
+                own[row] = own[row].times(simd, inverses[row]);
+                let solved = own[row];
+                for later in row + 1..LANES {
+                    own[later].add_product(simd, &solved, &Line::splat(-corner[row].0[later]));
+                }
+            }
+            lines.as_chunks_mut().0[number] = own;
+        }
+        let (solved, mut corner) = (&lines[..lower.size()], entries);
+        subtract(simd, solved, solved, &mut corner);
+        for column in 0..count {
+            // A pivot below zero is rounding error, and one of its size keeps that error from growing.
+            let pivot = corner[column].0[column].abs().max(DAMPING * entries[column].0[column]);
+            let root = pivot.max(f64::MIN_POSITIVE).sqrt();
+            let mut solved = corner[column].times(simd, root.recip());
+            for later in column + 1..count {
+                corner[later].add_product(simd, &solved, &Line::splat(-solved.0[later]));
+            }
+            solved.0[column] = root;
+            corner[column] = solved;
+        }
+        corner
+    }
+}
+
+/// Empties the columns of these new holes.
+struct Rotate<'a>(&'a mut Factor, &'a [usize]);
+
+#[inline(always)]
+fn rotate<S: Simd>(simd: S, kept: &mut Line, loose: &mut Line, [cosine, sine]: [f64; 2]) {
+    let (mut turned, mut rest) = (kept.times(simd, cosine), kept.times(simd, -sine));
+    turned.add_product(simd, loose, &Line::splat(sine));
+    rest.add_product(simd, loose, &Line::splat(cosine));
+    (*kept, *loose) = (turned, rest);
+}
+
+impl WithSimd for Rotate<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        let Self(Factor { lower, inverse_diagonal, .. }, leaving) = self;
+        // For each hole, the rotation that each later column has taken with it.
+        let mut turns: Vec<Vec<[f64; 2]>> = leaving.iter().map(|row| Vec::with_capacity(lower.size() - row)).collect();
+        for (number, panel) in lower.panels_mut().iter_mut().enumerate().skip(leaving[0] / LANES) {
+            for (&hole, turns) in leaving.iter().zip(&mut turns).take_while(|(hole, _)| **hole / LANES <= number) {
+                let mut loose = panel[hole];
+                for (kept, &turn) in panel[hole + 1..].iter_mut().zip(&*turns) {
+                    rotate(simd, kept, &mut loose, turn);
+                }
+                for column in hole + 1 + turns.len()..panel.len() {
+                    let mut turn = [1.0, 0.0];
+                    if inverse_diagonal[column] != 0.0 {
+                        let [own, other] = [panel[column].0[column % LANES], loose.0[column % LANES]];
+                        inverse_diagonal[column] = (own * own + other * other).sqrt().recip();
+                        turn = [own * inverse_diagonal[column], other * inverse_diagonal[column]];
+                        rotate(simd, &mut panel[column], &mut loose, turn);
+                    }
+                    turns.push(turn);
+                }
             }
         }
     }

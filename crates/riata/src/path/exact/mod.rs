@@ -79,7 +79,8 @@ impl<'a> Exact<'a> {
         exact.settle()?;
         exact.scan()?;
         for (Descent { walker, .. }, trace) in exact.descents.iter_mut().zip(&mut exact.traces) {
-            walker.strength.l1 = walker.set.start_from_top();
+            walker.set.suspects.clear();
+            walker.strength.l1 = walker.set.scores.start_from_top(study, &*exact.sums);
             trace.null_validation = walker.standing(study, &*exact.sums).validation;
         }
         Ok(exact)
@@ -190,7 +191,7 @@ impl<'a> Exact<'a> {
             let member = descent.walker.set.member;
             let (strength, tol) = (strengths[member], if record.keeps(member) { tol } else { fold_tols[member] });
             if strength.l1 > 0.0 && !Walker::takes_every_column(study) {
-                descent.prune(study);
+                descent.prune(study, strength.l1);
             }
             descent.walker.prepare(study, sums, strength);
             descent.aim(strength, tol);

@@ -8,34 +8,26 @@ use super::face::Face;
 use super::factor::Factor;
 use super::hessian::Hessian;
 use crate::Result;
+use crate::kernels::{positions, total};
 use crate::workers::Workers;
 
 /// A face this small is factored without first seeing how the diagonal does.
 const SMALL: usize = 64;
 
+#[derive(Default)]
 pub(super) struct Preconditioner {
     factor: Factor,
     in_use: bool,
     /// Whether the diagonal has been tried and found wanting.
     proven: bool,
     extra_steps: f64,
-    /// The l2 of every row of the factor; NaN once rows differ in it, or a group is among them.
-    factored_at: f64,
-    factored: Vec<bool>,
+    /// The l2 of every row of the factor, unless rows differ in it or a group is among them.
+    factored_at: Option<f64>,
+    /// The free coefficients that the factor lacks.
+    missing: Vec<bool>,
 }
 
 impl Preconditioner {
-    pub fn new() -> Self {
-        Self {
-            factor: Factor::new(),
-            in_use: false,
-            proven: false,
-            extra_steps: 0.0,
-            factored_at: f64::NAN,
-            factored: Vec::new(),
-        }
-    }
-
     pub fn clear(&mut self) {
         self.factor.truncate(0);
         self.extra_steps = 0.0;
@@ -56,11 +48,10 @@ impl Preconditioner {
         self.extra_steps > 1.0 + size as f64 / 24.0
     }
 
-    /// Notes which of the free coefficients are in the factor.
-    fn mark_factored(&mut self, face: &Face) {
-        self.factored.clear();
-        self.factored.resize(face.free.len(), false);
-        self.factor.order().iter().for_each(|&index| self.factored[index] = face.free[index] > 0.0);
+    fn mark_missing(&mut self, face: &Face) {
+        self.missing.clear();
+        self.missing.extend(face.free.iter().map(|&free| free > 0.0));
+        self.factor.rows().for_each(|(is_live, index)| self.missing[index] &= !is_live);
     }
 
     pub fn follow(
@@ -72,49 +63,45 @@ impl Preconditioner {
         workers: Workers,
     ) -> Result<()> {
         self.in_use = false;
-        let size = face.free.iter().filter(|&&free| free > 0.0).count();
-        self.mark_factored(face);
-        let order = self.factor.order();
+        let (size, height) = (total(&face.free) as usize, self.factor.height());
         // A group's block is positive definite only when all of it is taken at one point.
-        for group in &face.groups {
-            if group.block.clone().any(|index| face.free[index] > 0.0 && !self.factored[index]) {
-                self.factored[group.block.clone()].fill(false);
+        if !face.groups.is_empty() {
+            self.mark_missing(face);
+            for block in face.groups.iter().map(|group| group.block.clone()) {
+                let is_partial = self.missing[block.clone()].contains(&true);
+                self.missing[block].fill(is_partial);
             }
         }
-        let leaving: Vec<usize> = (0..order.len()).filter(|&row| !self.factored[order[row]]).collect();
+        let leaves = |index: usize| face.free[index] == 0.0 || (!face.groups.is_empty() && self.missing[index]);
+        let leaving = self.factor.rows_where(leaves);
         if self.is_due(size) {
             self.proven = true;
             self.clear();
-        } else if !self.proven && size + leaving.len() > order.len() + SMALL {
+        } else if !self.proven && size + leaving.len() > self.factor.size() + SMALL {
             return Ok(());
         } else if let Some(&first) = leaving.first() {
             // Rotating rows out one by one can cost more than factoring again from the first of them.
-            let rotating: usize = leaving.iter().map(|row| (order.len() - row).pow(2)).sum();
-            if 24 * rotating > (order.len() - first) * order.len() * (order.len() + 2 * first) {
+            let rotating: usize = leaving.iter().map(|row| (height - row).pow(2)).sum();
+            if 16 * rotating > (height - first) * (height + 48) * (height + 2 * first) {
                 self.factor.truncate(first);
             } else {
                 self.factor.remove(&leaving);
             }
         }
         self.in_use = true;
-        let uniform = face.groups.is_empty() && (self.factor.order().is_empty() || self.factored_at == l2);
-        self.factored_at = if uniform { l2 } else { f64::NAN };
-        if self.factor.order().len() == size {
+        let uniform = face.groups.is_empty() && (self.factor.size() == 0 || self.factored_at == Some(l2));
+        self.factored_at = uniform.then_some(l2);
+        if self.factor.size() == size {
             return Ok(());
         }
-        self.mark_factored(face);
-        let joining: Vec<usize> =
-            (0..face.free.len()).filter(|&index| face.free[index] > 0.0 && !self.factored[index]).collect();
-        let column = |index: usize, out: &mut [f64]| {
-            out.copy_from_slice(hessian.matrix.col_as_slice(index));
-            face.add_to_column(coefficients, index, out);
-        };
-        self.factor.append(&joining, face.free.len(), column, workers)
+        self.mark_missing(face);
+        let row = |indices: &[usize], out: &mut _, lane| face.write_row((hessian, coefficients), indices, out, lane);
+        self.factor.append(&positions(self.missing.iter().copied()), row, workers)
     }
 
     /// Whether `solve` inverts the very Hessian on the face.
     pub fn is_exact(&self, hessian: &Hessian) -> bool {
-        self.in_use && !self.factored_at.is_nan() && self.factor.is_well_conditioned(&hessian.diagonal)
+        self.in_use && self.factored_at.is_some() && self.factor.is_well_conditioned(&hessian.diagonal)
     }
 
     /// `right` is zero off the face, and so is the result.

@@ -9,7 +9,7 @@ use super::face::Face;
 use super::hessian::Hessian;
 use super::preconditioner::Preconditioner;
 use crate::Result;
-use crate::kernels::{add_scaled, dot, largest_magnitude, total, vectorized};
+use crate::kernels::{add_scaled, dot, elementwise, largest_magnitude, positions, total};
 use crate::penalty::{Penalty, Strength};
 use crate::sums::Point;
 use crate::workers::Workers;
@@ -29,6 +29,7 @@ pub(super) struct Task<'a> {
     pub workers: Workers<'a>,
 }
 
+#[derive(Default)]
 pub(super) struct Quadratic {
     pub preconditioner: Preconditioner,
     face: Face,
@@ -39,39 +40,32 @@ pub(super) struct Quadratic {
     scratch: [Vec<f64>; 5],
 }
 
-fn zeroed(list: &mut Vec<f64>, count: usize) -> &mut [f64] {
-    list.clear();
-    list.resize(count, 0.0);
-    list
+fn multiply(left: &[f64], right: &[f64], out: &mut [f64]) {
+    elementwise(
+        [left, right],
+        [out],
+        #[inline(always)]
+        |[left, right]| ([left * right], 0.0),
+    );
 }
 
 impl Quadratic {
-    pub fn new() -> Self {
-        let preconditioner = Preconditioner::new();
-        Self {
-            preconditioner,
-            face: Face::default(),
-            slope: Vec::new(),
-            step: Vec::new(),
-            response: Vec::new(),
-            scratch: Default::default(),
-        }
-    }
-
     /// Moves the point, and the quadratic's gradient with it. The caller certifies the result.
     pub fn minimize(&mut self, task: Task, point: &mut Point) -> Result<()> {
+        for list in self.scratch.iter_mut().chain([&mut self.step, &mut self.response]) {
+            list.resize(point.coefficients.len(), 0.0);
+        }
         let (mut whole_step, mut face_moved, mut stuck) = (true, true, false);
         for round in 0..100 + 4 * point.coefficients.len() {
             task.workers.check()?;
-            task.penalty.slope(task.strength, &point.coefficients, &point.gradient, &mut self.slope);
+            let worst = task.penalty.slope(task.strength, &point.coefficients, &point.gradient, &mut self.slope);
             // One step usually gains every digit, so it is skipped only when none is left to gain.
-            let worst = largest_magnitude(&self.slope);
             if worst <= task.tolerance * if round == 0 { 1e-4 } else { 1.0 } {
                 break;
             }
             self.face.locate(task.penalty, task.strength, &point.coefficients, &task.hessian.diagonal);
             // Freeing coefficients before the face is nearly solved saves rounds, but can zigzag.
-            let face_slope = largest_magnitude(self.face.keep(&self.slope, 1.0, &mut self.step));
+            let face_slope = self.face.keep(&self.slope, true, &mut self.step);
             let may_release = stuck || (whole_step && round < EAGER_ROUNDS) || face_slope <= 0.05 * worst;
             // A slope no steeper than the face's may be its echo, and a factor is costly to take it out of.
             let echo = if stuck { 0.0 } else { 0.9 * face_slope };
@@ -106,22 +100,22 @@ impl Quadratic {
 
     /// Moves the held coefficients with the steepest slopes above `floor` downhill. Says whether there were any.
     fn release(&mut self, task: Task, point: &mut Point, floor: f64) -> bool {
-        let (slope, count) = (&self.slope, self.slope.len());
-        let held = self.face.keep(slope, 0.0, &mut self.scratch[0]);
+        let Self { slope, step, response, .. } = self;
+        let [held, ridged, ..] = &mut self.scratch;
+        if self.face.keep(slope, false, held) <= floor {
+            return false;
+        }
         let mut steep: Vec<(Range<usize>, f64)> = Vec::new();
-        for index in (0..count).filter(|&index| held[index].abs() > floor) {
+        for index in positions(held.iter().map(|slope| slope.abs() > floor)) {
             match steep.last_mut() {
                 Some((block, steepness)) if block.contains(&index) => *steepness = steepness.max(held[index].abs()),
                 _ => steep.push((task.penalty.block_of(index), held[index].abs())),
             }
         }
-        if steep.is_empty() {
-            return false;
-        }
         // Freeing very many at once makes a singular face, most of which must then leave one by one.
         let most = 8.max(total(&self.face.free) as usize / 2).min(steep.len());
         let least = steep.select_nth_unstable_by(most - 1, |a, b| b.1.total_cmp(&a.1)).1.1 * (1.0 - 1e-9);
-        let step = zeroed(&mut self.step, count);
+        step.fill(0.0);
         let mut room = f64::INFINITY;
         for (block, _) in steep.into_iter().filter(|&(_, steepness)| steepness >= least) {
             // Each block moves by its own curvature, so that one stiff block does not hold back the rest.
@@ -140,10 +134,9 @@ impl Quadratic {
             }
         }
 
-        let response = zeroed(&mut self.response, count);
-        task.hessian.add_product(step, response);
-        let ridged = &mut self.scratch[0];
-        ridged.iter_mut().zip(step.iter().zip(&self.face.ridge)).for_each(|(out, (step, ridge))| *out = step * ridge);
+        response.fill(0.0);
+        task.hessian.matrix.add_product(step, response);
+        multiply(step, &self.face.ridge, ridged);
         // Stopping halfway to the nearest edge leaves every released coefficient free.
         let share = (-dot(slope, step) / (dot(step, response).max(0.0) + dot(step, ridged))).min(0.5 * room);
         add_scaled(&mut point.coefficients, share, step);
@@ -153,15 +146,14 @@ impl Quadratic {
 
     /// Solves for the Newton step by conjugate gradients, until the slope falls by `reduction`.
     fn find_step(&mut self, task: Task, coefficients: &[f64], reduction: f64) -> Result<()> {
-        let (face, count) = (&self.face, coefficients.len());
-        let (step, response) = (zeroed(&mut self.step, count), zeroed(&mut self.response, count));
-        let [residual, divided, direction, loss_part, applied] =
-            self.scratch.each_mut().map(|list| zeroed(list, count));
-        residual
-            .iter_mut()
-            .zip(self.slope.iter().zip(&face.free))
-            .for_each(|(residual, (slope, free))| *residual = -slope * free);
-        let goal = (reduction * largest_magnitude(residual)).max(0.5 * task.tolerance);
+        let Self { face, step, response, scratch: [residual, divided, direction, loss_part, applied], .. } = self;
+        let steepest = elementwise(
+            [&self.slope, &face.free],
+            [&mut *residual, step, response, direction],
+            #[inline(always)]
+            |[slope, free]| ([-slope * free, 0.0, 0.0, 0.0], (slope * free).abs()),
+        );
+        let goal = (reduction * steepest).max(0.5 * task.tolerance);
         let (is_current, is_softened) = (self.preconditioner.is_exact(task.hessian), face.is_softened());
         let exact = is_current && !is_softened;
         let (mut previous, mut gain) = (f64::INFINITY, 0.0);
@@ -169,27 +161,20 @@ impl Quadratic {
             self.preconditioner.solve(face, coefficients, task.hessian, residual, divided);
             let progress = dot(residual, divided);
             let carried = progress / std::mem::replace(&mut previous, progress);
-            vectorized(
-                #[inline(always)]
-                || {
-                    direction
-                        .iter_mut()
-                        .zip(&*divided)
-                        .for_each(|(direction, divided)| *direction = divided + carried * *direction)
-                },
-            );
+            add_scaled(divided, carried, direction);
+            std::mem::swap(divided, direction);
             if exact {
                 // An exact solve says what the product is on the face, which is most of it.
-                for (index, part) in loss_part.iter_mut().enumerate() {
-                    *part = if face.free[index] > 0.0 {
-                        residual[index] - face.ridge[index] * direction[index]
-                    } else {
-                        dot(task.hessian.matrix.col_as_slice(index), direction)
-                    };
-                }
+                elementwise(
+                    [residual, direction, &face.ridge, &face.free],
+                    [&mut *loss_part],
+                    #[inline(always)]
+                    |[residual, direction, ridge, free]| ([free * (residual - ridge * direction)], 0.0),
+                );
+                task.hessian.matrix.add_rows(direction, &face.held(), loss_part);
             } else {
                 loss_part.fill(0.0);
-                task.hessian.add_product(direction, loss_part);
+                task.hessian.matrix.add_product(direction, loss_part);
             }
             face.apply(coefficients, direction, loss_part, applied);
             // Along a null direction the curvature is rounding error, of either sign.
@@ -207,18 +192,14 @@ impl Quadratic {
             // Refining a step is wasted once cutting it back would undo much of what it gains.
             gain += length * progress;
             face.project(coefficients, step, 1.0, divided, applied);
-            applied
-                .iter_mut()
-                .zip(&task.hessian.diagonal)
-                .zip(divided.iter_mut())
-                .for_each(|((cut, diagonal), out)| *out = *cut * diagonal);
+            multiply(applied, &task.hessian.diagonal, divided);
             if dot(divided, applied) > 0.25 * gain {
                 break;
             }
             if !is_current {
                 self.preconditioner.charge();
             }
-            if self.preconditioner.is_due(count) {
+            if self.preconditioner.is_due(coefficients.len()) {
                 break;
             }
             task.workers.check()?;
@@ -228,8 +209,7 @@ impl Quadratic {
 
     /// Takes the longest share of the step, cut back to the edges, that lowers the objective.
     fn take_step(&mut self, task: Task, point: &mut Point, edge: f64) -> Option<f64> {
-        let count = self.step.len();
-        let [landing, cut, moved, response, ridged] = self.scratch.each_mut().map(|list| zeroed(list, count));
+        let ([landing, cut, moved, response, ridged], l2) = (&mut self.scratch, task.strength.l2);
         // Just past the edge, so that rounding cannot leave the coefficient short of it.
         let edge = edge * (1.0 + 1e-12);
         let mut share = 1.0;
@@ -237,13 +217,17 @@ impl Quadratic {
             self.face.project(&point.coefficients, &self.step, share, landing, cut);
             // A huge cut belongs to a step along a null direction, and would cancel all precision.
             if share <= edge || largest_magnitude(cut) <= 1e3 * largest_magnitude(&point.coefficients) {
-                for index in 0..count {
-                    moved[index] = share * self.step[index] + cut[index];
-                    ridged[index] = task.strength.l2 * task.penalty.l2[index] * moved[index];
-                    response[index] = share * self.response[index];
-                }
+                elementwise(
+                    [&self.step, &self.response, cut, &task.penalty.l2],
+                    [&mut *moved, ridged, response],
+                    #[inline(always)]
+                    move |[step, response, cut, factor]| {
+                        let moved = share * step + cut;
+                        ([moved, l2 * factor * moved, share * response], 0.0)
+                    },
+                );
                 if share >= edge * (1.0 - 1e-11) {
-                    task.hessian.add_product(cut, response);
+                    task.hessian.matrix.add_product(cut, response);
                 }
                 let tangent = dot(&self.slope, moved);
                 let change = tangent

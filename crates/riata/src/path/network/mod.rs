@@ -52,7 +52,7 @@ impl<'a> Network<'a> {
         let (sums, members) = start.into_parts();
         let trainee = |(walker, trace): (Walker, Trace)| {
             let unwanted = record == Record::Folds && walker.set.member == 0;
-            let idle = unwanted || walker.constant || !walker.set.has_outsiders();
+            let idle = unwanted || walker.constant || !walker.set.scores.has_outsiders();
             Trainee::new(Layer::new(study, walker), trace, if idle { 0 } else { trainer.epochs })
         };
         Self { study, sums, trainees: members.into_iter().map(trainee).collect(), trainer, record, workers }

@@ -263,7 +263,7 @@ impl Product for Coupled<'_> {
     }
 
     #[inline(always)]
-    fn read<S: Simd>(&self, simd: S, first: usize, mut rest: &mut [f64]) {
+    fn read<S: Simd>(&mut self, simd: S, first: usize, mut rest: &mut [f64]) {
         for run in runs(&self.seats[first..first + rest.len()]) {
             let (out, (first, column)) = (rest.split_off_mut(..run.len()).unwrap_or_default(), run[0]);
             match &self.columns[column] {
@@ -306,7 +306,7 @@ impl Product for Coupled<'_> {
     }
 
     #[inline(always)]
-    fn carry(&mut self, momentum: f64) {
+    fn carry<S: Simd>(&mut self, _: S, momentum: f64) {
         self.publish();
         super::carry(bytemuck::cast_slice_mut(&mut self.image), bytemuck::cast_slice_mut(&mut self.before), momentum);
         self.publish();
@@ -318,7 +318,7 @@ impl Product for Coupled<'_> {
         }
     }
 
-    fn clear(&mut self) {
+    fn clear<S: Simd>(&mut self, _: S) {
         self.image.fill(ZEROS);
         self.pending.fill(0.0);
         self.publish();

@@ -78,7 +78,12 @@ impl Rounded {
         let mut weights = image.clone();
         bytemuck::cast_slice_mut(&mut weights).iter_mut().zip(curvature).for_each(|(out, &value)| *out = value as f32);
         let rounded: Vec<_> = places.iter().map(|&place| self.standardized(reader, scaling, place)).collect();
-        let weighted = Weighted { columns: rounded.iter().map(|column| column.0).collect(), weights, image };
+        let weighted = Weighted {
+            columns: rounded.iter().map(|column| column.0).collect(),
+            weights,
+            image,
+            owed: (0..0, [0.0; WIDTH]),
+        };
         let view = |(index, (_, scale, centre))| {
             let [sum, square] = Arch::new().dispatch(Moments(&weighted, index));
             View { scale, centre, sum: sum * scale, square: square * scale * scale }
@@ -133,6 +138,8 @@ pub(crate) struct Weighted<'a> {
     columns: Vec<&'a [Pairs]>,
     weights: Vec<Line>,
     image: Vec<Line>,
+    /// Columns that have yet to be added to the image, and their factors. The next read does that on its way.
+    owed: (Range<usize>, [f32; WIDTH]),
 }
 
 /// Columns from `first` on, all of one length. Past the end, the last one repeats.
@@ -147,36 +154,57 @@ fn take<'a, const COUNT: usize>(all: &[&'a [Pairs]], first: usize, length: usize
 
 #[allow(clippy::needless_range_loop, reason = "indices keep the sums in registers")]
 impl Weighted<'_> {
+    /// In one pass down the image, adds the `ADDED` columns that are owed, and reads `READ` from `first` on.
     #[inline(always)]
-    fn dot_some<S: Simd, const COUNT: usize>(&self, simd: S, first: usize, out: &mut [f64]) {
-        let (image, mut sums) = (&self.image[..], [ZEROS; COUNT]);
-        let columns = take::<COUNT>(&self.columns, first, image.len());
-        let upcoming = take::<COUNT>(&self.columns, first + COUNT, image.len());
+    fn pass<S: Simd, const ADDED: usize, const READ: usize>(&mut self, simd: S, first: usize, out: &mut [f64]) {
+        let (image, (owed, factors)) = (&mut self.image[..], std::mem::take(&mut self.owed));
+        let (added, weights) = (take::<ADDED>(&self.columns, owed.start, image.len()), &self.weights[..image.len()]);
+        let read = take::<READ>(&self.columns, first, image.len());
+        let upcoming = take::<READ>(&self.columns, first + READ, image.len());
+        // Few columns need two sums each to keep the arithmetic busy, and many have no registers for them.
+        let (mut sums, halves) = ([[simd.splat_f32s(0.0); 2]; READ], if READ > 2 { 1 } else { 2 });
         for row in 0..image.len() {
-            for step in 0..COUNT {
+            let (mut line, mut change) = (image[row], ZEROS);
+            for step in 0..ADDED {
+                multiply_add(simd, &added[step][row].widen(), &Line([factors[step]; ROWS]), &mut change);
+            }
+            if ADDED > 0 {
+                multiply_add(simd, &change, &weights[row], &mut line);
+                image[row] = line;
+            }
+            for step in 0..READ {
                 prefetch(&upcoming[step][row]);
-                multiply_add(simd, &columns[step][row].widen(), &image[row], &mut sums[step]);
+                let values = read[step][row].widen();
+                let (values, line) = (S::as_simd_f32s(&values.0).0, S::as_simd_f32s(&line.0).0);
+                for part in 0..values.len() {
+                    let sum = &mut sums[step][part % halves];
+                    *sum = simd.mul_add_e_f32s(values[part], line[part], *sum);
+                }
             }
         }
-        for step in 0..COUNT {
-            out[step] = total(simd, &sums[step]);
+        for step in 0..READ {
+            let [first, second] = sums[step];
+            out[step] = simd.reduce_sum_f32s(if halves > 1 { simd.add_f32s(first, second) } else { first }).into();
         }
     }
 
+    /// Adds what is owed.
     #[inline(always)]
-    fn add_some<S: Simd, const COUNT: usize>(&mut self, simd: S, first: usize, factors: &[f64]) {
-        let (image, mut wide) = (&mut self.image[..], [ZEROS; COUNT]);
-        let (columns, weights) = (take::<COUNT>(&self.columns, first, image.len()), &self.weights[..image.len()]);
-        for step in 0..COUNT {
-            wide[step] = Line([factors[step] as f32; 32]);
+    fn settle<S: Simd>(&mut self, simd: S) {
+        if !self.owed.0.is_empty() {
+            simd.vectorize(Settle(self));
         }
-        for row in 0..image.len() {
-            let mut change = ZEROS;
-            for step in 0..COUNT {
-                multiply_add(simd, &columns[step][row].widen(), &wide[step], &mut change);
-            }
-            multiply_add(simd, &change, &weights[row], &mut image[row]);
-        }
+    }
+}
+
+struct Settle<'a, 'b>(&'a mut Weighted<'b>);
+
+impl WithSimd for Settle<'_, '_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        with_count!(self.0.owed.0.len(), COUNT => self.0.pass::<S, COUNT, 0>(simd, 0, &mut []));
     }
 }
 
@@ -184,22 +212,34 @@ impl Weighted<'_> {
 const WIDTH: usize = 6;
 
 impl Columns for Weighted<'_> {
+    const IS_DENSE: bool = true;
+
     #[inline(always)]
-    fn dots<S: Simd>(&self, simd: S, block: Range<usize>, out: &mut [f64]) {
-        for (piece, out) in out.chunks_mut(WIDTH).enumerate() {
-            with_count!(out.len(), COUNT => self.dot_some::<S, COUNT>(simd, block.start + piece * WIDTH, out));
+    fn dots<S: Simd>(&mut self, simd: S, block: Range<usize>, out: &mut [f64]) {
+        for piece in 0..out.len().div_ceil(WIDTH) {
+            let (first, out) = (block.start + piece * WIDTH, &mut out[piece * WIDTH..]);
+            with_count!(out.len().min(WIDTH), COUNT => if self.owed.0.len() == COUNT {
+                self.pass::<S, COUNT, COUNT>(simd, first, out)
+            } else {
+                self.settle(simd);
+                self.pass::<S, 0, COUNT>(simd, first, out)
+            });
         }
     }
 
     #[inline(always)]
     fn add<S: Simd>(&mut self, simd: S, block: Range<usize>, factors: &[f64]) {
-        for (piece, factors) in factors.chunks(WIDTH).enumerate() {
-            with_count!(factors.len(), COUNT => self.add_some::<S, COUNT>(simd, block.start + piece * WIDTH, factors));
+        for piece in 0..factors.len().div_ceil(WIDTH) {
+            self.settle(simd);
+            let (first, factors) = (block.start + piece * WIDTH, &factors[piece * WIDTH..]);
+            self.owed.0 = first..first + factors.len().min(WIDTH);
+            self.owed.1.iter_mut().zip(factors).for_each(|(owed, &factor)| *owed = factor as f32);
         }
     }
 
     #[inline(always)]
-    fn image(&mut self) -> &mut [f32] {
+    fn image<S: Simd>(&mut self, simd: S) -> &mut [f32] {
+        self.settle(simd);
         bytemuck::cast_slice_mut(&mut self.image)
     }
 }

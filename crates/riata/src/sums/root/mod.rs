@@ -20,34 +20,39 @@ const MOST_LAG: f64 = 0.2;
 
 /// The step starts at zero. Columns are numbered in the order in which they were packed.
 pub(crate) trait Product {
+    /// Whether code for each length of a short block is worth its size.
+    const FAVOURS_SHORT_BLOCKS: bool = false;
+
     /// One of the Hessian's diagonal entries.
     fn curvature(&self, index: usize) -> f64;
 
     /// Writes the product's entries for the block of columns from `first` on.
-    fn read<S: Simd>(&self, simd: S, first: usize, out: &mut [f64]);
+    fn read<S: Simd>(&mut self, simd: S, first: usize, out: &mut [f64]);
 
     /// Adds to the step in such a block, and uses `steps` up.
     fn add<S: Simd>(&mut self, simd: S, first: usize, steps: &mut [f64]);
 
     /// Carries the step on by `momentum` times its move since the last call.
-    fn carry(&mut self, momentum: f64);
+    fn carry<S: Simd>(&mut self, simd: S, momentum: f64);
 
     /// Brings the centring that `read` uses up to date.
     fn publish(&mut self);
 
     /// Sets the step to zero.
-    fn clear(&mut self);
+    fn clear<S: Simd>(&mut self, simd: S);
 }
 
 /// Uncentred columns, and an *image*, which stands for a combination of them and is linear in it.
 pub(crate) trait Columns {
+    const IS_DENSE: bool;
+
     /// Writes the curvature-weighted product of each column in the block with the combination.
-    fn dots<S: Simd>(&self, simd: S, block: Range<usize>, out: &mut [f64]);
+    fn dots<S: Simd>(&mut self, simd: S, block: Range<usize>, out: &mut [f64]);
 
     /// Adds to the combination each column in the block times its factor.
     fn add<S: Simd>(&mut self, simd: S, block: Range<usize>, factors: &[f64]);
 
-    fn image(&mut self) -> &mut [f32];
+    fn image<S: Simd>(&mut self, simd: S) -> &mut [f32];
 }
 
 pub(crate) enum Packed<'a> {
@@ -112,12 +117,14 @@ pub(crate) struct Centred<C> {
 
 impl<C: Columns> Centred<C> {
     fn new((mut columns, views): (C, Vec<View>), weight: f64) -> Self {
-        let before = (columns.image().to_vec(), [0.0; 2]);
+        let before = (columns.image(pulp::Scalar::new()).to_vec(), [0.0; 2]);
         Self { columns, views, weight, centring: [0.0; 2], published: [0.0; 2], lag: 0.0, before }
     }
 }
 
 impl<C: Columns> Product for Centred<C> {
+    const FAVOURS_SHORT_BLOCKS: bool = C::IS_DENSE;
+
     fn curvature(&self, index: usize) -> f64 {
         let View { centre, sum, square, .. } = self.views[index];
         // Rounding or underflow may take it to zero, and it is divided by.
@@ -125,7 +132,7 @@ impl<C: Columns> Product for Centred<C> {
     }
 
     #[inline(always)]
-    fn read<S: Simd>(&self, simd: S, first: usize, out: &mut [f64]) {
+    fn read<S: Simd>(&mut self, simd: S, first: usize, out: &mut [f64]) {
         let (block, [centred, summed]) = (first..first + out.len(), self.published);
         self.columns.dots(simd, block.clone(), out);
         for (out, view) in out.iter_mut().zip(&self.views[block]) {
@@ -149,8 +156,8 @@ impl<C: Columns> Product for Centred<C> {
     }
 
     #[inline(always)]
-    fn carry(&mut self, momentum: f64) {
-        carry(self.columns.image(), &mut self.before.0, momentum);
+    fn carry<S: Simd>(&mut self, simd: S, momentum: f64) {
+        carry(self.columns.image(simd), &mut self.before.0, momentum);
         for (now, before) in self.centring.iter_mut().zip(&mut self.before.1) {
             *now += momentum * (*now - std::mem::replace(before, *now));
         }
@@ -162,8 +169,9 @@ impl<C: Columns> Product for Centred<C> {
         (self.published, self.lag) = (self.centring, 0.0);
     }
 
-    fn clear(&mut self) {
-        self.columns.image().fill(0.0);
+    #[inline(always)]
+    fn clear<S: Simd>(&mut self, simd: S) {
+        self.columns.image(simd).fill(0.0);
         self.centring = [0.0; 2];
         self.publish();
     }

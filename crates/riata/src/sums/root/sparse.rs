@@ -7,7 +7,7 @@ use pulp::Simd;
 
 use super::{Columns, View};
 use crate::design::Column;
-use crate::kernels::prefetch;
+use crate::kernels::elementwise;
 use crate::sums::Scaling;
 use crate::sums::reader::Reader;
 
@@ -27,35 +27,50 @@ pub(crate) struct Entries {
 impl Entries {
     pub(super) fn new(reader: &Reader, scaling: &Scaling, places: &[usize], curvature: &[f64]) -> (Self, Vec<View>) {
         let (height, mut scratch) = (curvature.len(), Vec::new());
-        let roots: Vec<f32> = curvature.iter().map(|&curvature| (curvature as f32).sqrt()).collect();
+        let mut roots = vec![0.0; height];
+        elementwise(
+            [curvature],
+            [&mut roots],
+            #[inline(always)]
+            |[curvature]| ([curvature.sqrt()], 0.0),
+        );
         let every_row: Vec<u32> = (0..height as u32).collect();
         let tile = reader.store.tile(places, 0..height, &mut scratch);
         let columns = tile.columns.iter().map(|column| match *column {
             Column::Dense(values) => (&every_row[..], values),
             Column::Sparse { rows, values } => (rows, values),
         });
-        let mut entries = Vec::with_capacity(columns.clone().map(|(rows, _)| rows.len()).sum());
+        let mut entries = vec![Entry::default(); columns.clone().map(|(rows, _)| rows.len()).sum()];
         let (mut starts, mut views) = (Vec::with_capacity(places.len() + 1), Vec::with_capacity(places.len()));
-        let mut upcoming = columns.clone().zip(places).skip(8);
-        for (&place, (rows, values)) in places.iter().zip(columns) {
-            if let Some(((rows, values), &place)) = upcoming.next() {
-                prefetch(rows.as_ptr());
-                [values.as_ptr(), &scaling.inverse[place], &scaling.centre[place]].into_iter().for_each(prefetch);
-            }
-            let (inverse, mut sum, mut square) = (scaling.inverse[place], 0.0, 0.0);
-            starts.push(entries.len());
-            entries.extend(rows.iter().zip(values).map(|(&row, value)| {
-                // This indexing checks the row.
-                let root = f64::from(roots[row as usize]);
-                let value = value * inverse * root;
-                (sum, square) = (sum + value * root, square + value * value);
-                Entry { row, value: value as f32 }
-            }));
-            views.push(View { scale: 1.0, centre: scaling.centre[place] * inverse, sum, square });
+        let scales: Vec<[f64; 2]> =
+            places.iter().map(|&place| [scaling.centre[place], scaling.inverse[place]]).collect();
+        let mut start = 0;
+        for (index, ((rows, values), [centre, inverse])) in columns.zip(scales).enumerate() {
+            tile.fetch_ahead_of(index);
+            let [sum, square] = weigh((rows, values), inverse, &roots, &mut entries[start..]);
+            starts.push(start);
+            start += rows.len();
+            views.push(View { scale: 1.0, centre: centre * inverse, sum, square });
         }
         starts.push(entries.len());
         (Self { starts, entries, image: vec![0.0; height].into() }, views)
     }
+}
+
+/// Writes one column's entries, and returns the curvature-weighted sums of its values and their squares.
+///
+/// Inlined, it keeps those sums in memory and takes three times as long.
+#[inline(never)]
+fn weigh((rows, values): (&[u32], &[f64]), scale: f64, roots: &[f64], entries: &mut [Entry]) -> [f64; 2] {
+    let (mut sum, mut square) = (0.0, 0.0);
+    for ((entry, &row), value) in entries.iter_mut().zip(rows).zip(values) {
+        // This indexing checks the row.
+        let root = roots[row as usize];
+        let value = value * scale * root;
+        (sum, square) = (sum + value * root, square + value * value);
+        *entry = Entry { row, value: value as f32 };
+    }
+    [sum, square]
 }
 
 /// `a * b + c`, in one instruction where there is one. Elsewhere `mul_add` is a slow call.
@@ -65,8 +80,10 @@ fn fused<S: Simd>(a: f32, b: f32, c: f32) -> f32 {
 }
 
 impl Columns for Entries {
+    const IS_DENSE: bool = false;
+
     #[inline(always)]
-    fn dots<S: Simd>(&self, _: S, block: Range<usize>, out: &mut [f64]) {
+    fn dots<S: Simd>(&mut self, _: S, block: Range<usize>, out: &mut [f64]) {
         // SAFETY: `new` has checked every entry's row against the image's length.
         let image = |entry: &Entry| unsafe { *self.image.get_unchecked(entry.row as usize) };
         let add = |sum: f32, entry: &Entry| fused::<S>(image(entry), entry.value, sum);
@@ -101,7 +118,7 @@ impl Columns for Entries {
     }
 
     #[inline(always)]
-    fn image(&mut self) -> &mut [f32] {
+    fn image<S: Simd>(&mut self, _: S) -> &mut [f32] {
         &mut self.image
     }
 }

@@ -2,7 +2,6 @@
 
 use pulp::Simd;
 
-use super::coordinate::Coordinate;
 use crate::penalty::norm;
 use crate::sums::{Product, noise};
 
@@ -15,10 +14,10 @@ const BOLDNESS: f64 = 0.85;
 ///
 /// The product's step must be zero, and is left so.
 #[inline(always)]
-pub(super) fn crowding<S: Simd, P: Product>(simd: S, product: &mut P, first: usize, group: &[Coordinate]) -> f64 {
-    let mut vector: Vec<f64> = (0..group.len()).map(|index| 1.5 + noise(index, 0)).collect();
+pub(super) fn crowding<S: Simd, P: Product>(simd: S, product: &mut P, first: usize, curvatures: &[f64]) -> f64 {
+    let mut vector: Vec<f64> = (0..curvatures.len()).map(|index| 1.5 + noise(index, 0)).collect();
     let rescale = |vector: &mut [f64]| {
-        vector.iter_mut().zip(group).for_each(|(value, coordinate)| *value /= coordinate.curvature.sqrt())
+        vector.iter_mut().zip(curvatures).for_each(|(value, curvature)| *value /= curvature.sqrt())
     };
     let mut growth = 1.0;
     for _ in 0..POWER_STEPS {
@@ -27,7 +26,7 @@ pub(super) fn crowding<S: Simd, P: Product>(simd: S, product: &mut P, first: usi
         product.add(simd, first, &mut vector);
         product.publish();
         product.read(simd, first, &mut vector);
-        product.clear();
+        product.clear(simd);
         rescale(&mut vector);
         growth = norm(&vector) / length;
     }

@@ -3,23 +3,23 @@
 //! It keeps no matrix, so it serves large working sets. Momentum makes the number of sweeps grow
 //! with the root of the condition number, as conjugate gradients' steps do, with no face to find.
 
-mod coordinate;
+mod coordinates;
 mod crowding;
 
 use std::collections::HashMap;
 use std::ops::Range;
 
-use coordinate::Coordinate;
+use coordinates::Coordinates;
 use pulp::{Arch, Simd, WithSimd};
 
 use crate::Result;
-use crate::kernels::largest_magnitude;
+use crate::kernels::{largest_magnitude, with_count};
 use crate::path::working_set::WorkingSet;
-use crate::penalty::{Strength, Taper};
+use crate::penalty::Strength;
 use crate::sums::{Packed, Point, Product, Rooted};
 use crate::workers::Workers;
 
-/// Blocks at zero are visited once in this many sweeps, and before stopping.
+/// Blocks at zero are visited once in this many sweeps, and when the end is near.
 const REST: usize = 4;
 
 /// The problem to solve. The quadratic is centred on `origin`.
@@ -53,7 +53,6 @@ impl Sweeps {
 }
 
 /// The working set's positions and slots in the order of a sweep, and the blocks that they form.
-#[derive(Default)]
 struct Order {
     indices: Vec<usize>,
     slots: Vec<usize>,
@@ -65,71 +64,48 @@ impl Order {
     fn new(data: &dyn Rooted, Task { set, origin, .. }: &Task) -> Self {
         const LENGTHS: usize = 32;
         // Sorting by length lets the processor predict where each sparse column ends.
-        let mut shelves = vec![Vec::new(); 2 * LENGTHS];
-        for block in set.penalty.blocks() {
+        let lengths = data.lengths(&set.slots);
+        let shelved = |block: Range<usize>| {
             let is_zero = origin.coefficients[block.clone()].iter().fold(true, |all, &value| all & (value == 0.0));
-            shelves[LENGTHS * usize::from(is_zero) + data.length(set.slots[block.start]).min(LENGTHS - 1)].push(block);
+            (LENGTHS * usize::from(is_zero) + lengths[block.start].min(LENGTHS - 1), block)
+        };
+        let blocks = Vec::from_iter(set.penalty.blocks().map(shelved));
+        // By shelf, the blocks and the coefficients that come before it.
+        let mut before = [(0, 0); 2 * LENGTHS + 1];
+        for (shelf, block) in &blocks {
+            before[shelf + 1] = (before[shelf + 1].0 + 1, before[shelf + 1].1 + block.len());
         }
-        let mut order = Self::default();
-        for (shelf, blocks) in shelves.into_iter().enumerate() {
-            for block in blocks {
-                let first = order.indices.len();
-                if shelf < LENGTHS { &mut order.moving } else { &mut order.resting }.push(first..first + block.len());
-                order.indices.extend(block);
-            }
+        for shelf in 0..2 * LENGTHS {
+            before[shelf + 1] = (before[shelf + 1].0 + before[shelf].0, before[shelf + 1].1 + before[shelf].1);
         }
-        order.slots = order.indices.iter().map(|&index| set.slots[index]).collect();
-        order
+        let (mut moving, mut indices, first_resting) =
+            (vec![0..0; blocks.len()], vec![0; lengths.len()], before[LENGTHS].0);
+        for (shelf, block) in blocks {
+            let (number, first) = before[shelf];
+            (moving[number], before[shelf]) = (first..first + block.len(), (number + 1, first + block.len()));
+            indices[first..].iter_mut().zip(block).for_each(|(out, index)| *out = index);
+        }
+        let slots = indices.iter().map(|&index| set.slots[index]).collect();
+        Self { indices, slots, resting: moving.split_off(first_resting), moving }
     }
 }
 
-/// What one sweep did.
-#[derive(Default)]
-struct Tally {
-    /// The largest slope that it removed.
-    worst: f64,
-    /// Its squared length, and its product with the move since the last sweep.
-    length: f64,
-    agreement: f64,
-}
-
-impl Tally {
-    /// Minimises over one block, from where momentum carries it. Says whether it moved. `values` is scratch.
-    #[inline(always)]
-    fn visit<S: Simd, P: Product>(
-        &mut self,
-        simd: S,
-        product: &mut P,
-        (first, block): (usize, &mut [Coordinate]),
-        momentum: f64,
-        values: &mut [f64],
-    ) -> bool {
-        for Coordinate { value, before, .. } in block.iter_mut() {
-            *value += momentum * (*value - std::mem::replace(before, *value));
-        }
-        product.read(simd, first, values);
-        coordinate::minimize(block, values);
-        let mut moved = false;
-        for (coordinate, change) in block.iter_mut().zip(&mut *values) {
-            *change -= std::mem::replace(&mut coordinate.value, *change);
-            let slope = *change * coordinate.stiffness;
-            self.worst = if slope.abs() > self.worst { slope.abs() } else { self.worst };
-            self.length += slope * *change;
-            self.agreement += slope * (coordinate.value - coordinate.before);
-            moved |= *change != 0.0;
-        }
-        if moved {
-            product.add(simd, first, values);
-        }
-        moved
+/// Minimises over one block. Says whether it moved. `steps` is scratch.
+#[inline(always)]
+fn visit<S: Simd, P: Product>(
+    simd: S,
+    product: &mut P,
+    coordinates: &mut Coordinates,
+    first: usize,
+    steps: &mut [f64],
+) -> bool {
+    product.read(simd, first, steps);
+    coordinates.minimize(first, steps);
+    let moved = steps.iter().fold(false, |any, &step| any | (step != 0.0));
+    if moved {
+        product.add(simd, first, steps);
     }
-}
-
-/// Gives a block the penalty's slope at its present size, so that each sweep minimises a convex bound.
-fn retaper(task: &Task, taper: Taper, index: usize, unit: f64, block: &mut [Coordinate]) {
-    let (penalty, size) = (&task.set.penalty, block.iter().map(|own| own.value * own.value).sum::<f64>().sqrt());
-    let kink = taper.on(task.strength.l1 * penalty.l1[index], penalty.softness[index]).slope(size * unit) / unit;
-    block.iter_mut().for_each(|coordinate| coordinate.kink = kink);
+    moved
 }
 
 struct Run<'a, P> {
@@ -143,36 +119,27 @@ struct Run<'a, P> {
 impl<P: Product> Run<'_, P> {
     /// The coordinates at the guess, in `unit`s, with the product brought there from the origin.
     #[inline(always)]
-    fn start<S: Simd>(&mut self, simd: S, unit: f64, values: &mut [f64]) -> Vec<Coordinate> {
-        let (Task { set, origin, strength, .. }, scale) = (self.task, unit.recip());
-        let coordinate = |(position, &index): (usize, &usize)| Coordinate {
-            value: self.coefficients[index] * scale,
-            before: origin.coefficients[index] * scale,
-            gradient: origin.gradient[index] * scale,
-            curvature: self.product.curvature(position),
-            kink: strength.l1 * set.penalty.l1[index] * scale,
-            stiffness: self.product.curvature(position) + strength.l2 * set.penalty.l2[index],
-            lower: set.penalty.lower[index] * scale,
-            upper: set.penalty.upper[index] * scale,
-        };
-        let mut coordinates: Vec<Coordinate> = self.order.indices.iter().enumerate().map(coordinate).collect();
-        for block in self.order.moving.iter().chain(&self.order.resting).filter(|block| block.len() > 1) {
-            let (group, place) = (&mut coordinates[block.clone()], self.order.slots[block.start]);
-            if !self.crowding.contains_key(&place) {
-                self.crowding.insert(place, crowding::crowding(simd, &mut self.product, block.start, group));
+    fn start<S: Simd>(&mut self, simd: S, unit: f64, scratch: &mut [f64]) -> Coordinates {
+        let Order { indices, slots, moving, resting } = &self.order;
+        let mut curvatures = Vec::from_iter((0..indices.len()).map(|position| self.product.curvature(position)));
+        for block in moving.iter().chain(resting).filter(|block| block.len() > 1) {
+            let (group, slot) = (&mut curvatures[block.clone()], slots[block.start]);
+            Coordinates::even_out(group);
+            if !self.crowding.contains_key(&slot) {
+                self.crowding.insert(slot, crowding::crowding(simd, &mut self.product, block.start, group));
             }
-            let factor = self.crowding[&place];
-            for coordinate in group {
-                coordinate.stiffness += (factor - 1.0) * coordinate.curvature;
-                coordinate.curvature *= factor;
-            }
+            let factor = self.crowding[&slot];
+            group.iter_mut().for_each(|curvature| *curvature *= factor);
         }
-        for block in &self.order.moving {
-            let steps = &mut values[..block.len()];
-            steps.iter_mut().zip(&coordinates[block.clone()]).for_each(|(step, own)| *step = own.value - own.before);
+        let (origin, scale) = (&self.task.origin.coefficients, unit.recip());
+        for block in moving {
+            let steps = &mut scratch[..block.len()];
+            for (step, &index) in steps.iter_mut().zip(&indices[block.clone()]) {
+                *step = (self.coefficients[index] - origin[index]) * scale;
+            }
             self.product.add(simd, block.start, steps);
         }
-        coordinates
+        Coordinates::new(self.task, indices, self.coefficients, curvatures, unit)
     }
 }
 
@@ -181,47 +148,51 @@ impl<P: Product> WithSimd for Run<'_, P> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(mut self, simd: S) -> Self::Output {
+        let (task, penalty) = (self.task, &self.task.set.penalty);
         // A power of two scales exactly, and brings any target within the range of `f32`.
-        let unit = largest_magnitude(&self.task.origin.gradient).max(self.task.tolerance).log2().round().exp2();
-        let mut values = vec![0.0; self.task.set.penalty.groups.iter().map(Range::len).max().unwrap_or(1)];
-        let mut coordinates = self.start(simd, unit, &mut values);
-        let Self { task, order: Order { indices, mut moving, mut resting, .. }, mut product, coefficients, .. } = self;
+        let unit = largest_magnitude(&task.origin.gradient).max(task.tolerance).log2().round().exp2();
+        let mut steps = vec![0.0; penalty.groups.iter().map(Range::len).max().unwrap_or(1)];
+        let mut coordinates = self.start(simd, unit, &mut steps);
+        let Self { order: Order { indices, mut moving, mut resting, .. }, mut product, coefficients, .. } = self;
         let (mut streak, mut last_length, mut made) = (0.0_f64, f64::INFINITY, None);
+        let (mut scratch, mut is_ending) = ([0; 2].map(|_| vec![0.0; indices.len()]), false);
         for sweep in 0..task.most_sweeps {
-            let (momentum, mut tally) = (((streak - 1.0) / (streak + 2.0)).max(0.0), Tally::default());
-            product.carry(momentum);
-            if let Some(taper) = task.set.penalty.taper {
-                let blocks = moving.iter().chain(&resting);
-                blocks.for_each(|block| {
-                    retaper(task, taper, indices[block.start], unit, &mut coordinates[block.clone()])
-                });
-            }
-            let mut woken = Vec::new();
-            for (blocks, is_resting) in [(&mut moving, false), (&mut resting, true)] {
-                if is_resting && sweep % REST != 0 && tally.worst * unit > task.tolerance {
-                    break;
+            // With the penalty's slope at each block's present size, a sweep minimises a convex bound.
+            for block in moving.iter().chain(&resting).take_while(|_| penalty.taper.is_some()) {
+                if let Some(tapered) = penalty.tapered(task.strength, indices[block.start]) {
+                    coordinates.set_kink(block.clone(), |size| tapered.slope(size * unit) / unit);
                 }
+            }
+            let momentum = ((streak - 1.0) / (streak + 2.0)).max(0.0);
+            product.carry(simd, momentum);
+            coordinates.carry(momentum);
+            let (mut woken, is_whole) = (Vec::new(), is_ending || sweep % REST == 0);
+            for (blocks, is_resting) in
+                [(&mut moving, false), (&mut resting, true)].into_iter().take(1 + usize::from(is_whole))
+            {
                 for block in blocks {
-                    // A length known at compile time takes the loops out of the commonest case.
-                    let moved = if block.len() == 1 {
-                        let lone = std::slice::from_mut(&mut coordinates[block.start]);
-                        tally.visit(simd, &mut product, (block.start, lone), momentum, &mut [0.0])
-                    } else {
-                        let group = (block.start, &mut coordinates[block.clone()]);
-                        tally.visit(simd, &mut product, group, momentum, &mut values[..block.len()])
+                    // A length known at compile time takes the loops out of a visit.
+                    let moved = match block.len() {
+                        1 => visit(simd, &mut product, &mut coordinates, block.start, &mut [0.0]),
+                        length @ 2..=6 if P::FAVOURS_SHORT_BLOCKS => with_count!(length, COUNT => {
+                            visit(simd, &mut product, &mut coordinates, block.start, &mut [0.0; COUNT])
+                        }; 2 3 4 5 6),
+                        length => visit(simd, &mut product, &mut coordinates, block.start, &mut steps[..length]),
                     };
                     if is_resting && moved {
                         woken.push(std::mem::take(block));
                     }
                 }
             }
+            let tally = coordinates.tally(&mut scratch);
             if !tally.length.is_finite() {
                 return Ok(None);
             }
-            if tally.worst * unit <= task.tolerance {
+            if is_whole && tally.worst * unit <= task.tolerance {
                 made = Some(sweep + 1);
                 break;
             }
+            is_ending = tally.worst * unit <= 2.0 * task.tolerance;
             // Momentum starts afresh when it has overshot, or has made the sweeps grow.
             let has_grown = woken.is_empty() && tally.length > last_length;
             streak = if has_grown || tally.agreement < 0.0 { 1.0 } else { streak + 1.0 };
@@ -232,7 +203,7 @@ impl<P: Product> WithSimd for Run<'_, P> {
             }
             task.workers.check()?;
         }
-        indices.iter().zip(coordinates).for_each(|(&index, coordinate)| coefficients[index] = coordinate.value * unit);
+        indices.iter().zip(coordinates.values).for_each(|(&index, value)| coefficients[index] = value * unit);
         Ok(made)
     }
 }

@@ -1,0 +1,94 @@
+//! One loop for all that is worked out coefficient by coefficient.
+//!
+//! Working sets are often short, and a compiler's own loop spends most of its time on checks and on the ragged end.
+
+use super::line::LANES;
+use super::vectorized;
+
+/// Writes what `work` makes of each position's inputs. Returns the largest of the sizes that it gives too.
+///
+/// Mark `work` `#[inline(always)]`, and keep it free of branches.
+#[inline(always)]
+pub(crate) fn elementwise<const IN: usize, const OUT: usize>(
+    mut inputs: [&[f64]; IN],
+    mut outputs: [&mut [f64]; OUT],
+    work: impl Fn([f64; IN]) -> ([f64; OUT], f64),
+) -> f64 {
+    vectorized(
+        #[inline(always)]
+        move || {
+            let count = inputs[0].len();
+            for input in &mut inputs {
+                *input = &input[..count];
+            }
+            for output in &mut outputs {
+                *output = &mut std::mem::take(output)[..count];
+            }
+            if count < LANES {
+                return run::<1, IN, OUT>(inputs, outputs, work);
+            }
+            run::<LANES, IN, OUT>(inputs, outputs, work)
+        },
+    )
+}
+
+#[inline(always)]
+#[allow(clippy::needless_range_loop, reason = "indices keep the lanes in registers")]
+fn run<const WIDTH: usize, const IN: usize, const OUT: usize>(
+    inputs: [&[f64]; IN],
+    outputs: [&mut [f64]; OUT],
+    work: impl Fn([f64; IN]) -> ([f64; OUT], f64),
+) -> f64 {
+    let (count, mut largest) = (inputs[0].len(), [0.0; WIDTH]);
+    for step in 0..count.div_ceil(WIDTH) {
+        // The last stretch overlaps the one before.
+        let start = (step * WIDTH).min(count - WIDTH);
+        let (mut given, mut made) = ([[0.0; WIDTH]; IN], [[0.0; WIDTH]; OUT]);
+        for list in 0..IN {
+            given[list].copy_from_slice(&inputs[list][start..start + WIDTH]);
+        }
+        for lane in 0..WIDTH {
+            let mut own = [0.0; IN];
+            for list in 0..IN {
+                own[list] = given[list][lane];
+            }
+            let (results, size) = work(own);
+            for list in 0..OUT {
+                made[list][lane] = results[list];
+            }
+            largest[lane] = larger(size, largest[lane]);
+        }
+        for list in 0..OUT {
+            outputs[list][start..start + WIDTH].copy_from_slice(&made[list]);
+        }
+    }
+    let mut width = WIDTH / 2;
+    while width > 0 {
+        for lane in 0..width {
+            largest[lane] = larger(largest[lane], largest[lane + width]);
+        }
+        width /= 2;
+    }
+    largest[0]
+}
+
+/// The second if the first is NaN. Unlike `f64::max`, it is one instruction.
+#[inline(always)]
+pub(crate) fn larger(first: f64, second: f64) -> f64 {
+    if first > second { first } else { second }
+}
+
+#[inline(always)]
+pub(crate) fn smaller(first: f64, second: f64) -> f64 {
+    if first < second { first } else { second }
+}
+
+/// The largest absolute value, or 0 for an empty slice. NaN is passed over.
+pub(crate) fn largest_magnitude(values: &[f64]) -> f64 {
+    elementwise(
+        [values],
+        [],
+        #[inline(always)]
+        |[value]| ([], value.abs()),
+    )
+}
