@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::{Rows, Shifted, is_usable};
 use crate::Result;
 use crate::error::require;
-use crate::kernels::vectorized;
+use crate::kernels::{prefetch, vectorized};
 
 /// Borrowed values. `f32` is storage only: all arithmetic is in `f64`.
 #[derive(Clone, Copy, Debug)]
@@ -115,14 +115,27 @@ impl<'a> Dense<'a> {
         out: &mut [f64],
         stride: usize,
     ) {
-        for (place, &Shifted { column, shift }) in columns.iter().enumerate() {
-            let source = &values[(column - first) * self.pitch..][..self.rows];
-            let out = out[place * stride..].iter_mut();
-            match rows {
-                Rows::Span(span) => {
-                    out.zip(&source[span.clone()]).for_each(|(out, &value)| *out = value.into() - shift)
+        let source = |place: usize| &values[(columns[place].column - first) * self.pitch..][..self.rows];
+        let (lowest, highest) = (0..rows.len())
+            .map(|place| rows.at(place))
+            .fold((self.rows, 0), |(low, high), row| (low.min(row), high.max(row)));
+        // The rows are often scattered over a short stretch, which memory could deliver much faster in order.
+        let stretch = if (highest + 1).saturating_sub(lowest) <= 2 * rows.len() { lowest } else { self.rows };
+        let ahead = 1024_usize.div_ceil(rows.len().max(64));
+        for (place, &Shifted { shift, .. }) in columns.iter().enumerate() {
+            let (own, upcoming) = (source(place), source((place + ahead).min(columns.len() - 1)));
+            let mut upcoming = upcoming.get(stretch..=highest).unwrap_or_default().iter().step_by(64 / size_of::<T>());
+            for (start, out) in (0..).step_by(64).zip(out[place * stride..][..rows.len()].chunks_mut(64)) {
+                upcoming.by_ref().take(10).for_each(|value| prefetch(value));
+                let out = out.iter_mut();
+                match rows {
+                    Rows::Span(span) => {
+                        out.zip(&own[span.start + start..]).for_each(|(out, &value)| *out = value.into() - shift)
+                    }
+                    Rows::Listed(rows) => {
+                        out.zip(&rows[start..]).for_each(|(out, &row)| *out = own[row].into() - shift)
+                    }
                 }
-                Rows::Listed(rows) => out.zip(*rows).for_each(|(out, &row)| *out = source[row].into() - shift),
             }
         }
     }

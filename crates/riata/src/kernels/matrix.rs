@@ -18,20 +18,6 @@ pub(crate) fn product(left: MatRef<'_, f64>, right: MatRef<'_, f64>) -> Mat<f64>
     out
 }
 
-/// Adds `matrix * vector` to `out`, reading only the columns whose factor is not zero.
-pub(crate) fn multiply(matrix: &Mat<f64>, vector: &[f64], out: &mut [f64]) {
-    const BATCH: usize = 12;
-    let (mut columns, mut factors, mut count) = ([&[][..]; BATCH], [0.0; BATCH], 0);
-    for (index, &factor) in vector.iter().enumerate() {
-        (columns[count], factors[count]) = (matrix.col_as_slice(index), factor);
-        count += usize::from(factor != 0.0);
-        if count == BATCH || index + 1 == vector.len() {
-            super::combine(&columns[..count], &factors, 0, &mut [out]);
-            count = 0;
-        }
-    }
-}
-
 /// Copies the lower triangle into the upper.
 pub(crate) fn mirror_lower(matrix: &mut Mat<f64>) {
     for start in (0..matrix.nrows()).step_by(16) {

@@ -89,6 +89,11 @@ impl Triangle {
         }
     }
 
+    /// The vector times the symmetric matrix times the vector.
+    pub fn quadratic_form(&self, vector: &[f64]) -> f64 {
+        Arch::new().dispatch(Form(self, vector))
+    }
+
     /// Adds the symmetric matrix times `vector` to `out`.
     pub fn add_product(&self, vector: &[f64], out: &mut [f64]) {
         let used = vector.iter().map(|&factor| usize::from(factor != 0.0)).sum();
@@ -141,6 +146,26 @@ impl WithSimd for Rows<'_> {
     }
 }
 
+struct Form<'a>(&'a Triangle, &'a [f64]);
+
+impl WithSimd for Form<'_> {
+    type Output = f64;
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) -> f64 {
+        let (Self(matrix, vector), mut sum) = (self, Line::default());
+        for (number, (panel, own)) in matrix.panels().iter().zip(vector.chunks(LANES)).enumerate() {
+            if own.iter().any(|&factor| factor != 0.0) {
+                let (before, tile) = panel.split_at(LANES * number);
+                let mut line = combine_lines(simd, tile, own);
+                line.add_product(simd, &combine_lines(simd, before, &vector[..before.len()]), &Line::splat(2.0));
+                sum.add_product(simd, &line, &Line::padded(own));
+            }
+        }
+        sum.total(simd)
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -158,6 +183,7 @@ mod tests {
             let (expected, mut out): (Vec<f64>, _) = (kept.iter().map(product).collect(), vec![0.0; kept.len()]);
             matrix.add_product(&vector, &mut out);
             assert_eq!(out, expected);
+            assert_eq!(matrix.quadratic_form(&vector), crate::kernels::dot(&vector, &expected));
             let wanted = Vec::from_iter((0..kept.len()).rev().step_by(gap).rev());
             matrix.add_rows(&vector, &wanted, &mut out);
             assert!(

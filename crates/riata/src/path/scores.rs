@@ -199,7 +199,8 @@ impl Scores {
                 bits &= bits - 1;
             }
         }
-        let most = LEAST_INTAKE.max((self.reach.len() - self.outsiders) / 2);
+        // Twice the root of the blocks cost about one scan to admit.
+        let most = LEAST_INTAKE.max(2 * self.reach.len().isqrt()).max(self.reach.len() - self.outsiders);
         if found.len() > most {
             let mut scores: Vec<f32> = found.iter().map(|&(_, score)| score).collect();
             // Cutting by value, not by count, lets copies of a column arrive together.

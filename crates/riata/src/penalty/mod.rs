@@ -73,6 +73,10 @@ impl Penalty {
         })
     }
 
+    pub fn is_bounded(&self) -> bool {
+        self.lower.iter().chain(&self.upper).fold(false, |any, bound| any | bound.is_finite())
+    }
+
     /// The group that a coefficient is in.
     pub fn block_of(&self, index: usize) -> Range<usize> {
         let group = self.groups.get(self.groups.partition_point(|group| group.end <= index));

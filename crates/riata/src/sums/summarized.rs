@@ -1,12 +1,9 @@
 //! Sums computed from each member's cross-products.
 
-use faer::Mat;
-
 use super::summary::Summary;
 use super::{Query, Scan, Sums, narrow, noise};
 use crate::Result;
 use crate::kernels::dot;
-use crate::kernels::matrix::multiply;
 use crate::kernels::triangle::Triangle;
 use crate::measure::Measure;
 use crate::problem::Problem;
@@ -23,18 +20,18 @@ pub(super) struct Summarized<'a> {
     gradients: Vec<Vec<f64>>,
 }
 
-fn product(matrix: &Mat<f64>, vector: &[f64]) -> Vec<f64> {
+fn product(matrix: &Triangle, vector: &[f64]) -> Vec<f64> {
     let mut product = vec![0.0; vector.len()];
     vector
-        .chunks(matrix.nrows())
-        .zip(product.chunks_mut(matrix.nrows()))
-        .for_each(|(own, out)| multiply(matrix, own, out));
+        .chunks(matrix.size())
+        .zip(product.chunks_mut(matrix.size()))
+        .for_each(|(own, out)| matrix.add_product(own, out));
     product
 }
 
 impl<'a> Summarized<'a> {
     pub fn new(problem: &'a Problem<'a>, summaries: &'a [Summary]) -> Self {
-        let size = summaries[0].training.nrows();
+        let size = summaries[0].training.size();
         let blank = vec![vec![0.0; size * problem.outputs()]; summaries.len()];
         Self { problem, summaries, size, points: blank.clone(), gradients: blank }
     }
@@ -88,7 +85,7 @@ impl Sums for Summarized<'_> {
     }
 
     fn score(&self, member: usize, _: Measure, state: &[f64]) -> f64 {
-        dot(state, &product(&self.summaries[member].held, state)).max(0.0)
+        state.chunks(self.size).map(|own| self.summaries[member].held.quadratic_form(own)).sum::<f64>().max(0.0)
     }
 
     fn typical_curvatures(&self) -> Result<Vec<f64>> {
@@ -97,9 +94,10 @@ impl Sums for Summarized<'_> {
 
     fn fingerprints(&self, member: usize, places: &[usize]) -> [Vec<f64>; 2] {
         [0, 1].map(|stream| {
-            let probe: Vec<f64> = (1..=self.problem.layout.width()).map(|place| noise(place, stream)).collect();
-            let column = |place: usize| &self.summaries[member].training.col_as_slice(place)[..probe.len()];
-            places.iter().map(|&place| dot(column(place), &probe)).collect()
+            let mut probe: Vec<f64> = (1..=self.problem.layout.width()).map(|place| noise(place, stream)).collect();
+            probe.resize(self.size, 0.0);
+            let products = product(&self.summaries[member].training, &probe);
+            places.iter().map(|&place| products[place]).collect()
         })
     }
 
@@ -110,15 +108,18 @@ impl Sums for Summarized<'_> {
     fn hessian(&self, member: usize, slots: &[usize], hessian: &mut Triangle, _: Workers) -> Result<()> {
         let seats: Vec<(usize, usize)> = slots.iter().map(|&slot| self.problem.locate(slot)).collect();
         for (index, &(own, place)) in seats.iter().enumerate().skip(hessian.size()) {
-            let source = self.summaries[member].training.col_as_slice(place);
-            hessian
-                .push(seats[..=index].iter().map(|&(output, other)| if output == own { source[other] } else { 0.0 }));
+            let source = &self.summaries[member].training;
+            hessian.push(
+                seats[..=index]
+                    .iter()
+                    .map(|&(output, other)| if output == own { source.get(place, other) } else { 0.0 }),
+            );
         }
         Ok(())
     }
 
     fn hessian_diagonal(&self, member: usize, slots: &[usize]) -> Vec<f64> {
         let places = slots.iter().map(|&slot| self.problem.locate(slot).1);
-        places.map(|place| self.summaries[member].training[(place, place)]).collect()
+        places.map(|place| self.summaries[member].training.get(place, place)).collect()
     }
 }

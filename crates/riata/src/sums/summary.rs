@@ -9,8 +9,9 @@ use faer::{Mat, MatRef};
 use super::{Moments, Scaling};
 use crate::Result;
 use crate::design::Rows;
-use crate::kernels::matrix::{add_gram, mirror_lower};
-use crate::kernels::vectorized;
+use crate::kernels::matrix::add_gram;
+use crate::kernels::triangle::Triangle;
+use crate::kernels::{add_scaled, vectorized};
 use crate::measure::Measure;
 use crate::problem::Problem;
 use crate::split::{Member, Partition, Plan};
@@ -39,8 +40,8 @@ pub(super) fn pays(problem: &Problem, members: usize, measure: Measure) -> bool 
 
 /// One member's standardised cross-products, with the targets in the last rows and columns.
 pub(super) struct Summary {
-    pub training: Mat<f64>,
-    pub held: Mat<f64>,
+    pub training: Triangle,
+    pub held: Triangle,
 }
 
 /// `grams_of` gives a partition's `cell_grams`.
@@ -63,17 +64,24 @@ pub(super) fn summarize(
             super::require_usable(problem, &squares)?;
             let moments = Moments { weight, means, squares };
             let scaling = Scaling::new(problem, moments.clone());
-            let held = member.held.map_or_else(Mat::new, |cell| standardize(cells[cell as usize].clone(), &scaling));
-            let summary = Summary { training: standardize(training, &scaling), held };
+            let held = member.held.map_or_else(Triangle::default, |cell| standardize(&cells[cell as usize], &scaling));
+            let summary = Summary { training: standardize(&training, &scaling), held };
             Ok((moments, summary))
         })?);
     }
     Ok(summaries)
 }
 
+fn add_lower<'a>(sum: &mut Mat<f64>, terms: impl Iterator<Item = &'a Mat<f64>> + Clone) {
+    for column in 0..sum.ncols() {
+        let out = &mut sum.col_as_slice_mut(column)[column..];
+        terms.clone().for_each(|term| add_scaled(out, 1.0, &term.col_as_slice(column)[column..]));
+    }
+}
+
 pub(super) fn training_gram(member: &Member, cells: &[Mat<f64>]) -> Mat<f64> {
     let mut gram = Mat::zeros(cells[0].nrows(), cells[0].nrows());
-    (0..member.end).filter(|&cell| member.trains_on(cell)).for_each(|cell| gram += &cells[cell as usize]);
+    add_lower(&mut gram, (0..member.end).filter(|&cell| member.trains_on(cell)).map(|cell| &cells[cell as usize]));
     gram
 }
 
@@ -87,7 +95,7 @@ pub(crate) fn cell_grams(
     let (height, size, cells) =
         (problem.height(), problem.layout.width() + problem.outputs(), partition.cells as usize);
     // Each stripe has matrices of its own, and together they stay well below the size of X.
-    let stripes = (height / (8 * cells * size)).clamp(1, STRIPES).min(height.div_ceil(DEPTH * cells));
+    let stripes = (height / (16 * cells * size)).clamp(1, STRIPES).min(height.div_ceil(DEPTH * cells));
     let length = height.div_ceil(stripes);
     let mut parts = workers.map((0..height).step_by(length), |top| {
         let mut grams = vec![Mat::zeros(size, size); cells];
@@ -114,7 +122,7 @@ pub(crate) fn cell_grams(
         Ok(grams)
     })?;
     let mut grams = parts.swap_remove(0);
-    parts.iter().for_each(|part| grams.iter_mut().zip(part).for_each(|(gram, part)| *gram += part));
+    grams.iter_mut().enumerate().for_each(|(cell, gram)| add_lower(gram, parts.iter().map(|part| &part[cell])));
     Ok(grams)
 }
 
@@ -146,24 +154,22 @@ pub(super) fn write_rows(problem: &Problem, weights: &[f64], rows: &[usize], val
     stride
 }
 
-/// Turns the lower triangle of a raw Gram matrix into the whole of the standardised mean products.
-fn standardize(mut gram: Mat<f64>, scaling: &Scaling) -> Mat<f64> {
-    let (size, weight) = (gram.nrows(), gram[(0, 0)]);
-    let mut means: Vec<f64> = gram.col_as_slice(0).iter().map(|sum| sum / weight).collect();
+/// Turns the lower triangle of a raw Gram matrix into the standardised mean products.
+fn standardize(gram: &Mat<f64>, scaling: &Scaling) -> Triangle {
+    let (size, share) = (gram.nrows(), gram[(0, 0)].recip());
+    let mut means: Vec<f64> = gram.col_as_slice(0).iter().map(|sum| sum * share).collect();
     // To the scaling, the intercept is a column of zeros.
     means[0] = 0.0;
-    gram.col_as_slice_mut(0).fill(0.0);
     let (mut centre, mut inverse) = (scaling.centre.clone(), scaling.inverse.clone());
     centre.resize(size, 0.0);
     inverse.resize(size, 1.0);
-    for column in 0..size {
-        let entries = gram.col_as_slice_mut(column);
-        for row in column..size {
-            let centred =
-                entries[row] / weight - centre[row] * means[column] - centre[column] * (means[row] - centre[row]);
-            entries[row] = centred * inverse[row] * inverse[column];
-        }
+    let mut products = Triangle::default();
+    for row in 0..size {
+        products.push((0..=row).map(|column| {
+            let raw = if column > 0 { gram[(row, column)] * share } else { 0.0 };
+            let centred = raw - centre[row] * means[column] - centre[column] * (means[row] - centre[row]);
+            centred * inverse[row] * inverse[column]
+        }));
     }
-    mirror_lower(&mut gram);
-    gram
+    products
 }

@@ -94,6 +94,9 @@ impl<'a> Tile<'a> {
     pub fn write(&self, place: usize, centre: f64, scale: f64, weights: &[f64], out: &mut [f64]) {
         match self.columns[place] {
             Column::Dense(values) => {
+                if let Some(Column::Dense(upcoming)) = self.columns.get(place + 1) {
+                    upcoming.iter().step_by(LANES).take(128).for_each(|value| prefetch(value));
+                }
                 elementwise(
                     [values, weights],
                     [out],

@@ -301,8 +301,8 @@ impl Descent {
             }
             self.extra_rounds += f64::from(self.rounds >= 2);
         }
-        // A Hessian costs about one evaluation for every twelve columns.
-        let paid_for = self.settled && self.extra_rounds > self.walker.set.slots.len() as f64 / 12.0;
+        // A Hessian costs about one evaluation for every ten columns.
+        let paid_for = self.settled && self.extra_rounds > self.walker.set.slots.len() as f64 / 10.0;
         let slow = !self.settled && (contraction > 0.5 || self.rounds.is_multiple_of(6));
         self.wants_curvature |= paid_for || slow || self.budget.is_sweeping;
     }

@@ -160,7 +160,7 @@ impl Weighted<'_> {
         let (image, (owed, factors)) = (&mut self.image[..], std::mem::take(&mut self.owed));
         let (added, weights) = (take::<ADDED>(&self.columns, owed.start, image.len()), &self.weights[..image.len()]);
         let read = take::<READ>(&self.columns, first, image.len());
-        let upcoming = take::<READ>(&self.columns, first + READ, image.len());
+        let upcoming = take::<READ>(&self.columns, first + 2 * READ, image.len());
         // Few columns need two sums each to keep the arithmetic busy, and many have no registers for them.
         let (mut sums, halves) = ([[simd.splat_f32s(0.0); 2]; READ], if READ > 2 { 1 } else { 2 });
         for row in 0..image.len() {
@@ -215,9 +215,9 @@ impl Columns for Weighted<'_> {
     const IS_DENSE: bool = true;
 
     #[inline(always)]
-    fn dots<S: Simd>(&mut self, simd: S, block: Range<usize>, out: &mut [f64]) {
+    fn dots<S: Simd>(&mut self, simd: S, first: usize, out: &mut [f64]) {
         for piece in 0..out.len().div_ceil(WIDTH) {
-            let (first, out) = (block.start + piece * WIDTH, &mut out[piece * WIDTH..]);
+            let (first, out) = (first + piece * WIDTH, &mut out[piece * WIDTH..]);
             with_count!(out.len().min(WIDTH), COUNT => if self.owed.0.len() == COUNT {
                 self.pass::<S, COUNT, COUNT>(simd, first, out)
             } else {
@@ -228,12 +228,26 @@ impl Columns for Weighted<'_> {
     }
 
     #[inline(always)]
-    fn add<S: Simd>(&mut self, simd: S, block: Range<usize>, factors: &[f64]) {
+    fn add<S: Simd>(&mut self, simd: S, first: usize, factors: &[f64]) {
         for piece in 0..factors.len().div_ceil(WIDTH) {
             self.settle(simd);
-            let (first, factors) = (block.start + piece * WIDTH, &factors[piece * WIDTH..]);
+            let (first, factors) = (first + piece * WIDTH, &factors[piece * WIDTH..]);
             self.owed.0 = first..first + factors.len().min(WIDTH);
             self.owed.1.iter_mut().zip(factors).for_each(|(owed, &factor)| *owed = factor as f32);
+        }
+    }
+
+    #[inline(always)]
+    fn visit_each<S: Simd, T>(
+        &mut self,
+        simd: S,
+        items: impl Iterator<Item = T>,
+        mut factor: impl FnMut(T, f64) -> f64,
+    ) {
+        for (index, item) in items.enumerate() {
+            let mut value = [0.0];
+            self.dots(simd, index, &mut value);
+            self.add(simd, index, &[factor(item, value[0])]);
         }
     }
 

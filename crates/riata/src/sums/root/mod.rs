@@ -6,8 +6,6 @@ mod coupled;
 mod dense;
 mod sparse;
 
-use std::ops::Range;
-
 pub(super) use dense::Rounded;
 use pulp::Simd;
 
@@ -32,6 +30,19 @@ pub(crate) trait Product {
     /// Adds to the step in such a block, and uses `steps` up.
     fn add<S: Simd>(&mut self, simd: S, first: usize, steps: &mut [f64]);
 
+    /// Visits a column for each item, from the first on. `step` is given what `read` writes, and returns what to add.
+    #[inline(always)]
+    fn visit_each<S: Simd, T>(&mut self, simd: S, items: impl Iterator<Item = T>, mut step: impl FnMut(T, f64) -> f64) {
+        for (index, item) in items.enumerate() {
+            let mut value = [0.0];
+            self.read(simd, index, &mut value);
+            value = [step(item, value[0])];
+            if value[0] != 0.0 {
+                self.add(simd, index, &mut value);
+            }
+        }
+    }
+
     /// Carries the step on by `momentum` times its move since the last call.
     fn carry<S: Simd>(&mut self, simd: S, momentum: f64);
 
@@ -46,11 +57,14 @@ pub(crate) trait Product {
 pub(crate) trait Columns {
     const IS_DENSE: bool;
 
-    /// Writes the curvature-weighted product of each column in the block with the combination.
-    fn dots<S: Simd>(&mut self, simd: S, block: Range<usize>, out: &mut [f64]);
+    /// Writes the curvature-weighted product of each column from `first` on with the combination.
+    fn dots<S: Simd>(&mut self, simd: S, first: usize, out: &mut [f64]);
 
-    /// Adds to the combination each column in the block times its factor.
-    fn add<S: Simd>(&mut self, simd: S, block: Range<usize>, factors: &[f64]);
+    /// Adds to the combination each such column times its factor.
+    fn add<S: Simd>(&mut self, simd: S, first: usize, factors: &[f64]);
+
+    /// As `Product::visit_each`, for `dots` and `add`.
+    fn visit_each<S: Simd, T>(&mut self, simd: S, items: impl Iterator<Item = T>, factor: impl FnMut(T, f64) -> f64);
 
     fn image<S: Simd>(&mut self, simd: S) -> &mut [f32];
 }
@@ -100,25 +114,56 @@ struct View {
     square: f64,
 }
 
+/// What turns products with the image into those of centred columns.
+#[derive(Clone, Copy, Default)]
+struct Centring {
+    /// The sum of the curvatures.
+    weight: f64,
+    /// The step's products with the columns' centres and with their sums.
+    sums: [f64; 2],
+    /// What `read` uses. It lags a little, so that a short column need not wait for the one before.
+    published: [f64; 2],
+    lag: f64,
+}
+
+impl Centring {
+    #[inline(always)]
+    fn read(&self, view: &View, product: f64) -> f64 {
+        let [centred, summed] = self.published;
+        product * view.scale + (centred * (view.centre * self.weight - view.sum) - summed * view.centre)
+    }
+
+    /// Takes note of a step, and returns the packed column's factor.
+    #[inline(always)]
+    fn add(&mut self, view: &View, step: f64) -> f64 {
+        self.sums = [self.sums[0] + step * view.centre, self.sums[1] + step * view.sum];
+        self.lag += view.centre * view.centre;
+        if self.lag > MOST_LAG {
+            std::hint::cold_path();
+            self.publish();
+        }
+        step * view.scale
+    }
+
+    #[inline(always)]
+    fn publish(&mut self) {
+        (self.published, self.lag) = (self.sums, 0.0);
+    }
+}
+
 /// The product for one output.
 pub(crate) struct Centred<C> {
     columns: C,
     views: Vec<View>,
-    /// The sum of the curvatures.
-    weight: f64,
-    /// The step's products with the columns' centres and with their sums, which centre the image.
-    centring: [f64; 2],
-    /// What `read` uses. It lags a little, so that a short column need not wait for the one before.
-    published: [f64; 2],
-    lag: f64,
-    /// The image and the centring at the last `carry`.
+    centring: Centring,
+    /// The image and the centring's sums at the last `carry`.
     before: (Vec<f32>, [f64; 2]),
 }
 
 impl<C: Columns> Centred<C> {
     fn new((mut columns, views): (C, Vec<View>), weight: f64) -> Self {
         let before = (columns.image(pulp::Scalar::new()).to_vec(), [0.0; 2]);
-        Self { columns, views, weight, centring: [0.0; 2], published: [0.0; 2], lag: 0.0, before }
+        Self { columns, views, centring: Centring { weight, ..Centring::default() }, before }
     }
 }
 
@@ -128,37 +173,43 @@ impl<C: Columns> Product for Centred<C> {
     fn curvature(&self, index: usize) -> f64 {
         let View { centre, sum, square, .. } = self.views[index];
         // Rounding or underflow may take it to zero, and it is divided by.
-        (square - centre * (2.0 * sum - centre * self.weight)).max(1e-5 * square).max(1e-20)
+        (square - centre * (2.0 * sum - centre * self.centring.weight)).max(1e-5 * square).max(1e-20)
     }
 
     #[inline(always)]
     fn read<S: Simd>(&mut self, simd: S, first: usize, out: &mut [f64]) {
-        let (block, [centred, summed]) = (first..first + out.len(), self.published);
-        self.columns.dots(simd, block.clone(), out);
-        for (out, view) in out.iter_mut().zip(&self.views[block]) {
-            *out = *out * view.scale + (centred * (view.centre * self.weight - view.sum) - summed * view.centre);
-        }
+        let views = &self.views[first..][..out.len()];
+        self.columns.dots(simd, first, out);
+        out.iter_mut().zip(views).for_each(|(out, view)| *out = self.centring.read(view, *out));
     }
 
     #[inline(always)]
     fn add<S: Simd>(&mut self, simd: S, first: usize, steps: &mut [f64]) {
-        let block = first..first + steps.len();
-        for (step, view) in steps.iter_mut().zip(&self.views[block.clone()]) {
-            self.centring = [self.centring[0] + *step * view.centre, self.centring[1] + *step * view.sum];
-            self.lag += view.centre * view.centre;
-            *step *= view.scale;
-        }
-        if self.lag > MOST_LAG {
-            std::hint::cold_path();
-            self.publish();
-        }
-        self.columns.add(simd, block, steps);
+        let views = &self.views[first..][..steps.len()];
+        steps.iter_mut().zip(views).for_each(|(step, view)| *step = self.centring.add(view, *step));
+        self.columns.add(simd, first, steps);
+    }
+
+    #[inline(always)]
+    fn visit_each<S: Simd, T>(&mut self, simd: S, items: impl Iterator<Item = T>, mut step: impl FnMut(T, f64) -> f64) {
+        // A copy can stay in registers.
+        let mut centring = self.centring;
+        self.columns.visit_each(
+            simd,
+            items.zip(&self.views),
+            #[inline(always)]
+            |(item, view), product| {
+                let step = step(item, centring.read(view, product));
+                centring.add(view, step)
+            },
+        );
+        self.centring = centring;
     }
 
     #[inline(always)]
     fn carry<S: Simd>(&mut self, simd: S, momentum: f64) {
         carry(self.columns.image(simd), &mut self.before.0, momentum);
-        for (now, before) in self.centring.iter_mut().zip(&mut self.before.1) {
+        for (now, before) in self.centring.sums.iter_mut().zip(&mut self.before.1) {
             *now += momentum * (*now - std::mem::replace(before, *now));
         }
         self.publish();
@@ -166,13 +217,12 @@ impl<C: Columns> Product for Centred<C> {
 
     #[inline(always)]
     fn publish(&mut self) {
-        (self.published, self.lag) = (self.centring, 0.0);
+        self.centring.publish();
     }
 
     #[inline(always)]
     fn clear<S: Simd>(&mut self, simd: S) {
         self.columns.image(simd).fill(0.0);
-        self.centring = [0.0; 2];
-        self.publish();
+        self.centring = Centring { weight: self.centring.weight, ..Centring::default() };
     }
 }

@@ -1,33 +1,40 @@
 //! Sparse columns, times the roots of the curvatures, side by side.
 #![allow(unsafe_code, reason = "bounds checks would be a third of a sweep's instructions")]
 
-use std::ops::Range;
-
 use pulp::Simd;
 
+use super::dense::{Line, ROWS, ZEROS, multiply_add, total};
 use super::{Columns, View};
 use crate::design::Column;
 use crate::kernels::elementwise;
 use crate::sums::Scaling;
 use crate::sums::reader::Reader;
 
-#[derive(Clone, Copy, Default)]
+/// A column that fills one row in this many is quicker to read whole.
+const DENSE_SHARE: usize = 10;
+
+/// From this length on, rows of no weight are left out. Shorter columns gain more from predictable lengths.
+const TRIMMED_FROM: usize = 32;
+
+#[derive(Clone, Copy, Default, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
 struct Entry {
     row: u32,
     value: f32,
 }
 
+/// A column that takes as many bytes as `image` holds a value for every row, and not entries.
+///
 /// Every entry's row is within `image`, whose length never changes.
 pub(crate) struct Entries {
     starts: Vec<usize>,
     entries: Vec<Entry>,
-    image: Box<[f32]>,
+    image: Box<[Line]>,
 }
 
 impl Entries {
     pub(super) fn new(reader: &Reader, scaling: &Scaling, places: &[usize], curvature: &[f64]) -> (Self, Vec<View>) {
-        let (height, mut scratch) = (curvature.len(), Vec::new());
-        let mut roots = vec![0.0; height];
+        let (height, mut scratch, mut roots) = (curvature.len(), Vec::new(), vec![0.0; curvature.len()]);
         elementwise(
             [curvature],
             [&mut roots],
@@ -40,37 +47,62 @@ impl Entries {
             Column::Dense(values) => (&every_row[..], values),
             Column::Sparse { rows, values } => (rows, values),
         });
-        let mut entries = vec![Entry::default(); columns.clone().map(|(rows, _)| rows.len()).sum()];
+        let image: Box<[Line]> = vec![ZEROS; height.div_ceil(ROWS)].into();
+        let whole = size_of_val(&*image) / size_of::<Entry>();
+        let room = |rows: &[u32]| if rows.len() * DENSE_SHARE >= height { whole } else { rows.len() };
+        let mut entries = vec![Entry::default(); columns.clone().map(|(rows, _)| room(rows)).sum()];
         let (mut starts, mut views) = (Vec::with_capacity(places.len() + 1), Vec::with_capacity(places.len()));
-        let scales: Vec<[f64; 2]> =
-            places.iter().map(|&place| [scaling.centre[place], scaling.inverse[place]]).collect();
-        let mut start = 0;
-        for (index, ((rows, values), [centre, inverse])) in columns.zip(scales).enumerate() {
+        let scales = Vec::from_iter(places.iter().map(|&place| [scaling.centre[place], scaling.inverse[place]]));
+        let mut end = 0;
+        for (index, (column, [centre, inverse])) in columns.zip(scales).enumerate() {
             tile.fetch_ahead_of(index);
-            let [sum, square] = weigh((rows, values), inverse, &roots, &mut entries[start..]);
-            starts.push(start);
-            start += rows.len();
+            starts.push(end);
+            let (out, is_short) = (&mut entries[end..][..room(column.0)], column.0.len() < TRIMMED_FROM);
+            let (count, [sum, square]) = if out.len() == whole {
+                let values: &mut [f32] = bytemuck::cast_slice_mut(out);
+                values.fill(0.0);
+                (
+                    whole,
+                    weigh(column, inverse, &roots, |_, entry| {
+                        values[entry.row as usize] = entry.value;
+                        true
+                    })
+                    .1,
+                )
+            } else {
+                weigh(column, inverse, &roots, |count, entry| {
+                    out[count] = entry;
+                    is_short | (entry.value != 0.0)
+                })
+            };
+            end += count;
             views.push(View { scale: 1.0, centre: centre * inverse, sum, square });
         }
-        starts.push(entries.len());
-        (Self { starts, entries, image: vec![0.0; height].into() }, views)
+        starts.push(end);
+        (Self { starts, entries, image }, views)
     }
 }
 
-/// Writes one column's entries, and returns the curvature-weighted sums of its values and their squares.
+/// Offers each entry to `store`, with the number that it has taken. Returns that number, and the
+/// curvature-weighted sums of the values and of their squares.
 ///
 /// Inlined, it keeps those sums in memory and takes three times as long.
 #[inline(never)]
-fn weigh((rows, values): (&[u32], &[f64]), scale: f64, roots: &[f64], entries: &mut [Entry]) -> [f64; 2] {
-    let (mut sum, mut square) = (0.0, 0.0);
-    for ((entry, &row), value) in entries.iter_mut().zip(rows).zip(values) {
+fn weigh(
+    (rows, values): (&[u32], &[f64]),
+    scale: f64,
+    roots: &[f64],
+    mut store: impl FnMut(usize, Entry) -> bool,
+) -> (usize, [f64; 2]) {
+    let (mut count, mut sum, mut square) = (0, 0.0, 0.0);
+    for (&row, value) in rows.iter().zip(values) {
         // This indexing checks the row.
         let root = roots[row as usize];
         let value = value * scale * root;
         (sum, square) = (sum + value * root, square + value * value);
-        *entry = Entry { row, value: value as f32 };
+        count += usize::from(store(count, Entry { row, value: value as f32 }));
     }
-    [sum, square]
+    (count, [sum, square])
 }
 
 /// `a * b + c`, in one instruction where there is one. Elsewhere `mul_add` is a slow call.
@@ -79,46 +111,110 @@ fn fused<S: Simd>(a: f32, b: f32, c: f32) -> f32 {
     if S::F32_LANES > 1 { a.mul_add(b, c) } else { a * b + c }
 }
 
+/// Visits a column's entries. Columns come in order of length, so these branches are predicted.
+#[inline(always)]
+fn each(column: &[Entry], mut visit: impl FnMut(usize, &Entry)) {
+    let (fours, rest) = column.as_chunks::<4>();
+    for [a, b, c, d] in fours {
+        visit(0, a);
+        visit(1, b);
+        visit(2, c);
+        visit(3, d);
+    }
+    for lane in 0..3 {
+        let Some(entry) = rest.get(lane) else { break };
+        visit(lane, entry);
+    }
+}
+
+/// # Safety
+/// Every entry's row must be within `image`.
+#[inline(always)]
+unsafe fn dot<S: Simd>(simd: S, column: &[Entry], image: &[Line]) -> f64 {
+    if size_of_val(column) == size_of_val(image) {
+        std::hint::cold_path();
+        let mut sum = ZEROS;
+        for (values, line) in bytemuck::cast_slice::<_, [f32; ROWS]>(column).iter().zip(image) {
+            multiply_add(simd, &Line(*values), line, &mut sum);
+        }
+        return total(simd, &sum);
+    }
+    let (image, mut sums): (&[f32], _) = (bytemuck::cast_slice(image), [0.0; 2]);
+    each(
+        column,
+        #[inline(always)]
+        |lane, entry| {
+            // SAFETY: the caller's promise.
+            sums[lane % 2] =
+                fused::<S>(unsafe { *image.get_unchecked(entry.row as usize) }, entry.value, sums[lane % 2]);
+        },
+    );
+    (sums[0] + sums[1]).into()
+}
+
+/// # Safety
+/// As for `dot`.
+#[inline(always)]
+unsafe fn add<S: Simd>(simd: S, column: &[Entry], factor: f64, image: &mut [Line]) {
+    if size_of_val(column) == size_of_val(image) {
+        std::hint::cold_path();
+        for (values, line) in bytemuck::cast_slice::<_, [f32; ROWS]>(column).iter().zip(image) {
+            multiply_add(simd, &Line(*values), &Line([factor as f32; ROWS]), line);
+        }
+        return;
+    }
+    let image: &mut [f32] = bytemuck::cast_slice_mut(image);
+    each(
+        column,
+        #[inline(always)]
+        |_, entry| {
+            // SAFETY: the caller's promise.
+            let value = unsafe { image.get_unchecked_mut(entry.row as usize) };
+            *value = fused::<S>(factor as f32, entry.value, *value);
+        },
+    );
+}
+
+#[inline(always)]
+fn columns<'a>(entries: &'a [Entry], starts: &'a [usize]) -> impl Iterator<Item = &'a [Entry]> {
+    starts.iter().zip(&starts[1..]).map(|(&start, &end)| &entries[start..end])
+}
+
 impl Columns for Entries {
     const IS_DENSE: bool = false;
 
     #[inline(always)]
-    fn dots<S: Simd>(&mut self, _: S, block: Range<usize>, out: &mut [f64]) {
-        // SAFETY: `new` has checked every entry's row against the image's length.
-        let image = |entry: &Entry| unsafe { *self.image.get_unchecked(entry.row as usize) };
-        let add = |sum: f32, entry: &Entry| fused::<S>(image(entry), entry.value, sum);
-        for (index, out) in block.zip(out) {
-            let (fours, rest) = self.entries[self.starts[index]..self.starts[index + 1]].as_chunks();
-            let mut sum = 0.0;
-            for [a, b, c, d] in fours {
-                sum += add(add(add(image(a) * a.value, b), c), d);
-            }
-            for entry in rest {
-                sum = add(sum, entry);
-            }
-            *out = sum.into();
+    fn dots<S: Simd>(&mut self, simd: S, first: usize, out: &mut [f64]) {
+        for (out, column) in out.iter_mut().zip(columns(&self.entries, &self.starts[first..])) {
+            // SAFETY: `new` has checked every entry's row against the image's length.
+            *out = unsafe { dot(simd, column, &self.image) };
         }
     }
 
     #[inline(always)]
-    fn add<S: Simd>(&mut self, _: S, block: Range<usize>, factors: &[f64]) {
+    fn add<S: Simd>(&mut self, simd: S, first: usize, factors: &[f64]) {
+        for (&factor, column) in factors.iter().zip(columns(&self.entries, &self.starts[first..])) {
+            // SAFETY: as in `dots`.
+            unsafe { add(simd, column, factor, &mut self.image) };
+        }
+    }
+
+    #[inline(always)]
+    fn visit_each<S: Simd, T>(
+        &mut self,
+        simd: S,
+        items: impl Iterator<Item = T>,
+        mut factor: impl FnMut(T, f64) -> f64,
+    ) {
         let image = &mut *self.image;
-        for (index, &factor) in block.zip(factors) {
-            let mut add = |entry: &Entry| {
-                // SAFETY: as in `dots`.
-                let value = unsafe { image.get_unchecked_mut(entry.row as usize) };
-                *value = fused::<S>(factor as f32, entry.value, *value);
-            };
-            let (fours, rest) = self.entries[self.starts[index]..self.starts[index + 1]].as_chunks::<4>();
-            for four in fours {
-                four.iter().for_each(&mut add);
-            }
-            rest.iter().for_each(add);
+        for (item, column) in items.zip(columns(&self.entries, &self.starts)) {
+            // SAFETY: as in `dots`.
+            unsafe { add(simd, column, factor(item, dot(simd, column, image)), image) };
         }
     }
 
     #[inline(always)]
     fn image<S: Simd>(&mut self, _: S) -> &mut [f32] {
-        &mut self.image
+        bytemuck::cast_slice_mut(&mut self.image)
     }
 }

@@ -4,9 +4,12 @@
 
 use std::ops::Range;
 
+use pulp::Simd;
+
 use super::Task;
 use crate::kernels::{dot, elementwise, larger, smaller};
 use crate::penalty::norm;
+use crate::sums::Product;
 
 /// Newton steps allowed for a group's norm.
 const MOST_STEPS: usize = 30;
@@ -49,6 +52,11 @@ fn within(value: f64, [lower, upper]: [f64; 2]) -> f64 {
     smaller(larger(value, lower), upper)
 }
 
+#[inline(always)]
+fn shrink(pull: f64, kink: f64, give: f64) -> f64 {
+    (pull - within(pull, [-kink, kink])) * give
+}
+
 impl Coordinates {
     /// At a guess. `curvatures` must already stand above each group's Hessian.
     pub fn new(task: &Task, indices: &[usize], guess: &[f64], curvatures: Vec<f64>, unit: f64) -> Self {
@@ -56,7 +64,6 @@ impl Coordinates {
         let pick = |list: &[f64], factor: f64| Vec::from_iter(indices.iter().map(|&index| list[index] * factor));
         let (penalty, mut stiffness) = (&set.penalty, pick(&set.penalty.l2, strength.l2));
         stiffness.iter_mut().zip(&curvatures).for_each(|(stiffness, curvature)| *stiffness += curvature);
-        let is_bounded = penalty.lower.iter().chain(&penalty.upper).fold(false, |any, bound| any | bound.is_finite());
         let bounds = indices.iter().map(|&index| [penalty.lower[index] * scale, penalty.upper[index] * scale]);
         let zeros = || vec![0.0; indices.len()];
         Self {
@@ -69,7 +76,7 @@ impl Coordinates {
             kinks: pick(&penalty.l1, strength.l1 * scale),
             give: stiffness.iter().map(|stiffness| stiffness.recip()).collect(),
             stiffness,
-            bounds: if is_bounded { bounds.collect() } else { Vec::new() },
+            bounds: if penalty.is_bounded() { bounds.collect() } else { Vec::new() },
             spare: zeros(),
         }
     }
@@ -118,13 +125,28 @@ impl Coordinates {
         Tally { worst, length: dot(slopes, changes), agreement: dot(slopes, moves) }
     }
 
+    /// Moves each of the first `count` to its minimum. They must be alone in their blocks, and have no bounds.
+    #[inline(always)]
+    pub fn sweep_plain<S: Simd>(&mut self, simd: S, product: &mut impl Product, count: usize) {
+        let terms = self.pulls.iter().zip(self.kinks.iter().zip(&self.give));
+        product.visit_each(
+            simd,
+            self.values[..count].iter_mut().zip(terms),
+            #[inline(always)]
+            |(value, (pull, (&kink, &give))), change| {
+                let best = shrink(pull - change, kink, give);
+                best - std::mem::replace(value, best)
+            },
+        );
+    }
+
     /// Moves the block at `first` to its minimum. `changes` comes as those in its gradient, and leaves as its steps.
     #[inline(always)]
     pub fn minimize(&mut self, first: usize, changes: &mut [f64]) {
         let (block, kink) = (first..first + changes.len(), self.kinks[first]);
         changes.iter_mut().zip(&self.pulls[block.clone()]).for_each(|(change, pull)| *change = pull - *change);
         if let [pull] = changes {
-            *pull = (*pull - within(*pull, [-kink, kink])) * self.give[first];
+            *pull = shrink(*pull, kink, self.give[first]);
             if let Some(&bounds) = self.bounds.get(first) {
                 std::hint::cold_path();
                 *pull = within(*pull, bounds);

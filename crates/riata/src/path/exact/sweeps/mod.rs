@@ -5,11 +5,13 @@
 
 mod coordinates;
 mod crowding;
+mod order;
 
 use std::collections::HashMap;
 use std::ops::Range;
 
 use coordinates::Coordinates;
+use order::Order;
 use pulp::{Arch, Simd, WithSimd};
 
 use crate::Result;
@@ -52,44 +54,6 @@ impl Sweeps {
     }
 }
 
-/// The working set's positions and slots in the order of a sweep, and the blocks that they form.
-struct Order {
-    indices: Vec<usize>,
-    slots: Vec<usize>,
-    moving: Vec<Range<usize>>,
-    resting: Vec<Range<usize>>,
-}
-
-impl Order {
-    fn new(data: &dyn Rooted, Task { set, origin, .. }: &Task) -> Self {
-        const LENGTHS: usize = 32;
-        // Sorting by length lets the processor predict where each sparse column ends.
-        let lengths = data.lengths(&set.slots);
-        let shelved = |block: Range<usize>| {
-            let is_zero = origin.coefficients[block.clone()].iter().fold(true, |all, &value| all & (value == 0.0));
-            (LENGTHS * usize::from(is_zero) + lengths[block.start].min(LENGTHS - 1), block)
-        };
-        let blocks = Vec::from_iter(set.penalty.blocks().map(shelved));
-        // By shelf, the blocks and the coefficients that come before it.
-        let mut before = [(0, 0); 2 * LENGTHS + 1];
-        for (shelf, block) in &blocks {
-            before[shelf + 1] = (before[shelf + 1].0 + 1, before[shelf + 1].1 + block.len());
-        }
-        for shelf in 0..2 * LENGTHS {
-            before[shelf + 1] = (before[shelf + 1].0 + before[shelf].0, before[shelf + 1].1 + before[shelf].1);
-        }
-        let (mut moving, mut indices, first_resting) =
-            (vec![0..0; blocks.len()], vec![0; lengths.len()], before[LENGTHS].0);
-        for (shelf, block) in blocks {
-            let (number, first) = before[shelf];
-            (moving[number], before[shelf]) = (first..first + block.len(), (number + 1, first + block.len()));
-            indices[first..].iter_mut().zip(block).for_each(|(out, index)| *out = index);
-        }
-        let slots = indices.iter().map(|&index| set.slots[index]).collect();
-        Self { indices, slots, resting: moving.split_off(first_resting), moving }
-    }
-}
-
 /// Minimises over one block. Says whether it moved. `steps` is scratch.
 #[inline(always)]
 fn visit<S: Simd, P: Product>(
@@ -120,7 +84,7 @@ impl<P: Product> Run<'_, P> {
     /// The coordinates at the guess, in `unit`s, with the product brought there from the origin.
     #[inline(always)]
     fn start<S: Simd>(&mut self, simd: S, unit: f64, scratch: &mut [f64]) -> Coordinates {
-        let Order { indices, slots, moving, resting } = &self.order;
+        let Order { indices, slots, moving, resting, .. } = &self.order;
         let mut curvatures = Vec::from_iter((0..indices.len()).map(|position| self.product.curvature(position)));
         for block in moving.iter().chain(resting).filter(|block| block.len() > 1) {
             let (group, slot) = (&mut curvatures[block.clone()], slots[block.start]);
@@ -153,7 +117,7 @@ impl<P: Product> WithSimd for Run<'_, P> {
         let unit = largest_magnitude(&task.origin.gradient).max(task.tolerance).log2().round().exp2();
         let mut steps = vec![0.0; penalty.groups.iter().map(Range::len).max().unwrap_or(1)];
         let mut coordinates = self.start(simd, unit, &mut steps);
-        let Self { order: Order { indices, mut moving, mut resting, .. }, mut product, coefficients, .. } = self;
+        let Self { order: Order { indices, mut moving, plain, mut resting, .. }, mut product, coefficients, .. } = self;
         let (mut streak, mut last_length, mut made) = (0.0_f64, f64::INFINITY, None);
         let (mut scratch, mut is_ending) = ([0; 2].map(|_| vec![0.0; indices.len()]), false);
         for sweep in 0..task.most_sweeps {
@@ -166,9 +130,10 @@ impl<P: Product> WithSimd for Run<'_, P> {
             let momentum = ((streak - 1.0) / (streak + 2.0)).max(0.0);
             product.carry(simd, momentum);
             coordinates.carry(momentum);
+            coordinates.sweep_plain(simd, &mut product, plain);
             let (mut woken, is_whole) = (Vec::new(), is_ending || sweep % REST == 0);
             for (blocks, is_resting) in
-                [(&mut moving, false), (&mut resting, true)].into_iter().take(1 + usize::from(is_whole))
+                [(&mut moving[plain..], false), (&mut resting, true)].into_iter().take(1 + usize::from(is_whole))
             {
                 for block in blocks {
                     // A length known at compile time takes the loops out of a visit.
