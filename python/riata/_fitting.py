@@ -30,6 +30,8 @@ class Call:
 
 def _plain(value: Any) -> Any:
     """The value in Python's own numbers, lists and dictionaries."""
+    if type(value) in (float, int, str):
+        return value
     if isinstance(value, np.ndarray | np.generic) and value.dtype != object:
         return value.tolist()
     if isinstance(value, os.PathLike):

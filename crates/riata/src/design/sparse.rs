@@ -31,28 +31,31 @@ impl Sparse {
         for column in 0..width {
             ends[column + 1] += ends[column];
         }
-        let mut placed = vec![(0, 0.0); ends[width]];
+        let mut sparse = Self { rows: vec![0; ends[width]], values: vec![0.0; ends[width]], starts: ends.clone() };
         for (row, column, value) in entries {
-            placed[ends[column]] = (row as u32, value);
+            (sparse.rows[ends[column]], sparse.values[ends[column]]) = (row as u32, value);
             ends[column] += 1;
         }
-        let mut sparse =
-            Self { starts: vec![0], rows: Vec::with_capacity(placed.len()), values: Vec::with_capacity(placed.len()) };
-        let mut start = 0;
-        for &end in &ends[..width] {
-            let column = &mut placed[start..end];
-            column.sort_by_key(|entry| entry.0);
-            for repeats in column.chunk_by(|a, b| a.0 == b.0) {
-                let value: f64 = repeats.iter().map(|entry| entry.1).sum();
-                if value != 0.0 {
-                    sparse.rows.push(repeats[0].0);
-                    sparse.values.push(value);
-                }
+        let is_rising = |column: usize| sparse.column(column).0.is_sorted_by(|a, b| a < b);
+        Ok(if (0..width).all(is_rising) && !sparse.values.contains(&0.0) { sparse } else { sparse.tidied() })
+    }
+
+    /// With each column sorted, its repeats added up, and its zeros left out.
+    fn tidied(mut self) -> Self {
+        let (mut entries, mut start, mut count) = (Vec::new(), 0, 0);
+        for end in &mut self.starts[1..] {
+            entries.clear();
+            entries.extend((start..*end).map(|place| (self.rows[place], self.values[place])));
+            entries.sort_by_key(|entry| entry.0);
+            for repeats in entries.chunk_by(|a, b| a.0 == b.0) {
+                (self.rows[count], self.values[count]) = (repeats[0].0, repeats.iter().map(|entry| entry.1).sum());
+                count += usize::from(self.values[count] != 0.0);
             }
-            sparse.starts.push(sparse.rows.len());
-            start = end;
+            start = std::mem::replace(end, count);
         }
-        Ok(sparse)
+        self.rows.truncate(count);
+        self.values.truncate(count);
+        self
     }
 
     pub fn stored(&self) -> usize {

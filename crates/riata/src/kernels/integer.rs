@@ -47,7 +47,7 @@ pub(crate) fn panel_dots(panels: &[Line], vectors: &[Vec<[i16; 2]>], out: &mut [
             return simd.vectorize(
                 #[inline(always)]
                 || {
-                    in_passes::<pulp::i32x8, 4>(panels, vectors, out, |sum, a, b| {
+                    in_passes::<pulp::i32x8, 2>(panels, vectors, out, |sum, a, b| {
                         simd.wrapping_add_i32x8(
                             sum,
                             simd.multiply_wrapping_add_adjacent_i16x16(
@@ -79,14 +79,19 @@ fn in_passes<R: bytemuck::Pod, const REGISTERS: usize>(
     out: &mut [Products],
     step: impl Fn(R, R, i32) -> R + Copy,
 ) {
-    // With more than two registers a line, more than three vectors' sums would not fit.
+    // With more than two registers of a line at once, more than three vectors' sums would not fit.
     let size = if REGISTERS > 2 { 3 } else { 6 };
     for (number, panel) in panels.chunks(vectors[0].len()).enumerate() {
         for (pass, (vectors, out)) in vectors.chunks(size).zip(out.chunks_mut(size)).enumerate() {
             with_count!(vectors.len(), COUNT => {
                 let vectors: [&[[i16; 2]]; COUNT] = std::array::from_fn(|index| &vectors[index][..panel.len()]);
-                let sums = block::<R, REGISTERS, COUNT>(panel, vectors, step, pass > 0);
-                out.iter_mut().zip(sums).for_each(|(out, sums)| out[number] = sums);
+                for part in 0..size_of::<Line>() / size_of::<[R; REGISTERS]>() {
+                    let sums = block::<R, REGISTERS, COUNT>((panel, part), vectors, step, pass + part > 0);
+                    for (out, sums) in out.iter_mut().zip(sums) {
+                        let sums: &[i32] = bytemuck::cast_slice(&sums);
+                        out[number][part * sums.len()..][..sums.len()].copy_from_slice(sums);
+                    }
+                }
             });
         }
     }
@@ -95,11 +100,11 @@ fn in_passes<R: bytemuck::Pod, const REGISTERS: usize>(
 #[inline(always)]
 #[allow(clippy::needless_range_loop, reason = "indices keep the sums in registers")]
 fn block<R: bytemuck::Pod, const REGISTERS: usize, const VECTORS: usize>(
-    panel: &[Line],
+    (panel, part): (&[Line], usize),
     mut vectors: [&[[i16; 2]]; VECTORS],
     step: impl Fn(R, R, i32) -> R,
     is_cached: bool,
-) -> [[i32; PANEL]; VECTORS] {
+) -> [[R; REGISTERS]; VECTORS] {
     vectors.iter_mut().for_each(|vector| *vector = &vector[..panel.len()]);
     let mut sums = [[R::zeroed(); REGISTERS]; VECTORS];
     for (row, line) in panel.iter().enumerate() {
@@ -107,14 +112,14 @@ fn block<R: bytemuck::Pod, const REGISTERS: usize, const VECTORS: usize>(
         let ahead = std::ptr::from_ref(line).wrapping_add(if is_cached { panel.len() } else { 16 });
         prefetch(ahead);
         prefetch(ahead.wrapping_byte_add(64));
-        let line: [R; REGISTERS] = bytemuck::cast(line.0);
+        let line: [R; REGISTERS] = bytemuck::pod_read_unaligned(&bytemuck::bytes_of(&line.0)[part * size_of::<[R; REGISTERS]>()..][..size_of::<[R; REGISTERS]>()]);
         for v in 0..VECTORS {
             for register in 0..REGISTERS {
                 sums[v][register] = step(sums[v][register], line[register], bytemuck::cast(vectors[v][row]));
             }
         }
     }
-    bytemuck::cast(sums)
+    sums
 }
 
 #[cfg(test)]

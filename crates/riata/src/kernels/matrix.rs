@@ -5,11 +5,12 @@
 use faer::linalg::matmul::triangular::{self, BlockStructure};
 use faer::{Accum, Mat, MatMut, MatRef, Par};
 
-/// Adds `tile' tile` to the lower triangle of `gram`.
-pub(crate) fn add_gram(gram: MatMut<'_, f64>, tile: MatRef<'_, f64>) {
-    let whole = BlockStructure::Rectangular;
-    let lower = BlockStructure::TriangularLower;
-    triangular::matmul(gram, lower, Accum::Add, tile.transpose(), whole, tile, whole, 1.0, Par::Seq);
+/// Adds to `strip` the lower part of `tile' tile`, in as many of the first columns as it has.
+pub(crate) fn add_gram(strip: MatMut<'_, f64>, tile: MatRef<'_, f64>) {
+    let (whole, lower, width) = (BlockStructure::Rectangular, BlockStructure::TriangularLower, strip.ncols());
+    let ((square, below), (own, later)) = (strip.split_at_row_mut(width), tile.split_at_col(width));
+    triangular::matmul(square, lower, Accum::Add, own.transpose(), whole, own, whole, 1.0, Par::Seq);
+    faer::linalg::matmul::matmul(below, Accum::Add, later.transpose(), own, 1.0, Par::Seq);
 }
 
 pub(crate) fn product(left: MatRef<'_, f64>, right: MatRef<'_, f64>) -> Mat<f64> {

@@ -100,7 +100,9 @@ fn take<'a, const COUNT: usize>(columns: &[&'a [f64]], first: usize) -> [&'a [f6
 #[derive(Clone, Copy)]
 struct Upcoming<const COUNT: usize> {
     starts: [*const f64; COUNT],
+    /// In bytes.
     step: usize,
+    done: usize,
 }
 
 impl<const COUNT: usize> Upcoming<COUNT> {
@@ -110,14 +112,15 @@ impl<const COUNT: usize> Upcoming<COUNT> {
         for (start, column) in starts.iter_mut().zip(columns) {
             *start = column.as_ptr().wrapping_byte_add(pass * step * (column.len() / S::F64_LANES));
         }
-        Self { starts, step }
+        Self { starts, step, done: 0 }
     }
 
     #[inline(always)]
-    fn fetch(&self, row: usize) {
+    fn fetch(&mut self) {
         for start in self.starts {
-            super::prefetch(start.wrapping_byte_add(row * self.step));
+            super::prefetch(start.wrapping_byte_add(self.done));
         }
+        self.done += self.step;
     }
 }
 
@@ -161,7 +164,7 @@ impl WithSimd for Dots<'_> {
 #[allow(clippy::needless_range_loop, reason = "indices keep the accumulators in registers")]
 fn dot_block<S: Simd, const VECTORS: usize>(
     simd: S,
-    (columns, upcoming): ([&[f64]; COLUMNS], Upcoming<COLUMNS>),
+    (columns, mut upcoming): ([&[f64]; COLUMNS], Upcoming<COLUMNS>),
     vectors: [&[f64]; VECTORS],
     out: &mut [f64],
     stride: usize,
@@ -179,11 +182,15 @@ fn dot_block<S: Simd, const VECTORS: usize>(
     }
     let (columns, vectors) = (registers::<S, _>(columns, length), registers::<S, _>(vectors, length));
     for row in 0..length / S::F64_LANES {
-        upcoming.fetch(row);
-        let values = [columns[0][row], columns[1][row], columns[2][row], columns[3][row]];
+        upcoming.fetch();
+        // With the columns loaded one at a time, all this just fits the sixteen registers of AVX2.
+        let mut values = [simd.splat_f64s(0.0); VECTORS];
         for v in 0..VECTORS {
-            for c in 0..COLUMNS {
-                sums[v][c] = simd.mul_add_e_f64s(values[c], vectors[v][row], sums[v][c]);
+            values[v] = vectors[v][row];
+        }
+        for c in 0..COLUMNS {
+            for v in 0..VECTORS {
+                sums[v][c] = simd.mul_add_e_f64s(columns[c][row], values[v], sums[v][c]);
             }
         }
     }
@@ -252,7 +259,7 @@ impl Combine<'_, '_> {
 #[allow(clippy::needless_range_loop, reason = "indices keep the factors in registers")]
 fn combine_block<S: Simd, const WIDTH: usize, const TARGETS: usize>(
     simd: S,
-    (columns, upcoming): ([&[f64]; WIDTH], Option<Upcoming<WIDTH>>),
+    (columns, mut upcoming): ([&[f64]; WIDTH], Option<Upcoming<WIDTH>>),
     targets: &mut [&mut [f64]],
     factors: &[f64],
     stride: usize,
@@ -283,8 +290,8 @@ fn combine_block<S: Simd, const WIDTH: usize, const TARGETS: usize>(
         parts[t] = &mut S::as_mut_simd_f64s(&mut target[..length]).0[..length / S::F64_LANES];
     }
     for row in 0..length / S::F64_LANES {
-        if let Some(upcoming) = upcoming {
-            upcoming.fetch(row);
+        if let Some(upcoming) = &mut upcoming {
+            upcoming.fetch();
         }
         let mut sums = [simd.splat_f64s(0.0); TARGETS];
         for t in 0..TARGETS {

@@ -211,7 +211,7 @@ fn run(
     fitted: &mut [&mut Fitted],
     workers: Workers,
 ) -> Result<Vec<Vec<f64>>> {
-    let (spans, height): (Vec<Range<usize>>, _) = (reader.store.spans().collect(), reader.problem.height());
+    let (spans, height): (Vec<Range<usize>>, _) = (reader.store.spans(teams[0].lanes.len()).collect(), reader.problem.height());
     let tiles_each = spans.len().div_ceil(STRIPES.div_ceil(teams.len()));
     let mut vectors =
         fitted.iter_mut().flat_map(|fitted| fitted.predictor.chunks_mut(height).zip(fitted.slope.chunks_mut(height)));

@@ -55,7 +55,7 @@ pub(super) fn cut<'a, T>(lists: &'a mut [&mut [T]], length: usize) -> impl Itera
 
 /// Every member's moments, from one pass over X.
 pub(super) fn moments(problem: &Problem, plan: &Plan, sides: &[Sides], workers: Workers) -> Result<Vec<Moments>> {
-    let (store, count) = (Store::new(problem, plan.members.len()), plan.members.len());
+    let (store, count) = (Store::new(problem), plan.members.len());
     let write_all = |span: Range<usize>, weights: &mut Vec<f64>| {
         weights.resize(count * span.len(), 0.0);
         for (member, out) in weights.chunks_mut(span.len()).enumerate() {
@@ -75,7 +75,7 @@ pub(super) fn moments(problem: &Problem, plan: &Plan, sides: &[Sides], workers: 
             means.copy_from_slice(&store.products(&places, false, &weights));
             squares.copy_from_slice(&store.products(&places, true, &weights));
         }
-        for span in store.spans().take_while(|_| !problem.design.has_packed()) {
+        for span in store.long_spans(count).take_while(|_| !problem.design.has_packed()) {
             write_all(span.clone(), &mut weights);
             let weights: Vec<&[f64]> = weights.chunks(span.len()).collect();
             let tile = store.tile(&places, span, &mut scratch);
@@ -144,7 +144,7 @@ impl Reader<'_> {
 
     pub fn each_tile(&self, places: &[usize], mut visit: impl FnMut(&Tile)) {
         let mut scratch = Vec::new();
-        self.store.spans().for_each(|span| visit(&self.store.tile(places, span, &mut scratch)));
+        self.store.spans(1).for_each(|span| visit(&self.store.tile(places, span, &mut scratch)));
     }
 
     /// The shifted columns' products with each vector.

@@ -55,7 +55,7 @@ impl<'a> Evened<'a> {
                 }
             }
         }
-        Self { problem, store: Store::new(problem, 1), centre: &scaling.centre, places, scales, free }
+        Self { problem, store: Store::new(problem), centre: &scaling.centre, places, scales, free }
     }
 
     /// Writes some of the columns over some rows, each row times its factor.

@@ -43,7 +43,7 @@ pub(super) struct RowWise<'a> {
 impl<'a> RowWise<'a> {
     pub fn new(problem: &'a Problem<'a>, plan: &'a Plan, scalings: &'a [Scaling]) -> Self {
         let (members, blank) = (0..plan.members.len(), || Aligned::zeros(problem.outcome.values.len()));
-        let reader = Reader { problem, plan, scalings, store: Store::new(problem, members.len()) };
+        let reader = Reader { problem, plan, scalings, store: Store::new(problem) };
         Self {
             may_share: Shared::is_possible(&reader),
             shared: vec![None; members.len()],

@@ -23,7 +23,6 @@ pub(crate) struct Store<'a> {
     kept: Vec<Vec<f64>>,
     room: usize,
     is_all_in_place: bool,
-    tile_rows: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -34,8 +33,7 @@ enum Source<'a> {
 }
 
 impl<'a> Store<'a> {
-    /// For use with about so many vectors at once.
-    pub fn new(problem: &'a Problem<'a>, vectors: usize) -> Self {
+    pub fn new(problem: &'a Problem<'a>) -> Self {
         let source = |&Shifted { column, shift }: &Shifted| match problem.design.in_place(column) {
             Some(column) if shift == 0.0 => Source::InPlace(column),
             _ => Source::Gathered,
@@ -53,17 +51,24 @@ impl<'a> Store<'a> {
             lengths: sources.iter().map(length).collect(),
             sources,
             kept: Vec::new(),
-            tile_rows: (TILE_VALUES / vectors).clamp(256, 1024),
+            
             room: KEPT_VALUES.max(if problem.design.has_packed() { 0 } else { problem.design.stored() / 4 }),
         }
     }
 
-    /// Spans that cover the rows. Sparse columns are not cut, as finding the cuts costs too much.
-    pub fn spans(&self) -> impl ExactSizeIterator<Item = Range<usize>> + Clone + use<> {
+    /// Spans that cover the rows, for use with so many vectors. Sparse columns are not cut, as finding the cuts costs too much.
+    pub fn spans(&self, vectors: usize) -> impl ExactSizeIterator<Item = Range<usize>> + Clone + use<> {
         let height = self.problem.height();
-        let count = if self.problem.is_sparse() || height <= 1024 { 1 } else { height.div_ceil(self.tile_rows) };
+        let rows = if self.problem.is_sparse() { height } else { (TILE_VALUES / vectors.max(1)).clamp(256, 1024) };
+        // An even number shares out better between threads.
+        let count = if height <= rows { 1 } else { height.div_ceil(rows).next_multiple_of(2) };
         let length = height.div_ceil(count).next_multiple_of(8);
         (0..height).step_by(length).map(move |start| start..(start + length).min(height))
+    }
+
+    /// The same for a pass that reads each value once, where cutting short columns would only slow memory down.
+    pub fn long_spans(&self, vectors: usize) -> impl ExactSizeIterator<Item = Range<usize>> + Clone + use<> {
+        self.spans(if self.problem.height() <= 1024 { 1 } else { vectors })
     }
 
     /// Copies, while there is room, those of the columns that would be gathered at every use.
@@ -137,7 +142,7 @@ impl<'a> Store<'a> {
     fn products_by_tile(&self, places: &[usize], is_squared: bool, vectors: &[&[f64]]) -> Vec<f64> {
         let (mut products, mut scratch, mut squared) =
             (vec![0.0; vectors.len() * places.len()], Vec::new(), Vec::new());
-        for span in self.spans() {
+        for span in self.long_spans(vectors.len()) {
             let vectors: Vec<&[f64]> = vectors.iter().map(|vector| &vector[span.clone()]).collect();
             let tile = self.tile(places, span, &mut scratch);
             let tile = if is_squared { tile.squared(&mut squared) } else { tile };

@@ -1,5 +1,7 @@
 //! Sums computed from each member's cross-products.
 
+use std::mem::take;
+
 use super::summary::Summary;
 use super::{Query, Scan, Sums, narrow, noise};
 use crate::Result;
@@ -20,12 +22,14 @@ pub(super) struct Summarized<'a> {
     gradients: Vec<Vec<f64>>,
 }
 
+fn multiply(matrix: &Triangle, vector: &[f64], out: &mut [f64]) {
+    out.fill(0.0);
+    vector.chunks(matrix.size()).zip(out.chunks_mut(matrix.size())).for_each(|(own, out)| matrix.add_product(own, out));
+}
+
 fn product(matrix: &Triangle, vector: &[f64]) -> Vec<f64> {
     let mut product = vec![0.0; vector.len()];
-    vector
-        .chunks(matrix.size())
-        .zip(product.chunks_mut(matrix.size()))
-        .for_each(|(own, out)| matrix.add_product(own, out));
+    multiply(matrix, vector, &mut product);
     product
 }
 
@@ -40,20 +44,18 @@ impl<'a> Summarized<'a> {
         let (output, place) = self.problem.locate(slot);
         output * self.size + place
     }
-
-    fn pick(&self, vector: &[f64], slots: &[usize]) -> Vec<f64> {
-        slots.iter().map(|&slot| vector[self.entry(slot)]).collect()
-    }
 }
 
 impl Sums for Summarized<'_> {
     fn evaluate(&mut self, queries: &mut [Query<'_>], _: Workers) -> Result<()> {
         for Query { member, slots, point } in queries {
-            let mut vector = vec![0.0; self.points[*member].len()];
+            let (mut vector, mut gradient) = (take(&mut self.points[*member]), take(&mut self.gradients[*member]));
+            vector.fill(0.0);
             slots.iter().zip(&point.coefficients).for_each(|(&slot, &value)| vector[self.entry(slot)] = value);
             vector[self.problem.layout.width()..].iter_mut().step_by(self.size + 1).for_each(|target| *target = -1.0);
-            let gradient = product(&self.summaries[*member].training, &vector);
-            point.gradient = self.pick(&gradient, slots);
+            multiply(&self.summaries[*member].training, &vector, &mut gradient);
+            point.gradient.clear();
+            point.gradient.extend(slots.iter().map(|&slot| gradient[self.entry(slot)]));
             point.pearson = dot(&vector, &gradient).max(0.0);
             point.loss = 0.5 * point.pearson;
             (self.points[*member], self.gradients[*member]) = (vector, gradient);
@@ -62,7 +64,7 @@ impl Sums for Summarized<'_> {
     }
 
     fn gradient(&self, member: usize, slots: &[usize]) -> Vec<f64> {
-        self.pick(&self.gradients[member], slots)
+        slots.iter().map(|&slot| self.gradients[member][self.entry(slot)]).collect()
     }
 
     fn gradient_without(&self, member: usize, slots: &[usize], coefficients: &[f64]) -> Vec<f64> {

@@ -23,6 +23,9 @@ const DEPTH: usize = 256;
 /// The most pieces that the rows are cut into, for threads.
 const STRIPES: usize = 8;
 
+/// Columns of a Gram matrix that are one piece of work.
+const STRIP: usize = 480;
+
 /// Whether summaries say all that a fit needs.
 pub(crate) fn summaries_suffice(problem: &Problem, measure: Measure) -> bool {
     problem.loss().is_quadratic() && matches!(measure, Measure::Deviance | Measure::Mse)
@@ -96,6 +99,7 @@ pub(crate) fn cell_grams(
         (problem.height(), problem.layout.width() + problem.outputs(), partition.cells as usize);
     // Each stripe has matrices of its own, and together they stay well below the size of X.
     let stripes = (height / (16 * cells * size)).clamp(1, STRIPES).min(height.div_ceil(DEPTH * cells));
+ let stripes = 1 << stripes.ilog2();
     let length = height.div_ceil(stripes);
     let mut parts = workers.map((0..height).step_by(length), |top| {
         let mut grams = vec![Mat::zeros(size, size); cells];
@@ -110,14 +114,21 @@ pub(crate) fn cell_grams(
                 }
             }
             let stride = write_rows(problem, weights, &rows.concat(), &mut values);
-            let mut first = 0;
+            let (mut first, mut strips) = (0, Vec::new());
             for (gram, rows) in grams.iter_mut().zip(&rows).filter(|(_, rows)| !rows.is_empty()) {
-                add_gram(
-                    gram.as_mut(),
-                    MatRef::from_column_major_slice_with_stride(&values[first..], rows.len(), size, stride),
-                );
+                let tile = MatRef::from_column_major_slice_with_stride(&values[first..], rows.len(), size, stride);
+                let mut rest = gram.as_mut();
+                for column in (0..size).step_by(STRIP) {
+                    let strip;
+                    (strip, rest) = rest.split_at_col_mut(STRIP.min(size - column));
+                    strips.push((strip.subrows_mut(column, size - column), tile.subcols(column, size - column)));
+                }
                 first += rows.len();
             }
+            workers.map(strips, |(strip, tile)| {
+                add_gram(strip, tile);
+                Ok(())
+            })?;
         }
         Ok(grams)
     })?;

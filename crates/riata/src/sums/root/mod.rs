@@ -180,13 +180,17 @@ impl<C: Columns> Product for Centred<C> {
     fn read<S: Simd>(&mut self, simd: S, first: usize, out: &mut [f64]) {
         let views = &self.views[first..][..out.len()];
         self.columns.dots(simd, first, out);
-        out.iter_mut().zip(views).for_each(|(out, view)| *out = self.centring.read(view, *out));
+        for index in 0..out.len() {
+ out[index] = self.centring.read(&views[index], out[index]);
+}
     }
 
     #[inline(always)]
     fn add<S: Simd>(&mut self, simd: S, first: usize, steps: &mut [f64]) {
         let views = &self.views[first..][..steps.len()];
-        steps.iter_mut().zip(views).for_each(|(step, view)| *step = self.centring.add(view, *step));
+        for index in 0..steps.len() {
+ steps[index] = self.centring.add(&views[index], steps[index]);
+}
         self.columns.add(simd, first, steps);
     }
 
