@@ -112,7 +112,9 @@ fn block<R: bytemuck::Pod, const REGISTERS: usize, const VECTORS: usize>(
         let ahead = std::ptr::from_ref(line).wrapping_add(if is_cached { panel.len() } else { 16 });
         prefetch(ahead);
         prefetch(ahead.wrapping_byte_add(64));
-        let line: [R; REGISTERS] = bytemuck::pod_read_unaligned(&bytemuck::bytes_of(&line.0)[part * size_of::<[R; REGISTERS]>()..][..size_of::<[R; REGISTERS]>()]);
+        let line: [R; REGISTERS] = bytemuck::pod_read_unaligned(
+            &bytemuck::bytes_of(&line.0)[part * size_of::<[R; REGISTERS]>()..][..size_of::<[R; REGISTERS]>()],
+        );
         for v in 0..VECTORS {
             for register in 0..REGISTERS {
                 sums[v][register] = step(sums[v][register], line[register], bytemuck::cast(vectors[v][row]));

@@ -77,3 +77,8 @@ pub(crate) fn positions(flags: impl ExactSizeIterator<Item = bool>) -> Vec<usize
     found.truncate(count);
     found
 }
+
+/// Zeros to add to. Plain ones may be a page that is read before it is written, which stalls every thread.
+pub(crate) fn empty_sums(count: usize) -> Vec<f64> {
+    vec![-0.0; count]
+}

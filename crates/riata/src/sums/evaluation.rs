@@ -8,7 +8,7 @@ use super::{Query, Scaling};
 use crate::Result;
 use crate::family::{Rows, Totals};
 use crate::kernels::line::{Aligned, LANES};
-use crate::kernels::{add_scaled, total};
+use crate::kernels::{add_scaled, empty_sums, total};
 use crate::workers::Workers;
 
 /// The most pieces that one team's rows are cut into, for threads.
@@ -73,7 +73,7 @@ impl Team {
             [lane] => (lane.places.to_vec(), lane.places.len(), Vec::new()),
             _ => unite(members, reader.problem.layout.width()),
         };
-        let mut factors = vec![0.0; members.len() * moving + 1];
+        let mut factors = empty_sums(members.len() * moving + 1);
         let (mut constants, mut seats) = (Vec::with_capacity(members.len()), Vec::with_capacity(members.len()));
         for (number, lane) in members.iter().enumerate() {
             let Scaling { centre, inverse, .. } = &reader.scalings[lane.member];
@@ -159,7 +159,7 @@ impl Stripe<'_> {
     /// The raw gradient of each lane, then for each its loss, Pearson sum and sum of slopes.
     fn run(mut self, pass: Pass, reader: &Reader, workers: Workers) -> Result<Vec<f64>> {
         let (team, problem, count) = (self.team, reader.problem, self.lanes.len());
-        let mut sums = vec![0.0; count * (team.places.len() + 3)];
+        let mut sums = empty_sums(count * (team.places.len() + 3));
         let (gradients, totals) = sums.split_at_mut(count * team.places.len());
         let (mut scratch, mut weights) = (Vec::new(), Vec::new());
         let (top, places) = (
@@ -211,7 +211,8 @@ fn run(
     fitted: &mut [&mut Fitted],
     workers: Workers,
 ) -> Result<Vec<Vec<f64>>> {
-    let (spans, height): (Vec<Range<usize>>, _) = (reader.store.spans(teams[0].lanes.len()).collect(), reader.problem.height());
+    let (spans, height): (Vec<Range<usize>>, _) =
+        (reader.store.spans(teams[0].lanes.len()).collect(), reader.problem.height());
     let tiles_each = spans.len().div_ceil(STRIPES.div_ceil(teams.len()));
     let mut vectors =
         fitted.iter_mut().flat_map(|fitted| fitted.predictor.chunks_mut(height).zip(fitted.slope.chunks_mut(height)));

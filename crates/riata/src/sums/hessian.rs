@@ -6,8 +6,8 @@ use super::reader::Reader;
 use crate::Result;
 use crate::family::{Coupling, Curvature};
 use crate::kernels::line::Aligned;
-use crate::kernels::total;
 use crate::kernels::triangle::Triangle;
+use crate::kernels::{empty_sums, total};
 use crate::workers::Workers;
 
 /// New columns formed at once.
@@ -31,13 +31,13 @@ pub(super) fn fill(
     // With one output, slots are places.
     let (places, scaling) = (slots, &reader.scalings[member]);
     let spans = reader.store.long_spans(BATCH);
- let stride = spans.clone().next().map_or(0, |span| span.len().next_multiple_of(8));
+    let stride = spans.clone().next().map_or(0, |span| span.len().next_multiple_of(8));
     let (mut scratch, mut weighted) = (Vec::new(), Aligned::zeros(BATCH.min(places.len() - hessian.size()) * stride));
     let views: Vec<[f64; 2]> = places.iter().map(|&place| [scaling.centre[place], scaling.inverse[place]]).collect();
     for first in (hessian.size()..places.len()).step_by(STRETCH) {
         let last = (first + STRETCH).min(places.len());
         let batches = (first..last).step_by(BATCH).map(|start| start..(start + BATCH).min(last));
-        let mut products: Vec<Vec<f64>> = batches.clone().map(|batch| vec![0.0; batch.len() * batch.end]).collect();
+        let mut products: Vec<Vec<f64>> = batches.clone().map(|batch| empty_sums(batch.len() * batch.end)).collect();
         let mut totals = vec![0.0; last - first];
         for span in spans.clone() {
             let tile = reader.store.tile(&places[..last], span.clone(), &mut scratch);

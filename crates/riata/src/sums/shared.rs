@@ -9,7 +9,7 @@ use super::summary::{cell_grams, training_gram, write_rows};
 use crate::Result;
 use crate::kernels::matrix::mirror_lower;
 use crate::kernels::triangle::Triangle;
-use crate::kernels::{dot, dots, prefetch};
+use crate::kernels::{dot, dots, empty_sums, prefetch};
 use crate::split::{Partition, UNUSED};
 use crate::workers::Workers;
 
@@ -113,7 +113,7 @@ impl Shared {
         let views: Vec<_> = places.iter().map(view).collect();
         for start in (hessian.size()..places.len()).step_by(BATCH) {
             let end = (start + BATCH).min(places.len());
-            let mut products = vec![0.0; (end - start) * end];
+            let mut products = empty_sums((end - start) * end);
             dots(&columns[..end], &columns[start..end], &mut products, end);
             for (&(own, own_sum, own_centre, own_inverse), products) in views[start..].iter().zip(products.chunks(end))
             {

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::tile::Tile;
 use crate::design::{Column, Rows, Shifted};
+use crate::kernels::empty_sums;
 use crate::problem::Problem;
 
 /// The values that a tile's vectors may have between them, and stay in the first-level cache.
@@ -51,7 +52,7 @@ impl<'a> Store<'a> {
             lengths: sources.iter().map(length).collect(),
             sources,
             kept: Vec::new(),
-            
+
             room: KEPT_VALUES.max(if problem.design.has_packed() { 0 } else { problem.design.stored() / 4 }),
         }
     }
@@ -141,7 +142,7 @@ impl<'a> Store<'a> {
 
     fn products_by_tile(&self, places: &[usize], is_squared: bool, vectors: &[&[f64]]) -> Vec<f64> {
         let (mut products, mut scratch, mut squared) =
-            (vec![0.0; vectors.len() * places.len()], Vec::new(), Vec::new());
+            (empty_sums(vectors.len() * places.len()), Vec::new(), Vec::new());
         for span in self.long_spans(vectors.len()) {
             let vectors: Vec<&[f64]> = vectors.iter().map(|vector| &vector[span.clone()]).collect();
             let tile = self.tile(places, span, &mut scratch);

@@ -47,20 +47,29 @@ impl<'a> Summarized<'a> {
 }
 
 impl Sums for Summarized<'_> {
-    fn evaluate(&mut self, queries: &mut [Query<'_>], _: Workers) -> Result<()> {
-        for Query { member, slots, point } in queries {
-            let (mut vector, mut gradient) = (take(&mut self.points[*member]), take(&mut self.gradients[*member]));
-            vector.fill(0.0);
-            slots.iter().zip(&point.coefficients).for_each(|(&slot, &value)| vector[self.entry(slot)] = value);
-            vector[self.problem.layout.width()..].iter_mut().step_by(self.size + 1).for_each(|target| *target = -1.0);
-            multiply(&self.summaries[*member].training, &vector, &mut gradient);
-            point.gradient.clear();
-            point.gradient.extend(slots.iter().map(|&slot| gradient[self.entry(slot)]));
-            point.pearson = dot(&vector, &gradient).max(0.0);
-            point.loss = 0.5 * point.pearson;
-            (self.points[*member], self.gradients[*member]) = (vector, gradient);
+    fn evaluate(&mut self, queries: &mut [Query<'_>], workers: Workers) -> Result<()> {
+        let mut lists = Vec::from_iter(
+            queries.iter().map(|query| (take(&mut self.points[query.member]), take(&mut self.gradients[query.member]))),
+        );
+        let outcome =
+            workers.map(queries.iter_mut().zip(&mut lists), |(Query { member, slots, point }, (vector, gradient))| {
+                vector.fill(0.0);
+                slots.iter().zip(&point.coefficients).for_each(|(&slot, &value)| vector[self.entry(slot)] = value);
+                vector[self.problem.layout.width()..]
+                    .iter_mut()
+                    .step_by(self.size + 1)
+                    .for_each(|target| *target = -1.0);
+                multiply(&self.summaries[*member].training, vector, gradient);
+                point.gradient.clear();
+                point.gradient.extend(slots.iter().map(|&slot| gradient[self.entry(slot)]));
+                point.pearson = dot(vector, gradient).max(0.0);
+                point.loss = 0.5 * point.pearson;
+                Ok(())
+            });
+        for (query, lists) in queries.iter().zip(lists) {
+            (self.points[query.member], self.gradients[query.member]) = lists;
         }
-        Ok(())
+        outcome.map(drop)
     }
 
     fn gradient(&self, member: usize, slots: &[usize]) -> Vec<f64> {

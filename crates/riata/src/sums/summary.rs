@@ -99,7 +99,7 @@ pub(crate) fn cell_grams(
         (problem.height(), problem.layout.width() + problem.outputs(), partition.cells as usize);
     // Each stripe has matrices of its own, and together they stay well below the size of X.
     let stripes = (height / (16 * cells * size)).clamp(1, STRIPES).min(height.div_ceil(DEPTH * cells));
- let stripes = 1 << stripes.ilog2();
+    let stripes = 1 << stripes.ilog2();
     let length = height.div_ceil(stripes);
     let mut parts = workers.map((0..height).step_by(length), |top| {
         let mut grams = vec![Mat::zeros(size, size); cells];

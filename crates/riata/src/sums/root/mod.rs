@@ -181,16 +181,16 @@ impl<C: Columns> Product for Centred<C> {
         let views = &self.views[first..][..out.len()];
         self.columns.dots(simd, first, out);
         for index in 0..out.len() {
- out[index] = self.centring.read(&views[index], out[index]);
-}
+            out[index] = self.centring.read(&views[index], out[index]);
+        }
     }
 
     #[inline(always)]
     fn add<S: Simd>(&mut self, simd: S, first: usize, steps: &mut [f64]) {
         let views = &self.views[first..][..steps.len()];
         for index in 0..steps.len() {
- steps[index] = self.centring.add(&views[index], steps[index]);
-}
+            steps[index] = self.centring.add(&views[index], steps[index]);
+        }
         self.columns.add(simd, first, steps);
     }
 
