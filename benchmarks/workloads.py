@@ -188,15 +188,15 @@ MAIN = {
 
 #: Written after the engine was tuned on the others.
 SECOND = {
-    "middling": Workload(autoregressive(4000, 450, 0.4), 25),
-    "large-wide": Workload(autoregressive(2200, 11_000, 0.3), 30),
-    "genotypes": Workload(genotypes(800, 12_000), 25),
-    "low-rank": Workload(low_rank(600, 3500, 25), 15),
-    "logistic-net": Workload(autoregressive(450, 7000, 0.6), 15, family="binomial", l1_ratio=0.6),
-    "c-order": Workload(autoregressive(250, 18_000, 0.6), 12, storage="C"),
-    "float32-logistic": Workload(autoregressive(30_000, 45, 0.5), family="binomial", storage="C", precision="float32"),
-    "weighted": Workload(autoregressive(12_000, 220, 0.7), weighted=True),
-    "short-texts": Workload(words(7000, 20_000, 30), 60, family="binomial"),
+    "mid-sized": Workload(autoregressive(3600, 380, 0.55), 30),
+    "long-wide": Workload(autoregressive(2000, 10_500, 0.45), 35),
+    "linked-genotypes": Workload(genotypes(900, 10_000, 25), 20),
+    "rank-30": Workload(low_rank(700, 4200, 30), 18),
+    "logistic-mix": Workload(autoregressive(380, 8000, 0.7), 12, family="binomial", l1_ratio=0.4),
+    "by-rows": Workload(autoregressive(320, 14_000, 0.4), 16, storage="C"),
+    "float32": Workload(autoregressive(24_000, 60, 0.6), family="binomial", storage="C", precision="float32"),
+    "with-weights": Workload(autoregressive(9000, 260, 0.6), weighted=True),
+    "brief-texts": Workload(words(6000, 24_000, 45), 80, family="binomial"),
 }
 
 NO_FOLDS = {

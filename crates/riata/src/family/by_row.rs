@@ -22,8 +22,14 @@ pub(super) trait RowLoss: Sync {
     const HAS_LOG_LINK: bool = false;
     const IS_QUADRATIC: bool = false;
 
-    /// Mark it `#[inline(always)]` and keep it free of branches, so that the loops below vectorise.
-    fn row(target: f64, predictor: f64) -> Row;
+    /// A slow first step of `row`, if it has one. Two short loops overlap their rows better than one long one.
+    #[inline(always)]
+    fn head_start(_predictor: f64) -> f64 {
+        0.0
+    }
+
+    /// Mark both `#[inline(always)]` and keep them free of branches, so that the loops below vectorise.
+    fn row(target: f64, predictor: f64, head_start: f64) -> Row;
 
     fn mean(predictor: f64) -> f64;
 
@@ -32,23 +38,33 @@ pub(super) trait RowLoss: Sync {
     }
 }
 
+/// A row that takes no part may be extreme enough to overflow.
+#[inline(always)]
+fn tamed(predictor: f64, weight: f64) -> f64 {
+    if weight > 0.0 { predictor } else { 0.0 }
+}
+
 impl<L: RowLoss> Loss for L {
     fn evaluate(&self, rows: Rows, predictor: &[f64], slope: &mut [f64]) -> Totals {
         let (height, mut totals) = (rows.weights.len().max(1), Totals::default());
-        let (mut losses, mut pearsons) = ([0.0; BLOCK], [0.0; BLOCK]);
+        let [mut starts, mut losses, mut pearsons] = [[0.0; BLOCK]; 3];
         for ((target, predictor), slope) in
             rows.target.chunks(height).zip(predictor.chunks(height)).zip(slope.chunks_mut(height))
         {
             for (first, slope) in (0..).step_by(BLOCK).zip(slope.chunks_mut(BLOCK)) {
                 let (count, inputs) =
                     (slope.len(), target[first..].iter().zip(&predictor[first..]).zip(&rows.weights[first..]));
-                let outputs = losses.iter_mut().zip(slope).zip(&mut pearsons);
+                let (starts, outputs) = (&mut starts[..count], losses.iter_mut().zip(slope).zip(&mut pearsons));
                 vectorized(
                     #[inline(always)]
                     || {
-                        for (((&target, &predictor), &weight), ((loss, slope), pearson)) in inputs.zip(outputs) {
-                            // A row that takes no part may be extreme enough to overflow.
-                            let row = L::row(target, if weight > 0.0 { predictor } else { 0.0 });
+                        for (start, ((_, &predictor), &weight)) in starts.iter_mut().zip(inputs.clone()) {
+                            *start = L::head_start(tamed(predictor, weight));
+                        }
+                        for ((((&target, &predictor), &weight), &start), ((loss, slope), pearson)) in
+                            inputs.zip(&*starts).zip(outputs)
+                        {
+                            let row = L::row(target, tamed(predictor, weight), start);
                             *loss = weight * row.loss;
                             *slope = weight * row.slope;
                             *pearson = *slope * row.slope / row.curvature;
@@ -68,7 +84,8 @@ impl<L: RowLoss> Loss for L {
             #[inline(always)]
             || {
                 for ((&target, &predictor), weight) in rows.target.iter().zip(predictor).zip(&mut diagonal) {
-                    *weight *= L::row(target, if *weight > 0.0 { predictor } else { 0.0 }).curvature;
+                    let predictor = tamed(predictor, *weight);
+                    *weight *= L::row(target, predictor, L::head_start(predictor)).curvature;
                 }
             },
         );

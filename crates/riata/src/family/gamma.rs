@@ -10,7 +10,7 @@ impl RowLoss for Gamma {
     const HAS_LOG_LINK: bool = true;
 
     #[inline(always)]
-    fn row(target: f64, predictor: f64) -> Row {
+    fn row(target: f64, predictor: f64, _: f64) -> Row {
         let (ratio, excess) = exp_and_excess(ln(target) - predictor);
         Row { loss: excess, slope: 1.0 - ratio, curvature: ratio }
     }

@@ -9,7 +9,7 @@ impl RowLoss for Gaussian {
     const IS_QUADRATIC: bool = true;
 
     #[inline(always)]
-    fn row(target: f64, predictor: f64) -> Row {
+    fn row(target: f64, predictor: f64, _: f64) -> Row {
         let slope = predictor - target;
         Row { loss: 0.5 * slope * slope, slope, curvature: 1.0 }
     }

@@ -10,7 +10,7 @@ impl RowLoss for Poisson {
     const HAS_LOG_LINK: bool = true;
 
     #[inline(always)]
-    fn row(target: f64, predictor: f64) -> Row {
+    fn row(target: f64, predictor: f64, _: f64) -> Row {
         // Working from the mean over the target keeps the loss exact where large counts are fitted closely.
         let unit = if target > 0.0 { target } else { 1.0 };
         let (ratio, excess) = exp_and_excess(predictor - ln(unit));

@@ -36,7 +36,7 @@ pub(super) struct RowWise<'a> {
     shared: Vec<Option<Arc<Shared>>>,
     rounded: Rounded,
     sketch: Option<Sketch>,
-    /// Scans that the sketch could have served, each counted twice if it was for several members.
+    /// Scans that the sketch could have served, each counted once for each member: folds go on to ask for many.
     rough_scans: usize,
 }
 
@@ -121,7 +121,7 @@ impl Sums for RowWise<'_> {
         let mut outs: Vec<&mut [f32]> =
             scans.iter_mut().flat_map(|scan| scan.out.chunks_mut(problem.layout.width())).collect();
         if rough {
-            self.rough_scans += members.len().min(2);
+            self.rough_scans += members.len();
             if self.sketch.is_none() && self.rough_scans > SKETCH_COST {
                 self.sketch = Some(Sketch::new(reader, workers)?);
             }

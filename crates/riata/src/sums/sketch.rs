@@ -125,7 +125,9 @@ impl Sketch {
                     #[inline(always)]
                     move || {
                         for (out, (&product, own_unit)) in out.iter_mut().zip(columns) {
-                            *out = ((product as f32).abs() + margin) * unit * own_unit + drift;
+                            // A wild value in a held-out row can take a bound beyond the range of `f32`.
+                            let bound = ((product as f32).abs() + margin) * unit * own_unit + drift;
+                            *out = if bound < 1e25 { bound } else { 1e25 };
                         }
                     },
                 );
@@ -133,5 +135,28 @@ impl Sketch {
             Ok(())
         };
         workers.map(pieces, scan_piece).map(drop)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::sums::noise;
+
+    #[test]
+    fn a_rounded_product_fits_its_integer_and_is_within_its_bound() {
+        // High powers leave a few values far above the rest, and a power of 0 makes all the errors agree.
+        for (height, power, shared) in (0..600).map(|case| (1 + case * 7 % 900, case as i32 % 40, case % 3)) {
+            let draw = |stream| Vec::from_iter((0..height).map(|row| 3e7 * noise(row, stream).powi(power)));
+            let [(left, own, own_pairs), (right, other, other_pairs)] = [0, shared].map(|stream| {
+                let mut pairs = Vec::new();
+                (draw(stream), round(&mut draw(stream), &mut pairs), pairs)
+            });
+            let terms = own_pairs.as_flattened().iter().zip(other_pairs.as_flattened());
+            let products: Vec<i64> = terms.map(|(&a, &b)| i64::from(a) * i64::from(b)).collect();
+            assert!(products.iter().map(|product| product.abs()).sum::<i64>() <= i32::MAX.into());
+            let missed = dot(&left, &right) / (own.unit * other.unit) - products.iter().sum::<i64>() as f64;
+            assert!(missed.abs() <= LONGEST * (own.error + other.error) + 1e-5, "{height} rows, power {power}");
+        }
     }
 }

@@ -78,17 +78,14 @@ impl Rounded {
         let mut weights = image.clone();
         bytemuck::cast_slice_mut(&mut weights).iter_mut().zip(curvature).for_each(|(out, &value)| *out = value as f32);
         let rounded: Vec<_> = places.iter().map(|&place| self.standardized(reader, scaling, place)).collect();
-        let weighted = Weighted {
-            columns: rounded.iter().map(|column| column.0).collect(),
-            weights,
-            image,
-            owed: (0..0, [0.0; WIDTH]),
-        };
+        let (columns, owed) = (rounded.iter().map(|column| column.0).collect(), Default::default());
+        let mut weighted = Weighted { columns, weights, image, owed, overlaps: Vec::new() };
         let view = |(index, (_, scale, centre))| {
-            let [sum, square] = Arch::new().dispatch(Moments(&weighted, index));
-            View { scale, centre, sum: sum * scale, square: square * scale * scale }
+            let [sum, square, overlap] = Arch::new().dispatch(Moments(&weighted, index));
+            (View { scale, centre, sum: sum * scale, square: square * scale * scale }, overlap)
         };
-        let views = rounded.into_iter().enumerate().map(view).collect();
+        let views;
+        (views, weighted.overlaps) = rounded.into_iter().enumerate().map(view).unzip();
         (weighted, views)
     }
 }
@@ -112,24 +109,25 @@ pub(super) fn total<S: Simd>(simd: S, line: &Line) -> f64 {
     simd.reduce_sum_f32s(sum).into()
 }
 
-/// The weighted sums of one column and of its square.
+/// The weighted sums of one column, of its square, and of its product with the next.
 struct Moments<'a>(&'a Weighted<'a>, usize);
 
 impl WithSimd for Moments<'_> {
-    type Output = [f64; 2];
+    type Output = [f64; 3];
 
     #[inline(always)]
-    fn with_simd<S: Simd>(self, simd: S) -> [f64; 2] {
-        let (Self(weighted, index), mut sum, mut square) = (self, ZEROS, ZEROS);
-        let [column, next] = take(&weighted.columns, index, weighted.weights.len());
-        for ((pairs, next), weights) in column.iter().zip(next).zip(&weighted.weights) {
-            prefetch(next);
-            let (values, mut product) = (pairs.widen(), ZEROS);
+    fn with_simd<S: Simd>(self, simd: S) -> [f64; 3] {
+        let (Self(weighted, index), [mut sum, mut square, mut overlap]) = (self, [ZEROS; 3]);
+        let [column, next, _, upcoming] = take(&weighted.columns, index, weighted.weights.len());
+        for (row, weights) in weighted.weights.iter().enumerate() {
+            prefetch(&upcoming[row]);
+            let (values, mut product) = (column[row].widen(), ZEROS);
             multiply_add(simd, &values, weights, &mut sum);
             multiply_add(simd, &values, weights, &mut product);
             multiply_add(simd, &values, &product, &mut square);
+            multiply_add(simd, &next[row].widen(), &product, &mut overlap);
         }
-        [total(simd, &sum), total(simd, &square)]
+        [total(simd, &sum), total(simd, &square), total(simd, &overlap)]
     }
 }
 
@@ -138,6 +136,8 @@ pub(crate) struct Weighted<'a> {
     columns: Vec<&'a [Pairs]>,
     weights: Vec<Line>,
     image: Vec<Line>,
+    /// Each column's weighted product with the next.
+    overlaps: Vec<f64>,
     /// Columns that have yet to be added to the image, and their factors. The next read does that on its way.
     owed: (Range<usize>, [f32; WIDTH]),
 }
@@ -244,10 +244,20 @@ impl Columns for Weighted<'_> {
         items: impl Iterator<Item = T>,
         mut factor: impl FnMut(T, f64) -> f64,
     ) {
-        for (index, item) in items.enumerate() {
-            let mut value = [0.0];
-            self.dots(simd, index, &mut value);
-            self.add(simd, index, &[factor(item, value[0])]);
+        // A visit waits for the one before. Given their product, two columns can share a pass and wait once.
+        let (mut items, mut first) = (items, 0);
+        while let Some(item) = items.next() {
+            let Some(next) = items.next() else {
+                let mut value = [0.0];
+                self.dots(simd, first, &mut value);
+                return self.add(simd, first, &[factor(item, value[0])]);
+            };
+            let mut values = [0.0; 2];
+            self.dots(simd, first, &mut values);
+            let leading = factor(item, values[0]);
+            let following = factor(next, values[1] + leading * self.overlaps[first]);
+            self.add(simd, first, &[leading, following]);
+            first += 2;
         }
     }
 

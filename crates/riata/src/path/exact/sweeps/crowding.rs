@@ -8,7 +8,7 @@ use crate::sums::{Product, noise};
 const POWER_STEPS: usize = 5;
 
 /// The share of the eigenvalue that is used. Below three quarters, momentum would be unstable.
-const BOLDNESS: f64 = 0.85;
+const BOLDNESS: f64 = 0.8;
 
 /// The factor for the group at `first`, from the largest eigenvalue of its correlations.
 ///
