@@ -121,6 +121,7 @@ impl<'a> Dense<'a> {
             .fold((self.rows, 0), |(low, high), row| (low.min(row), high.max(row)));
         // The rows are often scattered over a short stretch, which memory could deliver much faster in order.
         let stretch = if (highest + 1).saturating_sub(lowest) <= 2 * rows.len() { lowest } else { self.rows };
+        // In columns: far enough ahead to cover the wait for memory.
         let ahead = 1024_usize.div_ceil(rows.len().max(64));
         for (place, &Shifted { shift, .. }) in columns.iter().enumerate() {
             let (own, upcoming) = (source(place), source((place + ahead).min(columns.len() - 1)));

@@ -4,10 +4,11 @@
 //! at every penalty, so they are kept in single precision. Each comparison allows for that.
 
 use crate::kernels::{total, vectorized};
+use crate::penalty::norm;
 use crate::problem::Problem;
 use crate::sums::{Scan, Study, Sums};
 
-/// Blocks that may always join at once. More may when the set is already large.
+/// Blocks that may always join at once. More may when the set is large, or a scan is costly.
 const LEAST_INTAKE: usize = 32;
 
 /// The share of l1 by which a scan may overstate scores. That costs only some needless admissions.
@@ -139,10 +140,11 @@ impl Scores {
         };
         let pairs = scores.iter_mut().zip(&self.reach);
         // Non-negative floats order as their bits do, and integer maxima vectorise.
-        vectorized(
+        let highest = vectorized(
             #[inline(always)]
             || pairs.map(scored).fold(0, u32::max),
-        ) > self.kept(l1).to_bits()
+        );
+        highest > self.kept(l1).to_bits()
     }
 
     /// A score as it would be kept, at the least.
@@ -157,7 +159,7 @@ impl Scores {
             let slots: Vec<usize> = problem.slots_of(block).collect();
             let gradient = slots.iter().zip(sums.gradient(self.member, &slots));
             let open = gradient.filter(|&(&slot, gradient)| is_open(problem, slot, gradient < 0.0));
-            crate::penalty::norm(&Vec::from_iter(open.map(|(_, gradient)| gradient)))
+            norm(&Vec::from_iter(open.map(|(_, gradient)| gradient)))
                 / study.l1_factor(self.member, problem.group_of(block))
         };
         let contenders = self.above(f64::from(highest) / (self.scale * self.factor));
@@ -199,7 +201,7 @@ impl Scores {
                 bits &= bits - 1;
             }
         }
-        // Twice the root of the blocks cost about one scan to admit.
+        // Admitting twice the root of their number costs about as much as one scan.
         let most = LEAST_INTAKE.max(2 * self.reach.len().isqrt()).max(self.reach.len() - self.outsiders);
         if found.len() > most {
             let mut scores: Vec<f32> = found.iter().map(|&(_, score)| score).collect();

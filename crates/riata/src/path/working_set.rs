@@ -125,7 +125,7 @@ impl WorkingSet {
                 && earlier.iter().all(|point| is_zero(point, block))
         };
         let far: usize = self.penalty.blocks().filter(is_far).map(|block| block.len()).sum();
-        if far < 8 + self.slots.len() / 16.0 as usize {
+        if far < 8 + self.slots.len() / 16 {
             return None;
         }
         let (mut kept, mut numbers) = (Vec::new(), Vec::new());

@@ -118,7 +118,7 @@ fn unite(lanes: &[Lane], width: usize) -> (Vec<usize>, usize, Vec<u32>) {
 }
 
 /// One team when the lanes' columns mostly coincide, as a product with several vectors does about
-/// three times the arithmetic in the same time. Otherwise each member is a team.
+/// four times the arithmetic in the same time. Otherwise each member is a team.
 fn form_teams(reader: &Reader, lanes: &[Lane], workers: Workers) -> Result<Vec<Team>> {
     let mut seen = vec![false; reader.problem.layout.width()];
     let separately: usize = lanes.iter().map(|lane| lane.places.len()).sum();

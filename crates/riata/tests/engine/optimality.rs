@@ -221,7 +221,11 @@ proptest! {
 fn the_curve_of_large_working_sets_is_that_of_a_tight_solve() {
     let mut table = Table::linear(1500, 3000, 0.0, 5);
     let random = &mut random(5);
-    table.x.iter_mut().for_each(|value| *value *= f64::from(random.random_bool(0.004)));
+    // Long and nearly full columns are each packed in a way of their own.
+    let density = |column: usize| [0.5, 0.05].get(column % 100).copied().unwrap_or(0.004);
+    for (column, values) in table.x.chunks_mut(1500).enumerate() {
+        values.iter_mut().for_each(|value| *value *= f64::from(random.random_bool(density(column))));
+    }
     let data = Data::new(Design::from_entries(1500, 3000, table.entries()).unwrap(), table.y.clone());
     let curve =
         |tol: f64| fit(&data, &Options::new().folds(5).lambda_count(30).tol(tol)).cv.unwrap().curve().mean.clone();

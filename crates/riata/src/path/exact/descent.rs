@@ -84,7 +84,6 @@ impl Descent {
             rounds: 0,
             worst_slope: f64::INFINITY,
             extra_rounds: 0.0,
-
             is_quadratic: study.problem.loss().is_quadratic(),
         }
     }
@@ -107,7 +106,6 @@ impl Descent {
         if let Some(kept) = set.prune(study, point, &self.solved.iter().map(|(_, point)| point).collect::<Vec<_>>(), l1)
         {
             self.hessian.retain(&kept);
-
             self.quadratic.preconditioner.retain(&kept);
             for point in self.solved.iter_mut().map(|(_, point)| point).chain([point]) {
                 keep_at(&mut point.coefficients, &kept);
@@ -168,8 +166,9 @@ impl Descent {
                 }
                 if is_new {
                     let now = self.previous.l1 + self.previous.l2;
-                    let mut newest =
-                        self.solved.drain(self.solved.len().min(MEMORY - 1)..).next().unwrap_or_default().1;
+                    // The oldest point lends its memory.
+                    let oldest = if self.solved.len() == MEMORY { self.solved.pop() } else { None };
+                    let (_, mut newest) = oldest.unwrap_or_default();
                     newest.copy_from(&self.walker.point);
                     self.solved.retain(|(level, _)| *level > now);
                     self.solved.insert(0, (now, newest));

@@ -61,14 +61,11 @@ impl Entries {
             let (count, [sum, square]) = if out.len() == whole {
                 let values: &mut [f32] = bytemuck::cast_slice_mut(out);
                 values.fill(0.0);
-                (
-                    whole,
-                    weigh(column, inverse, &roots, |_, entry| {
-                        values[entry.row as usize] = entry.value;
-                        true
-                    })
-                    .1,
-                )
+                let (_, sums) = weigh(column, inverse, &roots, |_, entry| {
+                    values[entry.row as usize] = entry.value;
+                    true
+                });
+                (whole, sums)
             } else {
                 weigh(column, inverse, &roots, |count, entry| {
                     out[count] = entry;
