@@ -97,7 +97,9 @@ impl Triangle {
     /// Adds the symmetric matrix times `vector` to `out`.
     pub fn add_product(&self, vector: &[f64], out: &mut [f64]) {
         let used = vector.iter().map(|&factor| usize::from(factor != 0.0)).sum();
-        if 8 * used > self.size + 48 {
+        if self.size <= 4 * LANES && 4 * used > self.size {
+            return Arch::new().dispatch(Small(self, vector, out));
+        } else if 8 * used > self.size + 48 {
             return self.add_rows(vector, &Vec::from_iter(0..self.size), out);
         }
         for (column, &factor) in vector.iter().enumerate().filter(|(_, factor)| **factor != 0.0).take(used) {
@@ -142,6 +144,29 @@ impl WithSimd for Rows<'_> {
         }
         for (sum, &row) in sums.iter().zip(wanted) {
             out[row] += sum.total(simd);
+        }
+    }
+}
+
+/// A whole product with no lists to set up, which would take longer than the arithmetic.
+struct Small<'a>(&'a Triangle, &'a [f64], &'a mut [f64]);
+
+impl WithSimd for Small<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        let Self(matrix, vector, out) = self;
+        for (number, panel) in matrix.panels().iter().enumerate() {
+            let (above, own) = out.split_at_mut(LANES * number);
+            let line = combine_lines(simd, panel, &vector[..panel.len().min(vector.len())]);
+            own.iter_mut().zip(line.0).for_each(|(out, sum)| *out += sum);
+            let factors = Line::padded(&vector[above.len()..]);
+            for (out, line) in above.iter_mut().zip(panel) {
+                let mut products = Line::default();
+                products.add_product(simd, line, &factors);
+                *out += products.total(simd);
+            }
         }
     }
 }
