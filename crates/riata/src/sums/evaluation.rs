@@ -3,8 +3,9 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
+use super::Query;
 use super::reader::Reader;
-use super::{Query, Scaling};
+use super::scaling::Standard;
 use crate::Result;
 use crate::family::{Rows, Totals};
 use crate::kernels::line::{Aligned, LANES};
@@ -49,8 +50,7 @@ fn lanes<'a>(reader: &Reader, queries: &'a [Query]) -> Vec<Lane<'a>> {
 #[derive(Clone, Copy)]
 struct Seat {
     position: usize,
-    centre: f64,
-    inverse: f64,
+    standard: Standard,
 }
 
 /// Lanes that read the same columns together.
@@ -76,17 +76,16 @@ impl Team {
         let mut factors = empty_sums(members.len() * moving + 1);
         let (mut constants, mut seats) = (Vec::with_capacity(members.len()), Vec::with_capacity(members.len()));
         for (number, lane) in members.iter().enumerate() {
-            let Scaling { centre, inverse, .. } = &reader.scalings[lane.member];
+            let scaling = &reader.scalings[lane.member];
             let seat = |(index, &place): (usize, &usize)| Seat {
                 position: positions.get(place).map_or(index, |&position| position as usize - 1),
-                centre: centre[place],
-                inverse: inverse[place],
+                standard: scaling.at(place),
             };
             let (own, mut constant) = (Vec::from_iter(lane.places.iter().enumerate().map(seat)), 0.0);
-            for (seat, value) in own.iter().zip(&*lane.coefficients) {
+            for (&Seat { position, standard }, value) in own.iter().zip(&*lane.coefficients) {
                 // A column that is not moving adds its zero one place past the lane's end.
-                factors[number * moving + seat.position.min(moving)] += value * seat.inverse;
-                constant -= value * seat.inverse * seat.centre;
+                factors[number * moving + position.min(moving)] += value * standard.inverse;
+                constant -= value * standard.inverse * standard.centre;
             }
             constants.push(constant);
             seats.push(own);
@@ -283,7 +282,7 @@ pub(super) fn evaluate(
         (point.loss, point.pearson, fitted[index].loss) = (totals.loss, totals.pearson, totals.loss);
         let mut gradients = own.iter().map(|&((raw, seats), totals): &((&[f64], &Vec<Seat>), &[f64])| {
             let sum = totals[2];
-            seats.iter().map(move |seat| (raw[seat.position] - seat.centre * sum) * seat.inverse)
+            seats.iter().map(move |seat| seat.standard.product(raw[seat.position], sum))
         });
         point.gradient.clear();
         if problem.outputs() == 1 {

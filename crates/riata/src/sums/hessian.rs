@@ -3,6 +3,7 @@
 use indexmap::IndexSet;
 
 use super::reader::Reader;
+use super::scaling::Standard;
 use crate::Result;
 use crate::family::{Coupling, Curvature};
 use crate::kernels::line::Aligned;
@@ -33,7 +34,7 @@ pub(super) fn fill(
     let spans = reader.store.long_spans(BATCH);
     let stride = spans.clone().next().map_or(0, |span| span.len().next_multiple_of(8));
     let (mut scratch, mut weighted) = (Vec::new(), Aligned::zeros(BATCH.min(places.len() - hessian.size()) * stride));
-    let views: Vec<[f64; 2]> = places.iter().map(|&place| [scaling.centre[place], scaling.inverse[place]]).collect();
+    let standards: Vec<Standard> = places.iter().map(|&place| scaling.at(place)).collect();
     for first in (hessian.size()..places.len()).step_by(STRETCH) {
         let last = (first + STRETCH).min(places.len());
         let batches = (first..last).step_by(BATCH).map(|start| start..(start + BATCH).min(last));
@@ -45,7 +46,7 @@ pub(super) fn fill(
                 workers.check()?;
                 let mut vectors = [&[][..]; BATCH];
                 for ((index, out), vector) in batch.clone().zip(weighted.chunks_mut(stride)).zip(&mut vectors) {
-                    let ([centre, inverse], out) = (views[index], &mut out[..span.len()]);
+                    let (Standard { centre, inverse }, out) = (standards[index], &mut out[..span.len()]);
                     tile.write(index, centre, inverse, &curvature.diagonal[span.clone()], out);
                     totals[index - first] += total(out);
                     *vector = out;
@@ -55,7 +56,7 @@ pub(super) fn fill(
         }
         let rows = batches.zip(&products).flat_map(|(batch, products)| products.chunks(batch.end));
         for (raw, total) in rows.zip(totals) {
-            hessian.push(raw.iter().zip(&views).map(|(raw, [centre, inverse])| (raw - centre * total) * inverse));
+            hessian.push(raw.iter().zip(&standards).map(|(&raw, standard)| standard.product(raw, total)));
         }
     }
     Ok(())
@@ -105,7 +106,7 @@ fn column_by_column(
         for numbers in numbers.chunks(problem.outputs()).take(end - start) {
             hessian.push(seats.iter().map(|&(output, seat)| {
                 numbers[output].map_or(0.0, |(number, total)| {
-                    scaling.product(places[seat], products[number * known + seat], total)
+                    scaling.at(places[seat]).product(products[number * known + seat], total)
                 })
             }));
         }

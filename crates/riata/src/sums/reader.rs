@@ -155,7 +155,7 @@ impl Reader<'_> {
     /// The standardised columns' products with a vector.
     pub fn products(&self, member: usize, places: &[usize], vector: &[f64]) -> Vec<f64> {
         let (scaling, mut raw, total) = (&self.scalings[member], self.raw_products(places, &[vector]), total(vector));
-        raw.iter_mut().zip(places).for_each(|(raw, &place)| *raw = scaling.product(place, *raw, total));
+        raw.iter_mut().zip(places).for_each(|(raw, &place)| *raw = scaling.at(place).product(*raw, total));
         raw
     }
 }

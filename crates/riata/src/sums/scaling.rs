@@ -37,6 +37,21 @@ pub(crate) struct Scaling {
     discounts: Vec<f64>,
 }
 
+/// One column's part of a `Scaling`, for loops that keep theirs at hand.
+#[derive(Clone, Copy)]
+pub(super) struct Standard {
+    pub centre: f64,
+    pub inverse: f64,
+}
+
+impl Standard {
+    /// The standardised column's product with a vector, from the shifted column's and the vector's sum.
+    #[inline(always)]
+    pub fn product(self, raw: f64, total: f64) -> f64 {
+        (raw - self.centre * total) * self.inverse
+    }
+}
+
 impl Scaling {
     pub(super) fn new(problem: &Problem, moments: Moments) -> Self {
         // The means become the centres, and the squares the inverses, in place.
@@ -88,17 +103,16 @@ impl Scaling {
         self.discounts.get(group).copied().unwrap_or(1.0)
     }
 
-    /// The standardised column's product with a vector, from the shifted column's and the vector's sum.
     #[inline(always)]
-    pub fn product(&self, place: usize, raw: f64, total: f64) -> f64 {
-        (raw - self.centre[place] * total) * self.inverse[place]
+    pub(super) fn at(&self, place: usize) -> Standard {
+        Standard { centre: self.centre[place], inverse: self.inverse[place] }
     }
 
-    /// The same for the columns from `first` on.
+    /// As `Standard::product`, for the columns from `first` on.
     #[inline(always)]
     pub fn products_from(&self, first: usize, raw: &[f64], total: f64) -> impl Iterator<Item = f64> {
         let views = self.centre[first..].iter().zip(&self.inverse[first..]);
-        raw.iter().zip(views).map(move |(raw, (centre, inverse))| (raw - centre * total) * inverse)
+        raw.iter().zip(views).map(move |(&raw, (&centre, &inverse))| Standard { centre, inverse }.product(raw, total))
     }
 
     /// The same combination in shifted columns: their factors, and a constant.

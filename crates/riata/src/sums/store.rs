@@ -52,7 +52,6 @@ impl<'a> Store<'a> {
             lengths: sources.iter().map(length).collect(),
             sources,
             kept: Vec::new(),
-
             room: KEPT_VALUES.max(if problem.design.has_packed() { 0 } else { problem.design.stored() / 4 }),
         }
     }

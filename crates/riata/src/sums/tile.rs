@@ -141,7 +141,7 @@ impl<'a> Tile<'a> {
 fn interleave(vectors: &[impl AsRef<[f64]>]) -> Vec<Line> {
     let mut lines = vec![Line::default(); vectors[0].as_ref().len()];
     for (start, lines) in (0..).step_by(256).zip(lines.chunks_mut(256)) {
-        for (lane, vector) in vectors.iter().enumerate().take(LANES) {
+        for (lane, vector) in vectors.iter().enumerate() {
             lines.iter_mut().zip(&vector.as_ref()[start..]).for_each(|(line, &value)| line.0[lane] = value);
         }
     }

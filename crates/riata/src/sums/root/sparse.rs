@@ -9,6 +9,7 @@ use crate::design::Column;
 use crate::kernels::elementwise;
 use crate::sums::Scaling;
 use crate::sums::reader::Reader;
+use crate::sums::scaling::Standard;
 
 /// A column that fills one row in this many is quicker to read whole.
 const DENSE_SHARE: usize = 10;
@@ -52,9 +53,9 @@ impl Entries {
         let room = |rows: &[u32]| if rows.len() * DENSE_SHARE >= height { whole } else { rows.len() };
         let mut entries = vec![Entry::default(); columns.clone().map(|(rows, _)| room(rows)).sum()];
         let (mut starts, mut views) = (Vec::with_capacity(places.len() + 1), Vec::with_capacity(places.len()));
-        let scales = Vec::from_iter(places.iter().map(|&place| [scaling.centre[place], scaling.inverse[place]]));
+        let standards = Vec::from_iter(places.iter().map(|&place| scaling.at(place)));
         let mut end = 0;
-        for (index, (column, [centre, inverse])) in columns.zip(scales).enumerate() {
+        for (index, (column, Standard { centre, inverse })) in columns.zip(standards).enumerate() {
             tile.fetch_ahead_of(index);
             starts.push(end);
             let (out, is_short) = (&mut entries[end..][..room(column.0)], column.0.len() < TRIMMED_FROM);
