@@ -85,14 +85,26 @@ def real(values: Any, name: str) -> NDArray[Any]:
     return array
 
 
+def sparse_columns(x: Any) -> tuple[int, Indices, NDArray[np.uint32], Array]:
+    """The rows, starts, row indices and values. Those of a CSC matrix of f64 are not copied."""
+    if max(x.shape) > np.iinfo(np.uint32).max:
+        raise ValueError(f"a sparse matrix may have at most {np.iinfo(np.uint32).max} rows and columns")
+    # SciPy's conversions trust the indices, and crash on bad ones.
+    if hasattr(x, "check_format"):
+        x.check_format()
+    x = x.tocsc()
+    rows = np.require(x.indices, np.int32 if x.indices.itemsize == 4 else np.uint32, ["C", "A"]).view(np.uint32)
+    return x.shape[0], x.indptr.astype(np.uintp), rows, numbers(x.data, "X")
+
+
 def matrix(x: Any) -> Any:
     """Contiguous f64 and f32 arrays are passed on without a copy."""
-    is_sparse = hasattr(x, "tocoo")
-    x = x.tocoo() if is_sparse else real(x, "X")
+    is_sparse = hasattr(x, "tocsc")
+    x = x if is_sparse else real(x, "X")
     if x.ndim != 2:
         raise ValueError(f"X must have rows and columns, but its shape is {x.shape}")
     if is_sparse:
-        return x.shape, x.row.astype(np.uintp), x.col.astype(np.uintp), numbers(x.data, "X")
+        return sparse_columns(x)
     if x.dtype not in (np.float64, np.float32):
         return x.astype(np.float64, order="A")
     return x if x.flags.forc and x.flags.aligned else x.copy()

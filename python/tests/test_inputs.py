@@ -38,6 +38,14 @@ def test_any_layout_or_type_gives_the_same_model_and_is_left_alone(linear):
     assert (untidy.data.tobytes(), untidy.indices.tobytes()) == before
 
 
+@pytest.mark.parametrize("form", [sparse.csr_array, sparse.csc_array])
+@pytest.mark.parametrize("index", [-1, 3, 2**32])
+def test_a_sparse_index_out_of_range_is_refused(form, index):
+    x = form(([1.0, 2.0, 3.0], [0, index, 2], [0, 1, 2, 3]), shape=(3, 3))
+    with pytest.raises(ValueError, match="ind"):
+        riata.fit(x, [1.0, 2.0, 4.0], lambdas=0.1)
+
+
 @pytest.mark.parametrize("order", "CF")
 @pytest.mark.parametrize("kind", [np.float64, np.float32])
 def test_arrays_are_passed_without_a_copy(order, kind):

@@ -42,8 +42,8 @@ impl Column<'_> {
 enum Predictors<'py> {
     Double(PyReadonlyArray2<'py, f64>),
     Single(PyReadonlyArray2<'py, f32>),
-    /// The shape, then each entry's row, column and value.
-    Sparse((usize, usize), Vector<'py, usize>, Vector<'py, usize>, Vector<'py>),
+    /// The arguments of `Design::from_sparse_columns`.
+    Sparse(usize, Vector<'py, usize>, Vector<'py, u32>, Vector<'py>),
     File(PathBuf),
     Frame(Vec<(String, Column<'py>)>),
 }
@@ -69,7 +69,7 @@ pub struct Inputs<'py> {
 
 enum Source<'a> {
     Dense { values: Values<'a>, shape: [usize; 2], by_row: bool },
-    Sparse { shape: (usize, usize), rows: &'a [usize], columns: &'a [usize], values: &'a [f64] },
+    Sparse { rows: usize, starts: &'a [usize], indices: &'a [u32], values: &'a [f64] },
     File(&'a PathBuf),
     Frame(Vec<(String, Cells<'a>)>),
 }
@@ -99,10 +99,8 @@ impl<'a> Source<'a> {
             Self::Dense { values, shape: [rows, columns], .. } => {
                 Opened::Matrix(Design::from_columns(values, rows, columns)?)
             }
-            Self::Sparse { shape, rows, columns, values } => {
-                let entries =
-                    rows.iter().zip(columns).zip(values).map(|((&row, &column), &value)| (row, column, value));
-                Opened::Matrix(Design::from_entries(shape.0, shape.1, entries)?)
+            Self::Sparse { rows, starts, indices, values } => {
+                Opened::Matrix(Design::from_sparse_columns(rows, starts, indices, values)?)
             }
             Self::File(path) => Opened::Table(open(path, reading, purpose)?),
             Self::Frame(columns) => {
@@ -133,10 +131,10 @@ impl Inputs<'_> {
         let source = match &self.x {
             Predictors::Double(array) => Source::dense(array)?,
             Predictors::Single(array) => Source::dense(array)?,
-            Predictors::Sparse(shape, rows, columns, values) => Source::Sparse {
-                shape: *shape,
-                rows: rows.as_slice()?,
-                columns: columns.as_slice()?,
+            Predictors::Sparse(rows, starts, indices, values) => Source::Sparse {
+                rows: *rows,
+                starts: starts.as_slice()?,
+                indices: indices.as_slice()?,
                 values: values.as_slice()?,
             },
             Predictors::File(path) => Source::File(path),

@@ -44,13 +44,12 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         double = read(&folder, "x", f64::from_le_bytes)?;
         (&double).into()
     };
+    let (starts, indices);
     let design = match (spec.storage.as_str(), values) {
         ("sparse", Values::Double(values)) => {
-            let index = |bytes| u32::from_le_bytes(bytes) as usize;
-            let (starts, rows) = (&read(&folder, "starts", index)?, &read(&folder, "indices", index)?);
-            let column =
-                |column: usize| (starts[column]..starts[column + 1]).map(move |at| (rows[at], column, values[at]));
-            Design::from_entries(spec.rows, spec.columns, (0..spec.columns).flat_map(column))?
+            starts = read(&folder, "starts", |bytes| u32::from_le_bytes(bytes) as usize)?;
+            indices = read(&folder, "indices", u32::from_le_bytes)?;
+            Design::from_sparse_columns(spec.rows, &starts, &indices, values)?
         }
         ("C", _) => Design::from_rows(values, spec.rows, spec.columns)?,
         _ => Design::from_columns(values, spec.rows, spec.columns)?,

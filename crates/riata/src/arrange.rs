@@ -1,63 +1,64 @@
 //! Turns the options that speak of variables into the engine's layout.
 
-use std::borrow::Cow;
+use std::cell::LazyCell;
 
 use crate::data::number_labels;
 use crate::design::{Column, Shifted};
-use crate::encoding::Schema;
 use crate::error::require;
 use crate::options::{Options, PerColumn};
 use crate::problem::Layout;
 use crate::shifts::{self, sample_rows};
 use crate::{Data, Result};
 
-/// Each variable's number from an option, or the default.
-fn numbers(option: &str, given: Option<&PerColumn<f64>>, names: &[String], default: f64) -> Result<Vec<f64>> {
-    let Some(given) = given else { return Ok(vec![default; names.len()]) };
-    Ok(given.resolve(option, names)?.into_iter().map(|value| value.copied().unwrap_or(default)).collect())
-}
-
 /// Each variable's group, numbered in order of first appearance.
-fn group_numbers(options: &Options, names: &[String]) -> Result<Vec<usize>> {
-    let Some(groups) = &options.groups else { return Ok((0..names.len()).collect()) };
-    let labels = groups.resolve("groups", names)?;
-    Ok(number_labels(labels.iter().enumerate().map(|(column, label)| label.map(ToString::to_string).ok_or(column))))
+fn group_numbers(labels: &[Option<&impl ToString>]) -> Vec<usize> {
+    number_labels(labels.iter().enumerate().map(|(column, label)| label.map(ToString::to_string).ok_or(column)))
 }
 
-pub(crate) fn layout(data: &Data, schema: Schema, rows: &[usize], options: &Options) -> Result<Layout> {
-    let design = &data.design;
-    let names: &[String] = &match schema.encodings {
-        [] => Cow::Borrowed(schema.names),
-        _ => schema.predictors().map(|predictor| predictor.name.to_owned()).collect(),
+pub(crate) fn layout(data: &Data, rows: &[usize], options: &Options) -> Result<Layout> {
+    let (design, schema) = (&data.design, data.schema());
+    let columns = Vec::from_iter(schema.variables());
+    // Only options and messages need the variables' names, which take a tenth of a quick fit's time to list.
+    let names = LazyCell::new(|| {
+        let names = data.feature_names();
+        Vec::from_iter(columns.iter().map(|own| schema.predictor_of(&names, own.start).name.to_owned()))
+    });
+    let numbers = |option: &str, given: Option<&PerColumn<f64>>, default: f64| -> Result<Vec<f64>> {
+        let Some(given) = given else { return Ok(vec![default; columns.len()]) };
+        Ok(given.resolve(option, &names)?.into_iter().map(|value| value.copied().unwrap_or(default)).collect())
     };
-    let columns: Vec<_> = schema.predictors().map(|predictor| predictor.columns).collect();
-    let mut factors = numbers("penalty_factors", options.penalty_factors.as_ref(), names, 1.0)?;
+    let mut factors = numbers("penalty_factors", options.penalty_factors.as_ref(), 1.0)?;
     if options.penalty_factors.is_none() && options.unpenalized.is_none() {
         factors[..columns.partition_point(|own| own.start < data.covariates)].fill(0.0);
     }
     for key in options.unpenalized.iter().flat_map(|list| &list.0) {
-        factors[key.find("unpenalized", names)?] = 0.0;
+        factors[key.find("unpenalized", &names)?] = 0.0;
     }
-    let lower = numbers("lower", options.lower.as_ref(), names, f64::NEG_INFINITY)?;
-    let upper = numbers("upper", options.upper.as_ref(), names, f64::INFINITY)?;
-    for (variable, name) in names.iter().enumerate() {
+    let lower = numbers("lower", options.lower.as_ref(), f64::NEG_INFINITY)?;
+    let upper = numbers("upper", options.upper.as_ref(), f64::INFINITY)?;
+    for variable in 0..columns.len() {
         require!(
             factors[variable] >= 0.0,
             Options,
-            "the penalty factor of '{name}' is {}; it must be 0 or more",
+            "the penalty factor of '{}' is {}; it must be 0 or more",
+            names[variable],
             factors[variable]
         );
         require!(
             lower[variable] <= 0.0 && upper[variable] >= 0.0,
             Options,
-            "the bounds of '{name}' are {} to {}; they must allow 0, so that it can be left out",
+            "the bounds of '{}' are {} to {}; they must allow 0, so that it can be left out",
+            names[variable],
             lower[variable],
             upper[variable]
         );
     }
 
-    let groups = group_numbers(options, names)?;
-    let mut order: Vec<usize> = (0..names.len()).filter(|&variable| factors[variable].is_finite()).collect();
+    let groups = match &options.groups {
+        Some(groups) => group_numbers(&groups.resolve("groups", &names)?),
+        None => (0..columns.len()).collect(),
+    };
+    let mut order: Vec<usize> = (0..columns.len()).filter(|&variable| factors[variable].is_finite()).collect();
     order.sort_by_key(|&variable| groups[variable]);
     let sample = sample_rows(rows);
     let shifted = |column: usize| {
@@ -65,6 +66,7 @@ pub(crate) fn layout(data: &Data, schema: Schema, rows: &[usize], options: &Opti
         (!is_empty).then(|| Shifted { column, shift: shifts::of_column(design, column, sample, rows.len()) })
     };
     let mut layout = Layout::default();
+    layout.reserve(design.columns(), order.len());
     for group in order.chunk_by(|&a, &b| groups[a] == groups[b]) {
         let (first, start) = (group[0], layout.width());
         for &variable in group {

@@ -7,6 +7,7 @@ use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
 use crate::design::{is_usable, unusable};
+use crate::encoding::Schema;
 use crate::error::require;
 use crate::{Design, Encoding, Result, Target};
 
@@ -187,6 +188,10 @@ impl<'a> Data<'a> {
     /// The name of each column.
     pub fn feature_names(&self) -> Vec<String> {
         self.names.clone().unwrap_or_else(|| (0..self.design.columns()).map(|column| format!("x{column}")).collect())
+    }
+
+    pub(crate) fn schema(&self) -> Schema<'_> {
+        Schema { width: self.design.columns(), encodings: &self.encodings }
     }
 
     pub(crate) fn row_weights(&self) -> Cow<'_, [f64]> {

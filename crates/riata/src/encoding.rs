@@ -92,27 +92,37 @@ impl<'a> Predictor<'a> {
     }
 }
 
-/// The columns' names, and the encodings among them in rising order.
+/// The number of columns, and the encodings among them in rising order.
 #[derive(Clone, Copy)]
 pub(crate) struct Schema<'a> {
-    pub names: &'a [String],
+    pub width: usize,
     pub encodings: &'a [Encoding],
 }
 
 impl<'a> Schema<'a> {
-    pub fn predictor_of(self, column: usize) -> Predictor<'a> {
+    fn encoding_of(self, column: usize) -> Option<&'a Encoding> {
         let after = self.encodings.partition_point(|encoding| encoding.columns().end <= column);
-        match self.encodings.get(after).filter(|encoding| encoding.column <= column) {
-            Some(encoding) => {
-                Predictor { name: &encoding.name, columns: encoding.columns(), kind: Some(&encoding.kind) }
-            }
-            None => Predictor { name: &self.names[column], columns: column..column + 1, kind: None },
-        }
+        self.encodings.get(after).filter(|encoding| encoding.column <= column)
     }
 
-    pub fn predictors(self) -> impl Iterator<Item = Predictor<'a>> {
-        let at = move |column: usize| (column < self.names.len()).then(|| self.predictor_of(column));
-        std::iter::successors(at(0), move |last| at(last.columns.end))
+    /// All the columns of the variable that has this one.
+    pub fn variable_of(self, column: usize) -> Range<usize> {
+        self.encoding_of(column).map_or(column..column + 1, Encoding::columns)
+    }
+
+    /// Each variable's columns.
+    pub fn variables(self) -> impl Iterator<Item = Range<usize>> {
+        let at = move |column: usize| (column < self.width).then(|| self.variable_of(column));
+        std::iter::successors(at(0), move |last| at(last.end))
+    }
+
+    pub fn predictor_of(self, names: &'a [String], column: usize) -> Predictor<'a> {
+        let encoding = self.encoding_of(column);
+        Predictor {
+            name: encoding.map_or(&names[column], |encoding| &encoding.name),
+            columns: self.variable_of(column),
+            kind: encoding.map(|encoding| &encoding.kind),
+        }
     }
 
     /// Whether the encodings are in order, apart, and within the columns.
@@ -123,6 +133,6 @@ impl<'a> Schema<'a> {
         };
         self.encodings.iter().all(is_whole)
             && self.encodings.is_sorted_by(|a, b| a.columns().end <= b.column)
-            && self.encodings.last().is_none_or(|last| last.columns().end <= self.names.len())
+            && self.encodings.last().is_none_or(|last| last.columns().end <= self.width)
     }
 }

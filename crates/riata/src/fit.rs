@@ -74,7 +74,7 @@ pub fn solve_at(
 ) -> Result<Path> {
     let mut job = Job::new(data, options)?;
     require!(
-        (&job.names, job.rows.len(), &data.source) == (&model.feature_names, model.rows, &model.source)
+        (&data.feature_names(), job.rows.len(), &data.source) == (&model.feature_names, model.rows, &model.source)
             && (job.response.family, job.settings.penalty) == (model.family, model.penalty),
         Data,
         "these are not the data and the options that the model was fitted with"
@@ -156,7 +156,7 @@ pub(crate) fn fit_study(job: &Job, study: &Study, workers: Workers) -> Result<Mo
         classes,
         outputs,
         survival: survival.map(|(event, ties)| Survival { event, ties, baselines: Vec::new() }),
-        feature_names: job.names.clone(),
+        feature_names: job.data.feature_names(),
         encodings: job.data.encodings.clone(),
         rows: study.sides[0].training.rows as usize,
         lambda,
@@ -205,16 +205,7 @@ fn out_of_fold(job: &Job, plan: &Plan, cv: &CrossValidation) -> Result<Vec<f64>>
 
 /// The standard deviation of each column that is anywhere on the path, in rising order.
 fn path_sds(study: &Study, model: &Model) -> Vec<(usize, f64)> {
-    let mut used = vec![false; model.feature_names.len()];
-    model
-        .path
-        .solutions
-        .iter()
-        .flat_map(Solution::outputs)
-        .flat_map(|output| &output.columns)
-        .for_each(|&column| used[column] = true);
-    let mut sds: Vec<_> =
-        study.column_moments().filter(|moments| used[moments.0]).map(|(column, _, sd)| (column, sd)).collect();
+    let mut sds: Vec<_> = study.column_moments(&model.path.solutions).map(|(column, _, sd)| (column, sd)).collect();
     sds.sort_unstable_by_key(|&(column, _)| column);
     sds
 }
@@ -224,9 +215,8 @@ fn rank(study: &Study, solution: &Solution, strict: Option<&Solution>) -> Vec<Va
     let size = |solution: &Solution, column: usize| {
         solution.outputs().map(|output| output.coefficient(column)).fold(0.0, f64::hypot)
     };
-    let used = solution.used_columns();
-    let mut variables: Vec<(f64, Variable)> = (study.column_moments())
-        .filter(|(column, ..)| used.binary_search(column).is_ok())
+    let mut variables: Vec<(f64, Variable)> = study
+        .column_moments(std::slice::from_ref(solution))
         .map(|(column, mean, sd)| {
             let survives_1se = strict.map(|strict| size(strict, column) != 0.0);
             (sd * size(solution, column), Variable { column, mean, sd, survives_1se, range: None })

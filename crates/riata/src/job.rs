@@ -3,7 +3,6 @@
 use std::borrow::Cow;
 
 use crate::data::number_labels;
-use crate::encoding::Schema;
 use crate::error::{require, require_memory};
 use crate::family::Outcome;
 use crate::options::Settings;
@@ -20,7 +19,6 @@ const VALIDATION_SHARE: f64 = 0.2;
 pub(crate) struct Job<'a> {
     pub data: &'a Data<'a>,
     pub settings: Settings,
-    pub names: Vec<String>,
     pub response: Response,
     /// The target as numbers, before any offset or shift is taken from it.
     pub outcome: Outcome,
@@ -83,12 +81,10 @@ impl<'a> Job<'a> {
             }
             None => (rows, Vec::new()),
         };
-        let names = data.feature_names();
-        let schema = Schema { names: &names, encodings: &data.encodings };
-        require!(schema.is_sound(), Data, "the encodings do not match the columns of X");
-        let layout = arrange::layout(data, schema, &rows, options)?;
+        require!(data.schema().is_sound(), Data, "the encodings do not match the columns of X");
+        let layout = arrange::layout(data, &rows, options)?;
         // The engine notices a bad value among those it reads, and here it will not read them all.
-        if rows.len() < data.design.rows() || layout.width() <= names.len() {
+        if rows.len() < data.design.rows() || layout.width() <= data.design.columns() {
             data.design.require_usable(data.names.as_deref())?;
         }
         let (mut working, mut offset) =
@@ -109,11 +105,7 @@ impl<'a> Job<'a> {
             intercept: settings.intercept,
             layout,
         };
-        Ok(Self { data, settings, names, response, outcome, strata, problem, rows, test_rows })
-    }
-
-    pub fn schema(&self) -> Schema<'_> {
-        Schema { names: &self.names, encodings: &self.data.encodings }
+        Ok(Self { data, settings, response, outcome, strata, problem, rows, test_rows })
     }
 
     /// Runs `work` with the threads that the options allow, if that many fits are worth them.

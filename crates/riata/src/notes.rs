@@ -14,16 +14,16 @@ pub(crate) fn about(job: &Job, study: &Study, traces: &[Trace], model: &Model) -
     if flat_folds > 0 {
         notes.push(format!("'{target}' is constant on the training rows of {flat_folds} of the folds, where the model is the intercept alone."));
     }
-    let constant: Vec<&String> = study.constant_columns().map(|column| &job.names[column]).collect();
+    let constant: Vec<&String> = study.constant_columns().map(|column| &model.feature_names[column]).collect();
     if !constant.is_empty() {
         notes.push(format!("Constant, and so left out: {}.", list_some(&constant, 5)));
     }
     let mut twins: Vec<String> = Vec::new();
     for variable in &model.selected {
         let copies = traces[model.method.shown_member()].twins.iter().filter(|(first, _)| *first == variable.column);
-        let copies: Vec<&String> = copies.map(|&(_, copy)| &job.names[copy]).collect();
+        let copies: Vec<&String> = copies.map(|&(_, copy)| &model.feature_names[copy]).collect();
         if !copies.is_empty() {
-            twins.push(format!("{} (also {})", job.names[variable.column], list_some(&copies, 20)));
+            twins.push(format!("{} (also {})", model.feature_names[variable.column], list_some(&copies, 20)));
         }
     }
     if !twins.is_empty() {
@@ -54,7 +54,7 @@ pub(crate) fn about(job: &Job, study: &Study, traces: &[Trace], model: &Model) -
                     .path
                     .solutions
                     .last()
-                    .is_some_and(|last| 2 * last.used_columns().len() < job.names.len().min(model.rows)))
+                    .is_some_and(|last| 2 * last.used_columns().len() < model.feature_names.len().min(model.rows)))
         {
             notes.push("The best lambda is the grid's last, so a smaller one might be better still. Set lambda_end, or give smaller values.".to_owned());
         }

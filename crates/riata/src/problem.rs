@@ -82,6 +82,13 @@ impl Default for Layout {
 }
 
 impl Layout {
+    pub fn reserve(&mut self, columns: usize, groups: usize) {
+        self.columns.reserve(columns);
+        self.lower.reserve(columns);
+        self.upper.reserve(columns);
+        self.groups.reserve(groups);
+    }
+
     /// Adds a variable's columns, with their bounds. Its `size` also counts columns that were left out.
     pub fn push_variable(&mut self, size: usize, columns: impl IntoIterator<Item = Shifted>, lower: f64, upper: f64) {
         let start = self.width();

@@ -32,7 +32,7 @@ const FINER_STEPS: u32 = 32;
 
 fn variable_count(job: &Job, visit: &Visit) -> usize {
     let columns = visit.solution.as_ref().map(|solution| solution.used_columns()).unwrap_or_default();
-    columns.chunk_by(|&a, &b| b < job.schema().predictor_of(a).columns.end).count()
+    columns.chunk_by(|&a, &b| b < job.data.schema().variable_of(a).end).count()
 }
 
 /// A grid that also has the models which these traces stepped over on their way past `max_features`.
@@ -67,7 +67,7 @@ pub(crate) fn trace_all(job: &Job, study: &Study, workers: Workers) -> Result<Ve
     // A censored row says far less than an event.
     let events = || study.plan.sides(&study.plan.headcounts(&job.problem.weights, |row| job.outcome.values[row] > 0.0));
     let telling = if job.outcome.risk_sets.is_some() { events()[0].training.effective() } else { study.rows(0) };
-    let tall = telling > job.names.len() as f64;
+    let tall = telling > job.data.design.columns() as f64;
     let record = match settings.method {
         Method::StandardNeural => Record::Folds,
         method if method.votes() || settings.keep_folds => Record::All,

@@ -18,7 +18,7 @@ use crate::{Error, Result};
 
 /// A matrix of predictors, one row per observation.
 ///
-/// Dense values are borrowed. Sparse values are put in order once, and stay sparse.
+/// Dense values are borrowed. Sparse values are put in order once, if they need it, and stay sparse.
 ///
 /// ```
 /// use riata::Design;
@@ -41,7 +41,7 @@ pub struct Design<'a> {
 #[derive(Clone, Debug)]
 enum Block<'a> {
     Dense(Dense<'a>),
-    Sparse(Arc<Sparse>),
+    Sparse(Arc<Sparse<'a>>),
     Genotypes(Arc<Genotypes>),
 }
 
@@ -117,8 +117,22 @@ impl<'a> Design<'a> {
     where
         E: IntoIterator<Item = (usize, usize, f64), IntoIter: Clone>,
     {
-        let sparse = Sparse::new(rows, columns, entries.into_iter())?;
+        let sparse = Sparse::of_entries(rows, columns, entries.into_iter())?;
         Ok(Self::of(Block::Sparse(Arc::new(sparse)), rows, columns))
+    }
+
+    /// A sparse matrix in compressed columns (CSC): column `j` has the row indices and the values from `starts[j]` up to
+    /// `starts[j + 1]`. Repeated entries add up.
+    ///
+    /// They are borrowed if each column's row indices rise and no value is zero.
+    pub fn from_sparse_columns(
+        rows: usize,
+        starts: &'a [usize],
+        indices: &'a [u32],
+        values: &'a [f64],
+    ) -> Result<Self> {
+        let sparse = Sparse::of_columns(rows, starts, indices, values)?;
+        Ok(Self::of(Block::Sparse(Arc::new(sparse)), rows, starts.len() - 1))
     }
 
     /// A column for each of these variants and a row for each of these samples, which stay packed.

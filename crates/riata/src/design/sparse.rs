@@ -1,61 +1,108 @@
 //! Sparse storage by column, with each column's rows rising and distinct.
 
+use std::borrow::Cow;
+
 use super::{Rows, Shifted, is_usable};
 use crate::Result;
 use crate::error::require;
 
 #[derive(Debug)]
-pub(super) struct Sparse {
-    starts: Vec<usize>,
-    rows: Vec<u32>,
-    values: Vec<f64>,
+pub(super) struct Sparse<'a> {
+    starts: Cow<'a, [usize]>,
+    rows: Cow<'a, [u32]>,
+    values: Cow<'a, [f64]>,
 }
 
-impl Sparse {
-    pub fn new(
+fn require_shape(height: usize, width: usize) -> Result<()> {
+    let most = u32::MAX as usize;
+    require!(height <= most && width <= most, Data, "a sparse matrix may have at most {most} rows and columns");
+    Ok(())
+}
+
+fn require_inside((row, column): (usize, usize), (height, width): (usize, usize)) -> Result<()> {
+    require!(
+        row < height && column < width,
+        Data,
+        "the entry at row index {row}, column index {column} lies outside a matrix of {height} by {width}"
+    );
+    Ok(())
+}
+
+impl<'a> Sparse<'a> {
+    pub fn of_entries(
         height: usize,
         width: usize,
         entries: impl Iterator<Item = (usize, usize, f64)> + Clone,
     ) -> Result<Self> {
-        let most = u32::MAX as usize;
-        require!(height <= most && width <= most, Data, "a sparse matrix may have at most {most} rows and columns");
+        require_shape(height, width)?;
         let mut ends = vec![0; width + 1];
         for (row, column, _) in entries.clone() {
-            require!(
-                row < height && column < width,
-                Data,
-                "the entry at row index {row}, column index {column} lies outside a matrix of {height} by {width}"
-            );
+            require_inside((row, column), (height, width))?;
             ends[column + 1] += 1;
         }
         for column in 0..width {
             ends[column + 1] += ends[column];
         }
-        let mut sparse = Self { rows: vec![0; ends[width]], values: vec![0.0; ends[width]], starts: ends.clone() };
+        let (starts, mut rows, mut values) = (ends.clone(), vec![0; ends[width]], vec![0.0; ends[width]]);
         for (row, column, value) in entries {
-            (sparse.rows[ends[column]], sparse.values[ends[column]]) = (row as u32, value);
+            (rows[ends[column]], values[ends[column]]) = (row as u32, value);
             ends[column] += 1;
         }
-        let is_rising = |column: usize| sparse.column(column).0.is_sorted_by(|a, b| a < b);
-        Ok(if (0..width).all(is_rising) && !sparse.values.contains(&0.0) { sparse } else { sparse.tidied() })
+        Ok(Self { starts: starts.into(), rows: rows.into(), values: values.into() }.tidied())
     }
 
-    /// With each column sorted, its repeats added up, and its zeros left out.
+    pub fn of_columns(height: usize, starts: &'a [usize], rows: &'a [u32], values: &'a [f64]) -> Result<Self> {
+        require!(
+            starts.first() == Some(&0)
+                && starts.is_sorted()
+                && starts.last() == Some(&values.len())
+                && rows.len() == values.len(),
+            Data,
+            "the starts of sparse columns must rise from 0 to the number of values, and each value needs a row index"
+        );
+        let shape = (height, starts.len() - 1);
+        require_shape(height, shape.1)?;
+        let sparse = Self { starts: starts.into(), rows: rows.into(), values: values.into() };
+        if rows.iter().fold(0, |last, &row| row.max(last)) as usize >= height {
+            (0..rows.len()).try_for_each(|place| require_inside(sparse.cell(place), shape))?;
+        }
+        Ok(sparse.tidied())
+    }
+
+    /// With each column sorted, its repeats added up, and its zeros left out. Nothing is copied if they are already.
     fn tidied(mut self) -> Self {
+        let is_rising = |rows: &[u32]| rows.is_sorted_by(|a, b| a < b);
+        let has_zeros = self.values.contains(&0.0);
+        if !has_zeros && (0..self.starts.len() - 1).all(|column| is_rising(self.column(column).0)) {
+            return self;
+        }
+        let (rows, values) = (self.rows.to_mut(), self.values.to_mut());
         let (mut entries, mut start, mut count) = (Vec::new(), 0, 0);
-        for end in &mut self.starts[1..] {
+        for end in &mut self.starts.to_mut()[1..] {
+            // SciPy's products leave each column's rows falling.
+            if !has_zeros && count == start && rows[start..*end].is_sorted_by(|a, b| a > b) {
+                rows[start..*end].reverse();
+                values[start..*end].reverse();
+                (start, count) = (*end, *end);
+                continue;
+            }
             entries.clear();
-            entries.extend((start..*end).map(|place| (self.rows[place], self.values[place])));
+            entries.extend((start..*end).map(|place| (rows[place], values[place])));
             entries.sort_by_key(|entry| entry.0);
             for repeats in entries.chunk_by(|a, b| a.0 == b.0) {
-                (self.rows[count], self.values[count]) = (repeats[0].0, repeats.iter().map(|entry| entry.1).sum());
-                count += usize::from(self.values[count] != 0.0);
+                (rows[count], values[count]) = (repeats[0].0, repeats.iter().map(|entry| entry.1).sum());
+                count += usize::from(values[count] != 0.0);
             }
             start = std::mem::replace(end, count);
         }
-        self.rows.truncate(count);
-        self.values.truncate(count);
+        rows.truncate(count);
+        values.truncate(count);
         self
+    }
+
+    /// The row and the column of a stored value.
+    fn cell(&self, place: usize) -> (usize, usize) {
+        (self.rows[place] as usize, self.starts.partition_point(|&start| start <= place) - 1)
     }
 
     pub fn stored(&self) -> usize {
@@ -73,8 +120,7 @@ impl Sparse {
     }
 
     pub fn first_unusable(&self) -> Option<(usize, usize)> {
-        let place = self.values.iter().position(|&value| !is_usable(value))?;
-        Some((self.rows[place] as usize, self.starts.partition_point(|&start| start <= place) - 1))
+        self.values.iter().position(|&value| !is_usable(value)).map(|place| self.cell(place))
     }
 
     /// As `Design::gather`, for a block whose first column is numbered `first`.

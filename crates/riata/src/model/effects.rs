@@ -47,17 +47,17 @@ impl Explanation {
 
 impl Model {
     pub(crate) fn schema(&self) -> Schema<'_> {
-        Schema { names: &self.feature_names, encodings: &self.encodings }
+        Schema { width: self.feature_names.len(), encodings: &self.encodings }
     }
 
     /// Every variable that was offered.
     pub fn predictors(&self) -> impl Iterator<Item = Predictor<'_>> {
-        self.schema().predictors()
+        self.schema().variables().map(|columns| self.predictor_of(columns.start))
     }
 
     /// The variable that a column belongs to.
     pub fn predictor_of(&self, column: usize) -> Predictor<'_> {
-        self.schema().predictor_of(column)
+        self.schema().predictor_of(&self.feature_names, column)
     }
 
     /// The model's one output, or each of its classes or targets.

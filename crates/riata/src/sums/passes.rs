@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::rows::RowWise;
 use super::summarized::Summarized;
-use super::{Point, Query, Scaling, Scan, Study, Sums};
+use super::{Point, Query, Scaling, Scan, Store, Study, Sums};
 use crate::Result;
 use crate::kernels::matrix::{pack_lower, unpack_lower};
 use crate::kernels::triangle::Triangle;
@@ -34,7 +34,8 @@ const TOTALS: usize = 3;
 impl Inquiry {
     /// One block's share. For Hessians, each member has its typical curvature and then the lower triangle.
     pub fn answer(&self, problem: &Problem, plan: &Plan, workers: Workers) -> Result<Vec<f64>> {
-        let (mut sums, slots) = (RowWise::new(problem, plan, &self.scalings), Vec::from_iter(0..problem.slot_count()));
+        let (mut sums, slots) =
+            (RowWise::new(problem, Store::new(problem), plan, &self.scalings), Vec::from_iter(0..problem.slot_count()));
         let members: Vec<usize> = self.points.iter().map(|&(member, _)| member).collect();
         let mut points: Vec<Point> =
             self.points.iter().map(|(_, own)| Point { coefficients: own.clone(), ..Point::default() }).collect();

@@ -54,8 +54,14 @@ pub(super) fn cut<'a, T>(lists: &'a mut [&mut [T]], length: usize) -> impl Itera
 }
 
 /// Every member's moments, from one pass over X.
-pub(super) fn moments(problem: &Problem, plan: &Plan, sides: &[Sides], workers: Workers) -> Result<Vec<Moments>> {
-    let (store, count) = (Store::new(problem), plan.members.len());
+pub(super) fn moments(
+    problem: &Problem,
+    store: &Store,
+    plan: &Plan,
+    sides: &[Sides],
+    workers: Workers,
+) -> Result<Vec<Moments>> {
+    let count = plan.members.len();
     let write_all = |span: Range<usize>, weights: &mut Vec<f64>| {
         weights.resize(count * span.len(), 0.0);
         for (member, out) in weights.chunks_mut(span.len()).enumerate() {

@@ -41,9 +41,9 @@ pub(super) struct RowWise<'a> {
 }
 
 impl<'a> RowWise<'a> {
-    pub fn new(problem: &'a Problem<'a>, plan: &'a Plan, scalings: &'a [Scaling]) -> Self {
+    pub fn new(problem: &'a Problem<'a>, store: Store<'a>, plan: &'a Plan, scalings: &'a [Scaling]) -> Self {
         let (members, blank) = (0..plan.members.len(), || Aligned::zeros(problem.outcome.values.len()));
-        let reader = Reader { problem, plan, scalings, store: Store::new(problem) };
+        let reader = Reader { problem, plan, scalings, store };
         Self {
             may_share: Shared::is_possible(&reader),
             shared: vec![None; members.len()],
@@ -237,7 +237,7 @@ impl Rooted for RowWise<'_> {
             return Costs {
                 rows: height,
                 sweep: 25.0 * stored + 200.0 * count,
-                hessian_column: 6.0 * stored + 100.0 * count,
+                hessian_column: 6.0 * stored + 100.0 * count + 30.0 * height,
             };
         }
         // Sweeps down long columns wait for memory, while a matrix product does not.

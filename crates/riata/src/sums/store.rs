@@ -1,6 +1,7 @@
 //! Reading shifted columns: in place where storage allows, else from one copy shared by all folds.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use super::tile::Tile;
 use crate::design::{Column, Rows, Shifted};
@@ -16,11 +17,13 @@ const KEPT_VALUES: usize = 8 << 20;
 /// Fewer packed columns than this do not repay the tables that their products are read from.
 pub(super) const FEWEST_TABULATED: usize = 256;
 
+/// Clones share the tables of columns, until one of them keeps a copy.
+#[derive(Clone)]
 pub(crate) struct Store<'a> {
     problem: &'a Problem<'a>,
-    sources: Vec<Source<'a>>,
+    sources: Arc<Vec<Source<'a>>>,
     /// Apart from the sources, so that they stay in cache.
-    lengths: Vec<u32>,
+    lengths: Arc<[u32]>,
     kept: Vec<Vec<f64>>,
     room: usize,
     is_all_in_place: bool,
@@ -50,7 +53,7 @@ impl<'a> Store<'a> {
             problem,
             is_all_in_place: sources.iter().all(|source| matches!(source, Source::InPlace(_))),
             lengths: sources.iter().map(length).collect(),
-            sources,
+            sources: sources.into(),
             kept: Vec::new(),
             room: KEPT_VALUES.max(if problem.design.has_packed() { 0 } else { problem.design.stored() / 4 }),
         }
@@ -82,7 +85,7 @@ impl<'a> Store<'a> {
         let mut values = vec![0.0; wanted.len() * height];
         self.gather(&wanted, 0..height, &mut values);
         for (index, place) in wanted.into_iter().enumerate() {
-            self.sources[place] = Source::Kept { batch: self.kept.len(), start: index * height };
+            Arc::make_mut(&mut self.sources)[place] = Source::Kept { batch: self.kept.len(), start: index * height };
         }
         self.room -= values.len();
         self.kept.push(values);

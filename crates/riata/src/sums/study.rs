@@ -3,7 +3,7 @@
 use faer::Mat;
 
 use super::scaling::{self, Moments, Scaling};
-use super::{Ask, Sums, cell_grams, passes, reader, rows, summarized, summary};
+use super::{Ask, Store, Sums, cell_grams, passes, reader, rows, summarized, summary};
 use crate::measure::Measure;
 use crate::problem::Problem;
 use crate::split::{Plan, Sides};
@@ -20,6 +20,8 @@ pub(crate) struct Study<'a> {
     pub emphases: Vec<Vec<f64>>,
     pub(super) whole: Moments,
     pub(super) summaries: Option<Vec<summary::Summary>>,
+    /// For rows that are here, if they are not summarised.
+    store: Option<Store<'a>>,
     /// For rows that are elsewhere, if their summaries do not say all.
     ask: Option<Ask<'a>>,
 }
@@ -36,8 +38,9 @@ impl<'a> Study<'a> {
             let grams_of = |index: usize| cell_grams(problem, &problem.weights, &plan.partitions[index], workers);
             return Self::of_grams((problem, plan, measure), sides, grams_of, None, workers);
         }
-        let moments = reader::moments(problem, plan, &sides, workers)?;
-        Self::with((problem, plan, measure), sides, moments, workers)
+        let store = Store::new(problem);
+        let moments = reader::moments(problem, &store, plan, &sides, workers)?;
+        Ok(Self { store: Some(store), ..Self::with((problem, plan, measure), sides, moments, workers)? })
     }
 
     /// From each partition's `cell_grams`. It never looks at the problem's rows.
@@ -60,7 +63,18 @@ impl<'a> Study<'a> {
     ) -> Result<Self> {
         let whole = moments[0].clone();
         let scalings = workers.map(moments, |moments| Ok(Scaling::new(problem, moments)))?;
-        Ok(Self { problem, plan, scalings, measure, sides, emphases: Vec::new(), whole, summaries: None, ask: None })
+        Ok(Self {
+            problem,
+            plan,
+            scalings,
+            measure,
+            sides,
+            emphases: Vec::new(),
+            whole,
+            summaries: None,
+            store: None,
+            ask: None,
+        })
     }
 
     /// Whether its sums come straight from the problem's rows.
@@ -98,10 +112,14 @@ impl<'a> Study<'a> {
         (0..layout.groups.len()).map(|number| solution.outputs().map(|output| size(output, number)).collect()).collect()
     }
 
-    /// Each column in the layout, with its mean and standard deviation for the first member.
-    pub fn column_moments(&self) -> impl Iterator<Item = (usize, f64, f64)> {
+    /// Each column that any of the solutions uses, with its mean and standard deviation for the first member.
+    pub fn column_moments(&self, solutions: &[Solution]) -> impl Iterator<Item = (usize, f64, f64)> {
+        let mut is_used = vec![false; self.problem.design.columns()];
+        let used = solutions.iter().flat_map(Solution::outputs).flat_map(|output| &output.columns);
+        used.for_each(|&column| is_used[column] = true);
         let moments = self.whole.means.iter().zip(&self.whole.squares);
         let columns = self.problem.layout.columns.iter().zip(moments).skip(1);
+        let columns = columns.filter(move |(shifted, _)| is_used[shifted.column]);
         columns.map(|(shifted, (&mean, &square))| {
             (shifted.column, mean + shifted.shift, scaling::variance(mean, square).sqrt())
         })
@@ -119,7 +137,10 @@ impl<'a> Study<'a> {
         {
             (Some(summarized), Some(ask)) => Box::new(passes::Passes::new(self, summarized, ask)),
             (Some(summarized), None) => Box::new(summarized),
-            (None, _) => Box::new(rows::RowWise::new(self.problem, self.plan, &self.scalings)),
+            (None, _) => {
+                let store = self.store.clone().expect("a study has summaries or a store");
+                Box::new(rows::RowWise::new(self.problem, store, self.plan, &self.scalings))
+            }
         }
     }
 }

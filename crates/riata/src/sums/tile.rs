@@ -47,8 +47,8 @@ impl<'a> Tile<'a> {
         } else if stored > 0 {
             for (vector, out) in vectors.iter().zip(out.chunks_mut(width)) {
                 for (place, rows, values) in self.sparse(width) {
-                    out[place] +=
-                        rows.iter().zip(values).map(|(&row, value)| value * vector[row as usize - start]).sum::<f64>();
+                    self.fetch_ahead_of(place);
+                    out[place] += sparse_dot(rows, values, |row| vector[row as usize - start]);
                 }
             }
         }
@@ -135,6 +135,21 @@ impl<'a> Tile<'a> {
         });
         Tile { span: self.span.clone(), columns: columns.collect() }
     }
+}
+
+/// Four entries at a time, the last four padded, so that short columns of mixed lengths take the same branches.
+#[inline(always)]
+fn sparse_dot(rows: &[u32], values: &[f64], vector: impl Fn(u32) -> f64) -> f64 {
+    let Some(last) = rows.len().checked_sub(1) else { return 0.0 };
+    let (values, whole, mut sums) = (&values[..rows.len()], last - last % 4, [0.0; 4]);
+    for (rows, values) in rows[..whole].as_chunks::<4>().0.iter().zip(values.as_chunks::<4>().0) {
+        (0..4).for_each(|lane| sums[lane] += values[lane] * vector(rows[lane]));
+    }
+    for (lane, share) in [1.0, 1.0, 1.0, 1.0, 0.0, 0.0, 0.0][3 - last % 4..][..4].iter().enumerate() {
+        let place = last.min(whole + lane);
+        sums[lane] += share * values[place] * vector(rows[place]);
+    }
+    (sums[0] + sums[1]) + (sums[2] + sums[3])
 }
 
 /// With vectors laid row by row, each stored value costs one vector operation for them all.

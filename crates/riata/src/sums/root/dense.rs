@@ -238,26 +238,19 @@ impl Columns for Weighted<'_> {
     }
 
     #[inline(always)]
-    fn visit_each<S: Simd, T>(
-        &mut self,
-        simd: S,
-        items: impl Iterator<Item = T>,
-        mut factor: impl FnMut(T, f64) -> f64,
-    ) {
+    fn visit_each<S: Simd>(&mut self, simd: S, count: usize, mut factor: impl FnMut(usize, f64) -> f64) {
         // A visit waits for the one before. Given their product, two columns can share a pass and wait once.
-        let (mut items, mut first) = (items, 0);
-        while let Some(item) = items.next() {
-            let Some(next) = items.next() else {
-                let mut value = [0.0];
-                self.dots(simd, first, &mut value);
-                return self.add(simd, first, &[factor(item, value[0])]);
-            };
+        for first in (0..count / 2).map(|pair| 2 * pair) {
             let mut values = [0.0; 2];
             self.dots(simd, first, &mut values);
-            let leading = factor(item, values[0]);
-            let following = factor(next, values[1] + leading * self.overlaps[first]);
+            let leading = factor(first, values[0]);
+            let following = factor(first + 1, values[1] + leading * self.overlaps[first]);
             self.add(simd, first, &[leading, following]);
-            first += 2;
+        }
+        if count % 2 == 1 {
+            let mut value = [0.0];
+            self.dots(simd, count - 1, &mut value);
+            self.add(simd, count - 1, &[factor(count - 1, value[0])]);
         }
     }
 

@@ -30,13 +30,13 @@ pub(crate) trait Product {
     /// Adds to the step in such a block, and uses `steps` up.
     fn add<S: Simd>(&mut self, simd: S, first: usize, steps: &mut [f64]);
 
-    /// Visits a column for each item, from the first on. `step` is given what `read` writes, and returns what to add.
+    /// Visits the first `count` columns. `step` is given each one's number and what `read` writes, and returns what to add.
     #[inline(always)]
-    fn visit_each<S: Simd, T>(&mut self, simd: S, items: impl Iterator<Item = T>, mut step: impl FnMut(T, f64) -> f64) {
-        for (index, item) in items.enumerate() {
+    fn visit_each<S: Simd>(&mut self, simd: S, count: usize, mut step: impl FnMut(usize, f64) -> f64) {
+        for index in 0..count {
             let mut value = [0.0];
             self.read(simd, index, &mut value);
-            value = [step(item, value[0])];
+            value = [step(index, value[0])];
             if value[0] != 0.0 {
                 self.add(simd, index, &mut value);
             }
@@ -64,7 +64,7 @@ pub(crate) trait Columns {
     fn add<S: Simd>(&mut self, simd: S, first: usize, factors: &[f64]);
 
     /// As `Product::visit_each`, for `dots` and `add`.
-    fn visit_each<S: Simd, T>(&mut self, simd: S, items: impl Iterator<Item = T>, factor: impl FnMut(T, f64) -> f64);
+    fn visit_each<S: Simd>(&mut self, simd: S, count: usize, factor: impl FnMut(usize, f64) -> f64);
 
     fn image<S: Simd>(&mut self, simd: S) -> &mut [f32];
 }
@@ -195,15 +195,16 @@ impl<C: Columns> Product for Centred<C> {
     }
 
     #[inline(always)]
-    fn visit_each<S: Simd, T>(&mut self, simd: S, items: impl Iterator<Item = T>, mut step: impl FnMut(T, f64) -> f64) {
+    fn visit_each<S: Simd>(&mut self, simd: S, count: usize, mut step: impl FnMut(usize, f64) -> f64) {
         // A copy can stay in registers.
-        let mut centring = self.centring;
+        let (mut centring, views) = (self.centring, &self.views[..count]);
         self.columns.visit_each(
             simd,
-            items.zip(&self.views),
+            count,
             #[inline(always)]
-            |(item, view), product| {
-                let step = step(item, centring.read(view, product));
+            |index, product| {
+                let view = &View { scale: if C::IS_DENSE { views[index].scale } else { 1.0 }, ..views[index] };
+                let step = step(index, centring.read(view, product));
                 centring.add(view, step)
             },
         );

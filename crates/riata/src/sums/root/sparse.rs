@@ -2,17 +2,18 @@
 #![allow(unsafe_code, reason = "bounds checks would be a third of a sweep's instructions")]
 
 use pulp::Simd;
+use wide::f32x4;
 
 use super::dense::{Line, ROWS, ZEROS, multiply_add, total};
 use super::{Columns, View};
 use crate::design::Column;
-use crate::kernels::elementwise;
+use crate::kernels::{elementwise, with_count};
 use crate::sums::Scaling;
 use crate::sums::reader::Reader;
 use crate::sums::scaling::Standard;
 
 /// A column that fills one row in this many is quicker to read whole.
-const DENSE_SHARE: usize = 10;
+const DENSE_SHARE: usize = 8;
 
 /// From this length on, rows of no weight are left out. Shorter columns gain more from predictable lengths.
 const TRIMMED_FROM: usize = 32;
@@ -24,12 +25,29 @@ struct Entry {
     value: f32,
 }
 
-/// A column that takes as many bytes as `image` holds a value for every row, and not entries.
-///
+/// What takes the place of each four entries in a column, so that their values load at once.
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C)]
+struct Four {
+    rows: [u32; 4],
+    values: [f32; 4],
+}
+
+/// Where a column is: among the entries, or if it has no length there, among the lines.
+#[derive(Clone, Copy)]
+struct Span {
+    start: usize,
+    length: Option<usize>,
+}
+
 /// Every entry's row is within `image`, whose length never changes.
 pub(crate) struct Entries {
-    starts: Vec<usize>,
+    spans: Vec<Span>,
+    /// The numbers of consecutive columns that are of one length.
+    runs: Vec<usize>,
     entries: Vec<Entry>,
+    /// The columns that have a value for every row.
+    lines: Vec<Line>,
     image: Box<[Line]>,
 }
 
@@ -49,35 +67,39 @@ impl Entries {
             Column::Sparse { rows, values } => (rows, values),
         });
         let image: Box<[Line]> = vec![ZEROS; height.div_ceil(ROWS)].into();
-        let whole = size_of_val(&*image) / size_of::<Entry>();
-        let room = |rows: &[u32]| if rows.len() * DENSE_SHARE >= height { whole } else { rows.len() };
-        let mut entries = vec![Entry::default(); columns.clone().map(|(rows, _)| room(rows)).sum()];
-        let (mut starts, mut views) = (Vec::with_capacity(places.len() + 1), Vec::with_capacity(places.len()));
+        let is_whole = |rows: &[u32]| rows.len() * DENSE_SHARE >= height;
+        let mut lines = vec![ZEROS; image.len() * columns.clone().filter(|(rows, _)| is_whole(rows)).count()];
+        let room = columns.clone().filter(|(rows, _)| !is_whole(rows)).map(|(rows, _)| rows.len()).sum();
+        let (mut entries, mut ends) = (vec![Entry::default(); room], [0; 2]);
+        let (mut spans, mut views) = (Vec::with_capacity(places.len()), Vec::with_capacity(places.len()));
         let standards = Vec::from_iter(places.iter().map(|&place| scaling.at(place)));
-        let mut end = 0;
         for (index, (column, Standard { centre, inverse })) in columns.zip(standards).enumerate() {
             tile.fetch_ahead_of(index);
-            starts.push(end);
-            let (out, is_short) = (&mut entries[end..][..room(column.0)], column.0.len() < TRIMMED_FROM);
-            let (count, [sum, square]) = if out.len() == whole {
-                let values: &mut [f32] = bytemuck::cast_slice_mut(out);
-                values.fill(0.0);
+            let end = &mut ends[usize::from(is_whole(column.0))];
+            let (length, [sum, square]) = if is_whole(column.0) {
+                let values: &mut [f32] = bytemuck::cast_slice_mut(&mut lines[*end..]);
                 let (_, sums) = weigh(column, inverse, &roots, |_, entry| {
                     values[entry.row as usize] = entry.value;
                     true
                 });
-                (whole, sums)
+                (None, sums)
             } else {
-                weigh(column, inverse, &roots, |count, entry| {
+                let (out, is_short) = (&mut entries[*end..], column.0.len() < TRIMMED_FROM);
+                let (count, sums) = weigh(column, inverse, &roots, |count, entry| {
                     out[count] = entry;
                     is_short | (entry.value != 0.0)
-                })
+                });
+                for four in out[..count].as_chunks_mut::<4>().0 {
+                    *four = bytemuck::cast(Four { rows: four.map(|own| own.row), values: four.map(|own| own.value) });
+                }
+                (Some(count), sums)
             };
-            end += count;
+            spans.push(Span { start: *end, length });
+            *end += length.unwrap_or(image.len());
             views.push(View { scale: 1.0, centre: centre * inverse, sum, square });
         }
-        starts.push(end);
-        (Self { starts, entries, image }, views)
+        let runs = spans.chunk_by(|a, b| a.length == b.length).map(<[Span]>::len).collect();
+        (Self { spans, runs, entries, lines, image }, views)
     }
 }
 
@@ -109,73 +131,97 @@ fn fused<S: Simd>(a: f32, b: f32, c: f32) -> f32 {
     if S::F32_LANES > 1 { a.mul_add(b, c) } else { a * b + c }
 }
 
-/// Visits a column's entries. Columns come in order of length, so these branches are predicted.
+/// Gives `factor` a column's product with the image, and adds the column times what it returns.
 #[inline(always)]
-fn each(column: &[Entry], mut visit: impl FnMut(usize, &Entry)) {
-    let (fours, rest) = column.as_chunks::<4>();
-    for [a, b, c, d] in fours {
-        visit(0, a);
-        visit(1, b);
-        visit(2, c);
-        visit(3, d);
+fn visit_whole<S: Simd>(simd: S, column: &[Line], image: &mut [Line], factor: &mut impl FnMut(f64) -> Option<f64>) {
+    let mut sum = ZEROS;
+    for (values, line) in column.iter().zip(&*image) {
+        multiply_add(simd, values, line, &mut sum);
     }
-    for lane in 0..3 {
-        let Some(entry) = rest.get(lane) else { break };
-        visit(lane, entry);
+    let Some(factor) = factor(total(simd, &sum)) else { return };
+    for (values, line) in column.iter().zip(image) {
+        multiply_add(simd, values, &Line([factor as f32; ROWS]), line);
     }
 }
 
+/// The same for a column of entries, of which `REST` follow the fours.
+///
+/// Loads of single numbers are what limits a sweep, so the image's values at the rest are loaded once.
+///
 /// # Safety
 /// Every entry's row must be within `image`.
 #[inline(always)]
-unsafe fn dot<S: Simd>(simd: S, column: &[Entry], image: &[Line]) -> f64 {
-    if size_of_val(column) == size_of_val(image) {
-        std::hint::cold_path();
-        let mut sum = ZEROS;
-        for (values, line) in bytemuck::cast_slice::<_, [f32; ROWS]>(column).iter().zip(image) {
-            multiply_add(simd, &Line(*values), line, &mut sum);
+unsafe fn visit<S: Simd, const REST: usize>(
+    column: &[Entry],
+    image: &mut [f32],
+    factor: &mut impl FnMut(f64) -> Option<f64>,
+) {
+    let (fours, &rest) = column.split_last_chunk::<REST>().expect("the rest is a part of the length");
+    let fours: &[Four] = bytemuck::cast_slice(fours.as_chunks::<4>().0);
+    // SAFETY: the caller's promise.
+    unsafe {
+        let (mut own, mut sum) = ([0.0; REST], -0.0);
+        for lane in 0..REST {
+            own[lane] = *image.get_unchecked(rest[lane].row as usize);
+            sum = fused::<S>(own[lane], rest[lane].value, sum);
         }
-        return total(simd, &sum);
+        let gather = |four: &Four, image: &[f32]| {
+            let own = |lane: usize| *image.get_unchecked(four.rows[lane] as usize);
+            f32x4::from([own(0), own(1), own(2), own(3)])
+        };
+        if !fours.is_empty() {
+            let mut sums = f32x4::ZERO;
+            for four in fours {
+                sums += gather(four, image) * f32x4::from(four.values);
+            }
+            let [a, b, c, d] = sums.to_array();
+            sum += (a + c) + (b + d);
+        }
+        let Some(factor) = factor(sum.into()) else { return };
+        for lane in 0..REST {
+            *image.get_unchecked_mut(rest[lane].row as usize) = fused::<S>(factor as f32, rest[lane].value, own[lane]);
+        }
+        for four in fours {
+            let sums = (gather(four, image) + f32x4::from(four.values) * factor as f32).to_array();
+            for lane in 0..4 {
+                *image.get_unchecked_mut(four.rows[lane] as usize) = sums[lane];
+            }
+        }
     }
-    let (image, mut sums): (&[f32], _) = (bytemuck::cast_slice(image), [0.0; 2]);
-    each(
-        column,
-        #[inline(always)]
-        |lane, entry| {
-            // SAFETY: the caller's promise.
-            sums[lane % 2] =
-                fused::<S>(unsafe { *image.get_unchecked(entry.row as usize) }, entry.value, sums[lane % 2]);
-        },
-    );
-    (sums[0] + sums[1]).into()
 }
 
-/// # Safety
-/// As for `dot`.
-#[inline(always)]
-unsafe fn add<S: Simd>(simd: S, column: &[Entry], factor: f64, image: &mut [Line]) {
-    if size_of_val(column) == size_of_val(image) {
-        std::hint::cold_path();
-        for (values, line) in bytemuck::cast_slice::<_, [f32; ROWS]>(column).iter().zip(image) {
-            multiply_add(simd, &Line(*values), &Line([factor as f32; ROWS]), line);
+impl Entries {
+    /// Visits `count` columns of one length, from `first` on.
+    #[inline(always)]
+    fn visit_alike<S: Simd>(
+        &mut self,
+        simd: S,
+        first: usize,
+        count: usize,
+        mut factor: impl FnMut(f64) -> Option<f64>,
+    ) {
+        let Span { start, length } = self.spans[first];
+        let Some(length) = length else {
+            for column in self.lines[start..].chunks_exact(self.image.len()).take(count) {
+                visit_whole(simd, column, &mut self.image, &mut factor);
+            }
+            return;
+        };
+        let mut entries = &self.entries[start..];
+        let mut next = move |length: usize| entries.split_off(..length).expect("the columns are of one length");
+        let image: &mut [f32] = bytemuck::cast_slice_mut(&mut self.image);
+        // SAFETY: `new` has checked every entry's row against the image's length.
+        unsafe {
+            match length {
+                1..4 => with_count!(length, REST => for _ in 0..count {
+                    visit::<S, REST>(next(REST), image, &mut factor);
+                }; 1 2 3),
+                _ => with_count!(length % 4, REST => for _ in 0..count {
+                    visit::<S, REST>(next(length), image, &mut factor);
+                }; 0 1 2 3),
+            }
         }
-        return;
     }
-    let image: &mut [f32] = bytemuck::cast_slice_mut(image);
-    each(
-        column,
-        #[inline(always)]
-        |_, entry| {
-            // SAFETY: the caller's promise.
-            let value = unsafe { image.get_unchecked_mut(entry.row as usize) };
-            *value = fused::<S>(factor as f32, entry.value, *value);
-        },
-    );
-}
-
-#[inline(always)]
-fn columns<'a>(entries: &'a [Entry], starts: &'a [usize]) -> impl Iterator<Item = &'a [Entry]> {
-    starts.iter().zip(&starts[1..]).map(|(&start, &end)| &entries[start..end])
 }
 
 impl Columns for Entries {
@@ -183,31 +229,51 @@ impl Columns for Entries {
 
     #[inline(always)]
     fn dots<S: Simd>(&mut self, simd: S, first: usize, out: &mut [f64]) {
-        for (out, column) in out.iter_mut().zip(columns(&self.entries, &self.starts[first..])) {
-            // SAFETY: `new` has checked every entry's row against the image's length.
-            *out = unsafe { dot(simd, column, &self.image) };
+        for (index, out) in out.iter_mut().enumerate() {
+            self.visit_alike(
+                simd,
+                first + index,
+                1,
+                #[inline(always)]
+                |product| {
+                    *out = product;
+                    None
+                },
+            );
         }
     }
 
     #[inline(always)]
     fn add<S: Simd>(&mut self, simd: S, first: usize, factors: &[f64]) {
-        for (&factor, column) in factors.iter().zip(columns(&self.entries, &self.starts[first..])) {
-            // SAFETY: as in `dots`.
-            unsafe { add(simd, column, factor, &mut self.image) };
+        for (index, &factor) in factors.iter().enumerate() {
+            self.visit_alike(
+                simd,
+                first + index,
+                1,
+                #[inline(always)]
+                |_| Some(factor),
+            );
         }
     }
 
     #[inline(always)]
-    fn visit_each<S: Simd, T>(
-        &mut self,
-        simd: S,
-        items: impl Iterator<Item = T>,
-        mut factor: impl FnMut(T, f64) -> f64,
-    ) {
-        let image = &mut *self.image;
-        for (item, column) in items.zip(columns(&self.entries, &self.starts)) {
-            // SAFETY: as in `dots`.
-            unsafe { add(simd, column, factor(item, dot(simd, column, image)), image) };
+    fn visit_each<S: Simd>(&mut self, simd: S, count: usize, mut factor: impl FnMut(usize, f64) -> f64) {
+        let mut index = 0;
+        for run in 0..self.runs.len() {
+            let alike = self.runs[run].min(count - index);
+            if alike == 0 {
+                break;
+            }
+            self.visit_alike(
+                simd,
+                index,
+                alike,
+                #[inline(always)]
+                |product| {
+                    index += 1;
+                    Some(factor(index - 1, product))
+                },
+            );
         }
     }
 

@@ -128,14 +128,15 @@ impl Coordinates {
     /// Moves each of the first `count` to its minimum. They must be alone in their blocks, and have no bounds.
     #[inline(always)]
     pub fn sweep_plain<S: Simd>(&mut self, simd: S, product: &mut impl Product, count: usize) {
-        let terms = self.pulls.iter().zip(self.kinks.iter().zip(&self.give));
+        let (pulls, kinks, give) = (&self.pulls[..count], &self.kinks[..count], &self.give[..count]);
+        let values = &mut self.values[..count];
         product.visit_each(
             simd,
-            self.values[..count].iter_mut().zip(terms),
+            count,
             #[inline(always)]
-            |(value, (pull, (&kink, &give))), change| {
-                let best = shrink(pull - change, kink, give);
-                best - std::mem::replace(value, best)
+            move |index, change| {
+                let best = shrink(pulls[index] - change, kinks[index], give[index]);
+                best - std::mem::replace(&mut values[index], best)
             },
         );
     }
