@@ -78,6 +78,29 @@ pub(crate) fn positions(flags: impl ExactSizeIterator<Item = bool>) -> Vec<usize
     found
 }
 
+/// The same where few are set: they are marked in one vectorised pass, and then sought eight at a time.
+#[inline(always)]
+pub(crate) fn each_marked(
+    flags: impl ExactSizeIterator<Item = bool>,
+    marks: &mut Vec<[u8; 8]>,
+    mut visit: impl FnMut(usize),
+) {
+    marks.clear();
+    marks.resize(flags.len().div_ceil(8), [0; 8]);
+    let pairs = marks.as_flattened_mut().iter_mut().zip(flags);
+    vectorized(
+        #[inline(always)]
+        move || pairs.for_each(|(mark, flag)| *mark = u8::from(flag)),
+    );
+    for (word, &marks) in marks.iter().enumerate() {
+        let mut bits = u64::from_le_bytes(marks);
+        while bits != 0 {
+            visit(8 * word + bits.trailing_zeros() as usize / 8);
+            bits &= bits - 1;
+        }
+    }
+}
+
 /// Zeros to add to. Plain ones may be a page that is read before it is written, which stalls every thread.
 pub(crate) fn empty_sums(count: usize) -> Vec<f64> {
     vec![-0.0; count]

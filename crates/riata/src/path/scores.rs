@@ -3,10 +3,10 @@
 //! A block's *score* is the l1 below which it would enter. There is one for every block and member, and all are read
 //! at every penalty, so they are kept in single precision. Each comparison allows for that.
 
-use crate::kernels::{total, vectorized};
+use crate::kernels::{each_marked, total, vectorized};
 use crate::penalty::norm;
 use crate::problem::Problem;
-use crate::sums::{Scan, Study, Sums};
+use crate::sums::{Scan, Sieve, Study, Sums};
 
 /// Blocks that may always join at once. More may when the set is large, or a scan is costly.
 const LEAST_INTAKE: usize = 32;
@@ -42,6 +42,8 @@ pub(crate) struct Scores {
     scores: [Vec<f32>; 2],
     scale: f64,
     scanned_at: [f64; 2],
+    /// Lower scores may be mere estimates.
+    holds_down_to: f64,
     bounded: bool,
 }
 
@@ -69,6 +71,7 @@ impl Scores {
             scores: Default::default(),
             scale: 1.0,
             scanned_at: [f64::NAN; 2],
+            holds_down_to: 0.0,
             bounded: problem.layout.is_bounded(),
         }
     }
@@ -113,7 +116,15 @@ impl Scores {
         let per_column = self.factor * (problem.block_count() as f64 / problem.slot_count() as f64).sqrt();
         // Against a bound, the gradient's sign matters too.
         let slack = if self.bounded { 0.0 } else { SCAN_SLACK * l1 * per_column };
-        Scan { member: self.member, slack, scale: self.scale, out: &mut self.scores[0] }
+        let sieve = Sieve { reach: &self.reach, level: self.kept(l1) };
+        let sieve = (slack > 0.0 && problem.block_count() == problem.slot_count()).then_some(sieve);
+        self.holds_down_to = if sieve.is_some() { l1 } else { 0.0 };
+        Scan { member: self.member, slack, sieve, scale: self.scale, out: &mut self.scores[0] }
+    }
+
+    /// Whether the last scan shows every block that is above `l1`.
+    pub fn hold_at(&self, l1: f64) -> bool {
+        l1 >= self.holds_down_to
     }
 
     /// Turns the scanned gradient into scores. Says whether any may be above `l1`.
@@ -185,22 +196,9 @@ impl Scores {
         let (now, floor, momentum) = (&self.scores[0][..], self.kept(floor), momentum as f32);
         let before = if momentum > 0.0 { &self.scores[1][..now.len()] } else { now };
         let carried = move |now: f32, before: f32| now + momentum * (now - before);
-        // Few meet it, so they are marked in one vectorised pass and then sought eight at a time.
-        let mut marks = vec![[0_u8; 8]; now.len().div_ceil(8)];
-        let marked = marks.as_flattened_mut().iter_mut().zip(now.iter().zip(before));
-        vectorized(
-            #[inline(always)]
-            move || marked.for_each(|(mark, (&now, &before))| *mark = u8::from(carried(now, before) > floor)),
-        );
+        let meeting = now.iter().zip(before).map(move |(&now, &before)| carried(now, before) > floor);
         let mut found: Vec<(usize, f32)> = Vec::new();
-        for (word, &marks) in marks.iter().enumerate() {
-            let mut bits = u64::from_le_bytes(marks);
-            while bits != 0 {
-                let block = 8 * word + bits.trailing_zeros() as usize / 8;
-                found.push((block, carried(now[block], before[block])));
-                bits &= bits - 1;
-            }
-        }
+        each_marked(meeting, &mut Vec::new(), |block| found.push((block, carried(now[block], before[block]))));
         // Admitting twice the root of their number costs about as much as one scan.
         let most = LEAST_INTAKE.max(2 * self.reach.len().isqrt()).max(self.reach.len() - self.outsiders);
         if found.len() > most {

@@ -161,6 +161,7 @@ impl Walker {
     /// Finds each walker's suspects. One pass over X serves all that have moved.
     pub fn scan(walkers: &mut [&mut Self], study: &Study, sums: &mut dyn Sums, workers: Workers) -> Result<()> {
         let searches = |walker: &&mut &mut Self| walker.set.scores.has_outsiders() && !walker.constant;
+        walkers.iter_mut().for_each(|walker| walker.moved |= !walker.set.scores.hold_at(walker.strength.l1));
         let moved = walkers.iter_mut().filter(searches).filter(|walker| walker.moved);
         let mut scans: Vec<Scan> = Vec::new();
         for walker in moved {
@@ -182,14 +183,15 @@ impl Walker {
     /// The coefficients in the user's units.
     pub fn solution(&self, study: &Study) -> Solution {
         let (problem, layout) = (study.problem, &study.problem.layout);
-        let centred = self.centred(study);
+        let (centred, is_bounded) = (self.centred(study), self.set.penalty.is_bounded());
         let output = |((indices, places), shift): ((Vec<usize>, Vec<usize>), &f64)| {
             let coefficients: Vec<f64> = indices.into_iter().map(|index| centred[index]).collect();
             let (factors, constant) = study.scalings[self.set.member].expand(&places, &coefficients);
             let (mut intercept, mut terms) = (constant + shift, Vec::new());
             for (&place, factor) in places.iter().zip(factors).skip(1).filter(|(_, factor)| *factor != 0.0) {
                 intercept -= factor * layout.columns[place].shift;
-                terms.push((layout.columns[place].column, factor.clamp(layout.lower[place], layout.upper[place])));
+                let factor = if is_bounded { factor.clamp(layout.lower[place], layout.upper[place]) } else { factor };
+                terms.push((layout.columns[place].column, factor));
             }
             Solution::new(if problem.intercept { intercept } else { 0.0 }, terms)
         };

@@ -47,6 +47,7 @@ pub(crate) struct LossBounds {
     pub null_loss: f64,
 }
 
+#[inline(always)]
 pub(crate) fn norm(values: &[f64]) -> f64 {
     match values {
         [value] => value.abs(),
@@ -71,6 +72,14 @@ impl Penalty {
             start = block.end;
             (block.start < self.l1.len()).then_some(block)
         })
+    }
+
+    /// The sum of the blocks' norms.
+    pub fn total_size(&self, coefficients: &[f64]) -> f64 {
+        if self.groups.is_empty() {
+            return coefficients.iter().map(|value| value.abs()).sum();
+        }
+        self.blocks().map(|block| norm(&coefficients[block])).sum()
     }
 
     pub fn is_bounded(&self) -> bool {

@@ -12,6 +12,7 @@ mod root;
 mod rotation;
 mod rows;
 mod scaling;
+mod scanner;
 mod shared;
 mod sketch;
 mod store;
@@ -62,11 +63,19 @@ pub(crate) struct Query<'a> {
     pub point: &'a mut Point,
 }
 
+/// With this, estimates will do, if they show every slot whose scaled gradient times its reach is above `level`.
+#[derive(Clone, Copy)]
+pub(crate) struct Sieve<'a> {
+    pub reach: &'a [f32],
+    pub level: f32,
+}
+
 /// A request for the gradient in every column.
 pub(crate) struct Scan<'a> {
     pub member: usize,
     /// Above zero, the gradient's size will do, overstated by about this much at most.
     pub slack: f64,
+    pub sieve: Option<Sieve<'a>>,
     /// What the gradient is multiplied by, to bring it within the range of `out`.
     pub scale: f64,
     /// By slot.

@@ -33,17 +33,20 @@ fn write_weights(problem: &Problem, plan: &Plan, member: usize, scale: f64, span
     );
 }
 
-pub(super) fn chunk_length(problem: &Problem) -> usize {
+/// The columns in a piece of work with so many vectors, whose tiles stay in cache.
+pub(super) fn chunk_length(problem: &Problem, vectors: usize) -> usize {
     match problem.is_sparse() {
+        true if vectors == 1 => 1024,
+        // Each piece lays the vectors side by side again.
         true => problem.layout.width().div_ceil(4),
         false if problem.design.has_packed() => 16 * FEWEST_TABULATED,
         false => 64,
     }
 }
 
-/// Lists of places that cover the layout: pieces of work whose tiles stay in cache.
-pub(super) fn column_chunks(problem: &Problem) -> impl Iterator<Item = Vec<usize>> {
-    let (width, length) = (problem.layout.width(), chunk_length(problem));
+/// Lists of places that cover the layout.
+pub(super) fn column_chunks(problem: &Problem, length: usize) -> impl Iterator<Item = Vec<usize>> + use<> {
+    let width = problem.layout.width();
     (0..width).step_by(length).map(move |start| (start..(start + length).min(width)).collect())
 }
 
@@ -70,7 +73,8 @@ pub(super) fn moments(
     };
     let mut means = vec![vec![0.0; problem.layout.width()]; 2 * count];
     let mut outs: Vec<&mut [f64]> = means.iter_mut().map(Vec::as_mut_slice).collect();
-    workers.map(column_chunks(problem).zip(cut(&mut outs, chunk_length(problem))), |(places, outs)| {
+    let length = chunk_length(problem, count);
+    workers.map(column_chunks(problem, length).zip(cut(&mut outs, length)), |(places, outs)| {
         let mut moments = vec![0.0; 2 * count * places.len()];
         let (means, squares) = moments.split_at_mut(count * places.len());
         let (mut scratch, mut squared, mut weights) = (Vec::new(), Vec::new(), Vec::new());

@@ -3,23 +3,20 @@
 use std::sync::Arc;
 
 use super::evaluation::Fitted;
-use super::reader::{Reader, chunk_length, column_chunks, cut};
+use super::reader::Reader;
 use super::root::Rounded;
+use super::scanner::Scanner;
 use super::shared::Shared;
-use super::sketch::Sketch;
-use super::{Costs, Packed, Query, Rooted, Scaling, Scan, Store, Sums, evaluation, hessian, narrow, noise};
+use super::{Costs, Packed, Query, Rooted, Scaling, Scan, Store, Sums, evaluation, hessian, noise};
 use crate::Result;
 use crate::family::{Curvature, Sample};
 use crate::kernels::line::Aligned;
+use crate::kernels::total;
 use crate::kernels::triangle::Triangle;
-use crate::kernels::{total, vectorized};
 use crate::measure::Measure;
 use crate::problem::Problem;
 use crate::split::Plan;
 use crate::workers::Workers;
-
-/// Making the sketch costs about this many scans for one member.
-const SKETCH_COST: usize = 5;
 
 /// Whether there are so many rows to a column that the folds' fits are alike enough to share a curvature that changes.
 pub(super) fn is_deep(problem: &Problem, rows: usize) -> bool {
@@ -35,9 +32,7 @@ pub(super) struct RowWise<'a> {
     may_share: bool,
     shared: Vec<Option<Arc<Shared>>>,
     rounded: Rounded,
-    sketch: Option<Sketch>,
-    /// Scans that the sketch could have served, each counted once for each member: folds go on to ask for many.
-    rough_scans: usize,
+    scanner: Scanner,
 }
 
 impl<'a> RowWise<'a> {
@@ -51,8 +46,7 @@ impl<'a> RowWise<'a> {
             fitted: members.clone().map(|_| Fitted { predictor: blank(), slope: blank(), loss: 0.0 }).collect(),
             curvatures: members.clone().map(|_| Curvature::default()).collect(),
             rounded: Rounded::default(),
-            sketch: None,
-            rough_scans: 0,
+            scanner: Scanner::default(),
             held: members
                 .map(|member| plan.held_rows(member))
                 .map(|rows| (rows.clone(), problem.outcome.sample(&rows, &problem.weights)))
@@ -106,44 +100,7 @@ impl Sums for RowWise<'_> {
     }
 
     fn scan(&mut self, scans: &mut [Scan<'_>], workers: Workers) -> Result<()> {
-        let (reader, problem) = (&self.reader, self.reader.problem);
-        // Each output is scanned as a member would be.
-        let by_output = || {
-            scans.iter().flat_map(|scan| {
-                self.fitted[scan.member].slope.chunks(problem.height()).map(move |slope| (scan, slope))
-            })
-        };
-        let (members, slopes): (Vec<(usize, f64)>, Vec<&[f64]>) =
-            by_output().map(|(scan, slope)| ((scan.member, scan.scale), slope)).unzip();
-        let rough = !problem.is_sparse()
-            && !problem.design.has_packed()
-            && by_output().all(|(scan, slope)| Sketch::typical_error(slope) < scan.slack);
-        let mut outs: Vec<&mut [f32]> =
-            scans.iter_mut().flat_map(|scan| scan.out.chunks_mut(problem.layout.width())).collect();
-        if rough {
-            self.rough_scans += members.len();
-            if self.sketch.is_none() && self.rough_scans > SKETCH_COST {
-                self.sketch = Some(Sketch::new(reader, workers)?);
-            }
-            if let Some(sketch) = &self.sketch {
-                return sketch.scan(&members, &slopes, &mut outs, workers);
-            }
-        }
-        let totals: Vec<f64> = slopes.iter().map(|slope| total(slope)).collect();
-        let scan_chunk = |(places, outs): (Vec<usize>, Vec<&mut [f32]>)| {
-            let products = reader.raw_products(&places, &slopes);
-            for (((out, raw), &(member, scale)), &total) in
-                outs.into_iter().zip(products.chunks(places.len())).zip(&members).zip(&totals)
-            {
-                let gradient = reader.scalings[member].products_from(places[0], raw, total);
-                vectorized(
-                    #[inline(always)]
-                    || narrow(gradient, scale, out),
-                );
-            }
-            Ok(())
-        };
-        workers.map(column_chunks(problem).zip(cut(&mut outs, chunk_length(problem))), scan_chunk).map(drop)
+        self.scanner.scan(&self.reader, &self.fitted, scans, workers)
     }
 
     fn state(&self, member: usize) -> &[f64] {

@@ -1,22 +1,37 @@
-//! A 16-bit copy of dense columns, for scans that need only show that a gradient is small.
+//! A copy of dense columns in 8 or 16 bits, for scans that need only show that a gradient is small.
 //!
-//! Columns and residuals are scaled to one length and rounded. By Cauchy and Schwarz no sum can then
-//! overflow, and the error of each product has a bound, which is added to it.
+//! Columns and residuals are scaled and rounded, to lengths at which no sum can overflow. By Cauchy and
+//! Schwarz, the error of each product has a bound.
 
-use super::Scaling;
-use super::reader::Reader;
+use super::reader::{Reader, cut};
+use super::{Scaling, Sieve};
 use crate::Result;
-use crate::kernels::integer::{Line, PANEL, PIECE, nearest, panel_dots};
-use crate::kernels::{dot, largest_magnitude, total, vectorized};
+use crate::kernels::integer::{Line, PANEL, PIECE, Short, nearest, panel_dots};
+use crate::kernels::{dot, each_marked, largest_magnitude, total, vectorized};
 use crate::workers::Workers;
+
+/// The length to which rounded values may come, with no product of two overflowing.
+const LONGEST: f64 = 46_340.0;
+
+/// A bound that stands for any beyond it, such as a wild value in a held-out row can cause.
+const HUGE: f32 = 1e25;
+
+/// A sketch of this many values stays in cache, whatever its bits.
+const CACHED: usize = 1 << 20;
 
 pub(super) struct Sketch {
     pieces: Vec<Piece>,
 }
 
+enum Lines {
+    Coarse(Vec<Line<i8>>),
+    Fine(Vec<Line<i16>>),
+}
+
 struct Piece {
-    lines: Vec<Line>,
-    /// The largest of the columns' errors.
+    lines: Lines,
+    /// The largest of the columns' lengths and errors.
+    length: f64,
     error: f64,
     /// By member: each column's unit on its own scale.
     units: Vec<Vec<f32>>,
@@ -24,117 +39,157 @@ struct Piece {
     drifts: Vec<f64>,
 }
 
-/// The length to which rounded values may come, with no product of two overflowing.
-const LONGEST: f64 = 46_340.0;
-
-/// Values are `unit` times their integers, plus errors whose length is `unit * error`.
+/// Values are `unit` times their integers, plus errors. Both lengths are in `unit`s.
 #[derive(Clone, Copy)]
 struct Rounding {
     unit: f64,
+    /// At least that of the values, and that of the integers.
+    length: f64,
     error: f64,
 }
 
 /// Rounds the values into pairs, and leaves the errors in their place.
-fn round(values: &mut [f64], pairs: &mut Vec<[i16; 2]>) -> Rounding {
-    let length = dot(values, values).sqrt() / (LONGEST - 0.51 * (values.len() as f64).sqrt());
-    let unit = length.max(largest_magnitude(values) / f64::from(i16::MAX));
+fn round<T: Short>(values: &mut [f64], pairs: &mut Vec<[T; 2]>) -> Rounding {
+    let length = dot(values, values).sqrt();
+    let unit =
+        (length / (LONGEST - 0.51 * (values.len() as f64).sqrt())).max(largest_magnitude(values) / f64::from(T::MOST));
     let scale = if unit > 0.0 { unit.recip() } else { 0.0 };
-    pairs.resize(values.len().div_ceil(2), [0; 2]);
-    let round = move |(out, value): (&mut i16, &mut f64)| {
-        *out = nearest(*value * scale);
-        *value = *value * scale - f64::from(*out);
+    pairs.resize(values.len().div_ceil(2), [T::zeroed(); 2]);
+    let round = move |(out, value): (&mut T, &mut f64)| {
+        let rounded = nearest(*value * scale);
+        (*out, *value) = (T::narrow(rounded), *value * scale - f64::from(rounded));
     };
     vectorized(
         #[inline(always)]
         || pairs.as_flattened_mut().iter_mut().zip(&mut *values).for_each(round),
     );
-    Rounding { unit, error: dot(values, values).sqrt() }
+    let error = dot(values, values).sqrt();
+    Rounding { unit, length: length * scale + error, error }
+}
+
+/// The columns at these places, less the first member's centres.
+fn round_columns<T: Short>(reader: &Reader, places: &[usize], roundings: &mut Vec<Rounding>) -> Vec<Line<T>> {
+    let (height, origin) = (reader.problem.height(), &reader.scalings[0].centre);
+    let (ones, depth) = (vec![1.0; height], height.div_ceil(2));
+    let mut lines = vec![Line([[T::zeroed(); 2]; PANEL]); places.len().div_ceil(PANEL) * depth];
+    let (mut scratch, mut centred, mut pairs) = (Vec::new(), vec![0.0; height], Vec::new());
+    for (places, panel) in places.chunks(PANEL).zip(lines.chunks_mut(depth)) {
+        let tile = reader.store.tile(places, 0..height, &mut scratch);
+        for (index, &place) in places.iter().enumerate() {
+            tile.write(index, origin[place], 1.0, &ones, &mut centred);
+            roundings.push(round(&mut centred, &mut pairs));
+            panel.iter_mut().zip(&pairs).for_each(|(line, &pair)| line.0[index] = pair);
+        }
+    }
+    lines
+}
+
+impl Piece {
+    fn new(reader: &Reader, first: usize, is_coarse: bool) -> Self {
+        let places = Vec::from_iter(first..(first + PIECE * PANEL).min(reader.problem.layout.width()));
+        let (mut roundings, origin) = (Vec::new(), &reader.scalings[0].centre[first..][..places.len()]);
+        let lines = if is_coarse {
+            Lines::Coarse(round_columns(reader, &places, &mut roundings))
+        } else {
+            Lines::Fine(round_columns(reader, &places, &mut roundings))
+        };
+        let units = |scaling: &Scaling| {
+            roundings.iter().zip(&scaling.inverse[first..]).map(|(own, inverse)| (own.unit * inverse) as f32).collect()
+        };
+        let drift = |scaling: &Scaling| largest_magnitude(&Vec::from_iter(scaling.products_from(first, origin, 1.0)));
+        Self {
+            lines,
+            length: roundings.iter().map(|own| own.length).fold(0.0, f64::max),
+            error: roundings.iter().map(|own| own.error).fold(0.0, f64::max),
+            units: reader.scalings.iter().map(units).collect(),
+            drifts: reader.scalings.iter().map(drift).collect(),
+        }
+    }
+
+    /// As `Sketch::scan`, for the piece that starts at `first`. Each doubt is a lane's number and a place.
+    fn scan(&self, first: usize, lanes: &[Lane], slopes: &Slopes, outs: Vec<&mut [f32]>) -> Vec<(usize, usize)> {
+        let mut products = vec![[[0; PANEL]; PIECE]; lanes.len()];
+        match &self.lines {
+            Lines::Coarse(lines) => panel_dots(lines, &slopes.pairs, &mut products),
+            Lines::Fine(lines) => panel_dots(lines, &slopes.pairs, &mut products),
+        }
+        let (mut marks, mut doubts) = (Vec::new(), Vec::new());
+        for (number, (lane, out)) in lanes.iter().zip(outs).enumerate() {
+            let (rounding, sum) = slopes.sizes[number];
+            let unit = (lane.scale * rounding.unit) as f32;
+            let margin = (self.error * rounding.length + self.length * rounding.error) as f32;
+            let drift = (lane.scale * self.drifts[lane.member] * sum.abs()) as f32;
+            let size = move |(&product, own_unit): (&i32, &f32), margin: f32| {
+                let size = ((product as f32).abs() + margin) * (unit * own_unit) + drift;
+                if size < HUGE { size } else { HUGE }
+            };
+            let columns = out.iter_mut().zip(products[number].as_flattened().iter().zip(&self.units[lane.member]));
+            if let Some(Sieve { reach, level }) = lane.sieve {
+                let is_doubtful = columns.zip(&reach[first..]).map(move |((out, column), &reach)| {
+                    let (estimate, bound) = (size(column, 0.0), size(column, margin));
+                    *out = estimate;
+                    (estimate * reach <= level) & (bound * reach > level)
+                });
+                each_marked(is_doubtful, &mut marks, |index| doubts.push((number, first + index)));
+            } else {
+                vectorized(
+                    #[inline(always)]
+                    move || columns.for_each(|(out, column)| *out = size(column, margin)),
+                );
+            }
+        }
+        doubts
+    }
+}
+
+/// By lane, the rounded slopes, and their rounding and sum.
+struct Slopes {
+    pairs: Vec<Vec<[i16; 2]>>,
+    sizes: Vec<(Rounding, f64)>,
+}
+
+/// One output of one member.
+pub(super) struct Lane<'a> {
+    pub member: usize,
+    pub scale: f64,
+    pub slope: &'a [f64],
+    pub sieve: Option<Sieve<'a>>,
 }
 
 impl Sketch {
-    /// The usual error of a standardised column's product with these slopes.
-    pub fn typical_error(slope: &[f64]) -> f64 {
-        // Each side is out by the root of a twelfth in each row.
-        0.6 * slope.len() as f64 / LONGEST * dot(slope, slope).sqrt()
+    /// Whether 8 bits spare more reading than the doubts that they leave will cost.
+    pub fn may_be_coarse(reader: &Reader) -> bool {
+        // A set holds about half as many columns as there are rows, and its doubts grow with the root of the rows.
+        let doubts = reader.scalings.len() as f64 * (reader.problem.height() as f64).powf(1.5) / 100.0;
+        let width = reader.problem.layout.width();
+        8.0 * doubts < width as f64 && width * reader.problem.height() > CACHED
     }
 
-    pub fn new(reader: &Reader, workers: Workers) -> Result<Self> {
-        let (height, width) = (reader.problem.height(), reader.problem.layout.width());
-        let (ones, depth, origin) = (vec![1.0; height], height.div_ceil(2), &reader.scalings[0].centre);
-        let pieces = workers.map((0..width).step_by(PIECE * PANEL), |first| {
-            let places: Vec<usize> = (first..(first + PIECE * PANEL).min(width)).collect();
-            let mut lines = vec![Line([[0; 2]; PANEL]); places.len().div_ceil(PANEL) * depth];
-            let (mut scratch, mut centred, mut roundings) = (Vec::new(), vec![0.0; height], Vec::new());
-            let mut pairs = Vec::new();
-            for (places, panel) in places.chunks(PANEL).zip(lines.chunks_mut(depth)) {
-                let tile = reader.store.tile(places, 0..height, &mut scratch);
-                for (index, &place) in places.iter().enumerate() {
-                    tile.write(index, origin[place], 1.0, &ones, &mut centred);
-                    roundings.push(round(&mut centred, &mut pairs));
-                    panel.iter_mut().zip(&pairs).for_each(|(line, &pair)| line.0[index] = pair);
-                }
-            }
-            let error = roundings.iter().map(|own| own.error).fold(0.0, f64::max);
-            let units = |scaling: &Scaling| {
-                roundings
-                    .iter()
-                    .zip(&scaling.inverse[first..])
-                    .map(|(own, inverse)| (own.unit * inverse) as f32)
-                    .collect()
-            };
-            let drift = |scaling: &Scaling| {
-                largest_magnitude(&Vec::from_iter(scaling.products_from(first, &origin[first..][..places.len()], 1.0)))
-            };
-            let members = reader.scalings.iter();
-            Ok(Piece {
-                lines,
-                error,
-                units: members.clone().map(units).collect(),
-                drifts: members.map(drift).collect(),
-            })
-        })?;
-        Ok(Self { pieces })
+    /// The usual bound on the error of a standardised column's product with these slopes.
+    pub fn typical_error(slope: &[f64], is_coarse: bool) -> f64 {
+        // Each side is out by the root of a twelfth in each row, and a column's largest value is about 3.3.
+        let rows = slope.len() as f64;
+        dot(slope, slope).sqrt() * if is_coarse { 0.0075 * rows.sqrt() } else { 0.6 * rows / LONGEST }
     }
 
-    /// Writes, for each member and at its scale, an upper bound on the size of every column's gradient.
-    pub fn scan(
-        &self,
-        members: &[(usize, f64)],
-        slopes: &[&[f64]],
-        outs: &mut [&mut [f32]],
-        workers: Workers,
-    ) -> Result<()> {
-        let mut vectors = vec![Vec::new(); members.len()];
-        let sizes: Vec<(Rounding, f64)> = slopes
-            .iter()
-            .zip(&mut vectors)
-            .map(|(slope, pairs)| (round(&mut slope.to_vec(), pairs), total(slope)))
-            .collect();
-        let pieces = self.pieces.iter().zip(super::reader::cut(outs, PIECE * PANEL));
-        let scan_piece = |(piece, outs): (&Piece, Vec<&mut [f32]>)| {
-            let mut products = vec![[[0; PANEL]; PIECE]; members.len()];
-            panel_dots(&piece.lines, &vectors, &mut products);
-            for (((&(member, scale), out), products), &(rounding, sum)) in
-                members.iter().zip(outs).zip(&products).zip(&sizes)
-            {
-                let (unit, margin) =
-                    ((scale * rounding.unit) as f32, (LONGEST * (piece.error + rounding.error)) as f32);
-                let drift = (scale * piece.drifts[member] * sum.abs()) as f32;
-                let columns = products.as_flattened().iter().zip(&piece.units[member]);
-                vectorized(
-                    #[inline(always)]
-                    move || {
-                        for (out, (&product, own_unit)) in out.iter_mut().zip(columns) {
-                            // A wild value in a held-out row can take a bound beyond the range of `f32`.
-                            let bound = ((product as f32).abs() + margin) * unit * own_unit + drift;
-                            *out = if bound < 1e25 { bound } else { 1e25 };
-                        }
-                    },
-                );
-            }
-            Ok(())
-        };
-        workers.map(pieces, scan_piece).map(drop)
+    pub fn new(reader: &Reader, is_coarse: bool, workers: Workers) -> Result<Self> {
+        let firsts = (0..reader.problem.layout.width()).step_by(PIECE * PANEL);
+        Ok(Self { pieces: workers.map(firsts, |first| Ok(Piece::new(reader, first, is_coarse)))? })
+    }
+
+    /// Writes, at each lane's scale, an upper bound on the size of every column's gradient.
+    ///
+    /// A lane with a sieve gets estimates instead. For each lane, it returns the places that they leave in doubt.
+    pub fn scan(&self, lanes: &[Lane], outs: &mut [&mut [f32]], workers: Workers) -> Result<Vec<Vec<usize>>> {
+        let mut pairs = vec![Vec::new(); lanes.len()];
+        let size = |(lane, pairs): (&Lane, _)| (round(&mut lane.slope.to_vec(), pairs), total(lane.slope));
+        let slopes = Slopes { sizes: lanes.iter().zip(&mut pairs).map(size).collect(), pairs };
+        let pieces = self.pieces.iter().zip(cut(outs, PIECE * PANEL)).enumerate();
+        let doubts = workers
+            .map(pieces, |(number, (piece, outs))| Ok(piece.scan(number * PIECE * PANEL, lanes, &slopes, outs)))?;
+        let mut by_lane = vec![Vec::new(); lanes.len()];
+        doubts.into_iter().flatten().for_each(|(lane, place)| by_lane[lane].push(place));
+        Ok(by_lane)
     }
 }
 
@@ -145,18 +200,26 @@ mod tests {
 
     #[test]
     fn a_rounded_product_fits_its_integer_and_is_within_its_bound() {
+        is_within_its_bound::<i16>();
+        is_within_its_bound::<i8>();
+    }
+
+    fn is_within_its_bound<T: Short>() {
         // High powers leave a few values far above the rest, and a power of 0 makes all the errors agree.
         for (height, power, shared) in (0..600).map(|case| (1 + case * 7 % 900, case as i32 % 40, case % 3)) {
             let draw = |stream| Vec::from_iter((0..height).map(|row| 3e7 * noise(row, stream).powi(power)));
-            let [(left, own, own_pairs), (right, other, other_pairs)] = [0, shared].map(|stream| {
-                let mut pairs = Vec::new();
-                (draw(stream), round(&mut draw(stream), &mut pairs), pairs)
-            });
+            let (mut own_pairs, mut other_pairs) = (Vec::<[T; 2]>::new(), Vec::<[i16; 2]>::new());
+            let mut errors = draw(0);
+            let own = round(&mut errors, &mut own_pairs);
+            // The worst vector for a column is its own errors.
+            let right = if shared == 2 && own.error > 0.0 { errors } else { draw(shared) };
+            let other = round(&mut right.clone(), &mut other_pairs);
             let terms = own_pairs.as_flattened().iter().zip(other_pairs.as_flattened());
-            let products: Vec<i64> = terms.map(|(&a, &b)| i64::from(a) * i64::from(b)).collect();
+            let products: Vec<i64> = terms.map(|(&a, &b)| i64::from(a.into()) * i64::from(b)).collect();
             assert!(products.iter().map(|product| product.abs()).sum::<i64>() <= i32::MAX.into());
-            let missed = dot(&left, &right) / (own.unit * other.unit) - products.iter().sum::<i64>() as f64;
-            assert!(missed.abs() <= LONGEST * (own.error + other.error) + 1e-5, "{height} rows, power {power}");
+            let missed = dot(&draw(0), &right) / (own.unit * other.unit) - products.iter().sum::<i64>() as f64;
+            let bound = own.error * other.length + own.length * other.error;
+            assert!(missed.abs() <= bound + 1e-5, "{height} rows, power {power}");
         }
     }
 }

@@ -121,8 +121,7 @@ impl Descent {
 
     /// Slopes this small leave a gap below `tol`, and coefficients about as accurate.
     fn slope_tolerance(&self) -> f64 {
-        let size: f64 = self.walker.point.coefficients.iter().map(|value| value.abs()).sum();
-        let size = size.max(self.walker.spread());
+        let size = self.walker.set.penalty.total_size(&self.walker.point.coefficients).max(self.walker.spread());
         (0.3 * self.tol * self.walker.null_loss / size).max(1e-16 * size)
     }
 

@@ -7,7 +7,7 @@ use pulp::{Arch, Simd, WithSimd};
 
 use super::{Columns, View};
 use crate::kernels::integer::nearest;
-use crate::kernels::{largest_magnitude, prefetch, with_count};
+use crate::kernels::{largest_magnitude, prefetch, vectorized, with_count};
 use crate::sums::Scaling;
 use crate::sums::reader::Reader;
 
@@ -56,7 +56,12 @@ fn round(reader: &Reader, place: usize) -> RoundedColumn {
     let rounded = |value: f64| i32::from(nearest(value * scale));
     let pair =
         |line: &[f64; 32]| Pairs(std::array::from_fn(|lane| (rounded(line[lane]) << 16) + rounded(line[lane + 16])));
-    RoundedColumn { pairs: values.as_chunks().0.iter().map(pair).collect(), unit: (scale * 65536.0).recip() }
+    let mut pairs: Box<[Pairs]> = vec![Pairs([0; 16]); values.len() / 32].into();
+    vectorized(
+        #[inline(always)]
+        || pairs.iter_mut().zip(values.as_chunks().0).for_each(|(out, line)| *out = pair(line)),
+    );
+    RoundedColumn { pairs, unit: (scale * 65536.0).recip() }
 }
 
 impl Rounded {
@@ -78,7 +83,8 @@ impl Rounded {
         let mut weights = image.clone();
         bytemuck::cast_slice_mut(&mut weights).iter_mut().zip(curvature).for_each(|(out, &value)| *out = value as f32);
         let rounded: Vec<_> = places.iter().map(|&place| self.standardized(reader, scaling, place)).collect();
-        let (columns, owed) = (rounded.iter().map(|column| column.0).collect(), Default::default());
+        let padding = std::iter::repeat_n(rounded[0].0, 3 * WIDTH);
+        let (columns, owed) = (rounded.iter().map(|column| column.0).chain(padding).collect(), Default::default());
         let mut weighted = Weighted { columns, weights, image, owed, overlaps: Vec::new() };
         let view = |(index, (_, scale, centre))| {
             let [sum, square, overlap] = Arch::new().dispatch(Moments(&weighted, index));
@@ -118,7 +124,7 @@ impl WithSimd for Moments<'_> {
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) -> [f64; 3] {
         let (Self(weighted, index), [mut sum, mut square, mut overlap]) = (self, [ZEROS; 3]);
-        let [column, next, _, upcoming] = take(&weighted.columns, index, weighted.weights.len());
+        let [column, next, _, _, _, upcoming] = take(&weighted.columns, index, weighted.weights.len());
         for (row, weights) in weighted.weights.iter().enumerate() {
             prefetch(&upcoming[row]);
             let (values, mut product) = (column[row].widen(), ZEROS);
@@ -133,6 +139,7 @@ impl WithSimd for Moments<'_> {
 
 /// One member's columns and curvatures. Its image is already multiplied by the curvatures.
 pub(crate) struct Weighted<'a> {
+    /// Padded, so that any can be followed by the ones to prefetch.
     columns: Vec<&'a [Pairs]>,
     weights: Vec<Line>,
     image: Vec<Line>,
@@ -142,12 +149,12 @@ pub(crate) struct Weighted<'a> {
     owed: (Range<usize>, [f32; WIDTH]),
 }
 
-/// Columns from `first` on, all of one length. Past the end, the last one repeats.
+/// Columns from `first` on, all of one length.
 #[inline(always)]
 fn take<'a, const COUNT: usize>(all: &[&'a [Pairs]], first: usize, length: usize) -> [&'a [Pairs]; COUNT] {
     let mut columns = [&[][..]; COUNT];
-    for (step, column) in columns.iter_mut().enumerate() {
-        *column = &all[(first + step).min(all.len() - 1)][..length];
+    for (column, whole) in columns.iter_mut().zip(&all[first..][..COUNT]) {
+        *column = &whole[..length];
     }
     columns
 }
@@ -160,7 +167,7 @@ impl Weighted<'_> {
         let (image, (owed, factors)) = (&mut self.image[..], std::mem::take(&mut self.owed));
         let (added, weights) = (take::<ADDED>(&self.columns, owed.start, image.len()), &self.weights[..image.len()]);
         let read = take::<READ>(&self.columns, first, image.len());
-        let upcoming = take::<READ>(&self.columns, first + 2 * READ, image.len());
+        let upcoming = take::<READ>(&self.columns, first + 2 * READ, 0);
         // Few columns need two sums each to keep the arithmetic busy, and many have no registers for them.
         let (mut sums, halves) = ([[simd.splat_f32s(0.0); 2]; READ], if READ > 2 { 1 } else { 2 });
         for row in 0..image.len() {
@@ -173,7 +180,7 @@ impl Weighted<'_> {
                 image[row] = line;
             }
             for step in 0..READ {
-                prefetch(&upcoming[step][row]);
+                prefetch(upcoming[step].as_ptr().wrapping_add(row));
                 let values = read[step][row].widen();
                 let (values, line) = (S::as_simd_f32s(&values.0).0, S::as_simd_f32s(&line.0).0);
                 for part in 0..values.len() {
