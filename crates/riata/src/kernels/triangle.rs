@@ -9,7 +9,7 @@ use super::line::{LANES, Line};
 
 #[derive(Default)]
 pub(crate) struct Triangle {
-    /// Those past the last row are kept for reuse.
+    /// After `truncate`, those past the last row are kept for reuse.
     panels: Vec<Box<[Line]>>,
     size: usize,
 }
@@ -80,6 +80,7 @@ impl Triangle {
             row.extend(kept[..=index].iter().map(|&column| panel[column].0[source % LANES]));
             self.push(row.iter().copied());
         }
+        self.panels.truncate(self.size.div_ceil(LANES));
     }
 
     /// Adds the symmetric matrix times `vector` to the entries of `out` at the rising positions `wanted`.

@@ -56,7 +56,7 @@ struct Seat {
 /// Lanes that read the same columns together.
 struct Team {
     lanes: Range<usize>,
-    /// Only the first `moving`, which are at least one, have a coefficient in any lane.
+    /// The first `moving` have a coefficient in some lane.
     places: Vec<usize>,
     moving: usize,
     /// Each lane's coefficients on the moving shifted columns, and its constant.
@@ -67,30 +67,31 @@ struct Team {
 }
 
 impl Team {
-    fn new(reader: &Reader, lanes: &[Lane], range: Range<usize>, workers: Workers) -> Result<Self> {
+    fn new(reader: &Reader, lanes: &[Lane], range: Range<usize>) -> Self {
         let members = &lanes[range.clone()];
         let (places, moving, positions) = match members {
             [lane] => (lane.places.to_vec(), lane.places.len(), Vec::new()),
             _ => unite(members, reader.problem.layout.width()),
         };
-        let mut factors = empty_sums(members.len() * moving);
-        let seat_lane = |(lane, factors): (&Lane, &mut [f64])| {
+        let mut factors = empty_sums(members.len() * moving + 1);
+        let (mut constants, mut seats) = (Vec::with_capacity(members.len()), Vec::with_capacity(members.len()));
+        for (number, lane) in members.iter().enumerate() {
             let scaling = &reader.scalings[lane.member];
             let seat = |(index, &place): (usize, &usize)| Seat {
                 position: positions.get(place).map_or(index, |&position| position as usize - 1),
                 standard: scaling.at(place),
             };
-            let (seats, mut constant) = (Vec::from_iter(lane.places.iter().enumerate().map(seat)), 0.0);
-            for (&Seat { position, standard }, value) in seats.iter().zip(&*lane.coefficients) {
-                // A column that is not moving adds its zero to the last that is.
-                factors[position.min(moving - 1)] += value * standard.inverse;
+            let (own, mut constant) = (Vec::from_iter(lane.places.iter().enumerate().map(seat)), 0.0);
+            for (&Seat { position, standard }, value) in own.iter().zip(&*lane.coefficients) {
+                // A column that is not moving adds its zero one place past the lane's end.
+                factors[number * moving + position.min(moving)] += value * standard.inverse;
                 constant -= value * standard.inverse * standard.centre;
             }
-            Ok((constant, seats))
-        };
-        let (constants, seats) =
-            workers.map(members.iter().zip(factors.chunks_mut(moving)), seat_lane)?.into_iter().unzip();
-        Ok(Self { lanes: range, places, moving, factors, constants, seats })
+            constants.push(constant);
+            seats.push(own);
+        }
+        factors.pop();
+        Self { lanes: range, places, moving, factors, constants, seats }
     }
 }
 
@@ -112,7 +113,7 @@ fn unite(lanes: &[Lane], width: usize) -> (Vec<usize>, usize, Vec<u32>) {
         }
     }
     places.truncate(count);
-    (places, moving.max(1), positions)
+    (places, moving, positions)
 }
 
 /// One team when the lanes' columns mostly coincide, as a product with several vectors does about
@@ -132,9 +133,8 @@ fn form_teams(reader: &Reader, lanes: &[Lane], workers: Workers) -> Result<Vec<T
         _ => 1,
     };
     let size = members * problem.outputs();
-    workers.map((0..lanes.len()).step_by(size), |first| {
-        Team::new(reader, lanes, first..lanes.len().min(first + size), workers)
-    })
+    workers
+        .map((0..lanes.len()).step_by(size), |first| Ok(Team::new(reader, lanes, first..lanes.len().min(first + size))))
 }
 
 /// What a pass does. A loss that couples rows or outputs is worked out between two of them.

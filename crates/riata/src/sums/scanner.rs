@@ -2,7 +2,7 @@
 
 use super::evaluation::Fitted;
 use super::reader::{Reader, chunk_length, column_chunks, cut};
-use super::sketch::{Lane, Sketch};
+use super::sketch::{COARSE_SAVING, Lane, Sketch};
 use super::{Scan, Sieve, narrow};
 use crate::Result;
 use crate::kernels::{total, vectorized};
@@ -11,39 +11,41 @@ use crate::workers::Workers;
 /// Making the sketch costs about this many scans for one member.
 const SKETCH_COST: usize = 5;
 
-/// With a sieve, a coarse sketch's error admits nothing, and may be this many times the slack.
-const SIEVED_SLACK: f64 = 2.5;
+/// A coarse sketch's error admits nothing, and may be this many times the slack.
+const COARSE_SLACK: f64 = 2.5;
+
+/// The passes over X that a coarse sketch's doubts may waste before a fine one replaces it.
+const MOST_WASTE: f64 = 1.0;
 
 #[derive(Default)]
 pub(super) struct Scanner {
     sketch: Option<Sketch>,
     /// Scans that the sketch could have served, each counted once for each member: folds go on to ask for many.
     rough_scans: usize,
+    /// In passes over X. Columns with a few large values are rounded badly, and always in doubt.
+    waste: f64,
 }
 
 impl Scanner {
     /// As `Sums::scan`.
     pub fn scan(&mut self, reader: &Reader, fitted: &[Fitted], scans: &mut [Scan], workers: Workers) -> Result<()> {
-        let (problem, mut lanes, mut outs) = (reader.problem, Vec::new(), Vec::new());
-        let (width, mut rough) = (problem.layout.width(), !problem.is_sparse() && !problem.design.has_packed());
-        let is_coarse = scans.iter().all(|scan| scan.sieve.is_some()) && Sketch::may_be_coarse(reader);
+        let (problem, width, mut lanes, mut outs) =
+            (reader.problem, reader.problem.layout.width(), Vec::new(), Vec::new());
         for &mut Scan { member, slack, sieve, scale, ref mut out } in scans {
-            let (slack, sieve) = if is_coarse { (SIEVED_SLACK * slack, sieve) } else { (slack, None) };
             for (output, slope) in fitted[member].slope.chunks(problem.height()).enumerate() {
-                rough = rough && Sketch::typical_error(slope, is_coarse) < slack;
                 let sieve = sieve.map(|sieve| Sieve { reach: &sieve.reach[output * width..], ..sieve });
-                lanes.push(Lane { member, scale, slope, sieve });
+                lanes.push(Lane { member, scaling: &reader.scalings[member], scale, slack, slope, sieve });
             }
             outs.extend(out.chunks_mut(width));
         }
-        self.rough_scans += if rough { lanes.len() } else { 0 };
-        if self.sketch.is_none() && self.rough_scans > SKETCH_COST {
-            self.sketch = Some(Sketch::new(reader, is_coarse, workers)?);
-        }
-        let Some(sketch) = self.sketch.as_ref().filter(|_| rough) else {
+        let Some(sketch) = self.sketch_for(reader, &lanes, workers)? else {
             return scan_exactly(reader, &lanes, &mut outs, workers);
         };
         let doubts = sketch.scan(&lanes, &mut outs, workers)?;
+        if sketch.is_coarse {
+            let passes = doubts.iter().map(Vec::len).sum::<usize>() as f64 / width as f64;
+            self.waste = (self.waste + passes - COARSE_SAVING).max(0.0);
+        }
         let doubting = lanes.iter().zip(outs).zip(doubts).filter(|(_, places)| !places.is_empty());
         let settle = |((lane, out), places): ((&Lane, &mut [f32]), Vec<usize>)| {
             let gradient = reader.products(lane.member, &places, lane.slope);
@@ -51,6 +53,23 @@ impl Scanner {
             Ok(())
         };
         workers.map(doubting, settle).map(drop)
+    }
+
+    /// A sketch that is precise enough for these lanes, once one has been paid for.
+    fn sketch_for(&mut self, reader: &Reader, lanes: &[Lane], workers: Workers) -> Result<Option<&Sketch>> {
+        let suits_fine = |lane: &Lane| Sketch::typical_error(lane.slope, false) < lane.slack;
+        if reader.problem.is_sparse() || reader.problem.design.has_packed() || !lanes.iter().all(suits_fine) {
+            return Ok(None);
+        }
+        let suits_coarse =
+            |lane: &Lane| lane.sieve.is_some() && Sketch::typical_error(lane.slope, true) < COARSE_SLACK * lane.slack;
+        let is_coarse = self.waste <= MOST_WASTE && Sketch::may_be_coarse(reader) && lanes.iter().all(suits_coarse);
+        self.sketch.take_if(|sketch| sketch.is_coarse && !is_coarse);
+        self.rough_scans += lanes.len();
+        if self.sketch.is_none() && self.rough_scans > SKETCH_COST {
+            self.sketch = Some(Sketch::new(reader, is_coarse, workers)?);
+        }
+        Ok(self.sketch.as_ref())
     }
 }
 
@@ -61,7 +80,7 @@ fn scan_exactly(reader: &Reader, lanes: &[Lane], outs: &mut [&mut [f32]], worker
         let products = reader.raw_products(&places, &slopes);
         for (((out, raw), lane), &total) in outs.into_iter().zip(products.chunks(places.len())).zip(lanes).zip(&totals)
         {
-            let gradient = reader.scalings[lane.member].products_from(places[0], raw, total);
+            let gradient = lane.scaling.products_from(places[0], raw, total);
             vectorized(
                 #[inline(always)]
                 || narrow(gradient, lane.scale, out),

@@ -16,10 +16,14 @@ const LONGEST: f64 = 46_340.0;
 /// A bound that stands for any beyond it, such as a wild value in a held-out row can cause.
 const HUGE: f32 = 1e25;
 
-/// A sketch of this many values stays in cache, whatever its bits.
-const CACHED: usize = 1 << 20;
+/// A sketch of this many values stays in the last-level cache, whatever its bits.
+const CACHED: usize = 1 << 23;
+
+/// The reading that 8 bits spare a scan, in passes over X.
+pub(super) const COARSE_SAVING: f64 = 0.125;
 
 pub(super) struct Sketch {
+    pub is_coarse: bool,
     pieces: Vec<Piece>,
 }
 
@@ -33,8 +37,7 @@ struct Piece {
     /// The largest of the columns' lengths and errors.
     length: f64,
     error: f64,
-    /// By member: each column's unit on its own scale.
-    units: Vec<Vec<f32>>,
+    units: Vec<f64>,
     /// By member: the furthest that a column's own centre is from the first member's, on its own scale.
     drifts: Vec<f64>,
 }
@@ -93,15 +96,12 @@ impl Piece {
         } else {
             Lines::Fine(round_columns(reader, &places, &mut roundings))
         };
-        let units = |scaling: &Scaling| {
-            roundings.iter().zip(&scaling.inverse[first..]).map(|(own, inverse)| (own.unit * inverse) as f32).collect()
-        };
         let drift = |scaling: &Scaling| largest_magnitude(&Vec::from_iter(scaling.products_from(first, origin, 1.0)));
         Self {
             lines,
             length: roundings.iter().map(|own| own.length).fold(0.0, f64::max),
             error: roundings.iter().map(|own| own.error).fold(0.0, f64::max),
-            units: reader.scalings.iter().map(units).collect(),
+            units: roundings.iter().map(|own| own.unit).collect(),
             drifts: reader.scalings.iter().map(drift).collect(),
         }
     }
@@ -119,12 +119,13 @@ impl Piece {
             let unit = (lane.scale * rounding.unit) as f32;
             let margin = (self.error * rounding.length + self.length * rounding.error) as f32;
             let drift = (lane.scale * self.drifts[lane.member] * sum.abs()) as f32;
-            let size = move |(&product, own_unit): (&i32, &f32), margin: f32| {
-                let size = ((product as f32).abs() + margin) * (unit * own_unit) + drift;
+            let size = move |(&product, (own_unit, inverse)): (&i32, (&f64, &f64)), margin: f32| {
+                let size = ((product as f32).abs() + margin) * (unit * (own_unit * inverse) as f32) + drift;
                 if size < HUGE { size } else { HUGE }
             };
-            let columns = out.iter_mut().zip(products[number].as_flattened().iter().zip(&self.units[lane.member]));
-            if let Some(Sieve { reach, level }) = lane.sieve {
+            let units = self.units.iter().zip(&lane.scaling.inverse[first..]);
+            let columns = out.iter_mut().zip(products[number].as_flattened().iter().zip(units));
+            if let Some(Sieve { reach, level }) = lane.sieve.filter(|_| matches!(self.lines, Lines::Coarse(_))) {
                 let is_doubtful = columns.zip(&reach[first..]).map(move |((out, column), &reach)| {
                     let (estimate, bound) = (size(column, 0.0), size(column, margin));
                     *out = estimate;
@@ -151,7 +152,9 @@ struct Slopes {
 /// One output of one member.
 pub(super) struct Lane<'a> {
     pub member: usize,
+    pub scaling: &'a Scaling,
     pub scale: f64,
+    pub slack: f64,
     pub slope: &'a [f64],
     pub sieve: Option<Sieve<'a>>,
 }
@@ -162,7 +165,7 @@ impl Sketch {
         // A set holds about half as many columns as there are rows, and its doubts grow with the root of the rows.
         let doubts = reader.scalings.len() as f64 * (reader.problem.height() as f64).powf(1.5) / 100.0;
         let width = reader.problem.layout.width();
-        8.0 * doubts < width as f64 && width * reader.problem.height() > CACHED
+        doubts < COARSE_SAVING * width as f64 && width * reader.problem.height() > CACHED
     }
 
     /// The usual bound on the error of a standardised column's product with these slopes.
@@ -174,12 +177,12 @@ impl Sketch {
 
     pub fn new(reader: &Reader, is_coarse: bool, workers: Workers) -> Result<Self> {
         let firsts = (0..reader.problem.layout.width()).step_by(PIECE * PANEL);
-        Ok(Self { pieces: workers.map(firsts, |first| Ok(Piece::new(reader, first, is_coarse)))? })
+        Ok(Self { is_coarse, pieces: workers.map(firsts, |first| Ok(Piece::new(reader, first, is_coarse)))? })
     }
 
     /// Writes, at each lane's scale, an upper bound on the size of every column's gradient.
     ///
-    /// A lane with a sieve gets estimates instead. For each lane, it returns the places that they leave in doubt.
+    /// A coarse sketch gives lanes with a sieve estimates instead, and returns by lane the places left in doubt.
     pub fn scan(&self, lanes: &[Lane], outs: &mut [&mut [f32]], workers: Workers) -> Result<Vec<Vec<usize>>> {
         let mut pairs = vec![Vec::new(); lanes.len()];
         let size = |(lane, pairs): (&Lane, _)| (round(&mut lane.slope.to_vec(), pairs), total(lane.slope));

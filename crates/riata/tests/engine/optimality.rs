@@ -218,6 +218,25 @@ proptest! {
 }
 
 #[test]
+fn very_wide_data_loses_no_column_that_rounding_hides() {
+    // With many such columns, the coarse sketch gives way to a fine one.
+    for (step, is_logistic) in [(10, false), (2, true)] {
+        let mut table = Table::linear(60, 140_000, 0.3, 3);
+        // Beside a wild value in a row that has no weight, the others all round to zero.
+        table.x.iter_mut().step_by(60 * step).for_each(|value| *value = 1e4);
+        let mut oracle = Oracle::of(&if is_logistic { table.classes(0.5) } else { table });
+        oracle.weights[0] = 0.0;
+        oracle.factors.iter_mut().step_by(2 * step).for_each(|factor| *factor = 0.8);
+        let path = oracle
+            .with_data(0, |data| riata::path(&data, &oracle.options().lambda_count(14).lambda_end(0.3), UNWATCHED))
+            .unwrap();
+        oracle.assert_optimal(&path);
+        let is_late = |column: &&usize| *column % step == 0 && !path.solutions[6].columns.contains(column);
+        assert!(path.solutions[7..].iter().any(|solution| solution.columns.iter().find(is_late).is_some()));
+    }
+}
+
+#[test]
 fn the_curve_of_large_working_sets_is_that_of_a_tight_solve() {
     let mut table = Table::linear(1500, 3000, 0.0, 5);
     let random = &mut random(5);

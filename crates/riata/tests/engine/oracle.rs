@@ -142,10 +142,11 @@ impl Oracle {
         let sizes: Vec<f64> = (0..width).map(|column| self.size(self.table.column(column), self.intercept)).collect();
         let unit = |column: usize| if self.standardize { self.size(self.table.column(column), true) } else { 1.0 };
         let (units, outputs) = (Vec::from_iter((0..width).map(unit)), Vec::from_iter(0..self.outputs()));
-        let groups = 0..=self.groups.iter().copied().max().unwrap();
+        let mut groups = vec![Vec::new(); 1 + self.groups.iter().max().unwrap()];
+        self.groups.iter().enumerate().for_each(|(column, &group)| groups[group].push(column));
         let together = outputs.chunks(if self.by_class { 1 } else { outputs.len() });
-        for (group, outputs) in groups.flat_map(|group| together.clone().map(move |outputs| (group, outputs))) {
-            let members: Vec<usize> = (0..width).filter(|&column| self.groups[column] == group).collect();
+        for (members, outputs) in groups.iter().flat_map(|group| together.clone().map(move |outputs| (group, outputs)))
+        {
             let cells = members.iter().flat_map(|&column| outputs.iter().map(move |&output| (output, column)));
             let (live, dead): (Vec<_>, Vec<_>) =
                 cells.partition(|&(_, column)| units[column] * sizes[column] > 0.0 && self.factors[column].is_finite());

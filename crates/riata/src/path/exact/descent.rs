@@ -22,6 +22,9 @@ const PATIENT_ROUNDS: usize = 20;
 /// Earlier points kept for extrapolating, along the path and within one solve.
 const MEMORY: usize = 3;
 
+/// Above this size, scratch costs little to allocate again, and much for every member to keep.
+const KEPT_SCRATCH: usize = 256;
+
 /// How the next proposal is made.
 #[derive(Clone, Copy, PartialEq)]
 enum Move {
@@ -247,7 +250,12 @@ impl Descent {
             tolerance,
             workers,
         };
-        self.quadratic.minimize(task, &mut self.trial)
+        self.quadratic.minimize(task, &mut self.trial)?;
+        if set.slots.len() > KEPT_SCRATCH {
+            self.face = Face::default();
+            self.quadratic.free_scratch();
+        }
+        Ok(())
     }
 
     /// Whether its next proposal is the first at this penalty, and it has left the null model.

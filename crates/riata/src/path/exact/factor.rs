@@ -63,6 +63,10 @@ impl Factor {
         self.inverse_diagonal.resize(height.next_multiple_of(LANES), 0.0);
     }
 
+    pub fn free_scratch(&mut self) {
+        self.scratch = Vec::new();
+    }
+
     /// Gives each coefficient its new number, and takes out those that have none.
     pub fn renumber(&mut self, number: impl Fn(usize) -> Option<usize>) {
         self.remove(&self.rows_where(|index| number(index).is_none()));
@@ -104,7 +108,7 @@ impl Factor {
         leaving.iter().for_each(|&row| (self.order[row], self.inverse_diagonal[row]) = (0, 0.0));
         self.holes += leaving.len();
         Arch::new().dispatch(Rotate(self, leaving));
-        if self.holes > 4 + self.order.len() / 16 {
+        if self.holes > 4 + self.order.len() / 20 {
             let kept = self.rows_where(|_| true);
             self.lower.retain(&kept);
             for (row, &source) in kept.iter().enumerate() {

@@ -38,6 +38,10 @@ impl Preconditioner {
         self.factor.renumber(|index| kept.binary_search(&index).ok());
     }
 
+    pub fn free_scratch(&mut self) {
+        self.factor.free_scratch();
+    }
+
     /// Records a step that an exact factor would have spared.
     pub fn charge(&mut self) {
         self.extra_steps += 1.0;

@@ -98,6 +98,11 @@ impl Quadratic {
         Ok(())
     }
 
+    pub fn free_scratch(&mut self) {
+        self.preconditioner.free_scratch();
+        *self = Self { preconditioner: std::mem::take(&mut self.preconditioner), ..Self::default() };
+    }
+
     /// Moves the held coefficients with the steepest slopes above `floor` downhill. Says whether there were any.
     fn release(&mut self, task: Task, point: &mut Point, floor: f64) -> bool {
         let Self { slope, step, response, .. } = self;
