@@ -86,12 +86,16 @@ def real(values: Any, name: str) -> NDArray[Any]:
 
 
 def sparse_columns(x: Any) -> tuple[int, Indices, NDArray[np.uint32], Array]:
-    """The rows, starts, row indices and values. Those of a CSC matrix of f64 are not copied."""
+    """The rows, starts, row indices and values. A CSC matrix lends its f64 values and its 32-bit indices."""
     if max(x.shape) > np.iinfo(np.uint32).max:
         raise ValueError(f"a sparse matrix may have at most {np.iinfo(np.uint32).max} rows and columns")
-    # SciPy's conversions trust the indices, and crash on bad ones.
+    # SciPy's conversions crash on bad indices. Checking rebinds a matrix's arrays, so a new one shares them.
+    x = type(x)(x)
     if hasattr(x, "check_format"):
         x.check_format()
+    elif x.format == "coo":
+        # Its repeated entries are about to be summed, which could overflow a small type.
+        x.data = numbers(x.data, "X")
     x = x.tocsc()
     rows = np.require(x.indices, np.int32 if x.indices.itemsize == 4 else np.uint32, ["C", "A"]).view(np.uint32)
     return x.shape[0], x.indptr.astype(np.uintp), rows, numbers(x.data, "X")

@@ -32,16 +32,25 @@ def test_any_layout_or_type_gives_the_same_model_and_is_left_alone(linear):
 
     clean = sparse.csr_array(x[:, ::-1])
     indices = np.repeat(11 - clean.indices, 2).astype(np.int64)
-    untidy = sparse.csr_array((np.repeat(clean.data / 2, 2), indices, 2 * clean.indptr.astype(np.int64)), x.shape)
-    before = untidy.data.tobytes(), untidy.indices.tobytes()
-    assert_allclose(riata.fit(untidy, y).coef, expected, rtol=1e-9)
-    assert (untidy.data.tobytes(), untidy.indices.tobytes()) == before
+    by_rows = sparse.csr_array((np.repeat(clean.data / 2, 2), indices, 2 * clean.indptr.astype(np.int64)), x.shape)
+    for untidy in (by_rows, by_rows.tocsc()):
+        data, before = untidy.data, (untidy.data.tobytes(), untidy.indices.tobytes())
+        assert_allclose(riata.fit(untidy, y).coef, expected, rtol=1e-9)
+        assert untidy.data is data
+        assert (untidy.data.tobytes(), untidy.indices.tobytes()) == before
 
 
-@pytest.mark.parametrize("form", [sparse.csr_array, sparse.csc_array])
+def test_repeated_sparse_entries_sum_without_overflow():
+    x = sparse.coo_array((np.uint8([200, 100, 150]), ([0, 0, 1], [0, 0, 0])), shape=(3, 1))
+    assert_allclose(riata.fit(x, [2.0, 1.0, 0.0], lambdas=0.0).coef, [1 / 150])
+    assert x.dtype == np.uint8
+
+
+@pytest.mark.parametrize("form", ["csr", "csc", "coo"])
 @pytest.mark.parametrize("index", [-1, 3, 2**32])
 def test_a_sparse_index_out_of_range_is_refused(form, index):
-    x = form(([1.0, 2.0, 3.0], [0, index, 2], [0, 1, 2, 3]), shape=(3, 3))
+    x = sparse.coo_array(([1.0, 2.0, 3.0], (np.arange(3), np.arange(3)))).asformat(form)
+    (x.col if form == "coo" else x.indices)[1] = index
     with pytest.raises(ValueError, match="ind"):
         riata.fit(x, [1.0, 2.0, 4.0], lambdas=0.1)
 
