@@ -42,7 +42,7 @@ pub(crate) struct Scores {
     scores: [Vec<f32>; 2],
     scale: f64,
     scanned_at: [f64; 2],
-    /// Lower scores may be mere estimates.
+    /// A block whose score is below this may have been understated.
     holds_down_to: f64,
     bounded: bool,
 }
@@ -122,7 +122,7 @@ impl Scores {
         Scan { member: self.member, slack, sieve, scale: self.scale, out: &mut self.scores[0] }
     }
 
-    /// Whether the last scan shows every block that is above `l1`.
+    /// Whether the last scan, once its suspects are admitted, shows every block that is above `l1`.
     pub fn hold_at(&self, l1: f64) -> bool {
         l1 >= self.holds_down_to
     }

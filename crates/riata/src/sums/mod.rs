@@ -73,7 +73,7 @@ pub(crate) struct Sieve<'a> {
 /// A request for the gradient in every column.
 pub(crate) struct Scan<'a> {
     pub member: usize,
-    /// Above zero, the gradient's size will do, overstated by about this much at most.
+    /// Above zero, the gradient's size will do, overstated by about this much at most, or estimated for a sieve.
     pub slack: f64,
     pub sieve: Option<Sieve<'a>>,
     /// What the gradient is multiplied by, to bring it within the range of `out`.

@@ -11,7 +11,7 @@ use crate::workers::Workers;
 /// Making the sketch costs about this many scans for one member.
 const SKETCH_COST: usize = 5;
 
-/// A coarse sketch's error admits nothing, and may be this many times the slack.
+/// A coarse sketch's margin is not added to scores, so it may be this many times the slack.
 const COARSE_SLACK: f64 = 2.5;
 
 /// The passes over X that a coarse sketch's doubts may waste before a fine one replaces it.

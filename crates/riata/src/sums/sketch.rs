@@ -25,6 +25,9 @@ pub(super) const COARSE_SAVING: f64 = 0.125;
 pub(super) struct Sketch {
     pub is_coarse: bool,
     pieces: Vec<Piece>,
+    /// The largest of the columns' lengths and errors. With one margin for all, copies of a column score alike.
+    length: f64,
+    error: f64,
 }
 
 enum Lines {
@@ -34,9 +37,6 @@ enum Lines {
 
 struct Piece {
     lines: Lines,
-    /// The largest of the columns' lengths and errors.
-    length: f64,
-    error: f64,
     units: Vec<f64>,
     /// By member: the furthest that a column's own centre is from the first member's, on its own scale.
     drifts: Vec<f64>,
@@ -87,8 +87,13 @@ fn round_columns<T: Short>(reader: &Reader, places: &[usize], roundings: &mut Ve
     lines
 }
 
+fn largest(pairs: impl Iterator<Item = [f64; 2]>) -> [f64; 2] {
+    pairs.fold([0.0; 2], |most, pair| [most[0].max(pair[0]), most[1].max(pair[1])])
+}
+
 impl Piece {
-    fn new(reader: &Reader, first: usize, is_coarse: bool) -> Self {
+    /// With the largest of its columns' lengths and errors.
+    fn new(reader: &Reader, first: usize, is_coarse: bool) -> (Self, [f64; 2]) {
         let places = Vec::from_iter(first..(first + PIECE * PANEL).min(reader.problem.layout.width()));
         let (mut roundings, origin) = (Vec::new(), &reader.scalings[0].centre[first..][..places.len()]);
         let lines = if is_coarse {
@@ -97,13 +102,9 @@ impl Piece {
             Lines::Fine(round_columns(reader, &places, &mut roundings))
         };
         let drift = |scaling: &Scaling| largest_magnitude(&Vec::from_iter(scaling.products_from(first, origin, 1.0)));
-        Self {
-            lines,
-            length: roundings.iter().map(|own| own.length).fold(0.0, f64::max),
-            error: roundings.iter().map(|own| own.error).fold(0.0, f64::max),
-            units: roundings.iter().map(|own| own.unit).collect(),
-            drifts: reader.scalings.iter().map(drift).collect(),
-        }
+        let units = roundings.iter().map(|own| own.unit).collect();
+        let piece = Self { lines, units, drifts: reader.scalings.iter().map(drift).collect() };
+        (piece, largest(roundings.iter().map(|own| [own.length, own.error])))
     }
 
     /// As `Sketch::scan`, for the piece that starts at `first`. Each doubt is a lane's number and a place.
@@ -115,9 +116,7 @@ impl Piece {
         }
         let (mut marks, mut doubts) = (Vec::new(), Vec::new());
         for (number, (lane, out)) in lanes.iter().zip(outs).enumerate() {
-            let (rounding, sum) = slopes.sizes[number];
-            let unit = (lane.scale * rounding.unit) as f32;
-            let margin = (self.error * rounding.length + self.length * rounding.error) as f32;
+            let Size { unit, margin, sum } = slopes.sizes[number];
             let drift = (lane.scale * self.drifts[lane.member] * sum.abs()) as f32;
             let size = move |(&product, (own_unit, inverse)): (&i32, (&f64, &f64)), margin: f32| {
                 let size = ((product as f32).abs() + margin) * (unit * (own_unit * inverse) as f32) + drift;
@@ -143,10 +142,19 @@ impl Piece {
     }
 }
 
-/// By lane, the rounded slopes, and their rounding and sum.
+/// By lane.
 struct Slopes {
     pairs: Vec<Vec<[i16; 2]>>,
-    sizes: Vec<(Rounding, f64)>,
+    sizes: Vec<Size>,
+}
+
+#[derive(Clone, Copy)]
+struct Size {
+    /// The rounded slopes' unit, at the lane's scale.
+    unit: f32,
+    /// The most by which an integer product can be out.
+    margin: f32,
+    sum: f64,
 }
 
 /// One output of one member.
@@ -177,7 +185,10 @@ impl Sketch {
 
     pub fn new(reader: &Reader, is_coarse: bool, workers: Workers) -> Result<Self> {
         let firsts = (0..reader.problem.layout.width()).step_by(PIECE * PANEL);
-        Ok(Self { is_coarse, pieces: workers.map(firsts, |first| Ok(Piece::new(reader, first, is_coarse)))? })
+        let (pieces, sizes): (_, Vec<_>) =
+            workers.map(firsts, |first| Ok(Piece::new(reader, first, is_coarse)))?.into_iter().unzip();
+        let [length, error] = largest(sizes.into_iter());
+        Ok(Self { is_coarse, pieces, length, error })
     }
 
     /// Writes, at each lane's scale, an upper bound on the size of every column's gradient.
@@ -185,7 +196,11 @@ impl Sketch {
     /// A coarse sketch gives lanes with a sieve estimates instead, and returns by lane the places left in doubt.
     pub fn scan(&self, lanes: &[Lane], outs: &mut [&mut [f32]], workers: Workers) -> Result<Vec<Vec<usize>>> {
         let mut pairs = vec![Vec::new(); lanes.len()];
-        let size = |(lane, pairs): (&Lane, _)| (round(&mut lane.slope.to_vec(), pairs), total(lane.slope));
+        let size = |(lane, pairs): (&Lane, _)| {
+            let Rounding { unit, length, error } = round(&mut lane.slope.to_vec(), pairs);
+            let margin = (self.error * length + self.length * error) as f32;
+            Size { unit: (lane.scale * unit) as f32, margin, sum: total(lane.slope) }
+        };
         let slopes = Slopes { sizes: lanes.iter().zip(&mut pairs).map(size).collect(), pairs };
         let pieces = self.pieces.iter().zip(cut(outs, PIECE * PANEL)).enumerate();
         let doubts = workers

@@ -231,7 +231,7 @@ fn very_wide_data_loses_no_column_that_rounding_hides() {
             .with_data(0, |data| riata::path(&data, &oracle.options().lambda_count(14).lambda_end(0.3), UNWATCHED))
             .unwrap();
         oracle.assert_optimal(&path);
-        let is_late = |column: &&usize| *column % step == 0 && !path.solutions[6].columns.contains(column);
+        let is_late = |column: &&usize| column.is_multiple_of(step) && !path.solutions[6].columns.contains(column);
         assert!(path.solutions[7..].iter().any(|solution| solution.columns.iter().find(is_late).is_some()));
     }
 }

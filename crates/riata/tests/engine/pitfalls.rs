@@ -119,6 +119,19 @@ fn a_timestamp_moves_only_the_intercept_in_any_storage() {
 }
 
 #[test]
+fn twins_far_apart_in_wide_data_are_found() {
+    // These are scanned in 16 and in 8 bits.
+    for (rows, columns, seed) in [(300, 3000, 0), (300, 3000, 1), (300, 3000, 2), (60, 70_000, 0), (60, 70_000, 1)] {
+        let mut table = Table::linear(rows, columns, 0.0, seed);
+        let copies = (0..columns).flat_map(|column| table.column(column * 977 % columns)).map(|value| -3.0 * value);
+        table.x.extend(Vec::from_iter(copies));
+        let path = riata::path(&table.data(), &Options::new(), UNWATCHED).unwrap();
+        assert!(path.solutions.last().unwrap().columns.len() > rows / 2);
+        assert!(path.solutions.iter().flat_map(|solution| &solution.columns).all(|&column| column < columns));
+    }
+}
+
+#[test]
 fn the_first_of_twin_columns_takes_all_or_they_share() {
     for table in Table::each_kind(4) {
         let mut twinned = table.clone();

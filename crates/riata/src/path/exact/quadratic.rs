@@ -31,6 +31,7 @@ pub(super) struct Task<'a> {
 
 #[derive(Default)]
 pub(super) struct Quadratic {
+    /// This alone lasts from one minimum to the next. The rest is scratch.
     pub preconditioner: Preconditioner,
     face: Face,
     slope: Vec<f64>,

@@ -183,8 +183,8 @@ unsafe fn visit<S: Simd, const REST: usize>(
         }
         for four in fours {
             let sums = (gather(four, image) + f32x4::from(four.values) * factor as f32).to_array();
-            for lane in 0..4 {
-                *image.get_unchecked_mut(four.rows[lane] as usize) = sums[lane];
+            for (row, sum) in four.rows.into_iter().zip(sums) {
+                *image.get_unchecked_mut(row as usize) = sum;
             }
         }
     }
