@@ -39,24 +39,31 @@ impl<'a> Tile<'a> {
     /// Adds the first `width` columns' products with `vectors[v]` to `out[v * width..]`.
     pub fn dots(&self, width: usize, vectors: &[&[f64]], out: &mut [f64]) {
         self.dense_runs(width, |first, run| kernels::dots(run, vectors, &mut out[first..], width));
-        let (start, stored) = (self.span.start, self.stored(width));
-        if vectors.len() > 1 && stored > self.span.len() {
+        if vectors.len() > 1 && self.stores_more_than(self.span.len(), width) {
             for (vectors, out) in vectors.chunks(LANES).zip(out.chunks_mut(LANES * width)) {
                 Arch::new().dispatch(Dots { tile: self, width, lines: &interleave(vectors), out });
             }
-        } else if stored > 0 {
+        } else if self.stores_more_than(0, width) {
             for (vector, out) in vectors.iter().zip(out.chunks_mut(width)) {
-                for (place, rows, values) in self.sparse(width) {
-                    self.fetch_ahead_of(place);
-                    out[place] += sparse_dot(rows, values, |row| vector[row as usize - start]);
+                match self.span.start {
+                    0 => self.sparse_dots(out, |row| vector[row as usize]),
+                    start => self.sparse_dots(out, |row| vector[row as usize - start]),
                 }
             }
         }
     }
 
-    /// The values in the sparse columns among the first `width`.
-    fn stored(&self, width: usize) -> usize {
-        self.sparse(width).map(|(_, rows, _)| rows.len()).sum()
+    #[inline(never)]
+    fn sparse_dots(&self, out: &mut [f64], vector: impl Fn(u32) -> f64 + Copy) {
+        for (place, rows, values) in self.sparse(out.len()) {
+            self.fetch_ahead_of(place);
+            out[place] += sparse_dot(rows, values, vector);
+        }
+    }
+
+    /// Counts the values in the sparse columns among the first `width`, as far as it must.
+    fn stores_more_than(&self, count: usize, width: usize) -> bool {
+        self.sparse(width).try_fold(count, |left, (_, rows, _)| left.checked_sub(rows.len())).is_none()
     }
 
     /// Asks for a sparse column that is soon to be read.
@@ -71,8 +78,8 @@ impl<'a> Tile<'a> {
     /// Adds the first `width` columns, times `factors[t * width..]`, to `targets[t]`.
     pub fn combine(&self, width: usize, factors: &[f64], targets: &mut [&mut [f64]]) {
         self.dense_runs(width, |first, run| kernels::combine(run, &factors[first..], width, targets));
-        let (start, stored) = (self.span.start, self.stored(width));
-        if targets.len() > 1 && stored > self.span.len() {
+        let start = self.span.start;
+        if targets.len() > 1 && self.stores_more_than(self.span.len(), width) {
             for (targets, factors) in targets.chunks_mut(LANES).zip(factors.chunks(LANES * width)) {
                 let (factors, mut lines) = (interleave(&Vec::from_iter(factors.chunks(width))), interleave(targets));
                 Arch::new().dispatch(Combine { tile: self, factors: &factors, lines: &mut lines });
@@ -80,7 +87,7 @@ impl<'a> Tile<'a> {
                     target.iter_mut().zip(&lines).for_each(|(out, line)| *out = line.0[lane]);
                 }
             }
-        } else if stored > 0 {
+        } else if self.stores_more_than(0, width) {
             for (target, factors) in targets.iter_mut().zip(factors.chunks(width)) {
                 for (place, rows, values) in self.sparse(width).filter(|(place, ..)| factors[*place] != 0.0) {
                     let factor = factors[place];
