@@ -187,7 +187,9 @@ impl<'a> Data<'a> {
 
     /// The name of each column.
     pub fn feature_names(&self) -> Vec<String> {
-        self.names.clone().unwrap_or_else(|| (0..self.design.columns()).map(|column| format!("x{column}")).collect())
+        // `format!` would take a tenth of a quick fit's time.
+        let name = |column: usize| ["x", itoa::Buffer::new().format(column)].concat();
+        self.names.clone().unwrap_or_else(|| (0..self.design.columns()).map(name).collect())
     }
 
     pub(crate) fn schema(&self) -> Schema<'_> {

@@ -10,7 +10,7 @@ use crate::sums::{Point, Study};
 const PREDICTION_MARGIN: f64 = 0.25;
 
 /// A zero block whose predicted score falls this far short is let go.
-const FAR: f64 = 0.8;
+const FAR: f64 = 0.5;
 
 /// Keeps the values at these rising positions, as far as there are any.
 pub(super) fn keep_at(values: &mut Vec<f64>, kept: &[usize]) {
@@ -125,7 +125,7 @@ impl WorkingSet {
                 && earlier.iter().all(|point| is_zero(point, block))
         };
         let far: usize = self.penalty.blocks().filter(is_far).map(|block| block.len()).sum();
-        if far < 8 + self.slots.len() / 16 {
+        if far < 8 + self.slots.len() / 32 {
             return None;
         }
         let (mut kept, mut numbers) = (Vec::new(), Vec::new());
