@@ -77,6 +77,10 @@ def observing(progress: Progress) -> Iterator[Callable[[float], object] | None]:
 def sort_options(options: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
     """Those of the fit, those that come one to a row, and those of a table."""
     given = {name: value for name, value in options.items() if value is not None}
+    if isinstance(given.get("na"), Mapping):
+        given["na"] = [f"{name}={code}" for name, codes in given["na"].items() for code in np.ravel(codes).tolist()]
+    elif isinstance(given.get("na"), str) and "=" in given["na"]:
+        given["na"] = given["na"].split(",")
     per_row = {name: given.pop(name) for name in _inputs.PER_ROW if name in given}
     table_options = {name: _plain(given.pop(name)) for name in _TABLE_OPTIONS if name in given}
     for unknown in given.keys() - set(_native.OPTIONS):

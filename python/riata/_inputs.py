@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import os
+import sys
+import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -18,6 +20,9 @@ Indices = NDArray[np.uintp]
 
 #: The options that come one to a row: a vector, or the name of a table's column.
 PER_ROW = ("weights", "offset", "exposure", "event", "strata", "fold_ids", "fold_by")
+
+#: From this size on, a float cannot hold every whole number.
+INEXACT = 2**53
 
 
 @dataclass
@@ -41,6 +46,8 @@ class Inputs:
     fold_ids: Indices | None = None
     fold_by: Indices | None = None
     splits: list[tuple[Indices, Indices]] | None = None
+    #: How many of a frame's last columns are its index.
+    indexes: int = 0
 
 
 @dataclass
@@ -48,6 +55,15 @@ class Levels:
     """A frame's column that is declared a category."""
 
     levels: list[Any]
+
+
+def warn(notes: list[str]) -> None:
+    """The native code calls this. Each warning points at the first line outside the package."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__package__", "") in ("riata", "riata.estimators"):
+        frame, level = frame.f_back, level + 1
+    for note in notes:
+        warnings.warn(note, stacklevel=level)
 
 
 def is_file(x: Any) -> bool:
@@ -140,7 +156,7 @@ def column(values: Any, name: str) -> Array | list[Any]:
             if series.dtype.is_numeric():
                 return numbers(series.cast(narwhals.Float64).to_numpy(), name)
             if series.dtype == narwhals.Duration:
-                return numbers(series.dt.total_milliseconds().cast(narwhals.Float64).to_numpy(), name) / 86_400_000
+                return np.asarray(series.to_numpy() / np.timedelta64(1, "D"), np.float64)
             return labels(series.to_list(), series.is_null().to_list())
     array = vector(np.asarray(values, dtype=object) if isinstance(values, list) else values, name)
     if array.dtype.kind in "iuf":
@@ -151,7 +167,8 @@ def column(values: Any, name: str) -> Array | list[Any]:
 
 def labels(cells: list[Any], missing: list[bool]) -> list[Any]:
     plain = (cell.item() if isinstance(cell, np.generic) else cell for cell in cells)
-    known = (cell if isinstance(cell, bool | int | float | str) else str(cell) for cell in plain)
+    exact = (str(cell) if type(cell) is int and abs(cell) >= INEXACT else cell for cell in plain)
+    known = (cell if isinstance(cell, bool | int | float | str) else str(cell) for cell in exact)
     return [None if gap else cell for cell, gap in zip(known, missing, strict=True)]
 
 
@@ -222,11 +239,18 @@ def for_matrix(x: Any, y: Any, per_row: Mapping[str, Any]) -> Inputs:
     return Inputs(matrix(x), None if y is None or targets else outcomes(y, "y"), targets, **vectors)
 
 
-def frame_column(series: Any, name: str) -> Array | list[Any] | Levels:
+def frame_column(values: Any, name: str) -> Array | list[Any] | Levels:
+    """As `column`, but a declared category stays one, and long codes keep their digits."""
     import narwhals
 
+    series = narwhals.from_native(values, series_only=True, pass_through=True)
     cells = column(series, name)
-    return Levels(cells) if isinstance(cells, list) and series.dtype in (narwhals.Categorical, narwhals.Enum) else cells
+    if not isinstance(series, narwhals.Series):
+        return Levels(cells) if isinstance(cells, list) and str(getattr(values, "dtype", "")) == "category" else cells
+    if isinstance(cells, list):
+        return Levels(cells) if series.dtype in (narwhals.Categorical, narwhals.Enum) else cells
+    is_long = series.dtype in (narwhals.Int64, narwhals.UInt64) and (np.abs(cells) >= INEXACT).any()
+    return labels(series.to_list(), series.is_null().to_list()) if is_long else cells
 
 
 def frame_columns(frame: Any, wanted: set[str] | None = None) -> dict[str, Array | list[Any] | Levels]:
@@ -238,6 +262,14 @@ def frame_columns(frame: Any, wanted: set[str] | None = None) -> dict[str, Array
         else blank
         for name in frame.columns
     }
+
+
+def index_columns(x: Any) -> dict[str, Array | list[Any] | Levels]:
+    """The named levels of a pandas index that have a value twice, and so may say whose each row is."""
+    index = getattr(x, "index", None)
+    levels = {name: x.index.get_level_values(place) for place, name in enumerate(getattr(index, "names", []))}
+    repeated = {name: level for name, level in levels.items() if isinstance(name, str) and not level.is_unique}
+    return {name: frame_column(level.to_series().reset_index(drop=True), name) for name, level in repeated.items()}
 
 
 def join(columns: dict[str, Any], name: str, cells: Any) -> str:
@@ -269,8 +301,11 @@ def for_fit(x: Any, y: Any, per_row: Mapping[str, Any], table_options: dict[str,
             stem = "y" if role == "target" else role
             require_aligned(x, value, stem)
             own_name = getattr(value, "name", None)
-            convert = fold_column if role.startswith("fold") else column
+            convert: Any = fold_column if role.startswith("fold") else frame_column
             added: Any = several(value, stem) if role in ("target", "offset") else None
             lone = own_name if isinstance(own_name, str) and own_name else stem
             roles[role] = ", ".join(join(columns, *pair) for pair in added or [(lone, convert(value, role))])
-    return Inputs(x if columns is None else list(columns.items()), roles=roles, reading=reading)
+    if columns is None:
+        return Inputs(x, roles=roles, reading=reading)
+    indexes = {name: cells for name, cells in index_columns(x).items() if name not in columns}
+    return Inputs(list((columns | indexes).items()), roles=roles, reading=reading, indexes=len(indexes))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import warnings
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
@@ -145,6 +144,21 @@ class Model:
         """Things to know about the data and the fit."""
         return list(self._result["notes"])
 
+    @property
+    def checks(self) -> list[str]:
+        """Those of the notes that cast doubt on the result."""
+        return list(self._result["checks"])
+
+    @property
+    def subjects(self) -> int | None:
+        """The number of subjects, if a column says that some have several rows."""
+        return self._result.get("subjects")
+
+    @property
+    def verdict(self) -> str | None:
+        """From a test set or `assess`: `better` than the unpenalised variables alone, `no_better`, or `withheld`."""
+        return self._result.get("verdict")
+
     @cached_property
     def path(self) -> Path:
         """The solutions along the grid."""
@@ -202,16 +216,13 @@ class Model:
         outputs = self._labels if self._width > 1 else [None]
         if output not in outputs:
             raise ValueError(f"output must be one of {outputs}, not {output!r}")
-        fields, notes = self._native.explain(self._applied_to(X, {"offset": offset, **more}), k, outputs.index(output))
-        _warn(notes, stacklevel=3)
-        return Explanation(*fields)
+        inputs = self._applied_to(X, {"offset": offset, **more})
+        return Explanation(*self._native.explain(inputs, k, outputs.index(output)))
 
     def score(self, X: Any, y: Any = None, *, weights: Any = None, offset: Any = None, **more: Any) -> dict[str, float]:
         """The model's scores and the null model's. A table that has the target needs no `y`."""
         inputs = self._applied_to(X, {"target": y, "weights": weights, "offset": offset, **more})
-        figures, notes = self._native.score(inputs)
-        _warn(notes, stacklevel=3)
-        return figures
+        return self._native.score(inputs)
 
     def plot(self, kind: str = "path") -> Plot:
         """One of `path`, `cv`, `votes`, `training`, `predictions`, `roc`, `calibration` and `survival`, as SVG."""
@@ -231,9 +242,7 @@ class Model:
         return values.reshape(-1, self._width) if self._width > 1 else values
 
     def _predict(self, X: Any, offset: Any, more: dict[str, Any], *, linear: bool = False, times: Any = None) -> Array:
-        values, notes = self._native.predict(self._applied_to(X, {"offset": offset, **more}), linear, times)
-        _warn(notes, stacklevel=4)
-        return values
+        return self._native.predict(self._applied_to(X, {"offset": offset, **more}), linear, times)
 
     def _applied_to(self, X: Any, options: dict[str, Any]) -> Inputs:
         roles = {role: self._source.get(role) for role in ("target", "weights", "offset", "event", "strata")}
@@ -257,7 +266,7 @@ class Model:
             return _inputs.for_matrix(X, given.pop("target", None), given)
 
         listed = [part for name in roles.values() if name for part in (name, *name.split(", "))]
-        needed = [*self._native.needed_columns(), *listed, "IID", "FID", "#IID", "#FID"]
+        needed = [*self._native.needed_columns(), *listed, self._source["subject"] or "", "IID", "FID", "#IID", "#FID"]
         columns = None if frame is None else _inputs.frame_columns(frame, {name.strip().lower() for name in needed})
         for role, value in given.items():
             name = roles[role]
@@ -272,11 +281,6 @@ class Model:
             else:
                 columns[name] = _inputs.column(frame.get_column(value) if isinstance(value, str) else value, role)
         return Inputs(X if columns is None else list(columns.items()), reading=reading)
-
-
-def _warn(notes: list[str], stacklevel: int) -> None:
-    for note in notes:
-        warnings.warn(_native.printable(note), stacklevel=stacklevel)
 
 
 def _from_json(text: str) -> Model:

@@ -1,6 +1,6 @@
 """Fitting and predicting on Dask arrays and data frames. `pip install riata[dask]` installs what it needs.
 
-Dask schedules the partitions and retries them. No row travels: only sums, coefficients and counts of values.
+Dask schedules the partitions and retries them. No whole row travels: only sums, coefficients and counts of values.
 """
 
 from __future__ import annotations
@@ -36,7 +36,7 @@ def _serve(task: bytes, wanted: list[str] | None, piece: int, block: Any, by_row
         columns = _inputs.frame_columns(_inputs.as_frame(block), folded)
         if not all(block.index.equals(cells.index) for cells in by_row.values() if hasattr(cells, "index")):
             raise ValueError(f"in partition {piece}, a series has other rows than X; make it a column of X")
-    columns |= {name: _inputs.column(cells, name) for name, cells in by_row.items()}
+    columns |= {name: _inputs.frame_column(cells, name) for name, cells in by_row.items()}
     return _native.serve(task, list(columns.items()), piece)
 
 
@@ -91,12 +91,12 @@ def fit(X: Any, y: Any, *, progress: Progress = False, **options: Any) -> Model:
     """The model that `riata.fit` gives for all the rows, with the same folds.
 
     It runs on the current client's cluster, or without one on this machine's threads.
-    `y`, `weights`, `offset` and `exposure` are columns' names, or Dask vectors.
+    `y`, `weights`, `offset`, `exposure` and `fold_by` are columns' names, or Dask vectors.
     """
     X, (given, per_row, roles) = _whole_rows(X), sort_options(options)
     reading = {name: roles.pop(name) for name in _native.READING_OPTIONS if name in roles}
     if isinstance(X, dask.array.Array):
-        roles.setdefault("missing", "error")
+        roles = {"missing": "error", "is_matrix": True} | roles
     partitions, names = _partitions(X, {"target": y, **per_row})
     serve, merge = dask.delayed(_serve), dask.delayed(_merge)
 

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use clap::CommandFactory;
-use riata::{Error, Model};
+use riata::{Error, Model, Note};
 use riata_table::{Applier, Opened, Purpose, load_model, open, open_for_fit, save_model};
 
 use crate::arguments::{Command, Compare, Display, Draw, Fit, Problem, Score, Show, Simulate};
@@ -77,7 +77,9 @@ fn fit(arguments: &Fit, line: Option<String>) -> Outcome {
         match with_progress("Assessing", |observer| riata::assess(&data, options, observer)) {
             Ok(performance) => model.assessment = Some(performance),
             Err(error) if arguments.assess => return Err(error.into()),
-            Err(error) => model.notes.push(format!("Performance could not be assessed. In an outer fold, {error}.")),
+            Err(error) => {
+                model.notes.push(Note::info(format!("Performance could not be assessed. In an outer fold, {error}.")))
+            }
         }
     }
     if let Some(out) = &arguments.out {
@@ -129,13 +131,11 @@ fn compare(Compare { protocol, json, report, problem }: &Compare, line: Option<&
     let data = training.table.data()?;
     let comparison =
         with_progress("Comparing", |observer| riata::compare(&data, &problem.options, protocol, observer))?;
+    let notes = [training.notes(), &comparison.notes].concat();
     if let Some(page) = report {
-        write_text(
-            Some(page),
-            &riata_report::comparison_page(&comparison, &data.source.target, training.notes(), line),
-        )?;
+        write_text(Some(page), &riata_report::comparison_page(&comparison, &data.source.target, &notes, line))?;
     }
-    note(training.notes());
+    note(&notes);
     if *json {
         print_json(&serde_json::json!(comparison))
     } else {

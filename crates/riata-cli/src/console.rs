@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
-use riata::Observer;
+use riata::{Note, Observer};
 
 use crate::failure::Outcome;
 
@@ -17,8 +17,8 @@ pub fn print_json(value: &serde_json::Value) -> Outcome {
     print(&riata_report::printable_json(value))
 }
 
-pub fn note(notes: &[String]) {
-    notes.iter().for_each(|note| drop(writeln!(io::stderr(), "note: {}", riata_report::printable(note))));
+pub fn note(notes: &[Note]) {
+    notes.iter().for_each(|note| drop(writeln!(io::stderr(), "note: {}", riata_report::printable(&note.with_cells()))));
 }
 
 /// Runs `work` with a progress bar, which shows only in a terminal and only once the work is slow.

@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use pyo3::exceptions::{PyKeyboardInterrupt, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
-use riata::{Data, Error, Model, Observer, Options};
+use riata::{Data, Error, Model, Note, Observer, Options, Severity};
 use riata_table::Training;
 use serde::de::DeserializeOwned;
 
@@ -18,6 +18,20 @@ pub fn exception(error: Error) -> PyErr {
         Error::Cancelled => PyKeyboardInterrupt::new_err(()),
         _ => PyValueError::new_err(message),
     }
+}
+
+/// Sends the notes to standard error as warnings, with their cells.
+pub fn warn<'a>(py: Python<'_>, notes: impl IntoIterator<Item = &'a Note>) -> PyResult<()> {
+    let texts = Vec::from_iter(notes.into_iter().map(|note| riata_report::printable(&note.with_cells())));
+    if !texts.is_empty() {
+        py.import("riata._inputs")?.call_method1("warn", (texts,))?;
+    }
+    Ok(())
+}
+
+/// A model keeps its notes without their cells, so those are told once, when it is made.
+pub fn warn_of_cells(py: Python<'_>, notes: &[Note]) -> PyResult<()> {
+    warn(py, notes.iter().filter(|note| note.cells.is_some()))
 }
 
 /// Reads a dictionary into one of the libraries' option types, naming the key that is wrong.
@@ -53,20 +67,25 @@ pub fn watched<T: Send>(
 }
 
 impl Call<'_> {
-    /// Runs `work` on the data, all of it in memory.
+    /// Runs `work` on the data, all of it in memory. Its result has no notes, so the table's doubts become warnings.
     pub fn run<T: Send>(
         self,
         py: Python<'_>,
         work: impl FnOnce(&Data, &Options, &dyn Observer, Option<&Training>) -> riata::Result<T> + Send,
     ) -> PyResult<T> {
         let (options, inputs) = (parse::<Options>(&self.options)?, self.inputs.borrow()?);
-        watched(py, self.progress.as_ref(), |observer| {
-            inputs.with_data(&options, |data, training| work(data, &options, observer, training))
-        })
+        let (result, notes) = watched(py, self.progress.as_ref(), |observer| {
+            inputs.with_data(&options, |data, training| {
+                Ok((work(data, &options, observer, training)?, training.map(|own| own.notes().to_vec())))
+            })
+        })?;
+        let notes = notes.iter().flatten().filter(|note| note.severity >= Severity::Check || note.cells.is_some());
+        warn(py, notes).map(|()| result)
     }
 
     pub fn fit(self, py: Python<'_>, assess: bool) -> PyResult<Model> {
         let (options, inputs) = (parse::<Options>(&self.options)?, self.inputs.borrow()?);
-        watched(py, self.progress.as_ref(), |observer| inputs.fit(&options, assess, observer))
+        let model = watched(py, self.progress.as_ref(), |observer| inputs.fit(&options, assess, observer))?;
+        warn_of_cells(py, &model.notes).map(|()| model)
     }
 }

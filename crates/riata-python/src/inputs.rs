@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use numpy::{Element, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
 use pyo3::prelude::*;
-use riata::{Data, Design, Label, Model, Observer, Options, Performance, Split, Target, Values};
+use riata::{Data, Design, Label, Model, Note, Observer, Options, Performance, Split, Target, Values};
 use riata_table::{
     Applier, Cells, Frame, Purpose, Reader, Reading, Roles, RowValues, Training, Wanted, open, open_for_fit,
     read_for_fit, with_genotypes,
@@ -52,6 +52,7 @@ enum Predictors<'py> {
 #[derive(FromPyObject)]
 pub struct Inputs<'py> {
     x: Predictors<'py>,
+    indexes: usize,
     y: Option<Column<'py>>,
     targets: Option<Vec<(String, Vector<'py>)>>,
     roles: Option<Bound<'py, PyAny>>,
@@ -68,10 +69,20 @@ pub struct Inputs<'py> {
 }
 
 enum Source<'a> {
-    Dense { values: Values<'a>, shape: [usize; 2], by_row: bool },
-    Sparse { rows: usize, starts: &'a [usize], indices: &'a [u32], values: &'a [f64] },
+    Dense {
+        values: Values<'a>,
+        shape: [usize; 2],
+        by_row: bool,
+    },
+    Sparse {
+        rows: usize,
+        starts: &'a [usize],
+        indices: &'a [u32],
+        values: &'a [f64],
+    },
     File(&'a PathBuf),
-    Frame(Vec<(String, Cells<'a>)>),
+    /// With the number of its last columns that are its index.
+    Frame(Vec<(String, Cells<'a>)>, usize),
 }
 
 enum Opened<'a> {
@@ -103,11 +114,11 @@ impl<'a> Source<'a> {
                 Opened::Matrix(Design::from_sparse_columns(rows, starts, indices, values)?)
             }
             Self::File(path) => Opened::Table(open(path, reading, purpose)?),
-            Self::Frame(columns) => {
+            Self::Frame(columns, indexes) => {
                 if !matches!(purpose, Purpose::Test(_)) {
                     reading.refuse_all_but(&[], "a data frame")?;
                 }
-                Opened::Table(with_genotypes(Box::new(Frame::new(columns)?), reading, purpose)?)
+                Opened::Table(with_genotypes(Box::new(Frame::new(columns)?.with_indexes(indexes)), reading, purpose)?)
             }
         })
     }
@@ -138,7 +149,9 @@ impl Inputs<'_> {
                 values: values.as_slice()?,
             },
             Predictors::File(path) => Source::File(path),
-            Predictors::Frame(columns) => Source::Frame(columns.iter().map(cells).collect::<PyResult<_>>()?),
+            Predictors::Frame(columns) => {
+                Source::Frame(columns.iter().map(cells).collect::<PyResult<_>>()?, self.indexes)
+            }
         };
         let named = |(name, values): &(String, Vector)| PyResult::Ok((name.clone(), values.to_vec()?));
         let target = match &self.y {
@@ -161,6 +174,7 @@ impl Inputs<'_> {
                 strata: self.strata.clone(),
                 fold_ids: copy(&self.fold_ids)?,
                 fold_by: copy(&self.fold_by)?,
+                subjects: None,
             },
             splits: self.splits.as_ref().map(|splits| splits.iter().map(split).collect()).transpose()?,
         })
@@ -216,7 +230,7 @@ impl Borrowed<'_> {
         model: &Model,
         strata: bool,
         mut work: impl FnMut(&Model, &Design, &RowValues) -> riata::Result<()>,
-    ) -> riata::Result<(Vec<Vec<String>>, Vec<String>)> {
+    ) -> riata::Result<(Vec<Vec<String>>, Vec<Note>)> {
         match self.source.open(&self.reading, Purpose::Apply(model))? {
             Opened::Matrix(design) => work(model, &design, &self.row_values).map(|()| Default::default()),
             Opened::Table(mut reader) => {
@@ -233,7 +247,7 @@ impl Borrowed<'_> {
         }
     }
 
-    pub fn score(self, model: &Model, purpose: Purpose) -> riata::Result<(Performance, Vec<String>)> {
+    pub fn score(self, model: &Model, purpose: Purpose) -> riata::Result<(Performance, Vec<Note>)> {
         match self.source.open(&self.reading, purpose)? {
             Opened::Matrix(design) => {
                 Ok((model.score(&self.row_values.attach(Data::new(design, self.target))?)?, Vec::new()))

@@ -44,8 +44,8 @@ fn compare<'py>(
     let protocol = parse(protocol)?;
     let (comparison, page) = call.run(py, |data, options, observer, training| {
         let comparison = riata::compare(data, options, &protocol, observer)?;
-        let notes = training.map_or(&[][..], |training| training.notes());
-        let page = riata_report::comparison_page(&comparison, &data.source.target, notes, Some(command));
+        let notes = [training.map_or(&[][..], |training| training.notes()), &comparison.notes].concat();
+        let page = riata_report::comparison_page(&comparison, &data.source.target, &notes, Some(command));
         Ok((comparison, page))
     })?;
     Ok((pythonize(py, &comparison)?, riata_report::comparison_summary(&comparison), page))

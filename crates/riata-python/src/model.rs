@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use numpy::{PyArray1, PyArray2, PyArray3, PyArrayMethods};
 use pyo3::prelude::*;
 use pythonize::pythonize;
-use riata::{Curve, Design, Explanation, Performance, Solution};
+use riata::{Curve, Design, Explanation, Note, Performance, Solution};
 use riata_table::{Purpose, RowValues};
 
-use crate::call::{Call, exception};
+use crate::call::{Call, exception, warn, warn_of_cells};
 use crate::inputs::Inputs;
 
 type Any<'py> = Bound<'py, PyAny>;
@@ -142,14 +142,14 @@ impl Model {
         riata_report::notebook_view(&self.0)
     }
 
-    /// Each row's linear predictors, expected targets or survival by `times`, and the notes on reading a table.
+    /// Each row's linear predictors, expected targets or survival by `times`.
     fn predict<'py>(
         &self,
         py: Python<'py>,
         inputs: Inputs<'py>,
         linear: bool,
         times: Option<Vec<f64>>,
-    ) -> PyResult<(Bound<'py, PyArray1<f64>>, Vec<String>)> {
+    ) -> PyResult<Bound<'py, PyArray1<f64>>> {
         let (inputs, mut values) = (inputs.borrow()?, Vec::new());
         let predict = |model: &riata::Model, design: &Design, by_row: &RowValues| {
             let offset = by_row.known_term()?;
@@ -161,17 +161,11 @@ impl Model {
             Ok(())
         };
         let applied = py.detach(|| inputs.apply(&self.0, times.is_some(), predict));
-        Ok((PyArray1::from_vec(py, values), applied.map_err(exception)?.1))
+        warn(py, &applied.map_err(exception)?.1).map(|()| PyArray1::from_vec(py, values))
     }
 
-    /// The fields of `Explanation` in `python/riata/_results.py`, in order, and the notes on reading a table.
-    fn explain<'py>(
-        &self,
-        py: Python<'py>,
-        inputs: Inputs<'py>,
-        count: usize,
-        output: usize,
-    ) -> PyResult<(Any<'py>, Vec<String>)> {
+    /// The fields of `Explanation` in `python/riata/_results.py`, in order.
+    fn explain<'py>(&self, py: Python<'py>, inputs: Inputs<'py>, count: usize, output: usize) -> PyResult<Any<'py>> {
         let (inputs, mut last) = (inputs.borrow()?, Explanation::default());
         let (mut rows, mut contributions, mut largest, mut others) = (0, Vec::new(), Vec::new(), Vec::new());
         let explain = |model: &riata::Model, design: &Design, by_row: &RowValues| {
@@ -189,17 +183,20 @@ impl Model {
         let contributions = PyArray1::from_vec(py, contributions).reshape([rows, last.names.len()])?;
         let largest = PyArray1::from_vec(py, largest).reshape([rows, count.min(last.names.len())])?;
         let fields = (last.baseline, last.names, contributions, largest, PyArray1::from_vec(py, others), flags);
-        Ok((fields.into_pyobject(py)?.into_any(), notes))
+        warn(py, &notes)?;
+        Ok(fields.into_pyobject(py)?.into_any())
     }
 
-    fn score<'py>(&self, py: Python<'py>, inputs: Inputs<'py>) -> PyResult<(Any<'py>, Vec<String>)> {
+    fn score<'py>(&self, py: Python<'py>, inputs: Inputs<'py>) -> PyResult<Any<'py>> {
         let (performance, notes) = self.scored(py, &inputs, Purpose::Apply(&self.0))?;
-        Ok((pythonize(py, &performance.figures())?, notes))
+        warn(py, &notes)?;
+        Ok(pythonize(py, &performance.figures())?)
     }
 
     /// The same model, with its performance on a test set.
     fn tested(&self, py: Python<'_>, inputs: Inputs<'_>) -> PyResult<Self> {
         let (performance, notes) = self.scored(py, &inputs, Purpose::Test(&self.0))?;
+        warn_of_cells(py, &notes)?;
         let mut model = self.0.clone();
         model.test = Some(performance);
         model.notes.extend(notes);
@@ -208,7 +205,7 @@ impl Model {
 }
 
 impl Model {
-    fn scored(&self, py: Python<'_>, inputs: &Inputs<'_>, purpose: Purpose) -> PyResult<(Performance, Vec<String>)> {
+    fn scored(&self, py: Python<'_>, inputs: &Inputs<'_>, purpose: Purpose) -> PyResult<(Performance, Vec<Note>)> {
         let inputs = inputs.borrow()?;
         py.detach(|| inputs.score(&self.0, purpose)).map_err(exception)
     }

@@ -10,7 +10,7 @@ use riata_table::{Frame, Pieces, Reading, Reply, Roles, Task, with_memory};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::call::{exception, parse, watched};
+use crate::call::{exception, parse, warn_of_cells, watched};
 use crate::inputs::{Column, cells};
 use crate::model::Model;
 
@@ -59,7 +59,8 @@ pub fn fit_pieces(
     let model = watched(py, progress.as_ref(), |observer| {
         riata_table::fit_pieces(&remote, &roles, reading.dates, &options, observer)
     });
-    remote.raised.into_inner().map_or(model.map(Model), Err)
+    let model = remote.raised.into_inner().map_or(model, Err)?;
+    warn_of_cells(py, &model.notes).map(|()| Model(model))
 }
 
 /// One piece's reply to a task.

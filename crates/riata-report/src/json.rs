@@ -3,6 +3,8 @@
 use riata::{Contrast, Effect, Model, Output, Performance, Variable};
 use serde_json::{Value, json};
 
+use crate::words::held_out;
+
 /// The one output's value, or each output's under its name.
 fn by_output(model: &Model, value: impl Fn(&Output) -> Value) -> Value {
     match &model.each_output()[..] {
@@ -31,6 +33,7 @@ pub fn model_json(model: &Model) -> Value {
     let effects = model.effects();
     let strict =
         effects.iter().filter(|effect| effect.first.survives_1se == Some(true)).map(|effect| effect.predictor.name);
+    let forced = effects.iter().filter(|effect| effect.first.is_unpenalized).map(|effect| effect.predictor.name);
     let cv = model.cv.as_ref().map(|cv| {
         let curve = cv.curve();
         json!({
@@ -46,15 +49,19 @@ pub fn model_json(model: &Model) -> Value {
         "target": model.source.target,
         "positive": model.classes.as_ref().map(|classes| classes.positive.to_string()),
         "rows": model.rows,
+        "subjects": model.subjects,
         "lambda": model.lambda,
         "l1_ratio": model.l1_ratio,
         "intercept": by_output(model, |output| output.solution.intercept.into()),
         "coefficients": by_output(model, coefficients),
         "selected": model.selected_names(),
         "survive_1se": strict.collect::<Vec<_>>(),
+        "unpenalized": forced.collect::<Vec<_>>(),
+        "verdict": held_out(model).map(|(performance, _)| model.verdict(performance)),
         "categories": by_output(model, |output| effects.iter().filter_map(|effect| category(output, effect)).collect()),
         "gap": model.gap,
-        "notes": model.notes,
+        "notes": model.notes.iter().map(|note| &note.text).collect::<Vec<_>>(),
+        "checks": model.doubts().map(|note| &note.text).collect::<Vec<_>>(),
         "cv": cv,
     });
     for (key, value) in [("blend", model.blend), ("budget", model.budget), ("confidence", model.confidence)] {

@@ -2,10 +2,13 @@
 
 use std::collections::HashMap;
 
-use riata::{Contrast, Effect, Family, Kind, Model, Output, Performance, Vote};
+use riata::{Contrast, Effect, Family, Kind, Model, Output, Performance, Verdict, Vote};
 
 use crate::layout::{columns, number, printable};
-use crate::words::{self, VOTE_INTERVAL_CAVEAT, VOTES_CAVEAT, heading, is_marked, vote_for};
+use crate::words::{
+    self, COVARIATES_TITLE, FORCED_IN, VOTE_INTERVAL_CAVEAT, VOTES_CAVEAT, WITHHELD, heading, is_marked, rival,
+    vote_for,
+};
 
 /// The number of variables that fit on one screen.
 pub const ONE_SCREEN: usize = 15;
@@ -41,7 +44,11 @@ const FEW_LEVELS: usize = 4;
 const MOST_OUTPUTS: usize = 8;
 
 fn rows_of(model: &Model, outputs: &[Output], effect: &Effect, lists_all: bool) -> Vec<Vec<String>> {
-    let mark = vote_for(model, effect).map_or(if is_marked(model, effect) { "*" } else { "" }.to_owned(), vote_cell);
+    let mark = match vote_for(model, effect) {
+        _ if effect.first.is_unpenalized => FORCED_IN.to_owned(),
+        Some(vote) => vote_cell(vote),
+        None => if is_marked(model, effect) { "*" } else { "" }.to_owned(),
+    };
     let row = |label: String, values: Vec<String>, size: f64| {
         [vec![label], values, vec![number(size), mark.clone()]].concat()
     };
@@ -111,6 +118,10 @@ fn variables(model: &Model, most: usize) -> Vec<String> {
             "A category has its levels against a reference (--all lists them), and the sd of its contribution.",
         ),
         (effects.iter().any(|effect| is_marked(model, effect)), "* Also kept by the stricter 1se rule."),
+        (
+            effects.iter().any(|effect| effect.first.is_unpenalized),
+            "A variable that is forced in has no penalty, and so is no finding.",
+        ),
         (model.votes.is_some(), VOTES_CAVEAT),
         (model.votes.iter().flatten().any(|vote| vote.interval.is_some()), VOTE_INTERVAL_CAVEAT),
     ];
@@ -125,17 +136,15 @@ fn vote_cell(vote: &Vote) -> String {
 }
 
 fn performance(model: &Model, scores: &Performance, title: &str) -> Vec<String> {
-    let mut rows = vec![["", "Model", "Null model"].map(String::from).to_vec()];
-    rows.extend(
-        words::scores(model.family, scores, &number)
-            .into_iter()
-            .map(|score| vec![score.label.to_owned(), score.model, score.null]),
-    );
-    let verdict = if scores.beats_null() { "better than" } else { "no better, beyond chance, than" };
-    [
-        vec![title.to_owned()],
-        columns(&rows),
-        vec![format!("  It predicts {verdict} the null model, which uses no predictors.")],
-    ]
-    .concat()
+    let covariates = (!scores.covariates.is_empty()).then_some(COVARIATES_TITLE);
+    let mut rows = vec![["", "Model"].into_iter().chain(covariates).chain(["Null model"]).map(String::from).collect()];
+    rows.extend(words::scores(model.family, scores, &number).into_iter().map(|score| {
+        [score.label.to_owned(), score.model].into_iter().chain(score.covariates).chain([score.null]).collect()
+    }));
+    let verdict = match model.verdict(scores) {
+        Verdict::Better => format!("It predicts better than {}.", rival(model, scores)),
+        Verdict::NoBetter => format!("It predicts no better, beyond chance, than {}.", rival(model, scores)),
+        Verdict::Withheld => WITHHELD.to_owned(),
+    };
+    [vec![title.to_owned()], columns(&rows), vec![format!("  {verdict}")]].concat()
 }

@@ -1,6 +1,6 @@
 //! What the summary and the page both say.
 
-use riata::{Effect, Family, Method, Model, Output, Penalty, Performance, Rule, Vote};
+use riata::{Effect, Family, Method, Model, Output, Penalty, Performance, Rule, Vote, list_some, plural};
 
 use crate::layout::{number, percent, printable};
 
@@ -33,6 +33,10 @@ pub(crate) fn heading(model: &Model) -> Vec<String> {
         model.rows,
         if count == 1 { "" } else { "s" }
     )];
+    if let Some(subjects) = model.subjects {
+        let column = model.source.subject.as_ref().map_or(String::new(), |name| format!(", by {}", printable(name)));
+        lines.push(format!("The rows belong to {}{column}", plural(subjects, "subject")));
+    }
     if let (Some(classes), Some(positives)) = (&model.classes, model.positives) {
         let [positive, negative] = [&classes.positive, &classes.negative].map(|class| printable(&class.to_string()));
         lines.push(format!(
@@ -50,7 +54,7 @@ pub(crate) fn heading(model: &Model) -> Vec<String> {
     }
     if model.family == Family::Multinomial {
         let classes: Vec<String> = model.outputs.iter().map(|class| printable(&class.to_string())).collect();
-        lines.push(format!("Classes: {}", riata::list_some(&classes, 12)));
+        lines.push(format!("Classes: {}", list_some(&classes, 12)));
     }
     if let Some(exposure) = model.source.offset.as_ref().filter(|_| model.source.is_exposure) {
         lines.push(format!("Rates are per unit of {}", printable(exposure)));
@@ -95,9 +99,28 @@ pub(crate) fn quantity(model: &Model, output: &Output) -> String {
     })
 }
 
-/// Ridge keeps every variable under any rule, so there the mark would say nothing.
+pub(crate) const FORCED_IN: &str = "forced in";
+
+/// The model that the verdict is against.
+pub(crate) fn rival(model: &Model, performance: &Performance) -> String {
+    if performance.covariates.is_empty() {
+        return "the null model, which uses no predictors".to_owned();
+    }
+    let forced = model.effects().into_iter().filter(|effect| effect.first.is_unpenalized);
+    match &Vec::from_iter(forced.map(|effect| printable(effect.predictor.name)))[..] {
+        [] => "the model with the unpenalised variables alone".to_owned(),
+        names => format!("the model with {} alone", list_some(names, 4)),
+    }
+}
+
+pub(crate) const COVARIATES_TITLE: &str = "Forced in alone";
+
+pub(crate) const WITHHELD: &str =
+    "There is no verdict, as a variable may give the target away. See the note that begins with Check.";
+
+/// Ridge keeps every variable under any rule, and an unpenalised one is always kept, so there the mark would say nothing.
 pub(crate) fn is_marked(model: &Model, effect: &Effect) -> bool {
-    effect.first.survives_1se == Some(true) && model.l1_ratio > 0.0
+    effect.first.survives_1se == Some(true) && model.l1_ratio > 0.0 && !effect.first.is_unpenalized
 }
 
 pub(crate) fn vote_for<'a>(model: &'a Model, effect: &Effect) -> Option<&'a Vote> {
@@ -114,6 +137,8 @@ pub(crate) struct Score {
     pub label: &'static str,
     pub model: String,
     pub null: String,
+    /// That of the model with only the unpenalised variables, if there are any.
+    pub covariates: Option<String>,
     pub interval: Option<[String; 2]>,
 }
 
@@ -139,6 +164,7 @@ pub(crate) fn scores(family: Family, performance: &Performance, number: Show) ->
             label,
             model: show(*performance.model.get(measure)?),
             null: show(*performance.null.get(measure)?),
+            covariates: performance.covariates.get(measure).copied().map(show),
             interval,
         })
     };
@@ -146,6 +172,7 @@ pub(crate) fn scores(family: Family, performance: &Performance, number: Show) ->
         label: explained,
         model: percent(share),
         null: percent(0.0),
+        covariates: performance.covariates_explained().map(percent),
         interval: None,
     });
     measures.iter().filter_map(score).chain(share).collect()

@@ -2,16 +2,19 @@
 
 use std::collections::{HashMap, HashSet};
 
-use riata::{Error, Model, Performance, Result};
+use riata::{Error, Kind, Model, Note, Performance, Result, fold};
 
 use crate::batch::Batch;
+use crate::checks::outcomes::plink_zero;
 use crate::encoder::{Encoder, Parts};
-use crate::flags::{Flag, Tally};
+use crate::flags::{Flag, FlagCounts};
+use crate::na::{Codes, Na};
+use crate::outcome::{Contents, Outcome};
 use crate::reader::{Reader, Source};
-use crate::request::Request;
+use crate::request::{Form, Request};
 use crate::row_slots::RowSlots;
 use crate::row_values::Slot;
-use crate::spelling::DateOrder;
+use crate::spelling::{DateOrder, is_missing};
 use crate::table::Table;
 
 /// A value this many standard deviations beyond the training range is far outside it.
@@ -56,7 +59,16 @@ pub struct Applier<'a> {
     inputs: Vec<Input>,
     by_row: RowSlots,
     id: Option<usize>,
-    tally: Tally,
+    flagged: FlagCounts,
+}
+
+/// A category is read so that its levels can be told apart, even if one is called `NA`.
+fn form_of(kind: Option<&Kind>) -> Form {
+    match kind {
+        Some(Kind::Category { levels, .. }) if levels.iter().any(|level| is_missing(level.label())) => Form::Word,
+        Some(Kind::Category { .. }) => Form::Level,
+        _ => Form::Value,
+    }
 }
 
 impl<'a> Applier<'a> {
@@ -79,10 +91,13 @@ impl<'a> Applier<'a> {
             Err(error) => Err(Error::Data(format!("the model needs a column that is absent from {error}"))),
         };
         let (mut request, mut inputs, mut effects) = (Request::default(), Vec::new(), model.effects());
+        let mut names_by_slot = Vec::new();
         effects.sort_by_key(|effect| effect.predictor.columns.start);
         for effect in effects {
-            request.add(needed(effect.predictor.column_name())?, false);
-            let mut encoder = Encoder::new(effect.predictor.kind);
+            let name = effect.predictor.column_name();
+            names_by_slot.push(name);
+            request.add(needed(name)?, form_of(effect.predictor.kind));
+            let mut encoder = Encoder::new(effect.predictor.kind, true);
             if let (Encoder::Date { day_first, .. }, Some(order)) = (&mut encoder, dates) {
                 *day_first = Some(order == DateOrder::DayFirst);
             }
@@ -105,9 +120,11 @@ impl<'a> Applier<'a> {
             Some(list) if model.output_count() > 1 => reader.find_several(list)?,
             lone => Vec::from_iter(lone.map(needed).transpose()?),
         };
+        let targets = if wanted.target { reader.find_several(&names.target)? } else { Vec::new() };
         let by_row = RowSlots {
-            targets: if wanted.target { reader.find_several(&names.target)? } else { Vec::new() },
-            event: if_wanted(&names.event, wanted.target)?,
+            targets: targets.into_iter().map(Outcome::at).collect(),
+            event: if_wanted(&names.event, wanted.target)?.map(Outcome::at),
+            subject: if_wanted(&names.subject, wanted.target).unwrap_or(None),
             weights: if_wanted(&names.weights, wanted.target).unwrap_or(None),
             offsets,
             exposure: if_wanted(&names.offset, names.is_exposure)?,
@@ -115,15 +132,16 @@ impl<'a> Applier<'a> {
             ..RowSlots::default()
         }
         .requested(&mut request);
-        let id = wanted.id.map(|id| reader.find(id)).transpose()?.map(|column| request.add(column, true));
-        Ok(Self {
-            source: Source { reader, request, na: model.source.na.clone() },
-            model,
-            inputs,
-            by_row,
-            id,
-            tally: Tally::default(),
-        })
+        let id = wanted.id.map(|id| reader.find(id)).transpose()?.map(|column| request.add(column, Form::Verbatim));
+        let codes_of = |(slot, &column): (usize, &usize)| {
+            let spelt_alike =
+                || names.codes.iter().find(|(name, _)| fold(name) == fold(&reader.header()[column])).map(|own| own.1);
+            let codes = names_by_slot.get(slot).map_or_else(spelt_alike, |&name| names.codes.get(name))?;
+            Some((slot, Codes::from_iter(codes)))
+        };
+        let by_slot = request.columns.iter().enumerate().filter_map(codes_of).collect();
+        let na = Na { everywhere: Codes::from_iter(&names.na), by_slot };
+        Ok(Self { source: Source { reader, request, na }, model, inputs, by_row, id, flagged: FlagCounts::default() })
     }
 
     /// The model on its selected variables alone.
@@ -140,25 +158,23 @@ impl<'a> Applier<'a> {
                     "this number has a per cent sign, and those that the model was fitted to had none. Remove it";
                 return Err(source.reader.fault(position, source.request.columns[slot], problem));
             }
-            let mut unseen = input.encoder.apply(source, &mut batch, slot)?.into_iter().peekable();
+            let mut odd = input.encoder.apply(source, &mut batch, slot)?.into_iter().peekable();
             for (row, cell) in batch.cells.iter_mut().skip(slot).step_by(width).enumerate() {
-                if (input.usual.0..=input.usual.1).contains(cell) {
-                    continue;
-                }
-                let flag = match unseen.next_if(|(unseen_row, _)| *unseen_row == row) {
-                    Some((_, level)) => Flag::Unseen(level),
+                let flag = match odd.next_if(|(odd_row, _)| *odd_row == row) {
+                    Some((_, flag)) => flag,
+                    None if (input.usual.0..=input.usual.1).contains(cell) => continue,
                     None if cell.is_nan() => Flag::Filled,
                     None => Flag::Outside,
                 };
                 *cell = if cell.is_nan() { input.mean } else { *cell };
-                self.tally.add(batch.positions[row], predictor.name, &flag);
+                self.flagged.add(batch.positions[row], predictor.name, &flag);
                 flags[row].push(flag.words(predictor.name));
             }
             parts.push(&batch, slot, predictor.kind)?;
         }
         let texts =
             |index| Slot { source, batch: &batch, index }.cells().map(|cell| cell.text().unwrap_or_default()).collect();
-        let (ids, row_values) = (self.id.map(texts), self.by_row.values(source, &batch)?);
+        let (ids, row_values) = (self.id.map(texts), self.by_row.values(source, &batch, 0)?);
         Ok(Rows {
             table: Table { row_values, parts, source: self.model.source.clone(), ..Table::of(batch) },
             ids,
@@ -171,34 +187,43 @@ impl<'a> Applier<'a> {
         self.source.next()?.map(|batch| self.encode(batch)).transpose()
     }
 
+    /// Tells how this table spells the target and the event. What training found in them holds here too.
+    fn learn_outcomes(&mut self, batch: &Batch) {
+        let Model { source: names, classes, family, .. } = &self.model;
+        let ticked = self.by_row.yes_or_no().map(|outcome| outcome.slot);
+        for outcome in self.by_row.outcomes_mut() {
+            let contents = Contents::of(batch, outcome.slot, 0..batch.rows(), 0);
+            outcome.blank = names.blank.clone().filter(|_| ticked == Some(outcome.slot));
+            outcome.reads_limits = !family.has_classes();
+            if names.is_plink && classes.is_some() && plink_zero(outcome.slot, &contents).is_some() {
+                outcome.codes.add("0");
+            }
+            outcome.learn(&contents, self.source.declared(outcome.slot), classes.as_ref());
+        }
+    }
+
     /// Scores the model on the whole table, with the weights if it has that column, and gives the notes.
-    pub fn score(
-        reader: &mut dyn Reader,
-        model: &Model,
-        dates: Option<DateOrder>,
-    ) -> Result<(Performance, Vec<String>)> {
+    pub fn score(reader: &mut dyn Reader, model: &Model, dates: Option<DateOrder>) -> Result<(Performance, Vec<Note>)> {
         let mut applier = Applier::new(reader, model, Wanted { id: None, strata: true, target: true }, dates)?;
         let mut batch = applier.source.rest(None)?;
-        let mut notes =
-            Vec::from_iter(applier.by_row.keep_cases_and_controls(&applier.source, &mut batch, Some(model.family)));
-        notes.extend(
-            applier.by_row.left_out_notes(&applier.source, &applier.by_row.keep_known(&applier.source, &mut batch)),
-        );
+        applier.learn_outcomes(&batch);
+        let (known, left_out) = applier.by_row.known_rows(&batch, 0..batch.rows());
+        batch.keep(&known);
+        let mut notes = applier.by_row.left_out_notes(&applier.source, &left_out);
         let mut table = applier.encode(batch)?.table;
-        table.target =
-            applier.by_row.target(&applier.source, &table.batch, Some(model.family), model.classes.as_ref())?;
+        table.target = applier.by_row.target(&applier.source, &table.batch, Some(model.family))?;
         table.names.clone_from(&applier.model.feature_names);
         let failed = |error| Error::Data(format!("{}: {error}", applier.source.reader.name()));
         let performance = applier.model.score(&table.data()?).map_err(failed)?;
         notes.extend(applier.notes());
         if let (Some(name), None) = (&model.source.weights, applier.by_row.weights) {
-            notes.push(format!("There is no column '{name}' of weights, so every row counts equally."));
+            notes.push(Note::info(format!("There is no column '{name}' of weights, so every row counts equally.")));
         }
         Ok((performance, notes))
     }
 
     /// What has been done to the rows read so far.
-    pub fn notes(&self) -> Vec<String> {
-        [self.source.reader.notes(), self.tally.notes(self.source.reader)].concat()
+    pub fn notes(&self) -> Vec<Note> {
+        [self.source.reader.notes(), self.flagged.notes(self.source.reader)].concat()
     }
 }

@@ -1,15 +1,19 @@
 //! Rows of cells, eight bytes each, which become the design in place.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use indexmap::IndexSet;
-use riata::LARGEST_VALUE;
+use riata::{LARGEST_VALUE, stable_hash};
 
-use crate::request::Request;
-use crate::spelling::{Decimal, is_missing, parse_number};
+use crate::na::Codes;
+use crate::request::{Form, Request};
+use crate::spelling::{Decimal, is_digits, is_missing, is_missing_number, parse_number};
 
 /// A text is a NaN with these high bits, and its place in the batch's texts in the low ones.
 const TEXT: u64 = 0x7ffc << 48;
+
+/// From this size on, a float cannot hold every whole number.
+pub(crate) const INEXACT: f64 = (1_u64 << 53) as f64;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Cell<'a> {
@@ -23,8 +27,21 @@ impl Cell<'_> {
     pub fn text(self) -> Option<String> {
         match self {
             Self::Missing => None,
+            // 0.1 in single precision is 0.10000000149 in double.
+            Self::Number(number) if number.fract() != 0.0 && f64::from(number as f32) == number => {
+                Some((number as f32).to_string())
+            }
             Self::Number(number) => Some((number + 0.0).to_string()),
             Self::Text(text) => Some(text.to_owned()),
+        }
+    }
+
+    /// A number that stands for the cell: its own, or a whole one made from its text. NaN if it is missing.
+    pub fn key(self) -> f64 {
+        match self {
+            Self::Missing => f64::NAN,
+            Self::Number(number) => number + 0.0,
+            Self::Text(text) => (stable_hash(text) >> 11) as f64,
         }
     }
 }
@@ -42,8 +59,12 @@ pub struct Batch {
     pub(crate) percents: HashMap<usize, (usize, u64)>,
     /// The memory that its texts take.
     pub(crate) text_bytes: usize,
-    texts: IndexSet<Box<str>>,
-    first_verbatim: usize,
+    /// The slots in which a code was made missing.
+    pub(crate) coded: BTreeSet<usize>,
+    /// The columns that hold something though they have no name.
+    pub(crate) unnamed: BTreeSet<usize>,
+    pub(crate) forms: Vec<Form>,
+    texts: IndexSet<Box<str>, foldhash::fast::RandomState>,
 }
 
 fn text_index(cell: f64) -> Option<usize> {
@@ -52,7 +73,7 @@ fn text_index(cell: f64) -> Option<usize> {
 
 impl Batch {
     pub(crate) fn new(request: &Request) -> Self {
-        Self { has_text: vec![false; request.columns.len()], first_verbatim: request.first_verbatim, ..Self::default() }
+        Self { has_text: vec![false; request.columns.len()], forms: request.forms.clone(), ..Self::default() }
     }
 
     pub(crate) fn width(&self) -> usize {
@@ -90,22 +111,36 @@ impl Batch {
         }
     }
 
-    /// Takes the text for a number or a missing cell if it is one, unless the slot is verbatim.
+    /// Reads text from a file that has no types, as the slot's form says.
     pub(crate) fn set_text(&mut self, row: usize, slot: usize, text: &str, decimal: Option<Decimal>) {
-        if slot >= self.first_verbatim {
-            return self.set_verbatim(row, slot, text);
+        if self.forms[slot] == Form::Verbatim {
+            self.set_verbatim(row, slot, text);
+        } else if self.forms[slot] == Form::Word || !is_missing(text.trim()) {
+            self.set_present(row, slot, text.trim(), decimal);
         }
-        match text.trim() {
-            text if is_missing(text) => {}
-            text => match parse_number(text, decimal) {
-                Some(number) => {
-                    if number != 0.0 && text.contains('%') {
-                        self.percents.entry(slot).or_insert((0, self.positions[row])).0 += 1;
-                    }
-                    self.set_number(row, slot, number);
+    }
+
+    /// Reads text from a table that has nulls of its own. A word such as `NA` may be a level there, so it is kept.
+    pub(crate) fn set_typed_text(&mut self, row: usize, slot: usize, text: &str) {
+        match self.forms[slot] {
+            Form::Verbatim => self.set_verbatim(row, slot, text),
+            _ => self.set_present(row, slot, text.trim(), Some(Decimal::Point)),
+        }
+    }
+
+    fn set_present(&mut self, row: usize, slot: usize, text: &str, decimal: Option<Decimal>) {
+        let form = self.forms[slot];
+        let is_exact = |number: &f64| form == Form::Value || number.abs() < INEXACT || !is_digits(text);
+        match parse_number(text, decimal).filter(is_exact) {
+            Some(number) => {
+                if number != 0.0 && text.contains('%') {
+                    self.percents.entry(slot).or_insert((0, self.positions[row])).0 += 1;
                 }
-                None => self.set_verbatim(row, slot, text),
-            },
+                self.set_number(row, slot, number);
+            }
+            None if text.is_empty() || (form == Form::Key && is_missing_number(text)) => {}
+            None if form == Form::Key => self.set_number(row, slot, Cell::Text(&text.to_lowercase()).key()),
+            None => self.set_verbatim(row, slot, text),
         }
     }
 
@@ -142,15 +177,14 @@ impl Batch {
         self.decode(self.raw(row, slot))
     }
 
-    /// Makes the user's codes missing in these slots. `999` also covers `999.0`.
-    pub(crate) fn blank_out(&mut self, codes: &[String], slots: &[usize]) {
-        let numbers: Vec<f64> = codes.iter().filter_map(|code| code.trim().parse().ok()).collect();
-        let is_code = |text: &str| codes.iter().any(|code| code.trim().eq_ignore_ascii_case(text.trim()));
-        let coded: Vec<bool> = self.texts.iter().map(|text| is_code(text)).collect();
-        for row in self.cells.chunks_mut(self.has_text.len().max(1)) {
-            for &slot in slots {
-                if text_index(row[slot]).map_or_else(|| numbers.contains(&row[slot]), |index| coded[index]) {
-                    row[slot] = f64::NAN;
+    /// Makes each slot's codes missing.
+    pub(crate) fn blank_out(&mut self, codes: &[(usize, &Codes)]) {
+        let width = self.width();
+        for row in 0..self.rows() {
+            for &(slot, codes) in codes {
+                if codes.contains(self.cell(row, slot)) {
+                    self.cells[row * width + slot] = f64::NAN;
+                    self.coded.insert(slot);
                 }
             }
         }
@@ -167,6 +201,7 @@ impl Batch {
         for (slot, (count, position)) in later.percents {
             self.percents.entry(slot).or_insert((0, position)).0 += count;
         }
+        self.coded.extend(later.coded);
         self.cells.extend(later.cells);
         self.positions.extend(later.positions);
     }
@@ -175,20 +210,17 @@ impl Batch {
     pub(crate) fn narrow(&mut self, width: usize) {
         self.cells = self.cells.chunks(self.width()).flat_map(|row| &row[..width]).copied().collect();
         self.has_text.truncate(width);
+        self.forms.truncate(width);
     }
 
-    /// Keeps the rows for which `keep` is true, and returns how many went.
-    pub(crate) fn retain(&mut self, keep: &[bool]) -> usize {
-        let (width, mut kept) = (self.width(), 0);
-        for row in (0..keep.len()).filter(|&row| keep[row]) {
-            if kept < row {
-                self.cells.copy_within(row * width..(row + 1) * width, kept * width);
-                self.positions[kept] = self.positions[row];
-            }
-            kept += 1;
+    /// Keeps these rows, which rise.
+    pub(crate) fn keep(&mut self, rows: &[usize]) {
+        let width = self.width();
+        for (place, &row) in rows.iter().enumerate().filter(|&(place, &row)| place < row) {
+            self.cells.copy_within(row * width..(row + 1) * width, place * width);
+            self.positions[place] = self.positions[row];
         }
-        self.positions.truncate(kept);
-        self.cells.truncate(kept * width);
-        keep.len() - kept
+        self.positions.truncate(rows.len());
+        self.cells.truncate(rows.len() * width);
     }
 }

@@ -1,18 +1,24 @@
 //! Turns a slot's cells into numbers, in place, and lays the slots out as a design.
 
-use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::ops::Range;
 
+use foldhash::HashMap;
 use riata::{Design, Kind, Result};
 
 use crate::batch::{Batch, Cell};
+use crate::evidence::is_blank;
+use crate::flags::Flag;
 use crate::levels::Finder;
 use crate::reader::Source;
-use crate::spelling::{is_missing_number, looks_numeric, number_problem, parse_date, quoted, yes_or_no};
+use crate::spelling::{looks_numeric, number_problem, parse_date, parse_limit, quoted, yes_or_no};
 
 /// How one variable's cells become numbers.
 pub(crate) enum Encoder {
-    Number,
+    Number {
+        /// Whether `<0.5` counts as 0.5.
+        reads_limits: bool,
+    },
     YesNo,
     Date {
         day_first: Option<bool>,
@@ -23,16 +29,13 @@ pub(crate) enum Encoder {
     Gap,
 }
 
-/// A cell as a number: NaN if it is missing. Or it is a level that the category lacks.
-enum Encoded {
-    Known(f64),
-    Unseen(String),
-}
+/// A cell as a number, which is NaN if it is missing, and anything odd about it.
+type Encoded = (f64, Option<Flag>);
 
 impl Encoder {
-    pub fn new(kind: Option<&Kind>) -> Self {
+    pub fn new(kind: Option<&Kind>, reads_limits: bool) -> Self {
         match kind {
-            None => Self::Number,
+            None => Self::Number { reads_limits },
             Some(Kind::YesNo) => Self::YesNo,
             Some(&Kind::Date { day_first, middle_year }) => Self::Date { day_first, middle_year },
             Some(Kind::Category { levels, .. }) => Self::Category(Finder::new(levels)),
@@ -40,61 +43,58 @@ impl Encoder {
         }
     }
 
-    fn encode(&self, cell: Cell, is_flag: bool) -> std::result::Result<Encoded, String> {
-        let is_missing = cell == Cell::Missing || matches!(cell, Cell::Text(text) if is_missing_number(text));
+    /// The error says what is wrong with the cell.
+    pub fn encode(&self, cell: Cell, source: &Source, slot: usize) -> std::result::Result<Encoded, String> {
         let text = || cell.text().unwrap_or_default();
-        Ok(Encoded::Known(match (self, cell) {
+        let number = match (self, cell) {
             (Self::Category(finder), _) => match finder.find(cell.text()) {
                 Ok(level) => level.map_or(f64::NAN, |level| level as f64),
-                Err(text) => return Ok(Encoded::Unseen(text)),
+                Err(text) => return Ok((f64::NAN, Some(Flag::Unseen(text)))),
             },
-            (Self::Gap, _) => f64::from(is_missing),
-            _ if is_missing => f64::NAN,
-            (Self::Number, Cell::Number(number)) => number,
-            (Self::Number, _) if is_flag => f64::from(text() == "true"),
-            (Self::Number, _) => {
-                let hint = if looks_numeric(&text()) {
-                    ""
-                } else {
-                    ". If the column is not numbers, list it under categorical, id or drop"
-                };
-                return Err(number_problem(&text()) + hint);
+            (Self::Gap, _) => f64::from(is_blank(cell)),
+            _ if is_blank(cell) => f64::NAN,
+            (Self::Number { .. }, Cell::Number(number)) => number,
+            (Self::Number { .. }, _) if source.declared(slot).is_flag => f64::from(text() == "true"),
+            (&Self::Number { reads_limits }, _) => {
+                let text = text();
+                if let Some(limit) = parse_limit(&text, source.decimal(slot)).filter(|_| reads_limits) {
+                    return Ok((limit, Some(Flag::Limit)));
+                }
+                let hint = ". If the column is not numbers, list it under categorical, id or drop";
+                return Err(number_problem(&text) + if looks_numeric(&text) { "" } else { hint });
             }
             (Self::YesNo, _) => yes_or_no(&text())
                 .ok_or_else(|| format!("{} is neither yes nor no, as this column's values are", quoted(&text())))?
                 .into(),
             (&Self::Date { day_first, middle_year }, _) => days(&text(), day_first, middle_year)?,
-        }))
+        };
+        Ok((number, None))
     }
 
-    /// Returns each row that has an unseen level, with that level. Its cell becomes missing.
-    pub fn apply(&self, source: &Source, batch: &mut Batch, slot: usize) -> Result<Vec<(usize, String)>> {
-        let (mut unseen, mut known, width) = (Vec::new(), HashMap::new(), batch.width());
-        if matches!(self, Self::Number) && !batch.has_text[slot] {
-            return Ok(unseen);
+    /// Returns each row that has an unseen level, whose cell becomes missing, or a detection limit.
+    pub fn apply(&self, source: &Source, batch: &mut Batch, slot: usize) -> Result<Vec<(usize, Flag)>> {
+        let (mut flagged, width) = (Vec::new(), batch.width());
+        let is_number = matches!(self, Self::Number { .. });
+        if is_number && !batch.has_text[slot] {
+            return Ok(flagged);
         }
-        let is_flag = source.declared(slot).is_flag;
+        let mut known: HashMap<u64, Encoded> = HashMap::default();
         for row in 0..batch.rows() {
             let raw = batch.raw(row, slot);
-            if matches!(self, Self::Number) && !raw.is_nan() {
+            if is_number && !raw.is_nan() {
                 continue;
             }
-            let encoded = match known.entry(raw.to_bits()) {
-                std::collections::hash_map::Entry::Occupied(entry) => entry.into_mut(),
-                std::collections::hash_map::Entry::Vacant(entry) => entry.insert(
-                    self.encode(batch.decode(raw), is_flag)
-                        .map_err(|problem| source.fault(batch, row, slot, &problem))?,
-                ),
-            };
-            batch.cells[row * width + slot] = match encoded {
-                Encoded::Known(number) => *number,
-                Encoded::Unseen(text) => {
-                    unseen.push((row, text.clone()));
-                    f64::NAN
+            let (number, flag) = match known.entry(raw.to_bits()) {
+                Entry::Occupied(entry) => entry.into_mut(),
+                Entry::Vacant(entry) => {
+                    let encoded = self.encode(batch.decode(raw), source, slot);
+                    entry.insert(encoded.map_err(|problem| source.fault(batch, row, slot, &problem))?)
                 }
             };
+            batch.cells[row * width + slot] = *number;
+            flagged.extend(flag.clone().map(|flag| (row, flag)));
         }
-        Ok(unseen)
+        Ok(flagged)
     }
 }
 

@@ -4,14 +4,16 @@ use indexmap::{IndexMap, IndexSet};
 use riata::Kind;
 
 use crate::batch::Cell;
+use crate::evidence::Tally;
 use crate::levels;
 use crate::reader::Declared;
-use crate::row_values::Slot;
-use crate::spelling::{Date, DateOrder, has_unit, looks_numeric, parse_date, span_of_years};
-use crate::tally::Tally;
+use crate::spelling::{Date, DateOrder, has_unit, is_digits, is_limit, looks_numeric, parse_date, span_of_years};
 
 /// So few different values may be codes, such as 0, 1, 2 and 3+, rather than measurements.
 const FEW: usize = 12;
+
+/// So many different words among numbers are no slips of the keyboard.
+const MANY_WORDS: usize = 8;
 
 pub(crate) enum Verdict {
     Number,
@@ -28,6 +30,8 @@ pub(crate) enum Reason {
     FreeText,
     /// Such as a blood pressure of 130/85.
     Pairs,
+    /// Such as ticket numbers, some of which have letters.
+    Codes,
 }
 
 /// What is known of a column besides its cells.
@@ -49,38 +53,51 @@ const IDENTIFYING: [&str; 12] =
 const COUNTING: [&str; 8] = ["no", "nr", "num", "number", "#", "index", "order", "row"];
 
 fn ends_in(name: &str, last_words: &[&str]) -> bool {
-    let spaced = name.chars().zip(" ".chars().chain(name.chars())).flat_map(|(own, before)| {
-        let starts_word = own.is_uppercase() && before.is_lowercase();
-        starts_word.then_some(' ').into_iter().chain([if own.is_alphanumeric() || own == '#' { own } else { ' ' }])
-    });
-    let words = spaced.collect::<String>().to_lowercase();
-    words.split_whitespace().next_back().is_some_and(|last| last_words.contains(&last))
+    // Most names of a wide table end in a digit, and are spared the splitting.
+    !name.ends_with(|c: char| c.is_ascii_digit())
+        && riata::name_words(name).last().is_some_and(|last| last_words.contains(&last.as_str()))
 }
 
 fn names_identifier(name: &str) -> bool {
     let is_index = ["__index_level_0__", "unnamed: 0", "patid", "patientid", "subjid", "subjectid"]
-        .contains(&name.to_lowercase().as_str());
+        .iter()
+        .any(|known| known.eq_ignore_ascii_case(name));
     is_index || ends_in(name, &IDENTIFYING) || ends_in(name, &COUNTING)
 }
 
-impl Tally<'_> {
+impl Tally {
     /// Whether it is meant as numbers. Any other text in it is then a mistake, to be named.
     fn is_numeric(&self) -> bool {
         let (kinds, cells) = self.count(|_| true);
-        let (numeric_kinds, numeric_cells) =
-            self.count(|cell| !matches!(cell, Cell::Text(text) if !looks_numeric(text)));
-        let is_code = |(text, count): (&str, usize)| {
-            text.contains(|c: char| c.is_ascii_digit()) && !looks_numeric(text) && count > 1.max(cells / 100)
-        };
-        if kinds <= FEW && self.texts().next().is_some() && self.texts().all(is_code) {
+        let (numeric_kinds, numeric_cells) = self.count(
+            |cell| !matches!(cell, Cell::Text(text) if !looks_numeric(text) && (kinds <= FEW || !is_limit(text))),
+        );
+        if kinds <= FEW && self.has_bands(cells) {
             return false;
         }
-        // Identifiers such as 1001A are not measurements, as their letters vary.
+        2 * numeric_cells > cells || (numeric_kinds > FEW && 2 * numeric_kinds > kinds) || self.has_units(kinds)
+    }
+
+    /// Whether it has levels such as `3+`, `<1` or `other`, in too many of these cells to be slips.
+    pub fn has_bands(&self, cells: usize) -> bool {
+        let is_band = |(text, count): (&str, usize)| {
+            let is_common = text.contains(|c: char| c.is_ascii_digit()) && count > 1.max(cells / 100);
+            is_common || (count > 1 && text.eq_ignore_ascii_case("other"))
+        };
+        !self.texts().any(|(text, _)| looks_numeric(text)) && self.texts().any(is_band)
+    }
+
+    /// Identifiers such as 1001A are not measurements, as their letters vary.
+    fn has_units(&self, kinds: usize) -> bool {
         let is_measure = |cell: Cell| !matches!(cell, Cell::Text(text) if !has_unit(text));
         let units: IndexSet<&str> =
             self.texts().map(|(text, _)| text.trim_start_matches(|c: char| !c.is_alphabetic())).take(1000).collect();
-        let has_units = kinds > 2 * FEW && units.len() <= 3 && 10 * self.count(is_measure).0 >= 9 * kinds;
-        2 * numeric_cells > cells || (numeric_kinds > FEW && 2 * numeric_kinds > kinds) || has_units
+        kinds > 2 * FEW && units.len() <= 3 && 10 * self.count(is_measure).0 >= 9 * kinds
+    }
+
+    fn has_many_words(&self, kinds: usize) -> bool {
+        let mut words = self.texts().filter(|(text, _)| !looks_numeric(text) && !is_limit(text));
+        words.nth((MANY_WORDS - 1) / self.thinning()).is_some() && !self.has_units(kinds)
     }
 
     fn dates(&self, most: usize) -> Vec<Date> {
@@ -101,14 +118,14 @@ impl Tally<'_> {
         let is_long = low >= 1e4 && high < 10.0 * low;
         low.is_nan()
             || is_long
-            || high - low <= (2 * self.thinning * numbers.clone().count()) as f64
+            || high - low <= (2 * self.thinning() * numbers.clone().count()) as f64
             || numbers.is_sorted()
     }
 
-    fn category(&self, is_exact: bool) -> Verdict {
+    fn category(&self, column: Column) -> Verdict {
         let mut counts = IndexMap::new();
-        self.cells.iter().for_each(|(cell, count)| *counts.entry(cell.text()).or_default() += count);
-        let (levels, remark) = levels::gather(&counts, is_exact);
+        self.cells().for_each(|(cell, count)| *counts.entry(cell.text()).or_default() += count);
+        let (levels, remark) = levels::gather(&counts, column.is_categorical, column.declared.has_nulls);
         match &levels[..] {
             [only] => Verdict::LeftOut(if only.name.is_some() { Reason::Constant } else { Reason::Empty }),
             _ => Verdict::Encoded(Kind::Category { levels, reference: 0 }, remark),
@@ -121,43 +138,29 @@ pub(crate) fn is_special(column: Column) -> bool {
     column.is_categorical || column.declared.is_category || (!column.is_listed && names_identifier(column.name))
 }
 
-/// Whether a column that is not special and begins so can only be numbers, with any text in it an error.
-pub(crate) fn is_surely_numeric(tally: &Tally) -> bool {
-    tally.texts().next().is_none() && tally.count(|_| true).0 > 2 * FEW
-}
-
-/// Spares a column of plain numbers its tally.
-pub(crate) fn infer(slot: Slot, rows: &[usize], column: Column) -> Verdict {
-    let is_telling = |&row: &usize| !matches!(slot.batch.cell(row, slot.index), Cell::Missing | Cell::Number(1.0));
-    if !slot.batch.has_text[slot.index] && !is_special(column) && rows.iter().any(is_telling) {
-        return Verdict::Number;
-    }
-    judge(&Tally::new(slot, rows, usize::MAX), column)
-}
-
 pub(crate) fn judge(tally: &Tally, column: Column) -> Verdict {
-    let (Column { name, declared, .. }, cells) = (column, || tally.cells.iter().map(|&(cell, _)| cell));
+    let (Column { name, declared, .. }, cells) = (column, || tally.cells().map(|(cell, _)| cell));
     if cells().all(|cell| cell == Cell::Missing) {
         return Verdict::LeftOut(Reason::Empty);
     }
     let may_identify = !column.is_listed && names_identifier(name);
     // A tick for yes and a blank for no would be filled in to a constant.
-    let is_ticked = tally.cells.len() == 2 && cells().all(|cell| matches!(cell, Cell::Missing | Cell::Number(1.0)));
+    let is_ticked = cells().len() == 2 && cells().all(|cell| matches!(cell, Cell::Missing | Cell::Number(1.0)));
     let ((kinds, cells), has_text) = (tally.count(|_| true), tally.texts().next().is_some());
     let is_unique = cells >= 5 && 10 * kinds > 8 * cells;
     let is_whole = |(cell, _): (Cell, usize)| !matches!(cell, Cell::Number(number) if number.fract() != 0.0);
-    if column.is_categorical || is_ticked || (declared.is_category && !has_text) {
-        return tally.category(column.is_categorical);
+    if column.is_categorical || is_ticked || (declared.is_category && tally.texts().all(|(text, _)| is_digits(text))) {
+        return tally.category(column);
     }
     let is_distinct = may_identify && 100 * kinds >= 98 * cells && cells >= 10 && tally.values().all(is_whole);
     if is_distinct && (!ends_in(name, &COUNTING) || tally.is_serial()) {
         return Verdict::LeftOut(Reason::Identifier);
     }
     if has_text && kinds <= FEW && levels::are_answers(&tally.values().filter_map(|(cell, _)| cell.text()).collect()) {
-        return if cells == tally.rows() { Verdict::Encoded(Kind::YesNo, None) } else { tally.category(false) };
+        return if tally.blanks == 0 { Verdict::Encoded(Kind::YesNo, None) } else { tally.category(column) };
     }
     if kinds == 0 {
-        return tally.category(false);
+        return tally.category(column);
     }
     if tally.is_dated() {
         let shown = || tally.texts().find_map(|(text, _)| parse_date(text, 2000)?.shown_order());
@@ -169,7 +172,11 @@ pub(crate) fn judge(tally: &Tally, column: Column) -> Verdict {
     }
     let words: usize = tally.texts().map(|(text, _)| text.split_whitespace().count()).sum();
     if tally.is_numeric() {
-        Verdict::Number
+        match (tally.has_many_words(kinds), 5 * kinds > cells) {
+            (false, _) => Verdict::Number,
+            (true, true) => Verdict::LeftOut(Reason::Codes),
+            (true, false) => tally.category(column),
+        }
     } else if kinds > 2 * FEW
         && tally
             .texts()
@@ -181,7 +188,7 @@ pub(crate) fn judge(tally: &Tally, column: Column) -> Verdict {
     } else if is_unique {
         Verdict::LeftOut(Reason::Identifier)
     } else {
-        tally.category(false)
+        tally.category(column)
     }
 }
 

@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use indexmap::{IndexMap, IndexSet};
 use riata::{Level, list_some};
 
-use crate::spelling::{fold, is_missing_level, yes_or_no};
+use crate::batch::Cell;
+use crate::spelling::{fold, is_digits, is_missing_level, yes_or_no};
 
 /// Whether two of the texts are initials with one answer, as `N` and `F` are. They then stand for something else.
 pub(crate) fn mixes_initials(texts: &IndexSet<String>) -> bool {
@@ -20,25 +21,23 @@ pub(crate) fn are_answers(texts: &IndexSet<String>) -> bool {
         && !mixes_initials(texts)
 }
 
-/// Whether letter case carries the meaning, as in the genotypes `AA`, `Aa` and `aa`.
-fn are_alleles(texts: &IndexSet<String>) -> bool {
-    let folded: IndexSet<String> = texts.iter().map(|text| fold(text)).collect();
-    let is_paired = |text: &String| {
-        text.as_bytes().chunks(2).all(|pair| matches!(pair, [a, b] if a == b && a.is_ascii_alphabetic()))
-    };
-    let is_mixed = |text: &String| text.contains(char::is_uppercase) && text.contains(char::is_lowercase);
-    (folded.len() == 1 && folded[0].len() == 1) || (folded.iter().all(is_paired) && texts.iter().any(is_mixed))
-}
-
 /// The levels, commonest first, and a remark on spellings that were taken for one.
 ///
 /// `counts` has each spelling, or `None` for the missing cells, in order of appearance.
-pub(crate) fn gather(counts: &IndexMap<Option<String>, usize>, is_exact: bool) -> (Vec<Level>, Option<String>) {
+/// In a column that `has_nulls` of its own, a word such as `NA` is a level, except among answers of yes and no.
+pub(crate) fn gather(
+    counts: &IndexMap<Option<String>, usize>,
+    is_exact: bool,
+    has_nulls: bool,
+) -> (Vec<Level>, Option<String>) {
     let is_signed =
         counts.keys().flatten().any(|text| text.starts_with('+') || (text.len() == 2 && text.ends_with('+')));
-    let is_there = |text: &&String| is_exact || !is_missing_level(text) || (is_signed && text.starts_with('-'));
-    let texts: IndexSet<String> = counts.keys().flatten().filter(is_there).cloned().collect();
-    let (is_answered, keeps_case) = (!is_exact && are_answers(&texts), is_exact || are_alleles(&texts));
+    let is_value = |text: &&String| !is_missing_level(text) || (is_signed && text.starts_with('-'));
+    let is_answered = !is_exact && are_answers(&counts.keys().flatten().filter(is_value).cloned().collect());
+    let is_there = |text: &&String| is_exact || (has_nulls && !is_answered) || is_value(text);
+    let weighted =
+        counts.iter().filter_map(|(text, &count)| Some((text.as_ref().filter(is_value)?.as_str(), count as f64)));
+    let keeps_case = is_exact || (!is_answered && riata::keeps_case(&Vec::from_iter(weighted)));
     let mut spellings: IndexMap<Option<String>, Vec<(Option<String>, usize)>> = IndexMap::new();
     for (text, &count) in counts {
         let name = text.as_ref().filter(is_there).map(|text| match yes_or_no(text).filter(|_| is_answered) {
@@ -60,13 +59,22 @@ pub(crate) fn gather(counts: &IndexMap<Option<String>, usize>, is_exact: bool) -
     (levels, (!merged.is_empty()).then(|| list_some(&merged, 3)))
 }
 
+/// Whether one keystroke parts the texts, within a word. In `stage i` and `stage ib` it changes a code instead.
+fn differ_by_a_slip(a: &str, b: &str) -> bool {
+    let is_code = |word: &str| word.len() < 4 || word.trim_start_matches(['i', 'v', 'x']).len() <= 1;
+    let words = |text| str::split(text, |c: char| !c.is_alphanumeric()).map(Some).chain([None]);
+    let changed = words(a).zip(words(b)).find(|(own, other)| own != other);
+    let changes_a_code = changed.is_some_and(|(own, other)| own.is_none_or(is_code) && other.is_none_or(is_code));
+    strsim::osa_distance(a, b) == 1 && !changes_a_code
+}
+
 /// Each rare level that is one slip of the keyboard from a common one, with that one.
 pub(crate) fn likely_slips(levels: &[Level]) -> Vec<String> {
     let is_word = |name: &&str| (4..100).contains(&name.len()) && !name.contains(|c: char| c.is_ascii_digit());
     let words = levels.iter().take(100).filter_map(|level| Some((level.name.as_deref().filter(is_word)?, level.rows)));
     let slip = |(rare, rows): (&str, usize)| {
         let is_meant = |&(common, count): &(&str, usize)| {
-            rows <= 2 && count >= 10 * rows && strsim::osa_distance(&fold(rare), &fold(common)) == 1
+            rows <= 2 && count >= 10 * rows && differ_by_a_slip(&fold(rare), &fold(common))
         };
         words.clone().find(is_meant).map(|(common, _)| format!("'{rare}' beside '{common}'"))
     };
@@ -78,12 +86,16 @@ pub(crate) struct Finder {
     exact: HashMap<Option<String>, usize>,
     loose: HashMap<String, Option<usize>>,
     is_answered: bool,
+    /// Whether every level that is a whole number is one that a float holds exactly.
+    has_rounded_codes: bool,
 }
 
 impl Finder {
     pub fn new(levels: &[Level]) -> Self {
         let is_answered = are_answers(&levels.iter().filter_map(|level| level.name.clone()).collect());
-        let mut finder = Self { exact: HashMap::new(), loose: HashMap::new(), is_answered };
+        let mut codes = levels.iter().filter_map(|level| level.name.as_deref()).filter(|name| is_digits(name));
+        let has_rounded_codes = codes.all(|code| code.parse::<f64>().is_ok_and(|number| number.to_string() == code));
+        let mut finder = Self { exact: HashMap::new(), loose: HashMap::new(), is_answered, has_rounded_codes };
         for (index, level) in levels.iter().enumerate() {
             finder.exact.insert(level.name.clone(), index);
             if let Some(name) = &level.name {
@@ -94,7 +106,10 @@ impl Finder {
     }
 
     fn key(&self, text: &str) -> String {
-        yes_or_no(text).filter(|_| self.is_answered).map_or_else(|| fold(text), |answer| answer.to_string())
+        // A model from format 2 may have rounded a long code, or spelt a single-precision number out.
+        let number = || text.parse().ok().filter(|_| self.has_rounded_codes || !is_digits(text));
+        let spelt = || number().and_then(|number| Cell::Number(number).text()).unwrap_or_else(|| fold(text));
+        yes_or_no(text).filter(|_| self.is_answered).map_or_else(spelt, |answer| answer.to_string())
     }
 
     /// `Ok(None)` for a missing cell that has no level, and the text back for a level that is unknown.

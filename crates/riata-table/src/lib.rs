@@ -6,9 +6,10 @@
 
 mod applying;
 mod batch;
+mod checks;
 mod encoder;
+mod evidence;
 mod files;
-mod fitting;
 mod flags;
 mod formats;
 mod heading;
@@ -16,28 +17,24 @@ mod inference;
 mod levels;
 mod limits;
 mod memory;
+mod na;
+mod outcome;
+mod pipeline;
 mod reader;
 mod request;
 mod roles;
 mod row_slots;
 mod row_values;
 mod spelling;
-mod streaming;
 mod table;
-mod tally;
 
 pub use applying::{Applier, Rows, Wanted};
 pub use files::{load_model, require_readable, save_model, write_atomically};
-pub use fitting::{Training, read_for_fit};
 pub use formats::{Cells, Frame, Purpose, Reading, open, with_genotypes};
 pub use memory::with_memory;
+pub use pipeline::{Opened, Pieces, Reply, StreamedFile, Task, Training, fit_pieces, open_for_fit, read_for_fit};
 pub use reader::Reader;
 pub use roles::{Missing, Roles};
 pub use row_values::RowValues;
 pub use spelling::{DateOrder, Decimal};
-pub use streaming::{Opened, Pieces, Reply, StreamedFile, Task, fit_pieces, open_for_fit};
 pub use table::Table;
-
-fn plural(count: usize, thing: &str) -> String {
-    format!("{count} {thing}{}", if count == 1 { "" } else { "s" })
-}

@@ -1,9 +1,11 @@
 //! What every kind of table provides.
 
-use riata::{ByteSize, Design, Error, Result, find_column};
+use riata::{ByteSize, Design, Error, Note, Result, find_column};
 
 use crate::batch::Batch;
+use crate::na::Na;
 use crate::request::Request;
+use crate::spelling::Decimal;
 
 /// What a table that has types says of a column.
 #[derive(Clone, Copy, Debug, Default, serde::Serialize, serde::Deserialize)]
@@ -16,6 +18,12 @@ pub struct Declared {
     pub(crate) is_flag: bool,
     /// It joins the table to another, and is no predictor.
     pub(crate) is_key: bool,
+    /// It is an index that pandas stored, and so identifies rows.
+    pub(crate) is_index: bool,
+    /// Each cell holds several values, as a list or a struct does.
+    pub(crate) is_nested: bool,
+    /// It can hold nulls, so that a word such as `NA` need not mean one.
+    pub(crate) has_nulls: bool,
 }
 
 /// A source of rows under a header.
@@ -58,7 +66,7 @@ pub trait Reader {
     }
 
     /// What it has assumed or passed over.
-    fn notes(&self) -> Vec<String> {
+    fn notes(&self) -> Vec<Note> {
         Vec::new()
     }
 
@@ -69,14 +77,14 @@ pub trait Reader {
         (0..self.header().len()).filter(|&column| (is_raw && column < 4) || self.declared(column).is_key).collect()
     }
 
+    /// A position in words, after the table's name.
+    fn locate(&self, position: u64) -> String {
+        format!("{}, {}", self.name(), self.describe(position))
+    }
+
     /// An error about one cell.
     fn fault(&self, position: u64, column: usize, problem: &str) -> Error {
-        Error::Data(format!(
-            "{}, {}, column '{}': {problem}",
-            self.name(),
-            self.describe(position),
-            self.header()[column]
-        ))
+        Error::Data(format!("{}, column '{}': {problem}", self.locate(position), self.header()[column]))
     }
 
     /// The column with this name.
@@ -103,17 +111,14 @@ pub(crate) struct Source<'a> {
     pub reader: &'a mut dyn Reader,
     pub request: Request,
     /// Codes that mean a missing value, beyond the usual ones.
-    pub na: Vec<String>,
+    pub na: Na,
 }
 
 impl Source<'_> {
     pub fn next(&mut self) -> Result<Option<Batch>> {
         let mut batch = self.reader.read(&self.request)?;
-        if let Some(batch) = batch.as_mut().filter(|_| !self.na.is_empty()) {
-            // A genotype or a sparse cell is never a code.
-            let slots =
-                (0..self.request.first_verbatim).filter(|&slot| !self.reader.is_packed(self.request.columns[slot]));
-            batch.blank_out(&self.na, &Vec::from_iter(slots));
+        if let Some(batch) = &mut batch {
+            self.na.apply(batch, |slot| self.reader.is_packed(self.request.columns[slot]));
         }
         Ok(batch)
     }
@@ -151,11 +156,10 @@ impl Source<'_> {
         )))
     }
 
-    /// What has been assumed or passed over.
-    pub fn notes(&self) -> Vec<String> {
-        let is_unnamed = self.reader.header().first().is_some_and(String::is_empty);
-        let unnamed = "The first column has no name, so it is taken for row labels and left out.";
-        self.reader.notes().into_iter().chain(is_unnamed.then(|| unnamed.to_owned())).collect()
+    /// The decimal mark of the numbers in a slot's text, if that is known.
+    pub fn decimal(&self, slot: usize) -> Option<Decimal> {
+        let shown = self.reader.marks().map(|(_, mark)| mark).or(self.declared(slot).has_nulls.then_some('.'));
+        Decimal::ALL.iter().copied().find(|decimal| Some(decimal.mark()) == shown)
     }
 
     pub fn name_of(&self, slot: usize) -> &str {
@@ -177,6 +181,6 @@ impl Request {
         let find = |&column: &usize| {
             if reader.header().get(column) == Some(&header[column]) { Ok(column) } else { reader.find(&header[column]) }
         };
-        Ok(Self { columns: self.columns.iter().map(find).collect::<Result<_>>()?, ..*self })
+        Ok(Self { columns: self.columns.iter().map(find).collect::<Result<_>>()?, forms: self.forms.clone() })
     }
 }

@@ -2,7 +2,10 @@
 
 use riata::{Error, Label, List, PerColumn, Result, keywords};
 
+use crate::na::Na;
+use crate::outcome::Outcome;
 use crate::reader::Reader;
+use crate::request::Request;
 use crate::row_slots::RowSlots;
 
 keywords! {
@@ -66,15 +69,20 @@ pub struct Roles {
     /// What is done about a missing predictor (default: fill)
     #[cfg_attr(feature = "clap", arg(long))]
     pub missing: Option<Missing>,
-    /// Codes that mean a missing value, such as 999, beyond an empty cell and NA
+    /// Codes that mean a missing value, beyond an empty cell and NA: 999 in every column, or smoker=9 in one
     #[cfg_attr(feature = "clap", arg(long, value_name = "CODES", allow_hyphen_values = true))]
     pub na: Option<List<Label>>,
+    /// Whether the table is a bare matrix, whose values are never altered.
+    #[cfg_attr(feature = "clap", arg(skip))]
+    #[serde(default)]
+    pub is_matrix: bool,
 }
 
 /// The header's column for each role.
 pub(crate) struct Casting {
     pub predictors: Vec<usize>,
     pub categorical: Vec<usize>,
+    pub ids: Vec<usize>,
     pub by_row: RowSlots,
 }
 
@@ -83,9 +91,9 @@ impl Roles {
     pub const TABLE_ONLY: &[&str] = &["id", "drop", "columns", "categorical", "reference", "missing", "na"];
 
     /// The user's codes for a missing value, and in PLINK's tables its own.
-    pub(crate) fn codes(&self, reader: &dyn Reader) -> Vec<String> {
+    pub(crate) fn codes(&self, reader: &dyn Reader, request: &Request) -> Result<Na> {
         let own = self.na.iter().flat_map(|list| &list.0).map(ToString::to_string);
-        own.chain(reader.plink_keys().first().map(|_| "-9".to_owned())).collect()
+        Na::parse(own.chain(reader.plink_keys().first().map(|_| "-9".to_owned())), reader, request)
     }
 
     pub(crate) fn cast(&self, reader: &dyn Reader) -> Result<Casting> {
@@ -94,27 +102,29 @@ impl Roles {
             names.iter().flat_map(|list| &list.0).map(|name| reader.find(name)).collect::<Result<Vec<_>>>()
         };
         let by_row = RowSlots {
-            targets: reader.find_several(&self.target)?,
-            event: one(&self.event)?,
+            targets: reader.find_several(&self.target)?.into_iter().map(Outcome::at).collect(),
+            event: one(&self.event)?.map(Outcome::at),
             weights: one(&self.weights)?,
             offsets: self.offset.as_deref().map(|list| reader.find_several(list)).transpose()?.unwrap_or_default(),
             exposure: one(&self.exposure)?,
             strata: one(&self.strata)?,
             fold_ids: one(&self.fold_ids)?,
             fold_by: one(&self.fold_by)?,
+            subject: None,
         };
+        let ids = many(&self.id)?;
         let mut taken: Vec<bool> = reader.header().iter().map(String::is_empty).collect();
         by_row
             .besides_targets()
             .chain(reader.plink_keys())
-            .chain(many(&self.id)?)
+            .chain(ids.iter().copied())
             .chain(many(&self.drop)?)
             .for_each(|column| taken[column] = true);
         let clash = |column: usize, role: &str| {
             Error::Options(format!("'{}' is {role}, so it cannot have another role too", reader.header()[column]))
         };
-        if let Some(&target) = by_row.targets.iter().find(|&&target| std::mem::replace(&mut taken[target], true)) {
-            return Err(clash(target, "the target"));
+        if let Some(target) = by_row.targets.iter().find(|target| std::mem::replace(&mut taken[target.slot], true)) {
+            return Err(clash(target.slot, "the target"));
         }
         let mut predictors = if self.columns.is_some() {
             many(&self.columns)?
@@ -131,6 +141,6 @@ impl Roles {
             let name = &reader.header()[column];
             return Err(Error::Options(format!("categorical has no meaning for '{name}', which is not a predictor")));
         }
-        Ok(Casting { predictors, categorical, by_row })
+        Ok(Casting { predictors, categorical, ids, by_row })
     }
 }

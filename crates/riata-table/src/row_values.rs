@@ -1,11 +1,11 @@
 //! The target, and all else that comes one to a row besides the predictors.
 
-use indexmap::IndexSet;
-use riata::{Classes, Data, Label, Result, Target};
+use riata::{Data, Result, Target, stable_hash};
 
 use crate::batch::{Batch, Cell};
+use crate::evidence::is_blank;
 use crate::reader::Source;
-use crate::spelling::{is_missing, is_missing_level, is_missing_number, number_problem, yes_or_no};
+use crate::spelling::{is_missing, is_missing_level, is_missing_number, number_problem, parse_limit};
 
 /// All that comes one to a row, besides the predictors and the target.
 #[derive(Clone, Debug, Default)]
@@ -24,6 +24,8 @@ pub struct RowValues {
     pub fold_ids: Option<Vec<usize>>,
     /// The value that keeps rows together.
     pub fold_by: Option<Vec<usize>>,
+    /// Whose each row is.
+    pub subjects: Option<Vec<u64>>,
 }
 
 impl RowValues {
@@ -66,6 +68,9 @@ impl RowValues {
         if let Some(values) = &self.fold_by {
             data = data.fold_by(values);
         }
+        if let Some(subjects) = &self.subjects {
+            data = data.subjects(subjects);
+        }
         Ok(data)
     }
 }
@@ -91,10 +96,19 @@ impl<'a> Slot<'a, '_> {
         self.source.fault(self.batch, row, self.index, problem)
     }
 
-    /// `objection` says why a number will not do.
-    pub fn numbers(self, objection: impl Fn(f64) -> Option<&'static str>) -> Result<Vec<f64>> {
+    /// The slot's `cells`, one for each row, as numbers. `objection` says why a number will not do.
+    pub fn numbers<'c>(
+        self,
+        cells: impl Iterator<Item = Cell<'c>>,
+        reads_limits: bool,
+        objection: impl Fn(f64) -> Option<&'static str>,
+    ) -> Result<Vec<f64>> {
         self.check_percents()?;
-        let number = |cell: Cell| match cell {
+        let limit = |cell: Cell<'c>| match cell {
+            Cell::Text(text) if reads_limits => parse_limit(text, self.source.decimal(self.index)).map(Cell::Number),
+            _ => None,
+        };
+        let number = |cell: Cell<'c>| match limit(cell).unwrap_or(cell) {
             Cell::Number(number) => {
                 objection(number).map_or(Ok(number), |why| Err(format!("it is {number}, but {why}")))
             }
@@ -102,7 +116,7 @@ impl<'a> Slot<'a, '_> {
             Cell::Text(text) if !is_missing_number(text) => Err(number_problem(text)),
             _ => Err("the value is missing, and this column cannot be filled in".to_owned()),
         };
-        self.cells().enumerate().map(|(row, cell)| number(cell).map_err(|problem| self.fault(row, &problem))).collect()
+        cells.enumerate().map(|(row, cell)| number(cell).map_err(|problem| self.fault(row, &problem))).collect()
     }
 
     /// Refuses a column in which only some numbers have a per cent sign, as the others may lack one or be fractions.
@@ -128,66 +142,22 @@ impl<'a> Slot<'a, '_> {
 
     /// Each row's text, which names its fold or whatever `role` says.
     pub fn labels(self, role: &str) -> Result<Vec<String>> {
+        let has_nulls = self.source.declared(self.index).has_nulls;
         let label = |(row, cell): (usize, Cell)| {
             let text = cell
                 .text()
                 .map(|text| text.trim().to_owned())
-                .filter(|text| !is_missing(text) && !is_missing_level(text));
+                .filter(|text| !is_missing_level(text) || (has_nulls && is_missing(text) && !text.is_empty()));
             text.ok_or_else(|| self.fault(row, &format!("the value is missing, so the row has no {role}")))
         };
         self.cells().enumerate().map(label).collect()
     }
 
-    /// Whether most cells are numbers, and there are more than two different values.
-    fn is_measured(self) -> bool {
-        let mut distinct = Vec::new();
-        for cell in self.cells().filter(|cell| *cell != Cell::Missing) {
-            distinct.extend((distinct.len() < 3 && !distinct.contains(&cell)).then_some(cell));
-        }
-        let texts = self.cells().filter(|cell| matches!(cell, Cell::Text(text) if !is_missing_number(text))).count();
-        distinct.len() > 2 && self.cells().filter(|cell| matches!(cell, Cell::Number(_))).count() > texts
-    }
-
-    /// By row, whether it has a target.
-    pub fn has_target(self) -> Vec<bool> {
-        let has_text = self.batch.has_text[self.index];
-        let (is_measured, is_signed) =
-            (has_text && self.is_measured(), has_text && self.cells().any(|cell| cell == Cell::Text("+")));
-        let is_there = |cell: Cell| match cell {
-            Cell::Text(text) if is_measured => !is_missing_number(text),
-            Cell::Text(text) => !is_missing_level(text) || (is_signed && text == "-"),
-            other => other != Cell::Missing,
+    /// Each row's subject. A row that names none is a subject of its own.
+    pub fn subjects(self, piece: usize) -> Vec<u64> {
+        let key = |(cell, position): (Cell, &u64)| {
+            if is_blank(cell) { stable_hash((piece, position)) } else { cell.key().to_bits() }
         };
-        self.cells().map(is_there).collect()
-    }
-
-    /// The target, once the rows without one have gone. Yes and no are spelt as in `classes`, or as they first are.
-    pub fn target(self, classes: Option<&Classes>) -> Result<Target> {
-        let (declared, has_text) =
-            (self.source.declared(self.index), self.cells().any(|cell| matches!(cell, Cell::Text(_))));
-        let answer = |cell: Cell| yes_or_no(&cell.text()?);
-        let is_answered = has_text && self.cells().all(|cell| answer(cell).is_some());
-        if !is_answered && (!(has_text || declared.is_text) || self.is_measured()) {
-            return self.numbers(|_| None).map(Target::Numbers);
-        }
-        let label = |cell: Cell| match cell {
-            Cell::Number(number) if !declared.is_text => Label::Number(number),
-            _ if declared.is_flag => Label::Flag(answer(cell) == Some(true)),
-            _ => Label::Text(cell.text().unwrap_or_default()),
-        };
-        let labels: Vec<Label> = self.cells().map(label).collect();
-        let known: Vec<&Label> =
-            classes.into_iter().flat_map(|classes| [&classes.negative, &classes.positive]).collect();
-        let spelling = |wanted| {
-            known.iter().copied().chain(&labels).find(|label| yes_or_no(&label.to_string()) == Some(wanted)).cloned()
-        };
-        if self.cells().all(|cell| answer(cell).is_some())
-            && let (Some(no), Some(yes)) = (spelling(false), spelling(true))
-            && !crate::levels::mixes_initials(&labels.iter().map(ToString::to_string).collect::<IndexSet<_>>())
-        {
-            let respelt = self.cells().map(|cell| if answer(cell) == Some(true) { &yes } else { &no }.clone());
-            return Ok(Target::Labels(respelt.collect()));
-        }
-        Ok(Target::Labels(labels))
+        self.cells().zip(&self.batch.positions).map(key).collect()
     }
 }

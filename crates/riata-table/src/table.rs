@@ -23,6 +23,8 @@ pub struct Table {
     pub(crate) source: Source,
     /// The first columns, which are unpenalised by default.
     pub(crate) covariates: usize,
+    /// The test set, if it was drawn before the predictors were encoded.
+    pub(crate) test_rows: Option<Vec<usize>>,
 }
 
 impl Table {
@@ -39,6 +41,7 @@ impl Table {
             target: Target::Numbers(Vec::new()),
             source,
             covariates: 0,
+            test_rows: None,
         }
     }
 
@@ -65,20 +68,23 @@ impl Table {
         self.parts.design(&self.batch)
     }
 
-    /// All but the predictors, which may not be encoded yet.
-    pub(crate) fn outcomes(&self) -> Result<Data<'static>> {
-        let mut data = Data::new(Design::from_entries(self.rows(), 1, [])?, self.target.clone());
+    /// All but the predictors, beside a design that stands in for them.
+    pub(crate) fn data_with<'a>(&self, design: Design<'a>) -> Result<Data<'a>> {
+        let mut data = Data::new(design, self.target.clone());
         data.source = self.source.clone();
         self.row_values.attach(data)
     }
 
     /// The table as the engine takes it.
     pub fn data(&self) -> Result<Data<'_>> {
-        let mut data = Data::new(self.design()?, self.target.clone())
+        let mut data = self
+            .data_with(self.design()?)?
             .names(&self.names)
             .encodings(self.encodings.clone())
             .covariates(self.covariates);
-        data.source = self.source.clone();
-        self.row_values.attach(data)
+        if let Some(rows) = &self.test_rows {
+            data = data.test_rows(rows.clone());
+        }
+        Ok(data)
     }
 }

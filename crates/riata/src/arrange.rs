@@ -23,16 +23,27 @@ pub(crate) fn layout(data: &Data, rows: &[usize], options: &Options) -> Result<L
         let names = data.feature_names();
         Vec::from_iter(columns.iter().map(|own| schema.predictor_of(&names, own.start).name.to_owned()))
     });
+    let is_indicator = |variable: usize| schema.is_indicator(columns[variable].start);
     let numbers = |option: &str, given: Option<&PerColumn<f64>>, default: f64| -> Result<Vec<f64>> {
         let Some(given) = given else { return Ok(vec![default; columns.len()]) };
-        Ok(given.resolve(option, &names)?.into_iter().map(|value| value.copied().unwrap_or(default)).collect())
+        Ok(given
+            .resolve(option, &names, is_indicator)?
+            .into_iter()
+            .map(|value| value.copied().unwrap_or(default))
+            .collect())
     };
     let mut factors = numbers("penalty_factors", options.penalty_factors.as_ref(), 1.0)?;
     if options.penalty_factors.is_none() && options.unpenalized.is_none() {
         factors[..columns.partition_point(|own| own.start < data.covariates)].fill(0.0);
     }
     for key in options.unpenalized.iter().flat_map(|list| &list.0) {
-        factors[key.find("unpenalized", &names)?] = 0.0;
+        factors[key.find("unpenalized", &names, is_indicator)?] = 0.0;
+    }
+    // An excluded variable must not return through its indicator, which is the next one.
+    for variable in 1..columns.len() {
+        if factors[variable - 1] == f64::INFINITY && is_indicator(variable) {
+            factors[variable] = f64::INFINITY;
+        }
     }
     let lower = numbers("lower", options.lower.as_ref(), f64::NEG_INFINITY)?;
     let upper = numbers("upper", options.upper.as_ref(), f64::INFINITY)?;
@@ -55,7 +66,7 @@ pub(crate) fn layout(data: &Data, rows: &[usize], options: &Options) -> Result<L
     }
 
     let groups = match &options.groups {
-        Some(groups) => group_numbers(&groups.resolve("groups", &names)?),
+        Some(groups) => group_numbers(&groups.resolve("groups", &names, is_indicator)?),
         None => (0..columns.len()).collect(),
     };
     let mut order: Vec<usize> = (0..columns.len()).filter(|&variable| factors[variable].is_finite()).collect();

@@ -3,7 +3,7 @@
 use crate::error::require;
 use crate::fit::fit_rows;
 use crate::job::Job;
-use crate::split::{Purpose, Splitter};
+use crate::split::Purpose;
 use crate::workers::Observer;
 use crate::{Data, Options, Performance, Result};
 
@@ -19,7 +19,10 @@ pub fn assess(data: &Data, options: &Options, observer: &dyn Observer) -> Result
     data.design.require_usable(data.names.as_deref())?;
     // Given folds may keep related rows together, so the outer folds are made of whole ones.
     let many_ids = data.fold_ids.as_deref().filter(|ids| ids.iter().any(|&id| id >= 2));
-    let splitter = Splitter { together: data.fold_by.as_deref().or(many_ids), ..job.splitter() };
+    let mut splitter = job.splitter();
+    if data.fold_by.is_none() {
+        splitter.together = many_ids.or(splitter.together);
+    }
     let plan = splitter.folds(&job.rows, OUTER_FOLDS, 1, Purpose::Assessment)?;
     job.require_solvable(&plan)?;
     let count = plan.members.len() - 1;
@@ -30,5 +33,5 @@ pub fn assess(data: &Data, options: &Options, observer: &dyn Observer) -> Result
         };
         (0..count).map(score).collect::<Result<Vec<_>>>()
     })?;
-    Ok(Performance::in_detail(&sets))
+    Ok(job.performance(&sets))
 }

@@ -10,7 +10,7 @@ use crate::options::Settings;
 use crate::split::{Plan, Purpose};
 use crate::statistics::{mean_and_sd, student};
 use crate::workers::{Observer, Workers};
-use crate::{Data, Family, List, Measure, Method, Options, Performance, Result};
+use crate::{Data, Family, List, Measure, Method, Note, Options, Performance, Result, notes};
 
 /// The paper cross-validates every method with this many folds.
 const FOLDS: usize = 5;
@@ -72,6 +72,9 @@ pub struct Comparison {
     pub test_size: usize,
     /// Each method's figures, with `statistical` first.
     pub methods: Vec<MethodResult>,
+    /// Things to know about the rows and the splits.
+    #[serde(skip)]
+    pub notes: Vec<Note>,
 }
 
 impl Figure {
@@ -156,6 +159,7 @@ pub fn compare(data: &Data, options: &Options, protocol: &Protocol, observer: &d
         train_size,
         test_size,
         methods: jobs.iter().enumerate().map(result).collect(),
+        notes: notes::about_splits(first, Some(&example)),
     })
 }
 
@@ -180,7 +184,7 @@ fn score_all(jobs: &[Job], split: &Plan, workers: Workers) -> Result<Vec<[f64; 3
     let (training, test) = (split.training_rows(1), split.held_rows(1));
     let score = |(index, job): (usize, &Job)| {
         let model = fit_rows(job, &training, workers.part(index, jobs.len()))?;
-        let scores = Performance::new(&[model.held_out(job.data, &job.outcome, &test)?]).model;
+        let scores = Performance::new(&[model.held_out(job.data, &job.outcome, &test)?], None).model;
         let get = |measure: &str| scores.get(measure).copied().unwrap_or(f64::NAN);
         let score = if model.family.has_classes() { 1.0 - get("error") } else { get(headline(model.family).word()) };
         Ok([score, get("deviance"), model.effects().len() as f64 / model.predictors().count() as f64])

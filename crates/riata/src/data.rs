@@ -3,13 +3,13 @@
 use std::borrow::Cow;
 use std::hash::Hash;
 
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
 
 use crate::design::{is_usable, unusable};
 use crate::encoding::Schema;
 use crate::error::require;
-use crate::{Design, Encoding, Result, Target};
+use crate::{Design, Encoding, Result, Target, stable_hash};
 
 /// Where a table keeps the things that are not predictors. A model remembers it, to read new tables.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -34,6 +34,15 @@ pub struct Source {
     /// Whether the table follows PLINK, where of the values 1 and 2 the second is a case.
     #[serde(default)]
     pub is_plink: bool,
+    /// By column, the codes that mean a missing value there alone.
+    #[serde(default)]
+    pub codes: IndexMap<String, Vec<String>>,
+    /// The column that says whose each row is, if subjects have several.
+    #[serde(default)]
+    pub subject: Option<String>,
+    /// What a blank stands for in the column of events, or else in the target, if it is not missing.
+    #[serde(default)]
+    pub blank: Option<String>,
 }
 
 /// The training rows and the validation rows of one fold.
@@ -66,13 +75,16 @@ pub struct Data<'a> {
     pub(crate) event: Option<Target>,
     pub(crate) strata: Option<Vec<String>>,
     pub(crate) fold_ids: Option<Vec<usize>>,
-    pub(crate) fold_by: Option<Vec<usize>>,
+    /// The hash of each row's value, as for `subjects`, so that blocks of rows agree on it.
+    pub(crate) fold_by: Option<Vec<u64>>,
+    pub(crate) subjects: Option<Vec<u64>>,
+    pub(crate) test_rows: Option<Vec<usize>>,
     pub(crate) splits: Option<Vec<Split>>,
 }
 
 /// Numbers the distinct labels in order of first appearance.
 pub fn number_labels<T: Hash + Eq>(labels: impl IntoIterator<Item = T>) -> Vec<usize> {
-    let mut seen = IndexSet::new();
+    let mut seen = IndexSet::with_hasher(foldhash::fast::RandomState::default());
     labels.into_iter().map(|label| seen.insert_full(label).0).collect()
 }
 
@@ -93,6 +105,8 @@ impl<'a> Data<'a> {
             strata: None,
             fold_ids: None,
             fold_by: None,
+            subjects: None,
+            test_rows: None,
             splits: None,
         }
     }
@@ -174,7 +188,21 @@ impl<'a> Data<'a> {
     /// Rows that share a value, such as one patient's, stay together in every split.
     #[must_use]
     pub fn fold_by(mut self, values: impl IntoIterator<Item = impl Hash + Eq>) -> Self {
-        self.fold_by = Some(number_labels(values));
+        self.fold_by = Some(values.into_iter().map(stable_hash).collect());
+        self
+    }
+
+    /// Whose each row is. A subject's rows stay together in every split that is not given, as by `fold_by` or `fold_ids`.
+    #[must_use]
+    pub fn subjects(mut self, subjects: impl IntoIterator<Item = impl Hash + Eq>) -> Self {
+        self.subjects = Some(subjects.into_iter().map(stable_hash).collect());
+        self
+    }
+
+    /// The test set that [`test_rows`](crate::test_rows) drew before the predictors were prepared.
+    #[must_use]
+    pub fn test_rows(mut self, rows: Vec<usize>) -> Self {
+        self.test_rows = Some(rows);
         self
     }
 
@@ -217,6 +245,7 @@ impl<'a> Data<'a> {
             ("strata", self.strata.as_ref().map(Vec::len)),
             ("fold_ids", self.fold_ids.as_ref().map(Vec::len)),
             ("fold_by", self.fold_by.as_ref().map(Vec::len)),
+            ("subjects", self.subjects.as_ref().map(Vec::len)),
         ];
         for (name, length) in lengths {
             require!(

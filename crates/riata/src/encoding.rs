@@ -110,6 +110,11 @@ impl<'a> Schema<'a> {
         self.encoding_of(column).map_or(column..column + 1, Encoding::columns)
     }
 
+    /// Whether the column says where the variable before it is missing.
+    pub fn is_indicator(self, column: usize) -> bool {
+        self.encoding_of(column).is_some_and(|encoding| matches!(encoding.kind, Kind::Gap { .. }))
+    }
+
     /// Each variable's columns.
     pub fn variables(self) -> impl Iterator<Item = Range<usize>> {
         let at = move |column: usize| (column < self.width).then(|| self.variable_of(column));

@@ -1,18 +1,20 @@
 //! A whole fit: paths, a choice, and the model that results.
 
+use std::collections::HashSet;
+
 use crate::choice::{self, Choice};
 use crate::data::by_output;
 use crate::error::require;
-use crate::job::Job;
+use crate::job::{Job, Related, split_off_test};
 use crate::kernels::dot;
-use crate::options::Budget;
+use crate::options::{Budget, Settings};
 use crate::response::Response;
 use crate::split::Plan;
 use crate::sums::Study;
 use crate::walks::{self, Walk};
 use crate::workers::{Observer, Workers};
 use crate::{
-    CrossValidation, Curve, Data, Method, Model, Options, Origin, Path, Performance, Result, Solution, Survival,
+    Counts, CrossValidation, Curve, Data, Method, Model, Note, Options, Origin, Path, Result, Solution, Survival,
     Variable, notes, stages,
 };
 
@@ -21,19 +23,29 @@ use crate::{
 /// The observer hears of progress and can cancel; [`UNWATCHED`](crate::UNWATCHED) does neither.
 pub fn fit(data: &Data, options: &Options, observer: &dyn Observer) -> Result<Model> {
     let job = Job::new(data, options)?;
-    let mut model = job.run(job.settings.repeats, observer, |workers| fit_rows(&job, &job.rows, workers))?;
+    let mut model = job.run(job.settings.repeats, observer, |workers| {
+        let plan = plan_for(&job, &job.rows)?;
+        let mut model = fit_plan(&job, &plan, &job.rows, workers)?;
+        model.notes.splice(..0, notes::about_data(&job, &model, Some(&plan)));
+        model.notes.extend(notes::separation(&job, &model, Some(&job.rows)));
+        Ok(model)
+    })?;
+    model.subjects =
+        data.subjects.as_ref().map(|keys| Counts::from_iter(job.rows.iter().map(|&row| keys[row])).iter().len());
     if !job.test_rows.is_empty() {
-        model.test = Some(Performance::in_detail(&[model.held_out(data, &job.outcome, &job.test_rows)?]));
+        model.test = Some(job.performance(&[model.held_out(data, &job.outcome, &job.test_rows)?]));
     }
     Ok(model)
 }
 
 /// The rows that [`fit`] would keep as its test set, so that preparing the data can ignore them too.
 pub fn test_rows(data: &Data, options: &Options) -> Result<Vec<usize>> {
-    // The choice does not depend on the predictors, which may not be ready.
-    let options =
-        Options { unpenalized: None, penalty_factors: None, lower: None, upper: None, groups: None, ..options.clone() };
-    options.test_size.map_or(Ok(Vec::new()), |_| Ok(Job::new(data, &options)?.test_rows))
+    // The predictors may not be ready. Their cells are only compared, to keep copies of a row together.
+    let settings = Settings::new(options)?;
+    let rows = data.checked_rows()?;
+    let weights = data.row_weights();
+    let outcome = Response::infer(data, &rows, &weights, options)?.encode(data, &weights)?;
+    Ok(split_off_test(data, &settings, &outcome, &Related::new(data, &settings, rows))?.1)
 }
 
 /// The solutions along a whole grid, with no cross-validation.
@@ -101,16 +113,22 @@ fn plain_path(job: &Job, blend: Option<f64>, observer: &dyn Observer) -> Result<
 
 /// The whole fit, choice included, on some of the job's rows.
 pub(crate) fn fit_rows(job: &Job, rows: &[usize], workers: Workers) -> Result<Model> {
-    let settings = &job.settings;
-    let tuned = !settings.is_fixed() || job.data.splits.is_some();
-    let plan = if tuned { job.folds(rows)? } else { Plan::plain(job.problem.height(), rows) };
-    job.require_solvable(&plan)?;
-    let mut model = fit_study(job, &walks::study(job, &plan, workers)?, workers)?;
+    fit_plan(job, &plan_for(job, rows)?, rows, workers)
+}
+
+fn plan_for(job: &Job, rows: &[usize]) -> Result<Plan> {
+    let is_tuned = !job.settings.is_fixed() || job.data.splits.is_some();
+    let plan = if is_tuned { job.folds(rows)? } else { Plan::plain(job.problem.height(), rows) };
+    job.require_solvable(&plan).map(|()| plan)
+}
+
+fn fit_plan(job: &Job, plan: &Plan, rows: &[usize], workers: Workers) -> Result<Model> {
+    let mut model = fit_study(job, &walks::study(job, plan, workers)?, workers)?;
     let has_positives = model.classes.is_some() || model.survival.is_some();
     model.positives = has_positives.then(|| rows.iter().filter(|&&row| job.outcome.values[row] == 1.0).count());
     model.estimate_baselines(job.data, &job.outcome, rows)?;
-    if let Some(cv) = model.cv.as_mut().filter(|_| settings.keep_folds) {
-        cv.predictors = out_of_fold(job, &plan, cv)?;
+    if let Some(cv) = model.cv.as_mut().filter(|_| job.settings.keep_folds) {
+        cv.predictors = out_of_fold(job, plan, cv)?;
     }
     Ok(model)
 }
@@ -146,7 +164,7 @@ pub(crate) fn fit_study(job: &Job, study: &Study, workers: Workers) -> Result<Mo
         Some(Budget::Experts { rates, .. }) => Some((-dot(&rates, &stages::spending(study, &solution))).exp()),
         _ => None,
     };
-    let Response { family, classes, outputs, survival } = job.response.clone();
+    let Response { family, classes, outputs, survival, .. } = job.response.clone();
     let mut model = Model {
         family,
         method: settings.method,
@@ -159,6 +177,7 @@ pub(crate) fn fit_study(job: &Job, study: &Study, workers: Workers) -> Result<Mo
         feature_names: job.data.feature_names(),
         encodings: job.data.encodings.clone(),
         rows: study.sides[0].training.rows as usize,
+        subjects: None,
         lambda,
         l1_ratio,
         blend,
@@ -174,6 +193,7 @@ pub(crate) fn fit_study(job: &Job, study: &Study, workers: Workers) -> Result<Mo
         training,
         null_intercept: traces[0].null.intercept,
         null_rest: traces[0].null.rest.iter().map(|output| output.intercept).collect(),
+        covariates: traces[0].covariates.take(),
         path: Path::new(&mut traces[traced]),
         cv: cv.filter(|_| settings.method != Method::StandardNeural),
         test: None,
@@ -183,8 +203,8 @@ pub(crate) fn fit_study(job: &Job, study: &Study, workers: Workers) -> Result<Mo
         origin: Origin::default(),
     };
     model.path_sds = path_sds(study, &model);
-    model.notes = notes::about(job, study, &traces, &model);
-    model.notes.extend(note);
+    model.notes = notes::about_fit(job, study, &traces, &model);
+    model.notes.extend(note.map(Note::info));
     Ok(model)
 }
 
@@ -215,11 +235,17 @@ fn rank(study: &Study, solution: &Solution, strict: Option<&Solution>) -> Vec<Va
     let size = |solution: &Solution, column: usize| {
         solution.outputs().map(|output| output.coefficient(column)).fold(0.0, f64::hypot)
     };
+    let layout = &study.problem.layout;
+    let free_places = layout.groups[1..].iter().filter(|group| group.is_free()).flat_map(|group| group.places.clone());
+    let free: HashSet<usize> = free_places.map(|place| layout.columns[place].column).collect();
     let mut variables: Vec<(f64, Variable)> = study
         .column_moments(std::slice::from_ref(solution))
         .map(|(column, mean, sd)| {
             let survives_1se = strict.map(|strict| size(strict, column) != 0.0);
-            (sd * size(solution, column), Variable { column, mean, sd, survives_1se, range: None })
+            (
+                sd * size(solution, column),
+                Variable { column, mean, sd, survives_1se, is_unpenalized: free.contains(&column), range: None },
+            )
         })
         .collect();
     variables.sort_by(|a, b| b.0.total_cmp(&a.0));

@@ -1,17 +1,19 @@
 //! Data and options, checked against each other and ready to fit on any subset of the rows.
 
 use std::borrow::Cow;
+use std::sync::OnceLock;
 
 use crate::data::number_labels;
 use crate::error::{require, require_memory};
 use crate::family::Outcome;
+use crate::model::HeldOut;
 use crate::options::Settings;
 use crate::problem::Problem;
 use crate::response::Response;
-use crate::split::{Partition, Plan, Purpose, Sides, Splitter, plan_from_splits};
+use crate::split::{Clusters, Partition, Plan, Purpose, Sides, Splitter, are_whole, plan_from_splits};
 use crate::sums::Study;
 use crate::workers::{Observer, Workers};
-use crate::{Data, Family, Label, Method, Options, Result, arrange, shifts};
+use crate::{Data, Family, Label, Method, Options, Performance, Result, arrange, shifts};
 
 /// The share of the rows on which the standard network is validated.
 const VALIDATION_SHARE: f64 = 0.2;
@@ -23,6 +25,7 @@ pub(crate) struct Job<'a> {
     /// The target as numbers, before any offset or shift is taken from it.
     pub outcome: Outcome,
     strata: Option<Vec<usize>>,
+    pub related: Related,
     pub problem: Problem<'a>,
     /// The rows of positive weight that are not in the test set.
     pub rows: Vec<usize>,
@@ -45,9 +48,15 @@ fn check_folds(data: &Data, options: &Options, settings: &Settings) -> Result<()
         );
     }
     if let (Some(ids), Some(groups)) = (&data.fold_ids, &data.fold_by) {
-        let mut folds = std::collections::HashMap::new();
-        let is_whole = groups.iter().zip(ids).all(|(group, id)| *folds.entry(group).or_insert(id) == id);
+        let is_whole = are_whole(groups.iter().zip(ids));
         require!(is_whole, Data, "fold_ids puts rows that share a value of fold_by in different folds");
+    }
+    if let Some(ids) = data.fold_ids.as_ref().filter(|_| settings.time_ordered) {
+        require!(
+            ids.is_sorted(),
+            Data,
+            "with time_ordered, the rows of each fold must follow those of the fold before, but fold_ids interleaves them, so a fold would train on later rows. Sort the rows by time and fold, or leave out one of the two options"
+        );
     }
     let alone =
         data.fold_ids.is_none() && data.fold_by.is_none() && !settings.time_ordered && settings.test_size.is_none();
@@ -74,13 +83,8 @@ impl<'a> Job<'a> {
         let outcome = response.encode(data, &weights)?;
         check_folds(data, options, &settings)?;
         let strata = outcome.strata();
-        let (rows, test_rows) = match settings.test_size {
-            Some(share) => {
-                let plan = splitter(data, &settings, strata.as_deref()).hold_out(&rows, share, Purpose::Test, 0)?;
-                (plan.training_rows(1), plan.held_rows(1))
-            }
-            None => (rows, Vec::new()),
-        };
+        let related = Related::new(data, &settings, rows);
+        let (rows, test_rows) = split_off_test(data, &settings, &outcome, &related)?;
         require!(data.schema().is_sound(), Data, "the encodings do not match the columns of X");
         let layout = arrange::layout(data, &rows, options)?;
         // The engine notices a bad value among those it reads, and here it will not read them all.
@@ -105,7 +109,7 @@ impl<'a> Job<'a> {
             intercept: settings.intercept,
             layout,
         };
-        Ok(Self { data, settings, response, outcome, strata, problem, rows, test_rows })
+        Ok(Self { data, settings, response, outcome, strata, related, problem, rows, test_rows })
     }
 
     /// Runs `work` with the threads that the options allow, if that many fits are worth them.
@@ -119,7 +123,21 @@ impl<'a> Job<'a> {
     }
 
     pub fn splitter(&self) -> Splitter<'_> {
-        splitter(self.data, &self.settings, self.strata.as_deref())
+        splitter(
+            self.data,
+            &self.settings,
+            self.strata.as_deref(),
+            self.related.kept_together(self.data, &self.outcome),
+        )
+    }
+
+    pub fn clusters(&self) -> &Clusters {
+        self.related.clusters(self.data, &self.outcome)
+    }
+
+    /// The performance on some sets of held-out rows.
+    pub fn performance(&self, sets: &[HeldOut]) -> Performance {
+        Performance::in_detail(sets, self.related.dependent(self.data, &self.outcome))
     }
 
     /// The folds, or the validation split, on which to choose a model for `rows`.
@@ -156,9 +174,13 @@ impl<'a> Job<'a> {
 
     /// The same, given for each of the family's needs the members' rows that have it.
     pub fn require_needs(&self, having: &[Vec<Sides>], rows: usize) -> Result<()> {
+        let has_clusters = self.related.clusters.get().is_some_and(Clusters::has_any);
         let advice = match (&self.response.classes, self.settings.time_ordered, &self.data.fold_by) {
             (_, true, _) => "With time_ordered, the earliest rows must have some",
             (_, _, Some(_)) => "With fold_by, it must be spread over several groups",
+            _ if has_clusters => {
+                "The rows of a subject and the copies of a row stay together, so it must occur in several. Setting as_is to all lets them part"
+            }
             (Some(classes), ..) if matches!(classes.positive, Label::Number(number) if number != 1.0) => {
                 "Two values are taken for classes; set family to gaussian if they are measurements"
             }
@@ -180,12 +202,68 @@ impl<'a> Job<'a> {
     }
 }
 
-fn splitter<'b>(data: &'b Data, settings: &Settings, classes: Option<&'b [usize]>) -> Splitter<'b> {
-    Splitter {
-        height: data.design.rows(),
-        classes,
-        together: data.fold_by.as_deref(),
-        time_ordered: settings.time_ordered,
-        seed: settings.seed,
+fn splitter<'b>(
+    data: &Data,
+    settings: &Settings,
+    classes: Option<&'b [usize]>,
+    together: Option<&'b [usize]>,
+) -> Splitter<'b> {
+    Splitter { height: data.design.rows(), classes, together, time_ordered: settings.time_ordered, seed: settings.seed }
+}
+
+/// The rows of positive weight, as those to fit and those of the test set.
+pub(crate) fn split_off_test(
+    data: &Data,
+    settings: &Settings,
+    outcome: &Outcome,
+    related: &Related,
+) -> Result<(Vec<usize>, Vec<usize>)> {
+    Ok(match (settings.test_size, &data.test_rows) {
+        (None, _) => (related.rows.clone(), Vec::new()),
+        (Some(_), Some(drawn)) => related.rows.iter().partition(|row| drawn.binary_search(row).is_err()),
+        (Some(share), None) => {
+            let classes = outcome.strata();
+            let splitter = splitter(data, settings, classes.as_deref(), related.kept_together(data, outcome));
+            let plan = splitter.hold_out(&related.rows, share, Purpose::Test, 0)?;
+            (plan.training_rows(1), plan.held_rows(1))
+        }
+    })
+}
+
+/// The rows that are related, by the user's word or by what the data shows.
+pub(crate) struct Related {
+    fold_by: Option<Vec<usize>>,
+    /// Found when first needed, as a fit at one lambda splits nothing.
+    pub clusters: OnceLock<Clusters>,
+    /// The rows of positive weight.
+    rows: Vec<usize>,
+    seeks_copies: bool,
+    /// Whether the user has said how to split, in a way that leaves no freedom to keep clusters whole.
+    is_split_fixed: bool,
+}
+
+impl Related {
+    pub fn new(data: &Data, settings: &Settings, rows: Vec<usize>) -> Self {
+        Self {
+            fold_by: data.fold_by.as_ref().map(number_labels),
+            clusters: OnceLock::new(),
+            rows,
+            seeks_copies: settings.seeks_copies && data.splits.is_none(),
+            is_split_fixed: settings.time_ordered || data.splits.is_some(),
+        }
+    }
+
+    pub fn clusters(&self, data: &Data, outcome: &Outcome) -> &Clusters {
+        self.clusters.get_or_init(|| Clusters::find(data, outcome, &self.rows, self.seeks_copies))
+    }
+
+    /// By row, a label that is shared by rows whose errors are not independent.
+    pub fn dependent(&self, data: &Data, outcome: &Outcome) -> Option<&[usize]> {
+        self.fold_by.as_deref().or_else(|| self.clusters(data, outcome).labels.as_deref())
+    }
+
+    /// By row, a label that is shared by rows which every drawn split keeps together.
+    fn kept_together(&self, data: &Data, outcome: &Outcome) -> Option<&[usize]> {
+        if self.is_split_fixed { self.fold_by.as_deref() } else { self.dependent(data, outcome) }
     }
 }

@@ -33,8 +33,91 @@ impl Label {
         (number + 0.0).to_string()
     }
 
-    pub(crate) fn is_among(&self, keys: [&str; 4]) -> bool {
+    /// As `key`, but a word keeps its letter case.
+    pub(crate) fn spelling(&self) -> String {
+        let key = self.key();
+        match self {
+            Self::Text(text) if key.parse::<f64>().is_err() => text.trim().to_owned(),
+            _ => key,
+        }
+    }
+
+    pub(crate) fn is_among(&self, keys: &[&str]) -> bool {
         keys.contains(&self.key().as_str())
+    }
+
+    pub(crate) fn is_yes(&self) -> bool {
+        self.is_among(&YES)
+    }
+
+    /// Whether the label says that the thing of interest is there, or that it is not.
+    pub fn meaning(&self) -> Option<Meaning> {
+        let key = self.key();
+        let mut words = key.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+        let is_negated = words.clone().next().is_some_and(|first| ["no", "non", "not", "without"].contains(&first));
+        if self.is_yes() || key == "+" {
+            Some(Meaning::Present)
+        } else if self.is_among(&NO) || key == "-" || is_negated || words.clone().any(|word| ABSENT.contains(&word)) {
+            Some(Meaning::Absent)
+        } else {
+            words.any(|word| PRESENT.contains(&word)).then_some(Meaning::Present)
+        }
+    }
+}
+
+/// What a class's name says of the disease, the event or whatever else is of interest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Meaning {
+    /// As in `yes`, `case` and `dead`.
+    Present,
+    /// As in `no`, `control` and `alive`.
+    Absent,
+}
+
+/// The keys of the labels that mean yes and no.
+const YES: [&str; 4] = ["1", "yes", "y", "t"];
+pub(crate) const NO: [&str; 4] = ["0", "no", "n", "f"];
+
+#[rustfmt::skip]
+const PRESENT: &[&str] = &[
+    "positive", "pos", "case", "cases", "dead", "death", "died", "deceased", "disease", "diseased", "sick", "ill",
+    "affected", "abnormal", "malignant", "tumor", "tumour", "cancer", "present", "event", "relapse", "relapsed",
+    "recurred", "recurrence", "progressed", "infected", "detected",
+];
+
+#[rustfmt::skip]
+const ABSENT: &[&str] = &[
+    "negative", "neg", "control", "controls", "alive", "living", "healthy", "unaffected", "normal", "benign", "absent",
+    "none", "free", "censored", "uninfected", "undetected",
+];
+
+/// Whether letter case tells these spellings apart, given how common each is. Otherwise `Male` and `male` are one.
+///
+/// It does in genotypes such as `AA`, `Aa` and `aa`, and where just one of some single letters is common in both cases.
+///
+/// ```
+/// assert!(riata::keeps_case(&[("AA", 9.0), ("Aa", 4.0), ("aa", 1.0)]));
+/// assert!(!riata::keeps_case(&[("M", 9.0), ("m", 4.0), ("F", 8.0)]));
+/// ```
+pub fn keeps_case(spellings: &[(&str, f64)]) -> bool {
+    let texts = || spellings.iter().map(|&(text, _)| text);
+    let is_paired = |text: &str| {
+        let mut pairs = text.as_bytes().chunks(2);
+        pairs.all(|pair| matches!(pair, [a, b] if a.eq_ignore_ascii_case(b) && a.is_ascii_alphabetic()))
+    };
+    if !texts().all(|text| matches!(text.as_bytes(), [letter] if letter.is_ascii_alphabetic())) {
+        let is_mixed = |text: &str| text.contains(char::is_uppercase) && text.contains(char::is_lowercase);
+        return texts().all(is_paired) && texts().any(is_mixed);
+    }
+    let with_upper_case = |&(lower, count): &(&str, f64)| {
+        let upper = spellings.iter().find(|(other, _)| *other < lower && other.eq_ignore_ascii_case(lower));
+        upper.map(|&(_, other)| count.min(other) / (count + other))
+    };
+    let are_initials =
+        ["mf", "yn", "tf", "lr"].iter().any(|pair| texts().all(|text| pair.contains(&text.to_lowercase())));
+    match Vec::from_iter(spellings.iter().filter_map(with_upper_case))[..] {
+        [rarer_share] => spellings.len() == 2 || (rarer_share >= 0.2 && !are_initials),
+        _ => false,
     }
 }
 

@@ -30,6 +30,7 @@ mod assess;
 pub mod blocks;
 mod choice;
 mod compare;
+mod counts;
 mod data;
 mod design;
 mod encoding;
@@ -65,20 +66,21 @@ pub use assess::assess;
 pub use bytesize::ByteSize;
 pub use choice::{CrossValidation, Curve, Vote};
 pub use compare::{Comparison, Figure, MethodResult, Protocol, compare};
+pub use counts::{Counts, stable_hash};
 pub use data::{Data, Source, Split, number_labels};
 pub use design::{Bytes, Calls, Design, LARGEST_VALUE, Values};
 pub use encoding::{Encoding, Kind, Level, Predictor};
 pub use error::{Error, Result};
 pub use family::{Family, Ties};
 pub use fit::{fit, path, solve_at, test_rows};
-pub use label::Label;
+pub use label::{Label, Meaning, keeps_case};
 pub use leave_one_out::leave_one_out;
 pub use measure::Measure;
 pub use model::{
-    Band, Baseline, Confusion, Contrast, Diagnostics, Effect, Explanation, FORMAT_VERSION, Model, Origin, Output, Path,
-    Performance, Share, Survival, Variable,
+    Band, Baseline, Confusion, Contrast, Diagnostics, Effect, Explanation, FORMAT_VERSION, Model, Note, Origin, Output,
+    Path, Performance, Severity, Share, Survival, Variable, Verdict,
 };
-pub use names::{find_column, fold, list_some};
+pub use names::{find_column, fold, list_some, name_words, plural};
 pub use options::{Ballot, ColumnKey, Groups, List, Method, Options, Penalty, PerColumn, Rule};
 pub use path::{Convention, History};
 pub use simulate::{Simulation, simulate};

@@ -58,3 +58,30 @@ pub fn list_some(items: &[impl AsRef<str>], most: usize) -> String {
         rest => format!("{} and {rest} more", shown.join(", ")),
     }
 }
+
+/// The words of a column's name, in lower case. Digits are a word of their own.
+///
+/// ```
+/// assert_eq!(riata::name_words("bcr_PatientID2 #"), ["bcr", "patient", "id", "2", "#"]);
+/// ```
+pub fn name_words(name: &str) -> Vec<String> {
+    let letters: Vec<char> = name.chars().collect();
+    let is_inside = |c: &char| c.is_alphanumeric() || *c == '#';
+    let continues = |a: &char, b: &char| {
+        a.is_alphanumeric()
+            && b.is_alphanumeric()
+            && a.is_numeric() == b.is_numeric()
+            && !(a.is_lowercase() && b.is_uppercase())
+    };
+    let words = letters.chunk_by(continues).filter(|word| is_inside(&word[0]));
+    words.map(|word| String::from_iter(word).to_lowercase()).collect()
+}
+
+/// A count with its noun.
+///
+/// ```
+/// assert_eq!([1, 2].map(|count| riata::plural(count, "row")), ["1 row", "2 rows"]);
+/// ```
+pub fn plural(count: usize, thing: &str) -> String {
+    format!("{count} {thing}{}", if count == 1 { "" } else { "s" })
+}

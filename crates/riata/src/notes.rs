@@ -2,10 +2,166 @@
 
 use crate::job::Job;
 use crate::path::Trace;
+use crate::split::{Plan, UNUSED, are_whole};
 use crate::sums::Study;
-use crate::{Model, list_some};
+use crate::target::MOST_SPELLINGS;
+use crate::{Family, Label, Measure, Model, Note, Target, list_some, plural};
 
-pub(crate) fn about(job: &Job, study: &Study, traces: &[Trace], model: &Model) -> Vec<String> {
+/// A model that explains this share of the deviance has separated the classes.
+const SEPARATED: f64 = 0.99;
+
+/// A target of so few whole numbers may be labels.
+const FEW_VALUES: usize = 5;
+
+/// Fewer events than this are few for any model, and fewer than `SOME_EVENTS` are few beside as many predictors.
+const FEW_EVENTS: usize = 10;
+const SOME_EVENTS: usize = 30;
+
+/// Which rows were kept together, or were parted because the user's own split said so. Streamed rows have no plan.
+pub(crate) fn about_splits(job: &Job, plan: Option<&Plan>) -> Vec<Note> {
+    let is_split = plan.map_or(!job.settings.is_fixed(), |plan| plan.members.len() > 1) || !job.test_rows.is_empty();
+    if !is_split || !job.clusters().has_any() {
+        return Vec::new();
+    }
+    let (data, clusters) = (job.data, job.clusters());
+    let subject = data.source.subject.as_ref().map_or(String::new(), |name| format!(" ('{name}')"));
+    let kinds = [
+        clusters.has_subjects.then(|| format!("the rows of each subject{subject}")),
+        (clusters.copies > 0).then(|| {
+            format!(
+                "the copies of each row ({} with an earlier one's predictors and target)",
+                plural(clusters.copies, "row")
+            )
+        }),
+        (clusters.small_strata > 0).then(|| format!("the rows of each of {} small strata", clusters.small_strata)),
+    ];
+    let kinds = Vec::from_iter(kinds.into_iter().flatten()).join(" and ");
+    let given = [
+        ("splits", data.splits.is_some()),
+        ("fold_ids", data.fold_ids.is_some()),
+        ("fold_by", data.fold_by.is_some()),
+        ("time_ordered", job.settings.time_ordered),
+    ];
+    let is_whole = clusters.labels.as_ref().zip(plan).is_some_and(|(labels, plan)| match &data.fold_by {
+        Some(values) => are_whole(labels.iter().zip(values)),
+        None => plan
+            .partitions
+            .iter()
+            .all(|partition| are_whole(labels.iter().zip(&partition.labels).filter(|&(_, &fold)| fold != UNUSED))),
+    });
+    let undo = if clusters.has_subjects || clusters.copies > 0 { " Setting as_is lets them part." } else { "" };
+    vec![Note::info(match given.into_iter().find(|&(_, is_given)| is_given) {
+        None => format!("Every split keeps together {kinds}.{undo}"),
+        Some(_) if is_whole => return Vec::new(),
+        Some((option, _)) => format!(
+            "The splits follow {option}, as given, and need not keep together {kinds}. That can flatter the performance."
+        ),
+    })]
+}
+
+/// How the rows and the target were taken.
+pub(crate) fn about_data(job: &Job, model: &Model, plan: Option<&Plan>) -> Vec<Note> {
+    let of_target = [merged_classes(job), other_family(job), few_events(model), censored_codes(job), near_ties(job)];
+    about_splits(job, plan).into_iter().chain(of_target.into_iter().flatten()).collect()
+}
+
+fn merged_classes(job: &Job) -> Option<Note> {
+    let target @ Target::Labels(_) = &job.data.target else { return None };
+    let spellings = target.spellings(&job.rows, &job.problem.weights, MOST_SPELLINGS);
+    let classes = if job.response.classes.is_some() { 2 } else { job.response.outputs.len() };
+    let name = &job.data.source.target;
+    let text = format!("In '{name}', spellings that differ only in case or form are one class.");
+    let shown = Vec::from_iter(spellings.iter().map(|(label, _)| format!("'{label}'")));
+    (job.response.family.has_classes() && spellings.len() > classes).then(|| Note::info(text).about(&shown))
+}
+
+/// A target that is fitted as a measurement by default, and looks like labels or counts.
+fn other_family(job: &Job) -> Option<Note> {
+    let is_default = job.response.family == Family::Gaussian && !job.settings.has_family;
+    let Target::Numbers(numbers) = &job.data.target else { return None };
+    if !is_default || job.rows.iter().any(|&row| numbers[row].fract() != 0.0) {
+        return None;
+    }
+    let values = job.data.target.tally(&job.rows, &job.problem.weights, crate::target::MOST_CLASSES);
+    let weighted = job.rows.iter().map(|&row| (numbers[row], job.problem.weights[row]));
+    let (mean, variance) = crate::statistics::mean_and_variance(weighted.clone());
+    let lowest = weighted.map(|(value, _)| value).fold(f64::INFINITY, f64::min);
+    // A straight line through counts goes below zero once their spread nears their mean.
+    let are_counts = values.len() > 2 && (0.0..=1.0).contains(&lowest) && mean < 2.0 * variance.sqrt();
+    let name = &job.data.source.target;
+    let text = match ((3..=FEW_VALUES).contains(&values.len()), are_counts) {
+        (true, true) => "If they are labels, set family to multinomial, and if they are counts, to poisson.",
+        (true, false) => "If they are labels, set family to multinomial.",
+        (false, true) => "If they are counts, set family to poisson, which never predicts one below zero.",
+        (false, false) => return None,
+    };
+    Some(Note::info(format!("'{name}' has only whole numbers, and was fitted as a measurement. {text}")))
+}
+
+fn few_events(model: &Model) -> Option<Note> {
+    let positives = model.positives?;
+    let (count, what) = match model.family {
+        Family::Cox => (positives, ""),
+        _ => (positives.min(model.rows - positives), " (rows of the rarer class)"),
+    };
+    let predictors = model.predictors().count();
+    (count < FEW_EVENTS || count < SOME_EVENTS.min(predictors)).then(|| {
+        Note::info(format!(
+            "The events are few: {count}{what} for {}. Other rows could well give another selection and other scores.",
+            plural(predictors, "predictor")
+        ))
+    })
+}
+
+fn censored_codes(job: &Job) -> Option<Note> {
+    let (event, _) = job.response.survival.as_ref()?;
+    let codes = job.data.event.as_ref()?.tally(&job.rows, &job.problem.weights, MOST_SPELLINGS);
+    let others = Vec::from_iter(codes.iter().map(|(code, _)| code).filter(|code| code.key() != event.key()));
+    let others = Vec::from_iter(others.into_iter().map(Label::to_string));
+    (codes.len() > 2).then(|| {
+        Note::info(format!(
+            "In '{}', {event} is the event, and the other codes count as censored: {}. The model is of that cause's hazard. If the others are competing events, one minus its survival overstates the risk.",
+            job.data.event_name(),
+            list_some(&others, 8)
+        ))
+    })
+}
+
+fn near_ties(job: &Job) -> Option<Note> {
+    let Target::Numbers(given) = &job.data.target else { return None };
+    let times = &job.outcome.risk_sets.as_ref()?.times;
+    let moved = job.rows.iter().filter(|&&row| times[row] != given[row]).count();
+    (moved > 0).then(|| {
+        Note::info(format!(
+            "Times in '{}' that differ only by rounding are tied ({}). Setting as_is to all keeps them apart.",
+            job.data.source.target,
+            plural(moved, "row")
+        ))
+    })
+}
+
+/// Says that the classes are separated. `rows` are the training rows, if they are at hand.
+pub(crate) fn separation(job: &Job, model: &Model, rows: Option<&[usize]>) -> Option<Note> {
+    let chosen = model.path.lambdas.iter().position(|&lambda| Some(lambda) == model.lambda);
+    let is_saturated = chosen.is_some_and(|step| model.path.explained[step] >= SEPARATED);
+    let is_faultless = |rows: &[usize]| {
+        // Enough columns separate any classes, so there the note would say nothing.
+        rows.len() >= 10 * model.feature_names.len()
+            && model
+                .held_out(job.data, &job.outcome, rows)
+                .is_ok_and(|held| Measure::Error.of(&held.sample, &held.model) == 0.0)
+    };
+    let may_be_faultless = chosen.is_none_or(|step| model.path.explained[step] > 0.5);
+    (model.family.has_classes() && (is_saturated || (may_be_faultless && rows.is_some_and(is_faultless)))).then(|| {
+        Note::info("The model separates the classes perfectly, so only the penalty and the tolerance keep its coefficients finite. Their sizes and its probabilities mean little.")
+    })
+}
+
+pub(crate) fn about_fit(job: &Job, study: &Study, traces: &[Trace], model: &Model) -> Vec<Note> {
+    fit_sentences(job, study, traces, model).into_iter().map(Note::info).collect()
+}
+
+fn fit_sentences(job: &Job, study: &Study, traces: &[Trace], model: &Model) -> Vec<String> {
     let (mut notes, target) = (Vec::new(), &job.data.source.target);
     if traces[0].constant {
         return vec![format!("'{target}' is constant, so the model is the intercept alone.")];
@@ -31,10 +187,6 @@ pub(crate) fn about(job: &Job, study: &Study, traces: &[Trace], model: &Model) -
             "The data cannot tell these selected variables from their copies, so the first stands for all: {}.",
             twins.join("; ")
         ));
-    }
-    let chosen = model.path.lambdas.iter().position(|&lambda| Some(lambda) == model.lambda);
-    if model.family.has_classes() && chosen.is_some_and(|step| model.path.explained[step] >= 0.999) {
-        notes.push("The model separates the classes perfectly, so only the penalty and the tolerance keep its coefficients finite. Their sizes and its probabilities mean little.".to_owned());
     }
     if job.settings.budget.is_some() && model.lambda == Some(0.0) {
         notes.push("The fit with no penalty is within the budget, so the bound has no effect.".to_owned());

@@ -16,6 +16,24 @@ pub(crate) struct Response {
     pub outputs: Vec<Label>,
     /// For survival: the value of `event` that is one, and how ties are treated.
     pub survival: Option<(Label, Ties)>,
+    /// Whether times that differ only by rounding are tied.
+    pub ties_near_times: bool,
+}
+
+/// Times that differ by less than this share of their size are one time. R's survival package has the same tolerance.
+const TIME_TOLERANCE: f64 = 1.5e-8;
+
+/// Gives times that differ only by rounding, as those from subtracting dates do, the earliest of their values.
+fn tie_near_times(times: &mut [f64]) {
+    let mut order: Vec<usize> = (0..times.len()).collect();
+    order.sort_unstable_by(|&a, &b| times[a].total_cmp(&times[b]));
+    let mut earliest = f64::NEG_INFINITY;
+    for row in order {
+        if times[row] - earliest > TIME_TOLERANCE * times[row].abs() {
+            earliest = times[row];
+        }
+        times[row] = earliest;
+    }
 }
 
 impl Response {
@@ -41,7 +59,13 @@ impl Response {
                 "{option} has no meaning here, as '{name}' is fitted by the family {family}"
             );
         }
-        let mut response = Self { family, classes: None, outputs: Vec::new(), survival: None };
+        let mut response = Self {
+            family,
+            classes: None,
+            outputs: Vec::new(),
+            survival: None,
+            ties_near_times: !options.is_all_as_is(),
+        };
         match (family, &data.target) {
             (Family::Binomial, target) => {
                 response.classes = Some(target.two_classes(name, rows, weights, positive, data.source.is_plink)?);
@@ -94,7 +118,10 @@ impl Response {
                 .event
                 .as_ref()
                 .ok_or_else(|| crate::Error::data("a survival model is scored on times with their events"))?;
-            let times = std::mem::replace(&mut values, events.events(data.event_name(), weights, event)?);
+            let mut times = std::mem::replace(&mut values, events.events(data.event_name(), weights, event)?);
+            if self.ties_near_times {
+                tie_near_times(&mut times);
+            }
             let strata = data.strata.as_ref().map_or_else(|| vec![0; times.len()], crate::number_labels);
             risk_sets = Some(RiskSets::new(times, strata, *ties));
         }

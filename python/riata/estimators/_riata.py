@@ -64,6 +64,7 @@ class _Riata(SelectorMixin, Linear):
     dates: str | None = None
     missing: str | None = None
     na: Any = None
+    as_is: Any = None
     offset: Any = None
     fold_ids: Any = None
     fold_by: Any = None

@@ -5,7 +5,7 @@ mod performance;
 mod variables;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
-use riata::{Comparison, Model, Result};
+use riata::{Comparison, Model, Note, Result};
 
 use crate::layout::printable;
 use crate::plots::{Plot, charts, comparison_plots, plot};
@@ -80,14 +80,14 @@ fn figure(model: &Model, kind: Plot) -> Markup {
 }
 
 /// What was done to the data, and the command.
-fn record(notes: &[String], command: Option<&str>) -> Markup {
+fn record(notes: &[Note], command: Option<&str>) -> Markup {
     html! {
         section {
             h2 { "What was done to the data" }
             @if notes.is_empty() {
                 p { "Nothing was left out, filled in or changed." }
             } @else {
-                ul { @for note in notes { li { (printable(note)) } } }
+                ul { @for note in notes { li { (printable(&note.text)) } } }
             }
         }
         @if let Some(command) = command {
@@ -120,7 +120,7 @@ pub fn model_page(model: &Model, threshold: Option<f64>) -> Result<String> {
 /// The summary and the plots, with no style that would reach the rest of a notebook.
 pub fn notebook_view(model: &Model) -> String {
     let view = html! {
-        pre { (crate::summary(model, crate::ONE_SCREEN)) @for note in &model.notes { "\nNote: " (printable(note)) } }
+        pre { (crate::summary(model, crate::ONE_SCREEN)) @for note in &model.notes { "\nNote: " (printable(&note.text)) } }
         div style="display: flex; flex-wrap: wrap; align-items: flex-start; gap: 12px" {
             @for svg in Plot::ALL.iter().filter_map(|&kind| plot(model, kind).ok()) { (PreEscaped(svg)) }
         }
@@ -129,7 +129,7 @@ pub fn notebook_view(model: &Model) -> String {
 }
 
 /// The page of a comparison of methods on one target, with the notes on reading its table.
-pub fn comparison_page(comparison: &Comparison, target: &str, notes: &[String], command: Option<&str>) -> String {
+pub fn comparison_page(comparison: &Comparison, target: &str, notes: &[Note], command: Option<&str>) -> String {
     let (table, [score, kept]) = (comparison::table(comparison), comparison_plots(comparison));
     let caption = "The mean over the splits, and one standard deviation on each side.";
     let body = html! {

@@ -1,10 +1,10 @@
 //! The result in plain words.
 
 use maud::{Markup, html};
-use riata::{Comparison, Effect, Family, Kind, MethodResult, Model, Output, Performance};
+use riata::{Comparison, Effect, Family, Kind, MethodResult, Model, Output, Performance, Verdict};
 
 use crate::layout::{counted, printable, rounded};
-use crate::words::{held_out, quantity, scores};
+use crate::words::{WITHHELD, held_out, quantity, rival, scores};
 
 /// `a`, `a and b`, or `a, b and c`.
 fn listed(items: &[Markup]) -> Markup {
@@ -62,10 +62,14 @@ fn selection(model: &Model, effects: &[Effect]) -> Markup {
 
 fn accuracy(model: &Model, performance: &Performance) -> Markup {
     let score = |measure: &str| performance.model.get(measure).copied().zip(performance.null.get(measure).copied());
+    let (verdict, has_covariates) = (model.verdict(performance), !performance.covariates.is_empty());
     html! {
         "On " (counted(performance.rows))
         @if model.test.is_some() { " rows that played no part in the fit, " } @else { " rows, each held out from fitting in its turn, " }
-        @if !performance.beats_null() {
+        @if verdict == Verdict::NoBetter && has_covariates {
+            strong { "it does no better, beyond chance, than " (rival(model, performance)) } "."
+            @if model.effects().iter().any(|effect| !effect.first.is_unpenalized) { " Do not rely on the other variables below." }
+        } @else if verdict == Verdict::NoBetter {
             strong { "it does no better, beyond chance, than using no variables at all" }
             @if model.family == Family::Gaussian { "." } @else { ", as judged by its deviance." }
             @if !model.selected.is_empty() { " Do not rely on the variables below." }
@@ -82,6 +86,8 @@ fn accuracy(model: &Model, performance: &Performance) -> Markup {
             "it explains " strong { (whole_percent(share)) @if model.family == Family::Gaussian { " of the variation" } @else { " of the deviance" } } ". Its predictions are off by "
             (rounded(error)) " on average" @if model.output_count() > 1 { ", summed over the targets" } ", against " (rounded(null)) " with no variables."
         }
+        @if verdict == Verdict::Withheld { " " strong { (WITHHELD) } }
+        @else if verdict == Verdict::Better && has_covariates { " That is better, beyond chance, than " (rival(model, performance)) "." }
     }
 }
 
@@ -91,7 +97,7 @@ pub(super) fn section(model: &Model) -> Markup {
     let headline = figures.first().into_iter().chain(figures.last().filter(|_| figures.len() > 1));
     html! {
         section.overview {
-            @for doubt in model.doubts() { p.doubt { (printable(doubt)) } }
+            @for doubt in model.doubts() { p.doubt { (printable(&doubt.text)) } }
             p { (selection(model, &effects)) }
             p { @if let Some(performance) = performance { (accuracy(model, performance)) } @else { "How well it predicts new rows was not measured. That takes a test set, or the assess option." } }
             dl.tiles {

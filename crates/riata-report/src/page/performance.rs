@@ -6,7 +6,7 @@ use riata::{Classes, Diagnostics, Label, Model};
 use super::figure;
 use crate::layout::{counted, percent, printable, rounded};
 use crate::plots::Plot;
-use crate::words::{held_out, scores};
+use crate::words::{COVARIATES_TITLE, held_out, scores};
 
 /// All that the page says at one threshold, in the order of the cells that `threshold.js` fills.
 fn cells_at(diagnostics: &Diagnostics, threshold: f64) -> Vec<String> {
@@ -84,13 +84,14 @@ pub(super) fn section(model: &Model, threshold: f64) -> Markup {
                 @if model.output_count() > 1 && !model.family.has_classes() { " Each row's squared and absolute errors are summed over the targets." }
             }
             table {
-                thead { tr { th {} th { "Model" } th { @if has_intervals { "95% interval" } } th { "Null model" } } }
+                thead { tr { th {} th { "Model" } th { @if has_intervals { "95% interval" } } @if !performance.covariates.is_empty() { th { (COVARIATES_TITLE) } } th { "Null model" } } }
                 tbody {
                     @for score in scores(model.family, performance, &rounded) {
                         tr {
                             th scope="row" { (score.label) }
                             td { (score.model) }
                             td { @if let Some([low, high]) = score.interval { small { (low) " to " (high) } } }
+                            @if let Some(covariates) = score.covariates { td { (covariates) } }
                             td { (score.null) }
                         }
                     }

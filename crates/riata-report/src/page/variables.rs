@@ -4,7 +4,7 @@ use maud::{Markup, html};
 use riata::{Contrast, Effect, Family, Kind, Model, Output, Penalty};
 
 use crate::layout::{counted, printable, rounded};
-use crate::words::{VOTE_INTERVAL_CAVEAT, VOTES_CAVEAT, is_marked, quantity, vote_for};
+use crate::words::{FORCED_IN, VOTE_INTERVAL_CAVEAT, VOTES_CAVEAT, is_marked, quantity, vote_for};
 
 /// Variables in the table, and in all with those that are folded away.
 const SHOWN: usize = 15;
@@ -69,7 +69,7 @@ fn rows(model: &Model, output: &Output, effect: &Effect, largest: f64) -> Markup
     html! {
         tbody {
             tr {
-                th scope="row" { (printable(effect.predictor.name)) @if is_marked(model, effect) { span.mark { "*" } } " " small { (unit) } }
+                th scope="row" { (printable(effect.predictor.name)) @if is_marked(model, effect) { span.mark { "*" } } " " small { (unit) } @if effect.first.is_unpenalized { " " small { "(" (FORCED_IN) ")" } } }
                 @if contrasts.is_empty() {
                     td { (change(model, factor * coefficient)) }
                     td { (change(model, coefficient * effect.first.sd)) }

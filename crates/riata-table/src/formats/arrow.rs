@@ -5,9 +5,9 @@ use std::fs::File;
 use arrow_array::cast::AsArray;
 use arrow_array::types::Float64Type;
 use arrow_array::{Array, ArrayRef, RecordBatch, RecordBatchReader};
-use arrow_cast::cast;
+use arrow_cast::{CastOptions, cast, cast_with_options};
 use arrow_ipc::reader::{FileReader, StreamReader};
-use arrow_schema::{ArrowError, DataType, SchemaRef, TimeUnit};
+use arrow_schema::{ArrowError, DataType, Schema, SchemaRef, TimeUnit};
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 use riata::Result;
@@ -16,8 +16,7 @@ use super::guard::{damaged, guarded};
 use crate::batch::Batch;
 use crate::limits;
 use crate::reader::{Declared, Reader};
-use crate::request::Request;
-use crate::spelling::Decimal;
+use crate::request::{Form, Request};
 
 #[derive(Clone, Copy)]
 pub(super) enum Layout {
@@ -38,6 +37,7 @@ pub(super) struct Arrow {
     name: String,
     header: Vec<String>,
     schema: SchemaRef,
+    indexes: Vec<String>,
     /// Parquet, until it is known which columns to decode.
     unopened: Option<ParquetRecordBatchReaderBuilder<File>>,
     batches: Option<Box<dyn RecordBatchReader>>,
@@ -67,7 +67,17 @@ impl Arrow {
         let header: Vec<String> = schema.fields().iter().map(|field| field.name().trim().to_owned()).collect();
         limits::check_header(name, &header)?;
         let present = (0..header.len()).collect();
-        Ok(Self { name: name.to_owned(), header, schema, unopened, batches, present, held: None, rows_read: 0 })
+        Ok(Self {
+            name: name.to_owned(),
+            header,
+            indexes: index_names(&schema),
+            schema,
+            unopened,
+            batches,
+            present,
+            held: None,
+            rows_read: 0,
+        })
     }
 
     fn next_batch(&mut self, request: &Request) -> Result<Option<Batch>> {
@@ -75,12 +85,11 @@ impl Arrow {
         let (mut batch, first) = (Batch::new(request), self.rows_read + 1);
         self.rows_read += rows.num_rows() as u64;
         batch.add_rows(first..=self.rows_read);
-        for (slot, column) in request.columns.iter().enumerate() {
-            let array = rows.column(self.present.partition_point(|present| present < column));
+        for (slot, column) in request.wanted() {
+            let array = rows.column(self.present.partition_point(|&present| present < column));
             let problem =
                 || format!("its type, {}, cannot be used. Leave it out with the drop option", array.data_type());
-            copy(array, slot, slot >= request.first_verbatim, &mut batch)
-                .map_err(|_| self.fault(first, *column, &problem()))?;
+            copy(array, slot, &mut batch).map_err(|_| self.fault(first, column, &problem()))?;
         }
         Ok(Some(batch))
     }
@@ -88,7 +97,7 @@ impl Arrow {
     fn next(&mut self, request: &Request) -> std::result::Result<Option<RecordBatch>, ArrowError> {
         let most = request.batch_rows();
         if let Some(builder) = self.unopened.take() {
-            self.present.clone_from(&request.columns);
+            self.present = request.wanted().map(|(_, column)| column).collect();
             self.present.sort_unstable();
             self.present.dedup();
             let mask = ProjectionMask::roots(builder.parquet_schema(), self.present.iter().copied());
@@ -101,16 +110,37 @@ impl Arrow {
     }
 }
 
+/// The columns that pandas or Dask wrote from a frame's index. An index that is a plain range has none.
+fn index_names(schema: &Schema) -> Vec<String> {
+    let metadata =
+        schema.metadata().get("pandas").and_then(|text| serde_json::from_str::<serde_json::Value>(text).ok());
+    let listed = metadata.iter().filter_map(|metadata| metadata["index_columns"].as_array()).flatten();
+    listed.filter_map(|name| Some(name.as_str()?.to_owned())).collect()
+}
+
+/// The type of the values, which in a dictionary is not that of its keys.
+fn value_type(kind: &DataType) -> &DataType {
+    if let DataType::Dictionary(_, values) = kind { values } else { kind }
+}
+
 /// Numbers and durations become numbers, the latter in days. All else is spelt out, and read as any text is.
-fn copy(array: &ArrayRef, slot: usize, is_verbatim: bool, batch: &mut Batch) -> std::result::Result<(), ArrowError> {
+fn copy(array: &ArrayRef, slot: usize, batch: &mut Batch) -> std::result::Result<(), ArrowError> {
+    let per_second = |unit: &TimeUnit| match unit {
+        TimeUnit::Second => 1.0,
+        TimeUnit::Millisecond => 1e3,
+        TimeUnit::Microsecond => 1e6,
+        TimeUnit::Nanosecond => 1e9,
+    };
     let (array, unit) = match array.data_type() {
-        DataType::Duration(_) => {
-            (cast(&cast(array, &DataType::Duration(TimeUnit::Millisecond))?, &DataType::Int64)?, 86_400_000.0)
-        }
+        DataType::Duration(unit) => (cast(array, &DataType::Int64)?, 86_400.0 * per_second(unit)),
         DataType::Timestamp(unit, Some(_)) => (cast(array, &DataType::Timestamp(*unit, None))?, 1.0),
+        kind if kind.is_nested() => return Err(ArrowError::CastError("each cell has several values".to_owned())),
         _ => (array.clone(), 1.0),
     };
-    if array.data_type().is_numeric() && !is_verbatim {
+    let may_be_long =
+        unit == 1.0 && matches!(array.data_type(), DataType::Int64 | DataType::UInt64 | DataType::Decimal128(_, 0));
+    let is_spelt = batch.forms[slot] == Form::Verbatim || (batch.forms[slot] != Form::Value && may_be_long);
+    if array.data_type().is_numeric() && !is_spelt {
         let numbers = cast(&array, &DataType::Float64)?;
         match numbers.as_primitive::<Float64Type>() {
             plain if plain.null_count() == 0 && unit == 1.0 => batch.set_numbers(slot, plain.values()),
@@ -118,10 +148,15 @@ fn copy(array: &ArrayRef, slot: usize, is_verbatim: bool, batch: &mut Batch) -> 
                 batch.set_numbers(slot, &Vec::from_iter(other.iter().map(|number| number.unwrap_or(f64::NAN) / unit)))
             }
         }
+    } else if let Some(binary) = array.as_fixed_size_binary_opt() {
+        // Such as a UUID. The letter keeps it from being read as a number.
+        let hex = |bytes: &[u8]| bytes.iter().fold("x".to_owned(), |text, byte| text + &format!("{byte:02x}"));
+        let known = binary.iter().enumerate().filter_map(|(row, bytes)| Some((row, hex(bytes?))));
+        known.for_each(|(row, text)| batch.set_typed_text(row, slot, &text));
     } else {
-        let texts = cast(&array, &DataType::Utf8)?;
+        let texts = cast_with_options(&array, &DataType::Utf8, &CastOptions { safe: false, ..CastOptions::default() })?;
         let known = texts.as_string::<i32>().iter().enumerate().filter_map(|(row, text)| Some((row, text?)));
-        known.for_each(|(row, text)| batch.set_text(row, slot, text, Some(Decimal::Point)));
+        known.for_each(|(row, text)| batch.set_typed_text(row, slot, text));
     }
     Ok(())
 }
@@ -140,12 +175,15 @@ impl Reader for Arrow {
     }
 
     fn declared(&self, column: usize) -> Declared {
-        let kind = self.schema.field(column).data_type();
+        let field = self.schema.field(column);
+        let kind = field.data_type();
         Declared {
             is_category: matches!(kind, DataType::Dictionary(..)),
-            is_text: false,
             is_flag: *kind == DataType::Boolean,
-            is_key: false,
+            is_index: self.indexes.contains(field.name()),
+            is_nested: value_type(kind).is_nested(),
+            has_nulls: true,
+            ..Declared::default()
         }
     }
 

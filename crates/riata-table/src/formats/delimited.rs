@@ -1,11 +1,11 @@
 //! CSV and its relatives.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::path::Path;
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 
-use riata::{Error, Result};
+use riata::{Error, Note, Result, list_some};
 
 use super::chunks::{Chunk, Chunks, count_lines};
 use super::dialect::Dialect;
@@ -20,7 +20,9 @@ use crate::request::Request;
 /// A text table whose cells are separated by one character.
 pub(super) struct Delimited {
     pub records: Arc<Records>,
-    pub notes: Vec<String>,
+    pub notes: Vec<Note>,
+    /// The columns that hold something though they have no name.
+    unnamed: BTreeSet<usize>,
     chunks: Chunks,
     threads: usize,
     /// The chunks that other threads are parsing, in order.
@@ -48,8 +50,8 @@ impl Delimited {
         {
             return Err(limits::too_wide(name));
         }
-        let Dialect { separator, decimal, header, start } =
-            Dialect::of(chunks.sample(), reading, purpose)?.ok_or_else(|| Error::Data(format!("{name} is empty")))?;
+        let Dialect { separator, decimal, header, start } = Dialect::of(name, chunks.sample(), reading, purpose)?
+            .ok_or_else(|| Error::Data(format!("{name} is empty")))?;
         let line_end = chunks.line_end;
         let line = 1 + count_lines(chunks.take(start).text.trim_ascii_end(), line_end);
         let mut records = Records {
@@ -71,7 +73,14 @@ impl Delimited {
             Purpose::Fit { options, .. } => available.min(options.threads.unwrap_or(usize::MAX)),
             _ => 1,
         };
-        Ok(Self { records: Arc::new(records), notes: Vec::new(), chunks, threads, parsing: VecDeque::new() })
+        Ok(Self {
+            records: Arc::new(records),
+            notes: Vec::new(),
+            unnamed: BTreeSet::new(),
+            chunks,
+            threads,
+            parsing: VecDeque::new(),
+        })
     }
 
     fn next_chunk(&mut self) -> Result<Option<Chunk>> {
@@ -83,6 +92,22 @@ impl Delimited {
             self.notes.extend(self.records.cut_footer(last));
         }
         Ok(chunk)
+    }
+
+    fn next_batch(&mut self, request: &Request) -> Result<Option<Batch>> {
+        // One chunk more than there are threads keeps them busy while this one waits.
+        while self.parsing.len() <= self.threads
+            && let Some(chunk) = self.next_chunk()?
+        {
+            if self.threads <= 1 || (chunk.is_last && self.parsing.is_empty()) {
+                return self.records.parse(&chunk, request).map(Some);
+            }
+            let (records, request) = (Arc::clone(&self.records), request.clone());
+            let spawned = thread::Builder::new().spawn(move || records.parse(&chunk, &request));
+            self.parsing.push_back(spawned.map_err(|error| unreadable(Path::new(&self.records.name), &error))?);
+        }
+        let first = self.parsing.pop_front();
+        first.map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))).transpose()
     }
 }
 
@@ -103,23 +128,19 @@ impl Reader for Delimited {
         Some((self.records.separator.into(), self.records.decimal?.mark()))
     }
 
-    fn notes(&self) -> Vec<String> {
-        self.notes.clone()
+    fn notes(&self) -> Vec<Note> {
+        let numbers = Vec::from_iter(self.unnamed.iter().map(|column| (column + 1).to_string()));
+        let text = format!(
+            "Left out of {}, for having no name in the header: column {}.",
+            self.name(),
+            list_some(&numbers, 8)
+        );
+        self.notes.iter().cloned().chain((!numbers.is_empty()).then(|| Note::info(text))).collect()
     }
 
     fn read(&mut self, request: &Request) -> Result<Option<Batch>> {
-        // One chunk more than there are threads keeps them busy while this one waits.
-        while self.parsing.len() <= self.threads
-            && let Some(chunk) = self.next_chunk()?
-        {
-            if self.threads <= 1 || (chunk.is_last && self.parsing.is_empty()) {
-                return self.records.parse(&chunk, request).map(Some);
-            }
-            let (records, request) = (Arc::clone(&self.records), request.clone());
-            let spawned = thread::Builder::new().spawn(move || records.parse(&chunk, &request));
-            self.parsing.push_back(spawned.map_err(|error| unreadable(Path::new(&self.records.name), &error))?);
-        }
-        let first = self.parsing.pop_front();
-        first.map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))).transpose()
+        let batch = self.next_batch(request)?;
+        self.unnamed.extend(batch.iter().flat_map(|batch| &batch.unnamed));
+        Ok(batch)
     }
 }

@@ -1,10 +1,12 @@
 //! How a text table was saved: its separator, its decimal mark, and where its header is.
 
+use std::collections::HashSet;
+
 use csv::ByteRecord;
 use riata::{Error, Result};
 
 use super::{Purpose, Reading};
-use crate::spelling::{Decimal, fold, shown_decimal};
+use crate::spelling::{Decimal, fold, looks_numeric, shown_decimal};
 
 /// Records from which the separator and the header are judged.
 const RECORDS: usize = 300;
@@ -105,6 +107,33 @@ impl Trial {
         )
     }
 
+    /// Whether the landmark begins a row of values under a header of names, as in a matrix of genes by samples.
+    fn is_transposed(&self, sample: &[u8], landmark: &str) -> bool {
+        let texts = |record: &ByteRecord| {
+            Vec::from_iter(record.iter().map(|cell| String::from_utf8_lossy(cell.trim_ascii()).into_owned()))
+        };
+        let is_values = |cells: &[String]| {
+            let are_numbers = 2 * cells.iter().filter(|cell| looks_numeric(cell)).count() > cells.len();
+            are_numbers || 3 * HashSet::<&String>::from_iter(cells).len() <= cells.len() + 3
+        };
+        let first_full =
+            self.records.iter().position(|(record, _)| record.len() == self.width && filled(record) + 1 >= self.width);
+        let Some(header) =
+            first_full.filter(|&header| self.width > 4 && self.marked.is_none_or(|marked| marked > header))
+        else {
+            return false;
+        };
+        let (mut splitter, mut record) =
+            (Splitter::new(&sample[self.records[header].1..], self.separator), ByteRecord::new());
+        while splitter.next(&mut record) {
+            if record.len() == self.width && str::from_utf8(&record[0]).is_ok_and(|first| fold(first) == fold(landmark))
+            {
+                return is_values(&texts(&record)[1..]) && !is_values(&texts(&self.records[header].0)[1..]);
+            }
+        }
+        false
+    }
+
     fn header(&self) -> Option<usize> {
         let widest = self.records.iter().map(|(record, _)| filled(record)).max()?.min(self.width);
         let is_header = |(record, _): &(ByteRecord, usize)| {
@@ -152,10 +181,16 @@ fn usual_decimal(rows: &[u8], separator: u8) -> Option<Decimal> {
 
 impl Dialect {
     /// Judges from whole lines at the start of a file. `None` if they are empty.
-    pub fn of(sample: &[u8], reading: &Reading, purpose: Purpose) -> Result<Option<Self>> {
+    pub fn of(name: &str, sample: &[u8], reading: &Reading, purpose: Purpose) -> Result<Option<Self>> {
         let landmark = if reading.genotypes.is_some() { Some("IID") } else { purpose.landmark() };
         let trials = separators(reading)?.into_iter().map(|separator| Trial::new(sample, separator, landmark));
         let Some(best) = trials.max_by_key(Trial::merit) else { return Ok(None) };
+        if let Some(target) = landmark.filter(|&target| purpose.model().is_none() && best.is_transposed(sample, target))
+        {
+            return Err(Error::Data(format!(
+                "{name} has '{target}' as the label of a row, so its variables seem to be in rows and its samples in columns. Transpose it, so that each sample is a row: in pandas, read_csv(file, index_col=0).T"
+            )));
+        }
         let Some((header, start)) = best.header().map(|index| best.records[index].clone()) else { return Ok(None) };
         let (separator, row_names) = (best.separator, best.lacks_first_name(&header).then_some(&b""[..]));
         // A file of one row may show no mark, and is likely to have been saved as the model's table was.

@@ -1,9 +1,11 @@
 //! A folder of files with the same columns, read one after another as one table.
 
+use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use riata::{Error, Result};
+use riata::{Error, Note, Result};
 
+use super::content::decompressed;
 use super::{Purpose, Reading, open_file};
 use crate::batch::Batch;
 use crate::files::unreadable;
@@ -23,7 +25,7 @@ pub(super) struct Folder<'a> {
     heading: Heading,
     /// The file that is being read, and its number.
     current: (Box<dyn Reader>, usize),
-    notes: Vec<String>,
+    notes: Vec<Note>,
 }
 
 /// Numbers within names count as numbers, so that `part.2` comes before `part.10`.
@@ -45,9 +47,18 @@ pub(super) fn files_in(folder: &Path) -> Result<Vec<PathBuf>> {
     Ok(paths)
 }
 
+/// Whether a file has no bytes, or none once it is decompressed.
+fn is_empty(path: &Path) -> bool {
+    let is_tiny = path.metadata().is_ok_and(|file| file.is_file() && file.len() < 64);
+    is_tiny
+        && File::open(path).and_then(|file| decompressed(Box::new(file))).is_ok_and(|opened| opened.start.is_empty())
+}
+
 impl<'a> Folder<'a> {
     pub fn new(folder: &Path, reading: &Reading, purpose: Purpose<'a>) -> Result<Self> {
-        let (name, paths) = (folder.display().to_string(), files_in(folder)?);
+        let (name, mut paths) = (folder.display().to_string(), files_in(folder)?);
+        // Spark writes a file for each partition, even one that has no rows.
+        paths.retain(|path| !is_empty(path));
         if let Some(inner) = paths.iter().find(|path| path.is_dir()) {
             return Err(Error::Data(format!(
                 "{} is a folder, and only the files directly in {name} can be read",
@@ -95,7 +106,7 @@ impl Reader for Folder<'_> {
         self.heading.marks()
     }
 
-    fn notes(&self) -> Vec<String> {
+    fn notes(&self) -> Vec<Note> {
         [self.notes.clone(), self.current.0.notes()].concat()
     }
 

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use csv::ByteRecord;
-use riata::{Kind, Model};
+use riata::{Kind, Model, Note, plural};
 
 use super::chunks::Chunk;
 use super::dialect::{Splitter, filled};
@@ -37,7 +37,7 @@ pub(super) fn known_words(model: &Model) -> HashSet<&'static str> {
 
 impl Records {
     /// Takes summaries and remarks off the end of a file's last chunk, and says what they were.
-    pub fn cut_footer(&self, chunk: &mut Chunk) -> Vec<String> {
+    pub fn cut_footer(&self, chunk: &mut Chunk) -> Option<Note> {
         let (mut splitter, mut record) = (Splitter::new(&chunk.text, self.separator), ByteRecord::new());
         // Each line of the footer so far: where it starts, its word unless it is a remark, and its label.
         let (mut footer, mut levels, mut end) = (Vec::new(), self.known_words.clone(), 0);
@@ -61,9 +61,10 @@ impl Records {
         let is_among = |word: Option<&str>, words: &[&str]| word.is_some_and(|word| words.contains(&word));
         let has_mean = footer.iter().any(|line| is_among(line.1, &MEANS));
         footer.drain(..footer.iter().take_while(|line| !has_mean && is_among(line.1, &STATISTICS)).count());
-        let Some(&(start, ..)) = footer.first() else { return Vec::new() };
+        let &(start, ..) = footer.first()?;
         chunk.text.truncate(start);
         let shown: Vec<String> = footer.iter().map(|line| crate::spelling::quoted(&line.2)).collect();
-        vec![format!("Left out the totals or remarks at the end of {}: {}.", self.name, riata::list_some(&shown, 5))]
+        let lines = plural(footer.len(), self.unit);
+        Some(Note::info(format!("Left out the totals or remarks at the end of {}: {lines}.", self.name)).about(&shown))
     }
 }

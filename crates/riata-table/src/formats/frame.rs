@@ -6,7 +6,6 @@ use crate::batch::Batch;
 use crate::limits;
 use crate::reader::{Declared, Reader};
 use crate::request::Request;
-use crate::spelling::Decimal;
 
 /// One column of a [`Frame`].
 #[derive(Clone, Debug)]
@@ -33,6 +32,8 @@ pub struct Frame<'a> {
     name: String,
     header: Vec<String>,
     columns: Vec<Cells<'a>>,
+    /// How many of the last columns are the frame's index.
+    indexes: usize,
     rows: std::ops::Range<usize>,
 }
 
@@ -46,7 +47,13 @@ impl<'a> Frame<'a> {
         let (header, columns): (Vec<_>, _) = named.into_iter().unzip();
         let name = "the table".to_owned();
         limits::check_header(&name, &header)?;
-        Ok(Self { name, header, columns, rows: 0..height })
+        Ok(Self { name, header, columns, indexes: 0, rows: 0..height })
+    }
+
+    /// Says that the last `count` columns are the frame's index. They are no predictors, but may name the subjects.
+    #[must_use]
+    pub fn with_indexes(self, count: usize) -> Self {
+        Self { indexes: count, ..self }
     }
 
     /// What to call it in a message.
@@ -70,13 +77,15 @@ impl Reader for Frame<'_> {
     }
 
     fn declared(&self, column: usize) -> Declared {
-        let (Cells::Labels(labels) | Cells::Levels(labels)) = &self.columns[column] else { return Declared::default() };
+        let plain =
+            Declared { has_nulls: true, is_index: column + self.indexes >= self.columns.len(), ..Declared::default() };
+        let (Cells::Labels(labels) | Cells::Levels(labels)) = &self.columns[column] else { return plain };
         let first = labels.iter().flatten().next();
         Declared {
             is_category: matches!(self.columns[column], Cells::Levels(_)),
             is_text: matches!(first, Some(Label::Text(_))),
             is_flag: matches!(first, Some(Label::Flag(_))),
-            is_key: false,
+            ..plain
         }
     }
 
@@ -85,15 +94,15 @@ impl Reader for Frame<'_> {
         self.rows.start = rows.end;
         let mut batch = Batch::new(request);
         batch.add_rows(rows.clone().map(|row| row as u64));
-        for (slot, &column) in request.columns.iter().enumerate() {
+        for (slot, column) in request.wanted() {
             match &self.columns[column] {
                 Cells::Numbers(numbers) => batch.set_numbers(slot, &numbers[rows.clone()]),
                 Cells::Labels(labels) | Cells::Levels(labels) => {
                     for (row, label) in labels[rows.clone()].iter().enumerate() {
                         match label {
                             Some(Label::Number(number)) => batch.set_number(row, slot, *number),
-                            Some(Label::Flag(flag)) => batch.set_text(row, slot, &flag.to_string(), None),
-                            Some(Label::Text(text)) => batch.set_text(row, slot, text, Some(Decimal::Point)),
+                            Some(Label::Flag(flag)) => batch.set_typed_text(row, slot, &flag.to_string()),
+                            Some(Label::Text(text)) => batch.set_typed_text(row, slot, text),
                             None => {}
                         }
                     }

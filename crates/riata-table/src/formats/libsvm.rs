@@ -30,14 +30,14 @@ fn pair(word: &str) -> Option<(usize, f64)> {
 
 /// A table's first line is a header, and never a number followed by nothing but pairs.
 pub(super) fn is_libsvm(start: &[u8]) -> bool {
-    let text = String::from_utf8_lossy(&start[..start.len().min(1 << 12)]);
-    let mut first = text
-        .lines()
-        .map(|line| words(line).take(2).collect::<Vec<_>>())
-        .find(|words| !words.is_empty())
-        .into_iter()
-        .flatten();
-    first.next().is_some_and(|label| label.parse::<f64>().is_ok()) && first.all(|word| pair(word).is_some())
+    let opening = |line: &[u8]| {
+        let text = String::from_utf8_lossy(&line[..line.len().min(1 << 12)]);
+        Vec::from_iter(words(&text).take(2).map(str::to_owned))
+    };
+    let first = start.split(|&byte| byte == b'\n').map(opening).find(|words| !words.is_empty()).unwrap_or_default();
+    first
+        .split_first()
+        .is_some_and(|(label, rest)| label.parse::<f64>().is_ok() && rest.iter().all(|word| pair(word).is_some()))
 }
 
 struct Row {
@@ -55,16 +55,27 @@ pub(super) struct Libsvm {
     line: u64,
     /// For a fit, which must see every row to know the columns; and how many of them have been handed out.
     rows: Option<(Vec<Row>, usize)>,
+    /// For a model, the first and the last index that it was offered, until the rows show that they count alike.
+    offered: Option<(usize, usize)>,
 }
 
 impl Libsvm {
     pub fn new(name: &str, bytes: Bytes, purpose: Purpose) -> Result<Self> {
         let lines = BufReader::new(bytes);
-        let mut table =
-            Self { name: name.to_owned(), header: Vec::new(), indices: Vec::new(), lines, line: 0, rows: None };
+        let mut table = Self {
+            name: name.to_owned(),
+            header: Vec::new(),
+            indices: Vec::new(),
+            lines,
+            line: 0,
+            rows: None,
+            offered: None,
+        };
         if let Some(model) = purpose.model() {
-            let names = model.effects().into_iter().map(|effect| effect.predictor.name);
-            table.indices = names.filter_map(|name| name.strip_prefix('x')?.parse().ok()).collect();
+            let index = |name: &str| name.strip_prefix('x')?.parse::<usize>().ok();
+            table.indices = model.effects().iter().filter_map(|effect| index(effect.predictor.name)).collect();
+            let offered = model.feature_names.iter().filter_map(|name| index(name));
+            table.offered = offered.clone().min().zip(offered.max());
         } else {
             let rows = table.parse(usize::MAX, purpose.memory())?;
             let indices = rows.iter().flat_map(|row| &row.pairs).map(|&(index, _)| index);
@@ -129,6 +140,25 @@ impl Libsvm {
         Ok(rows)
     }
 
+    /// Refuses rows that count their columns from 0 for a model that counts from 1, or the other way round.
+    fn check_base(&mut self, rows: &[Row]) -> Result<()> {
+        let Some((first, last)) = self.offered else { return Ok(()) };
+        let having = |index: usize| rows.iter().find(|row| row.pairs.iter().any(|pair| pair.0 == index));
+        let (row, own, fitted, advice) = match (first, having(0), having(last + 1)) {
+            (0, Some(_), _) => {
+                self.offered = None;
+                return Ok(());
+            }
+            (0, None, Some(row)) => (row, 1, 0, "Subtract 1 from"),
+            (_, Some(row), _) => (row, 0, 1, "Add 1 to"),
+            _ => return Ok(()),
+        };
+        Err(Error::Data(format!(
+            "{}: its indices count from {own}, and those that the model was fitted to count from {fitted}. {advice} each index, so that the columns match",
+            self.locate(row.line)
+        )))
+    }
+
     /// By index, the position among these columns. The label has none.
     fn places(&self, columns: &[usize]) -> HashMap<usize, usize> {
         columns
@@ -187,7 +217,11 @@ impl Reader for Libsvm {
                 self.rows = Some((rows, done + batch.rows()));
                 batch
             }
-            None => self.parse(request.batch_rows(), None).map(|rows| self.batch(&rows, request))?,
+            None => {
+                let rows = self.parse(request.batch_rows(), None)?;
+                self.check_base(&rows)?;
+                self.batch(&rows, request)
+            }
         };
         Ok((batch.rows() > 0).then_some(batch))
     }

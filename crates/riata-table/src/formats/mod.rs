@@ -2,6 +2,7 @@
 
 mod arrow;
 mod chunks;
+mod content;
 mod delimited;
 mod dialect;
 mod folder;
@@ -15,21 +16,18 @@ mod sheet;
 mod workbook;
 
 use std::fs::File;
-use std::io::{self, Cursor, Read, Seek};
+use std::io::{self, Read, Seek};
 use std::path::{Path, PathBuf};
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs::{Encoding, UTF_8};
 pub use frame::{Cells, Frame};
-use riata::{Error, Model, Options, Result};
+use riata::{Error, Model, Note, Options, Result};
 
 use crate::files::unreadable;
 use crate::limits;
 use crate::reader::Reader;
 use crate::spelling::{DateOrder, Decimal};
-
-/// The start of a file, from which its format, encoding and dialect are judged.
-const SAMPLE: u64 = 1 << 20;
 
 type Bytes = Box<dyn Read + Send>;
 
@@ -125,14 +123,7 @@ impl<'a> Purpose<'a> {
     }
 }
 
-/// Reads the start of a stream, and returns it with the whole stream.
-fn peek(mut bytes: Bytes, length: u64) -> io::Result<(Vec<u8>, Bytes)> {
-    let mut start = Vec::new();
-    bytes.by_ref().take(length).read_to_end(&mut start)?;
-    Ok((start.clone(), Box::new(Cursor::new(start).chain(bytes))))
-}
-
-/// Opens a file, a folder of them, or standard input for `-`. A file may be compressed with gzip.
+/// Opens a file, a folder of them, or standard input for `-`. A file may be compressed.
 pub fn open<'a>(path: &Path, reading: &Reading, purpose: Purpose<'a>) -> Result<Box<dyn Reader + 'a>> {
     // A .bed file is no use without the two beside it, which are found by name.
     if path.extension().is_some_and(|extension| extension == "bed") {
@@ -168,11 +159,8 @@ fn open_file(path: &Path, reading: &Reading, purpose: Purpose) -> Result<Box<dyn
     let name = if is_piped { "standard input".to_owned() } else { path.display().to_string() };
     let failed = |error: io::Error| unreadable(Path::new(&name), &error);
     let bytes: Bytes = if is_piped { Box::new(io::stdin()) } else { Box::new(File::open(path).map_err(failed)?) };
-    let (mut start, mut bytes) = peek(bytes, SAMPLE).map_err(failed)?;
-    let is_compressed = start.starts_with(b"\x1f\x8b");
-    if is_compressed {
-        (start, bytes) = peek(Box::new(flate2::read::MultiGzDecoder::new(bytes)), SAMPLE).map_err(failed)?;
-    }
+    let content::Content { start, bytes, is_compressed } = content::decompressed(bytes).map_err(failed)?;
+    content::refuse_unsupported(&name, &start)?;
     let allow = |options: &[&str], kind: &str| match purpose {
         Purpose::Test(_) => Ok(()),
         _ => reading.refuse_all_but(options, kind),
@@ -208,7 +196,9 @@ fn open_file(path: &Path, reading: &Reading, purpose: Purpose) -> Result<Box<dyn
     decoder.encoding((encoding != UTF_8).then_some(encoding)).bom_override(true).utf8_passthru(true).strip_bom(true);
     let mut table = delimited::Delimited::new(&name, Box::new(decoder.build(bytes)), reading, purpose)?;
     if encoding != UTF_8 && reading.encoding.is_none() && Encoding::for_bom(&start).is_none() {
-        table.notes.push(format!("Read {name} as {} text. If names look wrong, set encoding.", encoding.name()));
+        table
+            .notes
+            .push(Note::info(format!("Read {name} as {} text. If names look wrong, set encoding.", encoding.name())));
     }
     Ok(Box::new(table))
 }

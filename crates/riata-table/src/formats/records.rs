@@ -5,10 +5,10 @@ use riata::{Error, LARGEST_VALUE, Result};
 
 use super::chunks::{Chunk, count_lines};
 use super::dialect::{Splitter, unquote};
-use crate::batch::Batch;
+use crate::batch::{Batch, INEXACT};
 use crate::limits;
-use crate::request::Request;
-use crate::spelling::Decimal;
+use crate::request::{Form, Request};
+use crate::spelling::{Decimal, looks_numeric};
 
 /// All that parsing needs to know of a file.
 pub(super) struct Records {
@@ -36,7 +36,7 @@ struct Field<'a> {
 struct Filling<'a> {
     batch: Batch,
     request: &'a Request,
-    /// The columns after the first that have no name. They must have no values either.
+    /// The columns after the first that have no name.
     unnamed: Vec<usize>,
 }
 
@@ -57,35 +57,60 @@ impl Records {
         text.map(unquote).ok_or_else(|| self.fault(line, problem))
     }
 
-    fn check(&self, record: &[Field], line: u64, unnamed: &[usize]) -> Result<()> {
+    fn check(&self, record: &[Field], line: u64, Filling { batch, unnamed, .. }: &mut Filling) -> Result<()> {
         let width = self.header.len();
         let holds = |column: usize| record.get(column).is_some_and(|cell| !cell.text.trim_ascii().is_empty());
-        if (width..record.len()).any(holds) || self.header.iter().skip(record.len()).any(|name| !name.is_empty()) {
-            let cells = crate::plural(record.len(), "cell");
+        let strays = unnamed.iter().copied().filter(|&column| holds(column));
+        // A separator too many pushes the last value under a name that is blank.
+        let is_long = (width..record.len()).any(holds) || (record.len() > width && strays.clone().next().is_some());
+        if is_long || self.header.iter().skip(record.len()).any(|name| !name.is_empty()) {
+            let cells = riata::plural(record.len(), "cell");
             return Err(self.fault(
                 line,
                 &format!("the row has {cells} and the header has {width}. Look for a stray separator or quote"),
             ));
         }
-        match unnamed.iter().find(|&&column| holds(column)) {
-            Some(column) => {
-                Err(self.fault(line, &format!("column {} has a value but no name in the header", column + 1)))
-            }
-            None => Ok(()),
-        }
+        batch.unnamed.extend(strays);
+        Ok(())
     }
 
-    /// A quote that is left open in the last column would swallow the next rows and leave the width right.
-    fn check_quotes(&self, record: &ByteRecord, line: u64) -> Result<()> {
-        let is_row = |text: &[u8]| count_lines(text, self.separator) as usize + 1 == self.header.len().max(3);
-        let swallows = |cell: &[u8]| cell.split(|&byte| byte == self.line_end).skip(1).any(is_row);
-        match record.iter().next_back().filter(|cell| swallows(cell)) {
-            Some(_) => {
-                Err(self
-                    .fault(line, "a quote is opened here and not closed, so later rows would become part of this cell"))
-            }
-            None => Ok(()),
+    /// Refuses a record of several lines that a stray quote has made of several rows. Its width may well be right.
+    fn check_quotes(&self, record: &[u8], line: u64) -> Result<()> {
+        // By cell, whether it is a number, if the line has as many cells as the header when quotes count for nothing.
+        let numbers = |line: &[u8]| {
+            let is_number = |cell: &[u8]| looks_numeric(String::from_utf8_lossy(cell).trim().trim_matches('"'));
+            Some(Vec::from_iter(line.split(|&byte| byte == self.separator).map(is_number)))
+                .filter(|cells| cells.len() == self.header.len())
+        };
+        let mut lines = record.split(|&byte| byte == self.line_end).map(numbers);
+        let first = lines.next().flatten().filter(|first| first.len() > 1);
+        let is_like =
+            |first: &[bool], later: &[bool]| !first.contains(&true) || first.iter().zip(later).any(|(a, b)| *a && *b);
+        let alike = first.as_ref().map_or(0, |first| lines.flatten().filter(|later| is_like(first, later)).count());
+        // Without numbers to go by, one such line may be an address.
+        let swallows_rows = alike > usize::from(first.is_some_and(|first| !first.contains(&true)));
+        if swallows_rows || !self.are_quotes_closed(record) {
+            let problem = "a quote is opened here and not closed, so later rows would become part of this cell. If it belongs to the text, remove it, or write it twice within a quoted cell";
+            return Err(self.fault(line, problem));
         }
+        Ok(())
+    }
+
+    /// Whether each quoted cell ends with its quote, as RFC 4180 requires.
+    fn are_quotes_closed(&self, mut rest: &[u8]) -> bool {
+        while !rest.is_empty() {
+            let is_quoted = rest[0] == b'"';
+            while let Some(inside) = rest.strip_prefix(b"\"") {
+                let Some(close) = memchr::memchr(b'"', inside) else { return false };
+                rest = &inside[close + 1..];
+            }
+            let end = memchr::memchr(self.separator, rest).unwrap_or(rest.len());
+            if is_quoted && !rest[..end].trim_ascii().is_empty() {
+                return false;
+            }
+            rest = rest.get(end + 1..).unwrap_or_default();
+        }
+        true
     }
 
     /// The commonest kind of cell, which needs none of the care that others do.
@@ -105,14 +130,15 @@ impl Records {
         (number.abs() <= LARGEST_VALUE).then_some(number)
     }
 
-    fn add_row(&self, fields: &[Field], line: u64, Filling { batch, request, unnamed }: &mut Filling) -> Result<()> {
-        self.check(fields, line, unnamed)?;
+    fn add_row(&self, fields: &[Field], line: u64, filling: &mut Filling) -> Result<()> {
+        self.check(fields, line, filling)?;
+        let Filling { batch, request, .. } = filling;
         let row = batch.rows();
         batch.add_rows([line]);
-        for (slot, &column) in request.columns.iter().enumerate() {
-            let Some(&Field { text, number }) = fields.get(column) else { continue };
+        for (slot, (&column, &form)) in request.columns.iter().zip(&request.forms).enumerate() {
+            let Some(&Field { text, number }) = fields.get(column).filter(|_| form != Form::Skipped) else { continue };
             let number = if number.abs() <= LARGEST_VALUE { Some(number) } else { self.plain_number(text) };
-            match number.filter(|_| slot < request.first_verbatim) {
+            match number.filter(|number| form == Form::Value || (form != Form::Verbatim && number.abs() < INEXACT)) {
                 Some(number) => batch.set_number(row, slot, number),
                 None => batch.set_text(row, slot, self.text(text, line)?, self.decimal),
             }
@@ -154,8 +180,8 @@ impl Records {
             let (first, spanned) = (line + count_lines(before, self.line_end), count_lines(own, self.line_end));
             (start, line) = (splitter.offset(), first + spanned);
             let fields: Vec<Field> = record.iter().map(|text| Field { text, number: f64::NAN }).collect();
-            if spanned > 1 {
-                self.check_quotes(&record, first)?;
+            if own.trim_ascii_end().contains(&self.line_end) {
+                self.check_quotes(own.trim_ascii_end(), first)?;
             }
             // In a table of one column, a pair of quotes is a missing cell rather than an empty row.
             if !is_blank(&fields) || (self.header.len() == 1 && own.starts_with(b"\"")) {

@@ -15,11 +15,26 @@ pub(super) struct Sheet {
     bytes: u64,
 }
 
+/// The days in a time as OpenDocument writes it, such as `PT25H30M00S`. Excel stores the same number.
+fn iso_days(text: &str) -> Option<f64> {
+    let (days, time) = text.strip_prefix('P')?.split_once('T')?;
+    let part = |part: &str| {
+        let (number, unit) = part.split_at_checked(part.len() - 1)?;
+        let (_, seconds) =
+            [("D", 86_400.0), ("H", 3600.0), ("M", 60.0), ("S", 1.0)].into_iter().find(|own| own.0 == unit)?;
+        Some(number.parse::<f64>().ok()? * seconds)
+    };
+    let parts = [days, time].into_iter().flat_map(|text| text.split_inclusive(char::is_alphabetic));
+    Some(parts.map(part).sum::<Option<f64>>()? / 86_400.0)
+}
+
 fn text_of(cell: &Data) -> String {
     match cell {
         Data::DateTime(moment) if moment.is_datetime() && moment.as_f64() >= 1.0 => {
             moment.as_datetime().map_or_else(|| cell.to_string(), |moment| moment.to_string())
         }
+        Data::DateTime(span) if span.is_duration() => span.as_f64().to_string(),
+        Data::DurationIso(span) => iso_days(span).map_or_else(|| span.clone(), |days| days.to_string()),
         // One line for each row keeps the rows' numbers right in messages.
         _ => cell.to_string().replace("\r\n", " ").replace(['\n', '\r'], " "),
     }

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{BufReader, Cursor};
 
 use calamine::{Reader as _, SheetVisible};
-use riata::{Error, Result, find_column, list_some};
+use riata::{Error, Note, Result, find_column, list_some};
 
 use super::delimited::Delimited;
 use super::sheet::Sheet;
@@ -52,10 +52,10 @@ pub(super) fn open(name: &str, file: &File, reading: &Reading, purpose: Purpose)
     if let [first, others @ ..] = &suitable[..]
         && !others.is_empty()
     {
-        table.notes.push(format!(
+        table.notes.push(Note::info(format!(
             "Read only the sheet '{first}' of {name}. The sheet option chooses another: {}.",
             list_some(others, 5)
-        ));
+        )));
     }
     Ok(table)
 }

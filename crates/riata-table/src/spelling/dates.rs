@@ -41,6 +41,21 @@ impl Date {
     }
 }
 
+/// Databases write the last day of this year for something that has not happened.
+const NEVER: i32 = 9999;
+
+/// Whether the text is a date that means never, such as 9999-12-31.
+pub(crate) fn is_never_date(text: &str) -> bool {
+    text.contains("999") && parse_date(text, 2000).is_some_and(|date| date.year == NEVER || date.year == 2999)
+}
+
+/// The days in a duration of a day or more, such as `25:30:00`.
+fn long_duration(text: &str) -> Option<f64> {
+    let (hours, rest) = text.split_once(':')?;
+    let hours: u32 = hours.parse().ok().filter(|_| rest.len() >= 2)?;
+    Some(f64::from(hours) / 24.0 + time_of_day(&format!("00:{rest}"))?)
+}
+
 /// The share of a day in what follows a date. A time with a zone is taken to universal time.
 fn time_of_day(text: &str) -> Option<f64> {
     let text = text.trim_start_matches(['T', ' ', ',']).trim_end_matches(" UTC").trim_end_matches('Z');
@@ -61,7 +76,7 @@ fn read(text: &str, formats: &[&str], middle_year: i32) -> Option<(f64, i32, boo
     formats.iter().find_map(|format| {
         let (date, rest) = NaiveDate::parse_and_remainder(text, format)
             .ok()
-            .filter(|(date, _)| (1000..3000).contains(&date.year()))?;
+            .filter(|(date, _)| (1000..3000).contains(&date.year()) || date.year() == NEVER)?;
         let (is_short, earliest) = (format.contains("%y"), middle_year.clamp(1000, 3000) - 50);
         let date = if is_short { date.with_year(earliest + (date.year() - earliest).rem_euclid(100))? } else { date };
         let ends_well = !rest.starts_with(|c: char| c.is_ascii_digit());
@@ -71,7 +86,7 @@ fn read(text: &str, formats: &[&str], middle_year: i32) -> Option<(f64, i32, boo
 
 /// The first and the last of these years. Those of two digits are put as near together as they go, ending by 2039.
 pub(crate) fn span_of_years(dates: &[Date]) -> (i32, i32) {
-    let whole = dates.iter().filter(|date| !date.is_short).map(|date| date.year);
+    let whole = dates.iter().filter(|date| !date.is_short && date.year < 2999).map(|date| date.year);
     if let Some(span) = whole.clone().min().zip(whole.max()) {
         return span;
     }
@@ -111,7 +126,9 @@ pub(crate) fn parse_date(text: &str, middle_year: i32) -> Option<Date> {
     let partial = is_partial.then(|| {
         let month =
             read(&format!("1 {text}"), &["%d %Y-%m", "%d %m/%Y", "%d %B %Y", "%d %B-%Y", "%d %B-%y"], middle_year);
-        month.or_else(|| Some((time_of_day(text).filter(|_| text.contains(':'))?, 1970, false)))
+        month.or_else(|| {
+            Some((time_of_day(text).or_else(|| long_duration(text)).filter(|_| text.contains(':'))?, 1970, false))
+        })
     });
     let [day_first, month_first] = [day_first, month_first].map(|reading| partial.unwrap_or(reading));
     let ((_, year, is_short), days) = (day_first.or(month_first)?, |reading: Option<(f64, _, _)>| Some(reading?.0));

@@ -5,9 +5,9 @@ mod numbers;
 mod words;
 
 pub use dates::DateOrder;
-pub(crate) use dates::{Date, parse_date, span_of_years};
+pub(crate) use dates::{Date, is_never_date, parse_date, span_of_years};
 pub use numbers::Decimal;
-pub(crate) use numbers::{has_unit, looks_numeric, parse_number, shown_decimal};
+pub(crate) use numbers::{has_unit, is_digits, is_limit, looks_numeric, parse_limit, parse_number, shown_decimal};
 use riata::LARGEST_VALUE;
 pub(crate) use riata::fold;
 pub(crate) use words::{is_missing, is_missing_level, is_missing_number, yes_or_no};
@@ -35,6 +35,7 @@ pub(crate) fn number_problem(text: &str) -> String {
                 "{shown} could have a decimal mark or a thousands separator, and nothing shows which. Set decimal to point or comma"
             )
         }
+        _ if is_limit(text) => format!("{shown} is a limit, and this column must have plain numbers. Correct it"),
         _ => format!("{shown} is not a number. Correct it, or list it under na if it means missing"),
     }
 }

@@ -93,6 +93,27 @@ pub(crate) fn looks_numeric(text: &str) -> bool {
     readings(text) != [None; 2] || text.parse::<f64>().is_ok_and(f64::is_infinite)
 }
 
+/// Whether the text is a whole number, written plainly.
+pub(crate) fn is_digits(text: &str) -> bool {
+    let digits = text.strip_prefix('-').unwrap_or(text);
+    !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit())
+}
+
+/// What follows the sign of a detection limit such as `<0.5` or `>= 90`.
+fn after_inequality(text: &str) -> Option<&str> {
+    let rest = text.strip_prefix(['<', '>', '\u{2264}', '\u{2265}'])?;
+    Some(rest.strip_prefix('=').unwrap_or(rest).trim_start())
+}
+
+pub(crate) fn is_limit(text: &str) -> bool {
+    after_inequality(text).is_some_and(looks_numeric)
+}
+
+/// The number in a detection limit.
+pub(crate) fn parse_limit(text: &str, decimal: Option<Decimal>) -> Option<f64> {
+    parse_number(after_inequality(text)?, decimal)
+}
+
 /// Whether the text is a measurement such as `72 kg` or `<0.5`.
 pub(crate) fn has_unit(text: &str) -> bool {
     let is_unit = |c: char| c.is_alphabetic() || c.is_whitespace() || "/\u{b0}".contains(c);

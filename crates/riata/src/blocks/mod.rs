@@ -3,6 +3,7 @@
 //! A *piece* is a run of rows, such as a partition on a cluster, and is read in *blocks* of any size.
 
 mod census;
+mod clusters;
 mod question;
 
 use bytesize::ByteSize;
@@ -15,9 +16,9 @@ use crate::fit::fit_study;
 use crate::job::Job;
 use crate::kernels::matrix::unpack_lower;
 use crate::options::Settings;
-use crate::split::{Headcount, Purpose};
+use crate::split::{Clusters, Headcount, Purpose, too_few_to_split};
 use crate::sums::{Ask, Study, summaries_suffice};
-use crate::{Data, Design, Encoding, Family, Measure, Method, Model, Observer, Options, Result, Source, walks};
+use crate::{Encoding, Family, Measure, Method, Model, Observer, Options, Result, Source, notes, number_labels, walks};
 
 /// A fit holds about this many square matrices for each member: sums on their way, their total, and the solver's own.
 const SQUARES: usize = 6;
@@ -28,7 +29,7 @@ pub trait Blocks: Sync {
     fn ask(&self, question: &Question) -> Result<Answer>;
 }
 
-/// What all the blocks have in common, as [`Data`] would hold it.
+/// What all the blocks have in common, as [`Data`](crate::Data) would hold it.
 #[derive(Clone, Debug)]
 pub struct Outline {
     /// The columns' names.
@@ -37,6 +38,8 @@ pub struct Outline {
     pub encodings: Vec<Encoding>,
     /// The names of the target and the like.
     pub source: Source,
+    /// Whether the rows have values of `fold_by`.
+    pub has_fold_by: bool,
 }
 
 /// Refuses the options that need all the rows in one place.
@@ -84,8 +87,10 @@ pub fn check_width(options: &Options, columns: usize, outputs: usize) -> Result<
 /// The first question, which is for the shifts.
 fn opening(job: &Job, census: &Census) -> Question {
     let (settings, codes) = (&job.settings, job.outcome.strata().unwrap_or_default());
-    let (starts, mut strata) = (census.starts(!codes.is_empty()), vec![0; codes.len()]);
-    codes.into_iter().enumerate().for_each(|(place, code)| strata[code] = place);
+    let classes = number_labels(&codes);
+    let starts = census.starts(&classes);
+    let mut strata = vec![0; codes.len()];
+    codes.into_iter().zip(classes).for_each(|(code, class)| strata[code] = class);
     let (cells, repeats) =
         (settings.folds.min(census.rows()) as u32, if settings.is_fixed() { 0 } else { settings.repeats });
     Question {
@@ -96,6 +101,7 @@ fn opening(job: &Job, census: &Census) -> Question {
         dealers: (0..repeats)
             .map(|repeat| job.splitter().dealer(cells, &starts[starts.len() - 1], Purpose::Folds, repeat))
             .collect(),
+        clustered: None,
         strata,
         starts,
         topic: Topic::Shifts,
@@ -112,15 +118,10 @@ pub fn fit(
 ) -> Result<Model> {
     check_options(options)?;
     require!(census.rows() >= 2, Data, "there are {} rows to fit", census.rows());
-    // A few made-up rows let the options and the family be settled in the usual way.
-    let ((target, weights), width) = (census.roster(), outline.names.len());
-    let zeros = vec![0.0; weights.len() * width];
-    let mut roster = Data::new(Design::from_rows(&zeros, weights.len(), width)?, target)
-        .weights(weights)
-        .names(outline.names)
-        .encodings(outline.encodings);
-    roster.source = outline.source;
+    let mut zeros = Vec::new();
+    let roster = census.roster(outline, &mut zeros)?;
     let mut job = Job::new(&roster, options)?;
+    job.related.clusters = Clusters::default().into();
     let takes_passes = check_cost(&job, options)?;
 
     let mut question = opening(&job, census);
@@ -129,7 +130,7 @@ pub fn fit(
     question.columns.iter_mut().zip(by_column).for_each(|(column, &shift)| column.shift = shift);
     job.problem.layout.columns[1..].copy_from_slice(&question.columns);
     (question.shifts, job.problem.shifts) = (by_output.to_vec(), by_output.to_vec());
-    let ask = |topic: Topic| {
+    let ask = |question: &Question, topic: Topic| {
         let answer = blocks.ask(&Question { topic, ..question.clone() })?;
         require!(
             answer.rows == census.rows(),
@@ -138,10 +139,26 @@ pub fn fit(
             census.rows(),
             answer.rows
         );
-        Ok(answer.sums)
+        Ok(answer)
     };
 
-    let (plan, sums) = (question.plan(0, &[], |_| std::iter::empty()), ask(Topic::Grams)?);
+    // Copies show only once all the rows have been seen. Most tables have none, so that pass also takes the sums.
+    let has_keys = roster.fold_by.is_some() || roster.subjects.is_some();
+    let counts_rows = job.settings.seeks_copies && !question.dealers.is_empty();
+    let mut first = ask(&question, if has_keys { Topic::Clusters } else { Topic::Grams { counts_rows } })?;
+    let copies = if has_keys { 0 } else { first.clusters.copies(roster.design.columns()) };
+    let cluster_count = first.clusters.clusters();
+    if has_keys || copies > 0 {
+        let repeats = question.dealers.len();
+        require!(repeats == 0 || cluster_count >= 2, Data, "{}", too_few_to_split(cluster_count, true));
+        let cells = job.settings.folds.min(cluster_count) as u32;
+        question.clustered = Some(first.clusters.folds(&job.splitter(), cells, repeats));
+        let has_subjects = roster.subjects.is_some();
+        job.related.clusters = Clusters { has_subjects, copies, ..Clusters::default() }.into();
+        first = ask(&question, Topic::Grams { counts_rows: false })?;
+    }
+
+    let (plan, sums) = (question.plan(0, &[], |_| std::iter::empty()), first.sums);
     let (cells, needs) = (plan.partitions[0].cells as usize, job.response.needs(&job.outcome, &roster).len());
     let (counts, grams) = sums.split_at(3 * (1 + needs) * plan.partitions.len() * cells);
     let counts: Vec<Headcount> =
@@ -155,12 +172,15 @@ pub fn fit(
         let own = grams.chunks(size * (size + 1) / 2).skip(partition * cells).take(cells);
         Ok(own.map(|gram| unpack_lower(gram, size)).collect())
     };
-    let inquire = |inquiry| ask(Topic::Points(inquiry));
+    let inquire = |inquiry| Ok(ask(&question, Topic::Points(inquiry))?.sums);
     job.run(1, observer, |workers| {
         let passes = takes_passes.then_some::<Ask>(&inquire);
         let study = Study::of_grams((&job.problem, &plan, job.settings.measure), all, cell_grams, passes, workers)?;
         let mut model = fit_study(&job, &walks::prepared(&job, study, workers)?, workers)?;
         model.positives = model.classes.as_ref().map(|_| having[1][0].training.rows as usize);
+        model.subjects = (roster.subjects.is_some() && roster.fold_by.is_none()).then_some(cluster_count);
+        model.notes.splice(..0, notes::about_data(&job, &model, None));
+        model.notes.extend(notes::separation(&job, &model, None));
         Ok(model)
     })
 }

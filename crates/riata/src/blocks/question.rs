@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
+use super::clusters::{self, ClusterCounts, ClusterFolds};
 use crate::data::by_output;
 use crate::design::Shifted;
 use crate::kernels::add_scaled;
@@ -26,6 +27,8 @@ pub struct Question {
     pub(super) shifts: Vec<f64>,
     /// One for each repeat. With none, there are no folds.
     pub(super) dealers: Vec<Dealer>,
+    /// The folds, in the dealers' place, if rows must stay together.
+    pub(super) clustered: Option<ClusterFolds>,
     /// By the outcome's code for a class, its place in order of appearance.
     pub(super) strata: Vec<usize>,
     /// The rows of each of those before each piece.
@@ -37,8 +40,13 @@ pub struct Question {
 pub(super) enum Topic {
     /// The shifts of the columns and then of the outputs.
     Shifts,
+    /// The rows of each subject, or of each value of `fold_by`.
+    Clusters,
     /// Each cell's headcount: of all its rows, then of those that have each of the family's needs. Then its Gram matrix.
-    Grams,
+    Grams {
+        /// Whether to count the distinct rows too, which shows any copies.
+        counts_rows: bool,
+    },
     Points(Inquiry),
 }
 
@@ -47,14 +55,16 @@ pub(super) enum Topic {
 pub struct Answer {
     pub(super) sums: Vec<f64>,
     pub(super) rows: usize,
+    pub(super) clusters: ClusterCounts,
 }
 
 impl Answer {
-    /// Adds the answer of other rows.
-    pub fn merge(&mut self, other: &Self) {
+    /// Adds the answer of later rows.
+    pub fn merge(&mut self, other: Self) {
         self.sums.resize(self.sums.len().max(other.sums.len()), 0.0);
         add_scaled(&mut self.sums, 1.0, &other.sums);
         self.rows += other.rows;
+        self.clusters.merge(other.clusters);
     }
 
     /// The rows of positive weight that it covers.
@@ -69,12 +79,17 @@ impl Question {
         matches!(self.topic, Topic::Shifts)
     }
 
+    /// Whether the answer depends on the predictors' values, and so on how their gaps are filled.
+    pub fn needs_values(&self) -> bool {
+        !matches!(self.topic, Topic::Clusters)
+    }
+
     /// Begins the answer of a piece, whose blocks must then be added in order.
     pub fn respondent(&self, piece: usize) -> Respondent<'_> {
         Respondent {
             question: self,
             before: self.starts[piece.min(self.starts.len() - 1)].clone(),
-            answer: Answer::default(),
+            answer: Answer { clusters: ClusterCounts::new(), ..Answer::default() },
         }
     }
 
@@ -86,7 +101,8 @@ impl Question {
         deal: impl Fn(usize) -> L,
     ) -> Plan {
         let partition = |(index, dealer): (usize, &Dealer)| {
-            Partition::of(height, dealer.cells(), rows.iter().copied().zip(deal(index)))
+            let cells = self.clustered.as_ref().map_or(dealer.cells(), |folds| folds.cells);
+            Partition::of(height, cells, rows.iter().copied().zip(deal(index)))
         };
         match &self.dealers[..] {
             [] => Plan::plain(height, rows),
@@ -117,14 +133,33 @@ impl Respondent<'_> {
             let shift =
                 |shifted: &Shifted| shifts::of_column(&data.design, shifted.column, sample_rows(&rows), rows.len());
             let outputs = shifts::choose(&outcome, offset.as_deref(), &rows, question.has_intercept);
-            self.answer =
-                Answer { sums: question.columns.iter().map(shift).chain(outputs).collect(), rows: rows.len() };
+            self.answer.sums = question.columns.iter().map(shift).chain(outputs).collect();
+            self.answer.rows = rows.len();
             return Ok(());
         }
         shifts::apply(&mut working, &mut offset, &question.shifts);
         let codes = outcome.strata();
         let classes = rows.iter().map(|&row| codes.as_ref().map_or(0, |codes| question.strata[codes[row]]));
-        let plan = question.plan(height, &rows, |index| question.dealers[index].deal(&self.before, classes.clone()));
+        let is_counting = matches!(question.topic, Topic::Clusters | Topic::Grams { counts_rows: true });
+        let keys = if is_counting || question.clustered.is_some() {
+            clusters::keys(data, &outcome, &rows)
+        } else {
+            Vec::new()
+        };
+        if is_counting {
+            rows.iter().zip(classes.clone()).for_each(|(&row, class)| self.answer.clusters.add(keys[row], class));
+        }
+        if matches!(question.topic, Topic::Clusters) {
+            self.answer.rows += rows.len();
+            return Ok(());
+        }
+        let plan = match &question.clustered {
+            Some(folds) => {
+                let keys = &keys;
+                question.plan(height, &rows, |repeat| rows.iter().map(move |&row| folds.of(keys[row], repeat)))
+            }
+            None => question.plan(height, &rows, |repeat| question.dealers[repeat].deal(&self.before, classes.clone())),
+        };
         classes.for_each(|class| self.before[class] += 1);
         // The members' scalings come with an inquiry, so nothing here needs the groups or the penalty.
         let mut layout = Layout::default();
@@ -163,7 +198,7 @@ impl Respondent<'_> {
             }
             Ok(sums)
         })?;
-        self.answer.merge(&Answer { sums, rows: rows.len() });
+        self.answer.merge(Answer { sums, rows: rows.len(), ..Answer::default() });
         Ok(())
     }
 }

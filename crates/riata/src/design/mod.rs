@@ -2,6 +2,7 @@
 
 mod dense;
 mod genotypes;
+mod hashes;
 mod sparse;
 
 use std::ops::Range;
@@ -11,6 +12,7 @@ use dense::Dense;
 pub use dense::Values;
 use genotypes::Genotypes;
 pub use genotypes::{Bytes, Calls};
+pub(crate) use hashes::hash_term;
 use sparse::Sparse;
 
 use crate::error::require;

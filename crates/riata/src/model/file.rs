@@ -7,7 +7,7 @@ use crate::error::require;
 use crate::{Error, Family, Result, Solution};
 
 /// The version of the model files that this library writes. It reads every version up to this one.
-pub const FORMAT_VERSION: u32 = 2;
+pub const FORMAT_VERSION: u32 = 3;
 
 #[derive(Serialize)]
 struct Written<'a> {
@@ -62,6 +62,7 @@ impl Model {
             cv.best < cv.curves.len() && cv.curves.iter().all(sound)
         });
         sound(&self.solution)
+            && self.covariates.iter().all(sound)
             && self.schema().is_sound()
             && self.path_sds.iter().all(|&(column, _)| column < width)
             && selected == self.solution.used_columns()

@@ -3,6 +3,7 @@
 mod diagnostics;
 mod effects;
 mod file;
+mod note;
 mod performance;
 mod predict;
 mod survival;
@@ -12,8 +13,9 @@ use serde::{Deserialize, Serialize};
 pub use diagnostics::{Band, Confusion, Diagnostics, Share};
 pub use effects::{Contrast, Effect, Explanation, Output};
 pub use file::FORMAT_VERSION;
+pub use note::{Note, Severity};
 pub(crate) use performance::HeldOut;
-pub use performance::Performance;
+pub use performance::{Performance, Verdict};
 pub use survival::{Baseline, Survival};
 
 use crate::path::Trace;
@@ -47,7 +49,10 @@ pub struct Model {
     pub encodings: Vec<Encoding>,
     /// The number of rows it was fitted to.
     pub rows: usize,
-    /// How many of them are in the positive class, or have an event.
+    /// The number of subjects that those rows belong to, if the data says whose each is.
+    #[serde(default)]
+    pub subjects: Option<usize>,
+    /// How many of the rows are in the positive class, or have an event.
     pub positives: Option<usize>,
     /// The strength of the penalty; `None` after a vote, which refits without one.
     pub lambda: Option<f64>,
@@ -77,6 +82,9 @@ pub struct Model {
     /// Those of any further outputs.
     #[serde(default)]
     pub null_rest: Vec<f64>,
+    /// The fit to the unpenalised variables alone, if there are those and others. The verdict is against it.
+    #[serde(default)]
+    pub covariates: Option<Solution>,
     /// The solutions along the grid.
     pub path: Path,
     /// The standard deviation of each column that is anywhere on the path, in rising order.
@@ -88,8 +96,8 @@ pub struct Model {
     pub test: Option<Performance>,
     /// Performance from [`assess`](crate::assess).
     pub assessment: Option<Performance>,
-    /// Things the user should know. Those that begin with `Check` cast doubt on the result.
-    pub notes: Vec<String>,
+    /// Things the user should know.
+    pub notes: Vec<Note>,
     /// Where it came from.
     #[serde(default)]
     pub origin: Origin,
@@ -118,6 +126,9 @@ pub struct Variable {
     pub sd: f64,
     /// Whether the stricter `1se` rule keeps it too. `None` without a cross-validated lambda.
     pub survives_1se: Option<bool>,
+    /// Whether it was forced in, and so is no finding.
+    #[serde(default)]
+    pub is_unpenalized: bool,
     /// Its lowest and highest training values, if it is a number or a date from a table.
     #[serde(default)]
     pub range: Option<(f64, f64)>,
@@ -161,8 +172,8 @@ impl Model {
     }
 
     /// The notes that cast doubt on the result.
-    pub fn doubts(&self) -> impl Iterator<Item = &String> {
-        self.notes.iter().filter(|note| note.starts_with("Check "))
+    pub fn doubts(&self) -> impl Iterator<Item = &Note> {
+        self.notes.iter().filter(|note| note.severity >= Severity::Check)
     }
 
     /// The same model on the selected variables alone, so that the others need not be read.
@@ -179,10 +190,14 @@ impl Model {
                 output.terms().filter_map(|(column, value)| Some((place(column)?, value))).collect(),
             )
         };
+        let compacted = |solution: &Solution| Solution::joined(solution.outputs().map(kept));
+        // A bound can hold an unpenalised variable at zero in this model, which then does not read its column.
+        let is_readable = |solution: &&Solution| solution.used_columns().into_iter().all(|own| place(own).is_some());
         Self {
             feature_names: columns.iter().map(|&column| self.feature_names[column].clone()).collect(),
             encodings: self.encodings.iter().filter_map(encoding).collect(),
-            solution: Solution::joined(self.solution.outputs().map(kept)),
+            solution: compacted(&self.solution),
+            covariates: self.covariates.as_ref().filter(is_readable).map(compacted),
             outputs: self.outputs.clone(),
             survival: self.survival.clone(),
             null_rest: self.null_rest.clone(),

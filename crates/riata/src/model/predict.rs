@@ -117,9 +117,11 @@ impl Model {
             "scoring needs strata if, and only if, the model was fitted with them"
         );
         let survival = self.survival.as_ref().map(|survival| (survival.event.clone(), survival.ties));
-        let response =
-            Response { family: self.family, classes: self.classes.clone(), outputs: self.outputs.clone(), survival };
-        Ok(Performance::in_detail(&[self.held_out(data, &response.encode(data, &data.row_weights())?, &rows)?]))
+        let (classes, outputs) = (self.classes.clone(), self.outputs.clone());
+        let response = Response { family: self.family, classes, outputs, survival, ties_near_times: true };
+        let held = self.held_out(data, &response.encode(data, &data.row_weights())?, &rows)?;
+        let clusters = data.fold_by.as_ref().or(data.subjects.as_ref()).map(crate::number_labels);
+        Ok(Performance::in_detail(&[held], clusters.as_deref()))
     }
 
     /// The predictions for some rows of data that has been checked already.
@@ -127,10 +129,13 @@ impl Model {
         let offset = by_output(data.offset.as_deref(), data.design.rows(), self.output_count())?;
         let intercepts = std::iter::once(&self.null_intercept).chain(&self.null_rest);
         let null = Solution::joined(intercepts.map(|&intercept| Solution::new(intercept, Vec::new())));
+        let predictors = |solution: &Solution| outcome.pick(&solution.apply(&data.design, offset.as_deref()), rows);
         Ok(HeldOut {
+            rows: rows.to_vec(),
             sample: outcome.sample(rows, &data.row_weights()),
             model: outcome.pick(&self.apply(&data.design, offset.as_deref()), rows),
-            null: outcome.pick(&null.apply(&data.design, offset.as_deref()), rows),
+            null: predictors(&null),
+            covariates: self.covariates.as_ref().map(predictors),
         })
     }
 }

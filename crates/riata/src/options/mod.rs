@@ -128,7 +128,7 @@ macro_rules! options {
 options! {
     /// The kind of target (default: binomial for two values, multinomial for more that are text, cox with event, else gaussian)
     family: Family [],
-    /// The class whose probability is modelled, or the value of event that is one (default: 1, yes or true; else the rarer class)
+    /// The class whose probability is modelled, or the value of event that is one (default: 1, yes, positive, case, dead and the like; else the rarer class)
     positive(into): Label [value_name = "CLASS", allow_hyphen_values = true],
     /// For multinomial, a variable enters class by class (default: for all classes together)
     by_class: bool [num_args = 0, default_missing_value = "true"],
@@ -200,6 +200,8 @@ options! {
     intercept: bool [long = "no-intercept", num_args = 0, default_missing_value = "false", help = "Fit no intercept, and centre nothing"],
     /// The share of the rows that is kept untouched until the final score
     test_size: f64 [value_name = "SHARE", allow_hyphen_values = true],
+    /// Columns, or all, to take exactly as written: no code made missing, no slip repaired, no leak left out, no grouping by subject
+    as_is(into): List<String> [value_name = "COLUMNS"],
     /// Keep each fold's solutions and predictions in the result, though not in the model file (default: no)
     keep_folds: bool [hide = true, num_args = 0, default_missing_value = "true"],
     /// The seed of every random split (default: 0)
@@ -216,5 +218,10 @@ impl Options {
     /// The defaults: a 10-fold cross-validated lasso.
     pub fn new() -> Self {
         Self::default()
+    }
+
+    /// Whether `as_is` is `all`, which also lets copies of a row part and keeps nearly equal times apart.
+    pub fn is_all_as_is(&self) -> bool {
+        self.as_is.iter().flat_map(|list| &list.0).any(|name| name.trim().eq_ignore_ascii_case("all"))
     }
 }

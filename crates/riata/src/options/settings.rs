@@ -19,6 +19,8 @@ pub(crate) enum Budget {
 #[derive(Clone, Debug)]
 pub(crate) struct Settings {
     pub method: Method,
+    /// Whether the user chose the family.
+    pub has_family: bool,
     pub l1_ratios: Vec<f64>,
     /// Falling and distinct.
     lambdas: Option<Vec<f64>>,
@@ -43,6 +45,7 @@ pub(crate) struct Settings {
     pub intercept: bool,
     pub test_size: Option<f64>,
     pub keep_folds: bool,
+    pub seeks_copies: bool,
     pub seed: u64,
     pub threads: Option<usize>,
     pub tol: f64,
@@ -82,6 +85,7 @@ impl Settings {
         let budget = options.checked_budget()?;
         let settings = Self {
             method,
+            has_family: options.family.is_some(),
             penalty: options.penalty.unwrap_or(Penalty::Lasso),
             taper: options.taper()?,
             relaxes: options.relax.unwrap_or(false),
@@ -109,6 +113,7 @@ impl Settings {
             intercept: options.intercept.unwrap_or(true),
             test_size: options.test_size,
             keep_folds: options.keep_folds.unwrap_or(false),
+            seeks_copies: !options.is_all_as_is(),
             seed: options.seed.unwrap_or(0),
             threads: options.threads,
             // The sum that a budget bounds is only as exact as the coefficients are.

@@ -70,21 +70,19 @@ pub enum ColumnKey {
     Name(String),
 }
 
+fn find_name(option: &str, names: &[String], name: &str) -> Result<usize> {
+    find_column(names, name).map_err(|message| Error::options(format!("{option}: {message}")))
+}
+
 impl ColumnKey {
-    pub(crate) fn find(&self, option: &str, names: &[String]) -> Result<usize> {
+    /// A position counts the user's own variables, and not the indicators of their gaps.
+    pub(crate) fn find(&self, option: &str, names: &[String], is_indicator: impl Fn(usize) -> bool) -> Result<usize> {
+        let own = || (0..names.len()).filter(|&variable| !is_indicator(variable));
         match self {
-            Self::Name(name) => {
-                find_column(names, name).map_err(|message| Error::options(format!("{option}: {message}")))
-            }
-            &Self::Index(index) => {
-                require!(
-                    index < names.len(),
-                    Options,
-                    "{option}: there is no column {index}, as there are only {}",
-                    names.len()
-                );
-                Ok(index)
-            }
+            Self::Name(name) => find_name(option, names, name),
+            &Self::Index(index) => own().nth(index).ok_or_else(|| {
+                Error::options(format!("{option}: there is no column {index}, as there are only {}", own().count()))
+            }),
         }
     }
 }
@@ -122,24 +120,36 @@ pub enum PerColumn<T> {
 }
 
 impl<T> PerColumn<T> {
-    /// Each column's setting, if it has one.
-    pub(crate) fn resolve(&self, option: &str, names: &[String]) -> Result<Vec<Option<&T>>> {
+    /// Each variable's setting, if it has one. A list may pass over the indicators of gaps, which then have their variable's.
+    pub(crate) fn resolve(
+        &self,
+        option: &str,
+        names: &[String],
+        is_indicator: impl Fn(usize) -> bool,
+    ) -> Result<Vec<Option<&T>>> {
         match self {
             Self::All(value) => Ok(vec![Some(value); names.len()]),
+            Self::Each(values) if values.len() == names.len() => Ok(values.iter().map(Some).collect()),
             Self::Each(values) => {
+                let count = (0..names.len()).filter(|&variable| !is_indicator(variable)).count();
                 require!(
-                    values.len() == names.len(),
+                    values.len() == count,
                     Options,
-                    "{option} has {} values, but there are {} predictors",
-                    values.len(),
-                    names.len()
+                    "{option} has {} values, but there are {count} predictors",
+                    values.len()
                 );
-                Ok(values.iter().map(Some).collect())
+                let mut rest = values.iter();
+                let mut last = None;
+                let setting = |variable: usize| {
+                    last = if is_indicator(variable) { last } else { rest.next() };
+                    last
+                };
+                Ok((0..names.len()).map(setting).collect())
             }
             Self::Named(values) => {
                 let mut settings = vec![None; names.len()];
                 for (name, value) in values {
-                    settings[ColumnKey::from(name.as_str()).find(option, names)?] = Some(value);
+                    settings[find_name(option, names, name)?] = Some(value);
                 }
                 Ok(settings)
             }

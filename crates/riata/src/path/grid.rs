@@ -123,6 +123,7 @@ impl Curve {
         let first = *self.first.get_or_insert(mean);
         let fall = self.lowest - mean;
         self.lowest = self.lowest.min(mean);
-        fall.is_finite() && fall > 1e-4 * mean.abs() && fall > 1e-8 * first.abs()
+        // The last bound is rounding: a fit that is perfect would otherwise fall for ever.
+        fall.is_finite() && fall > 1e-4 * mean.abs() && fall > 1e-13 * first.abs()
     }
 }

@@ -78,6 +78,8 @@ pub(crate) struct Trace {
     refits: Vec<Option<relaxed::Refit>>,
     /// The intercepts when nothing else is fitted.
     pub null: Solution,
+    /// For the first member, the fit to the unpenalised columns alone, if there are those and others.
+    pub covariates: Option<Solution>,
     /// The measure on its held-out rows when nothing penalised is fitted.
     pub null_validation: f64,
 }
@@ -140,7 +142,13 @@ pub(crate) struct Route<'a> {
 pub(crate) fn trace(study: &Study, route: Route, workers: Workers) -> Result<Vec<Trace>> {
     let exact = Exact::start(study, route.tol, route.record, workers)?;
     let top = exact.top();
-    let walk = |tracer: &mut dyn Tracer| route.grid.walk(tracer, study, top, route.most_variables, workers);
+    let has_groups = |is_free: bool| study.problem.layout.groups[1..].iter().any(|group| group.is_free() == is_free);
+    let covariates = (has_groups(true) && has_groups(false)).then(|| exact.solution(0).0);
+    let walk = |tracer: &mut dyn Tracer| {
+        let mut traces = route.grid.walk(tracer, study, top, route.most_variables, workers)?;
+        traces[0].covariates = covariates;
+        Ok(traces)
+    };
     if let Some(trainer) = route.trainer {
         return relax_if_asked(
             network::Network::new(study, exact, trainer, route.record, workers),

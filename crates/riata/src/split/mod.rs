@@ -3,15 +3,18 @@
 //! A *partition* labels each row with a cell. A *member* trains on some cells of one partition and
 //! is scored on another. Folds, repeats, a validation split and a plain fit are all lists of members.
 
+mod clusters;
+pub(crate) mod copies;
 mod dealer;
 mod given;
 mod headcount;
 mod splitter;
 
+pub(crate) use clusters::{Clusters, are_whole};
 pub(crate) use dealer::Dealer;
 pub(crate) use given::plan_from_splits;
 pub(crate) use headcount::{Headcount, Sides};
-pub(crate) use splitter::{Purpose, Splitter};
+pub(crate) use splitter::{ClassCount, Purpose, Splitter, too_few_to_split};
 
 /// The label of a row that takes no part: a test row, or one of zero weight.
 pub(crate) const UNUSED: u32 = u32::MAX;

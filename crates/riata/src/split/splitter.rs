@@ -6,8 +6,8 @@ use rand::seq::SliceRandom;
 use rand_xoshiro::Xoshiro256PlusPlus;
 
 use super::{Dealer, Partition, Plan};
-use crate::Result;
 use crate::error::require;
+use crate::{Counts, Result, number_labels};
 
 /// What a split is for. Each purpose has its own random stream, so no split echoes another.
 #[derive(Clone, Copy)]
@@ -17,6 +17,14 @@ pub(crate) enum Purpose {
     Assessment,
     Validation,
     Comparison,
+}
+
+/// The rows that one cluster has in one class. Both are numbered in order of appearance.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct ClassCount {
+    pub cluster: usize,
+    pub class: usize,
+    pub rows: usize,
 }
 
 /// Splits any subset of the rows of one table.
@@ -43,7 +51,7 @@ impl Splitter<'_> {
         }
         let cells = folds.min(count) as u32;
         let deal = |repeat| match self.together {
-            Some(_) => self.balance(rows, cells, self.random(purpose, repeat)),
+            Some(together) => self.deal_clusters(rows, together, cells, purpose, repeat),
             None => self.deal(rows, cells, purpose, repeat),
         };
         Ok(Plan::cross((0..repeats).map(deal).collect()))
@@ -91,15 +99,11 @@ impl Splitter<'_> {
     }
 
     fn count_units(&self, rows: &[usize]) -> Result<usize> {
-        let (count, unit) = match self.together {
-            Some(_) => (self.units(rows).len(), "values of fold_by"),
-            None => (rows.len(), "rows"),
+        let count = match self.together {
+            Some(together) => Counts::from_iter(rows.iter().map(|&row| together[row])).iter().len(),
+            None => rows.len(),
         };
-        require!(
-            count >= 2,
-            Data,
-            "holding rows out needs at least 2 {unit}, and there is {count}. Give one lambda to fit without folds"
-        );
+        require!(count >= 2, Data, "{}", too_few_to_split(count, self.together.is_some()));
         Ok(count)
     }
 
@@ -115,29 +119,50 @@ impl Splitter<'_> {
         Partition::of(self.height, cells, rows.iter().copied().zip(labels))
     }
 
-    /// Gives each group, largest first, to the fold that is shortest of the group's classes.
-    fn balance(&self, rows: &[usize], cells: u32, mut random: Xoshiro256PlusPlus) -> Partition {
-        let strata = self.strata(rows);
-        let totals = Self::tally(&strata, rows);
-        let mut units = self.units(rows);
-        units.shuffle(&mut random);
+    /// Each row's fold, when rows with the same value of `together` share one.
+    fn deal_clusters(
+        &self,
+        rows: &[usize],
+        together: &[usize],
+        cells: u32,
+        purpose: Purpose,
+        repeat: usize,
+    ) -> Partition {
+        let classes = self.strata(rows).0;
+        let clusters = number_labels(rows.iter().map(|&row| together[row]));
+        let mut pairs = Vec::from_iter(clusters.iter().zip(rows).map(|(&cluster, &row)| (cluster, classes[row])));
+        pairs.sort();
+        let count = |run: &[(usize, usize)]| ClassCount { cluster: run[0].0, class: run[0].1, rows: run.len() };
+        let labels = self.balance(&Vec::from_iter(pairs.chunk_by(|a, b| a == b).map(count)), cells, purpose, repeat);
+        Partition::of(self.height, cells, rows.iter().zip(clusters).map(|(&row, cluster)| (row, labels[cluster])))
+    }
+
+    /// Each cluster's fold. Largest first, each goes to the fold that is shortest of its classes. `counts` are sorted.
+    pub fn balance(&self, counts: &[ClassCount], cells: u32, purpose: Purpose, repeat: usize) -> Vec<u32> {
+        let mut totals = vec![0; counts.iter().map(|count| count.class + 1).max().unwrap_or(0)];
+        counts.iter().for_each(|count| totals[count.class] += count.rows);
+        let size = |cluster: &[ClassCount]| cluster.iter().map(|count| count.rows).sum::<usize>();
+        let mut clusters = Vec::from_iter(counts.chunk_by(|a, b| a.cluster == b.cluster));
+        clusters.shuffle(&mut self.random(purpose, repeat));
         // Sizes count only to a power of two, so that repeats still differ when all sizes do.
-        units.sort_by_key(|unit| std::cmp::Reverse(unit.len().ilog2()));
-        let mut filled = vec![vec![0; strata.1]; cells as usize];
-        let mut labelled = Vec::with_capacity(rows.len());
-        for unit in units {
-            let counts = Self::tally(&strata, &unit);
-            let crowding = |cell: &[usize]| {
+        clusters.sort_by_cached_key(|cluster| std::cmp::Reverse(size(cluster).ilog2()));
+        let mut filled = vec![vec![0; totals.len()]; cells as usize];
+        let mut sizes = vec![0; cells as usize];
+        let mut labels = vec![0; clusters.len()];
+        for cluster in clusters {
+            let crowding = |cell: usize| {
                 let shared =
-                    |class: usize| (cell[class] * counts[class]) as f64 / (totals[class].max(1) as f64).powi(2);
-                ((0..strata.1).map(shared).sum::<f64>(), cell.iter().sum::<usize>())
+                    |own: &ClassCount| (filled[cell][own.class] * own.rows) as f64 / (totals[own.class] as f64).powi(2);
+                (cluster.iter().map(shared).sum::<f64>(), sizes[cell], cell)
             };
-            let cell = (1..filled.len())
-                .fold(0, |best, cell| if crowding(&filled[cell]) < crowding(&filled[best]) { cell } else { best });
-            filled[cell].iter_mut().zip(counts).for_each(|(filled, count)| *filled += count);
-            labelled.extend(unit.into_iter().map(|row| (row, cell as u32)));
+            let least =
+                (1..sizes.len()).map(crowding).fold(crowding(0), |best, next| if next < best { next } else { best });
+            let cell = least.2;
+            cluster.iter().for_each(|own| filled[cell][own.class] += own.rows);
+            sizes[cell] += size(cluster);
+            labels[cluster[0].cluster] = cell as u32;
         }
-        Partition::of(self.height, cells, labelled)
+        labels
     }
 
     /// Labels `share` of each class 1, and the rest 0. A group counts for the class it has most of.
@@ -192,4 +217,9 @@ impl Splitter<'_> {
         );
         Ok(Partition::of(self.height, cell as u32 + 1, labelled))
     }
+}
+
+pub(crate) fn too_few_to_split(count: usize, are_clusters: bool) -> String {
+    let unit = if are_clusters { "subjects or values of fold_by" } else { "rows" };
+    format!("holding rows out needs at least 2 {unit}, and there is {count}. Give one lambda to fit without folds")
 }

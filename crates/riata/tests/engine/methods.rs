@@ -77,7 +77,9 @@ fn a_vote_on_noise_selects_nothing_and_says_why() {
         assert!(
             (0..100)
                 .map(noise)
-                .filter(|model| model.selected.is_empty() && model.notes.concat().contains("set aside"))
+                .filter(
+                    |model| model.selected.is_empty() && model.notes.iter().any(|note| note.text.contains("set aside"))
+                )
                 .count()
                 >= 85
         );

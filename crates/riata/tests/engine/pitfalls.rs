@@ -48,12 +48,12 @@ fn a_constant_target_gives_the_intercept_and_a_note() {
     for mut table in [Table::linear(40, 5, 0.5, 1), Table::linear(40, 60, 0.5, 1)] {
         table.y.fill(0.1);
         let model = default_fit(&table);
-        assert!(model.selected.is_empty() && model.notes[0].contains("constant"));
+        assert!(model.selected.is_empty() && model.notes.iter().any(|note| note.text.contains("constant")));
         assert_eq!(Model::from_json(&model.to_json()).unwrap().solution.intercept, 0.1);
 
         (table.y[0], table.y[5], table.y[10]) = (3.0, 4.0, 5.0);
         let model = default_fit(&table);
-        assert!(model.notes[0].contains("1 of the folds"), "{:?}", model.notes);
+        assert!(model.notes.iter().any(|note| note.text.contains("1 of the folds")), "{:?}", model.notes);
         let scores = &model.cv.as_ref().unwrap().curve().fold_scores[0];
         assert_close(scores, &vec![(2.9f64.powi(2) + 3.9f64.powi(2) + 4.9f64.powi(2)) / 8.0; scores.len()], 1e-12);
     }
@@ -140,7 +140,7 @@ fn the_first_of_twin_columns_takes_all_or_they_share() {
         let model = default_fit(&twinned);
         assert!(model.path.solutions.iter().all(|solution| solution.columns.iter().all(|&column| column < last)));
         assert_close(curve(&model), curve(&default_fit(&table)), 1e-6);
-        assert!(model.notes.concat().contains(&format!("x0 (also x{last})")), "{:?}", model.notes);
+        assert!(model.notes.iter().any(|note| note.text.contains(&format!("x0 (also x{last})"))), "{:?}", model.notes);
 
         let shared = fit(&twinned.data(), &Options::new().l1_ratio(0.5).lambdas(0.03)).coefficients();
         assert_close(&[shared[last], -2.0 * shared[last + 1]], &shared[..2], 1e-4);
@@ -217,7 +217,7 @@ fn separable_and_rare_classes_stay_finite() {
         assert_eq!(model.selected_names()[0], "x0");
     }
     let unpenalised = fit(&separable.data(), &Options::new().lambdas(0.0));
-    assert!(unpenalised.notes[0].contains("separates the classes"));
+    assert!(unpenalised.notes.iter().any(|note| note.text.contains("separates the classes")));
     assert!(unpenalised.coefficients().iter().all(|value| value.is_finite()));
     assert_eq!(unpenalised.score(&separable.data()).unwrap().model["error"], 0.0);
 }

@@ -2,14 +2,14 @@
 
 use std::collections::{HashMap, HashSet};
 
-use riata::{Design, Error, Model, Result, list_some};
+use riata::{Design, Error, Model, Note, Result, Severity, list_some, plural};
 
 use super::Genotypes;
 use crate::batch::{Batch, Cell};
 use crate::formats::Purpose;
 use crate::limits;
 use crate::reader::{Declared, Reader};
-use crate::request::Request;
+use crate::request::{Form, Request};
 
 /// A table's columns, and then one for each variant.
 pub(in crate::formats) struct Joined<'a> {
@@ -118,21 +118,19 @@ impl Reader for Joined<'_> {
         self.table.marks()
     }
 
-    fn notes(&self) -> Vec<String> {
-        let (plural, used) = (crate::plural, self.found.values().collect::<HashSet<_>>().len());
-        let (unused, repeated) = (self.samples.len() - used, self.found.len() - used);
+    fn notes(&self) -> Vec<Note> {
+        let unused = self.samples.len() - self.found.values().collect::<HashSet<_>>().len();
         let own = [
             crate::row_slots::left_out_note(self.unmatched, "no genotypes"),
-            (self.is_for_fit && unused > 0).then(|| format!("Left out {} that the table lacks.", plural(unused, "genotyped sample"))),
-            (repeated > 0).then(|| {
-                format!("Check the {} with the sample of an earlier row: unless fold_by is IID, the performance will not hold.", plural(repeated, "row"))
-            }),
+            (self.is_for_fit && unused > 0)
+                .then(|| Note::info(format!("Left out {} that the table lacks.", plural(unused, "genotyped sample")))),
             (!self.flipped.is_empty()).then(|| {
-                format!(
+                let text = format!(
                     "Check the strand of {} in {}: the alleles' frequencies are the other way round from training.",
                     list_some(&self.flipped, 5),
                     self.genotypes.name
-                )
+                );
+                Note::new(Severity::Check, text)
             }),
         ];
         self.table.notes().into_iter().chain(own.into_iter().flatten()).collect()
@@ -141,9 +139,10 @@ impl Reader for Joined<'_> {
     fn read(&mut self, request: &Request) -> Result<Option<Batch>> {
         // The table reads its IID in the place of each variant, and the keys come last.
         let own = request.columns.iter().map(|&column| if self.is_packed(column) { self.keys[0] } else { column });
-        let inner = Request { columns: own.chain(self.keys.iter().copied()).collect(), ..*request };
+        let mut inner = Request { columns: own.collect(), forms: request.forms.clone() };
+        self.keys.iter().for_each(|&key| _ = inner.add(key, Form::Verbatim));
         let Some(mut batch) = self.table.read(&inner)? else { return Ok(None) };
-        let (width, mut is_matched) = (request.columns.len(), Vec::new());
+        let (width, mut matched) = (request.columns.len(), Vec::new());
         for row in 0..batch.rows() {
             let text = |slot: usize| Cell::text(batch.cell(row, slot)).unwrap_or_default().trim().to_owned();
             let (key, position): (Vec<String>, _) = ((width..batch.width()).map(text).collect(), batch.positions[row]);
@@ -162,9 +161,10 @@ impl Reader for Joined<'_> {
                     (copies.unwrap_or(f64::NAN), false);
             }
             self.found.extend(sample.filter(|_| self.is_for_fit).map(|sample| (position, sample)));
-            is_matched.push(sample.is_some());
+            matched.extend(sample.map(|_| row));
         }
-        self.unmatched += batch.retain(&is_matched);
+        self.unmatched += batch.rows() - matched.len();
+        batch.keep(&matched);
         batch.narrow(width);
         Ok(Some(batch))
     }

@@ -10,6 +10,7 @@ use std::sync::Arc;
 pub(super) use joined::Joined;
 use riata::{Calls, Error, Label, Result};
 
+use super::content::{decompressed, refuse_unsupported};
 use super::{Cells, Frame};
 use crate::files::unreadable;
 use crate::reader::Reader;
@@ -93,6 +94,13 @@ pub(super) struct Genotypes {
 
 impl Genotypes {
     pub fn open(path: &Path) -> Result<Self> {
+        if path.extension().is_some_and(|own| own != "bed") && path.is_file() {
+            let start = File::open(path)
+                .and_then(|file| decompressed(Box::new(file)))
+                .map_err(|error| unreadable(path, &error))?
+                .start;
+            refuse_unsupported(&path.display().to_string(), &start)?;
+        }
         let [bed, bim, fam] = &paths(path);
         let (name, bytes, variants) = (bed.display().to_string(), Arc::new(map(bed)?), variants(bim)?);
         let samples = fields(fam, |[family, sample, .., phenotype]| Sample {

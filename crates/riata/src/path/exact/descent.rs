@@ -16,6 +16,9 @@ use crate::{Error, Result};
 /// Evaluations allowed at one penalty. A handful is usual.
 const MOST_ROUNDS: usize = 200;
 
+/// Evaluations that may be spent on a smaller gap than is required.
+const HOPEFUL_ROUNDS: usize = 4;
+
 /// Evaluations after which sweeps give way to a matrix.
 const PATIENT_ROUNDS: usize = 20;
 
@@ -56,7 +59,9 @@ pub(super) struct Descent {
     recent: Vec<Point>,
     previous: Strength,
     aimed: Strength,
+    /// The gap that it works towards, and the one that it must reach.
     tol: f64,
+    required: f64,
     next: Move,
     rounds: usize,
     worst_slope: f64,
@@ -83,6 +88,7 @@ impl Descent {
             previous: Strength::default(),
             aimed: Strength::default(),
             tol: 0.0,
+            required: 0.0,
             next: Move::Return,
             rounds: 0,
             worst_slope: f64::INFINITY,
@@ -93,6 +99,12 @@ impl Descent {
 
     /// Starts a solve from the present solution.
     pub fn aim(&mut self, strength: Strength, tol: f64) {
+        self.aim_beyond(strength, tol, tol);
+    }
+
+    /// The same, but for the first few rounds it works towards a smaller gap than is required.
+    pub fn aim_beyond(&mut self, strength: Strength, required: f64, tol: f64) {
+        self.required = required;
         self.walker.strength = strength;
         self.previous = std::mem::replace(&mut self.aimed, strength);
         (self.tol, self.rounds, self.next) = (tol, 0, Move::Predict);
@@ -270,6 +282,9 @@ impl Descent {
     /// Accepts the evaluated proposal if it is no worse, and chooses the next move.
     pub fn review(&mut self) -> Result<()> {
         self.rounds += 1;
+        if self.rounds > HOPEFUL_ROUNDS {
+            self.tol = self.required;
+        }
         // So near the minimum, a step gains less than a plainly written loss loses to rounding.
         let rounding = if self.worst_slope <= 1e-6 * self.walker.spread() { 1e-10 } else { 1e-13 };
         let Walker { set, point, strength, null_loss, .. } = &mut self.walker;

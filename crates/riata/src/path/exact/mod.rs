@@ -14,10 +14,10 @@ use descent::Descent;
 
 use super::walker::Walker;
 use super::{Level, Record, Solution, Standing, Trace, Tracer, Walkers};
-use crate::Result;
 use crate::penalty::Strength;
 use crate::sums::{Study, Sums};
 use crate::workers::Workers;
+use crate::{Measure, Result};
 
 /// The null model sets the grid's top, so it is solved well beyond the usual tolerance.
 const NULL_TOL: f64 = 1e-10;
@@ -29,6 +29,10 @@ const WAYPOINT_TOL: f64 = 1e-3;
 /// errors that this leaves average out, and the curve stays within 1e-4 of a very tight solve's.
 const ROWS_PER_SLACK: f64 = 100.0;
 const MOST_SLACK: f64 = 30.0;
+
+/// The share of the null model's held-out error below which the tolerance tightens, and the least factor on it.
+const TINY_ERROR: f64 = 1e-3;
+const MOST_TIGHTENING: f64 = 1e-7;
 
 /// Against the mean squared error: just enough for a refit to pick the shortest of equally good solutions.
 const LINEAR_RIDGE: f64 = 1e-10;
@@ -178,6 +182,19 @@ impl<'a> Exact<'a> {
         Walker::scan(&mut walkers, self.study, &mut *self.sums, self.workers)
     }
 
+    /// A factor on the tolerance, which is a share of the null model's loss.
+    ///
+    /// Once the folds' error is a tiny share of that loss, a step down the grid would change nothing that the tolerance
+    /// can see, and the curve would seem flat while it still falls. So from there the tolerance falls with the error.
+    fn tightening(&self) -> f64 {
+        let power = if self.study.measure == Measure::Mae { 2 } else { 1 };
+        let share =
+            |trace: &Trace| Some((trace.visits.last()?.standing.validation / trace.null_validation).powi(power));
+        let largest = self.traces.iter().filter_map(share).fold(f64::NAN, f64::max);
+        let is_tiny = self.study.problem.loss().is_quadratic() && largest < TINY_ERROR;
+        if is_tiny { (largest / TINY_ERROR).max(MOST_TIGHTENING) } else { 1.0 }
+    }
+
     /// Solves every member, on all columns, at its own strength.
     fn solve(&mut self, strengths: &[Strength], tol: f64) -> Result<()> {
         let (study, record) = (self.study, self.record);
@@ -187,6 +204,7 @@ impl<'a> Exact<'a> {
             tol.max((self.fold_slack / excess.max(1.0) * tol).min(WAYPOINT_TOL))
         };
         let fold_tols: Vec<f64> = self.traces.iter().map(fold_tol).collect();
+        let tightening = self.tightening();
         self.each(|descent, sums| {
             let member = descent.walker.set.member;
             let (strength, tol) = (strengths[member], if record.keeps(member) { tol } else { fold_tols[member] });
@@ -194,7 +212,7 @@ impl<'a> Exact<'a> {
                 descent.prune(study, strength.l1);
             }
             descent.walker.prepare(study, sums, strength);
-            descent.aim(strength, tol);
+            descent.aim_beyond(strength, tol, tol * tightening);
         })?;
         loop {
             self.settle()?;

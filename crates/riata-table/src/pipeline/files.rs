@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::thread;
 
-use riata::{Error, Model, Observer, Options, Result};
+use riata::{Error, Model, Note, Observer, Options, Result};
 
 use super::{Pieces, Reply, Task, fit_pieces};
 use crate::{Purpose, Reading, Roles, Training, open, read_for_fit, with_memory};
@@ -21,12 +21,12 @@ pub struct StreamedFile<'a> {
 }
 
 /// The file as one piece, whose passes can be cancelled.
-struct Passes<'a> {
+struct OnePiece<'a> {
     file: &'a StreamedFile<'a>,
     goes_on: &'a (dyn Fn() -> bool + Sync),
 }
 
-impl Pieces for Passes<'_> {
+impl Pieces for OnePiece<'_> {
     fn count(&self) -> usize {
         1
     }
@@ -47,12 +47,12 @@ impl StreamedFile<'_> {
             goes_on()
         };
         let mut model =
-            fit_pieces(&Passes { file: self, goes_on }, self.roles, self.reading.dates, &self.options, observer)
+            fit_pieces(&OnePiece { file: self, goes_on }, self.roles, self.reading.dates, &self.options, observer)
                 .map_err(|error| match error {
                     Error::TooLarge(message) => Error::TooLarge(format!("{message}, and {}", self.reason)),
                     other => other,
                 })?;
-        model.notes.push(format!("The rows were streamed, as {}.", self.reason));
+        model.notes.push(Note::info(format!("The rows were streamed, as {}.", self.reason)));
         Ok(model)
     }
 }

@@ -5,22 +5,26 @@ use riata::{Design, Encoding, Kind, Result};
 use super::Variable;
 use crate::batch::Batch;
 use crate::encoder::Encoder;
+use crate::flags::Flag;
 use crate::reader::Source;
 use crate::row_values::Slot;
 use crate::table::Table;
 
 /// Returns, for each variable, how many rows have a level that it lacks.
-pub(crate) fn encode_cells(source: &Source, batch: &mut Batch, variables: &[Variable]) -> Result<Vec<usize>> {
-    let encode = |Variable { slot, kind, .. }: &Variable| {
-        Slot { source, batch, index: *slot }.check_percents()?;
-        Ok(Encoder::new(kind.as_ref()).apply(source, batch, *slot)?.len())
+pub(super) fn encode_cells(source: &Source, batch: &mut Batch, variables: &[Variable]) -> Result<Vec<usize>> {
+    let repaired = variables.iter().flat_map(|own| [(own.slot, &own.codes), (own.slot, &own.slips)]);
+    batch.blank_out(&Vec::from_iter(repaired.filter(|(_, values)| !values.written().is_empty())));
+    let encode = |variable: &Variable| {
+        Slot { source, batch, index: variable.slot }.check_percents()?;
+        let flags = Encoder::new(variable.kind.as_ref(), variable.reads_limits).apply(source, batch, variable.slot)?;
+        Ok(flags.iter().filter(|(_, flag)| matches!(flag, Flag::Unseen(_))).count())
     };
     variables.iter().map(encode).collect()
 }
 
 /// It must come before the gaps are filled.
-pub(crate) fn lay_out(source: &Source, table: &mut Table, variables: &[Variable]) -> Result<()> {
-    for &Variable { slot, ref kind, is_indicated } in variables {
+pub(super) fn lay_out(source: &Source, table: &mut Table, variables: &[Variable]) -> Result<()> {
+    for &Variable { slot, ref kind, is_indicated, .. } in variables {
         let (name, column, batch) = (source.name_of(slot), table.names.len(), &table.batch);
         table.slots.insert(column, slot);
         table.parts.push(batch, slot, kind.as_ref())?;

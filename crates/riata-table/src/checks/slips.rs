@@ -1,0 +1,109 @@
+//! Gross slips, such as a body mass index of 226 for 22.6.
+
+use std::collections::HashMap;
+
+use riata::{Severity, plural};
+
+use super::{Action, Finding, Repair, Wording};
+use crate::evidence::{Body, End, Extreme, Place, Spread, Tails};
+
+static SLIPS: Wording = Wording {
+    severity: Severity::Info,
+    opening: "Values that look like a slipped decimal point, far from all others in their column, are taken as missing:",
+    closing: "Correct them, or list the column under as_is to keep them.",
+};
+
+static FAR_VALUES: Wording = Wording {
+    severity: Severity::Check,
+    opening: "Check the values that lie very far from all others in their column, and were taken as measured:",
+    closing: "So few rows can decide a fit. If they are slips, correct them. If not, list the column under as_is.",
+};
+
+/// Fewer other values than this cannot show that a column has no long tail.
+const LEAST_ROWS: usize = 50;
+
+/// The most different slips at one end of a column, and the least number of rows for each slip beyond the first.
+const MOST_SLIPS: usize = 10;
+const ROWS_PER_SLIP: usize = 50;
+
+/// How far beyond the other values, in units of their range, a value is worth a check, and may be taken for a slip.
+const FAR_GAP: f64 = 2.0;
+const SLIP_GAP: f64 = 3.0;
+
+/// The first of those, beside a long tail or just two or three values.
+const WIDE_GAP: f64 = 5.0;
+
+/// A value this many standard deviations out stands out. No slip is nearer.
+const STANDS_OUT: f64 = 4.5;
+
+/// Whether the column's extremes deserve a closer look.
+pub(crate) fn is_suspect(spread: &Spread, slot: usize) -> bool {
+    let ends = [spread.lows[slot], spread.highs[slot]];
+    spread.weights[slot] > LEAST_ROWS as f64 && ends.iter().any(|&end| spread.distance(slot, end) >= STANDS_OUT)
+}
+
+/// By row, the number of these columns in which it is the lowest or the highest, and stands out.
+pub(crate) fn standing_out<'a>(columns: impl Iterator<Item = &'a Tails>) -> HashMap<Place, usize> {
+    let mut rows = HashMap::new();
+    for (tails, end) in columns.flat_map(|tails| [(tails, End::Low), (tails, End::High)]) {
+        let outermost = tails.outermost(end).first().copied().zip(tails.body(end, 1));
+        if let Some((own, _)) = outermost.filter(|(own, body)| (own.value - body.mean).abs() >= STANDS_OUT * body.sd) {
+            *rows.entry(own.place).or_default() += 1;
+        }
+    }
+    rows
+}
+
+/// Whether moving the decimal point, or dropping a minus sign, brings the value among the others.
+fn is_explained(value: f64, body: &Body) -> bool {
+    let is_inside = |meant: f64| (-1.05..=0.05).contains(&body.gap(meant));
+    (-6..=6).any(|places| is_inside(value * 10_f64.powi(places))) || is_inside(-value)
+}
+
+/// The values at one end that lie far beyond the rest, and that rest.
+fn far_values(tails: &Tails, end: End) -> Option<(Vec<Extreme>, Body<'_>)> {
+    let outermost = tails.outermost(end);
+    (1..=MOST_SLIPS.min(outermost.len())).rev().find_map(|depth| {
+        let (values, body) = (&outermost[..depth], tails.body(end, depth)?);
+        let rows: usize = values.iter().map(|own| own.rows).sum();
+        let is_rare = body.rows >= LEAST_ROWS && rows <= MOST_SLIPS.min(1 + body.rows / ROWS_PER_SLIP);
+        let least = match body.values {
+            // In logarithms, the step out of a long tail must be half as long again as that tail.
+            _ if body.has_long_tail() => body.reach().powf(1.5).max(WIDE_GAP),
+            Some([_, _] | [_, _, _]) => WIDE_GAP,
+            _ => FAR_GAP,
+        };
+        (is_rare && body.gap(values[depth - 1].value) >= least).then(|| (values.to_vec(), body))
+    })
+}
+
+fn doubt(slot: usize, values: &[Extreme]) -> Finding {
+    let remark = plural(values.iter().map(|own| own.rows).sum(), "row");
+    Finding {
+        cells: values.iter().map(|own| (own.value, own.place)).collect(),
+        ..Finding::doubt(slot, &FAR_VALUES, remark)
+    }
+}
+
+/// The far values of a predictor. `standing_out` counts the columns in which each row does.
+pub(crate) fn in_predictor(slot: usize, tails: &Tails, standing_out: &HashMap<Place, usize>) -> Vec<Finding> {
+    let finding = |(values, body): (Vec<Extreme>, Body)| {
+        // A row that is extreme in other columns too is an unusual case, and no slip of the keyboard.
+        let is_alone = |(index, own): (usize, &Extreme)| {
+            standing_out.get(&own.place).is_none_or(|&count| count <= usize::from(index == 0))
+        };
+        let is_slip = |own: &Extreme| body.gap(own.value) >= SLIP_GAP && is_explained(own.value, &body);
+        let mut finding = doubt(slot, &values);
+        if !body.has_long_tail() && values.iter().all(is_slip) && values.iter().enumerate().all(is_alone) {
+            finding.action = Action::Repair(Repair::Slips(values.iter().map(|own| own.value.to_string()).collect()));
+            finding.wording = Some(&SLIPS);
+        }
+        finding
+    };
+    [End::Low, End::High].into_iter().filter_map(|end| far_values(tails, end)).map(finding).collect()
+}
+
+/// Those of a target, which are never altered.
+pub(crate) fn in_target(slot: usize, tails: &Tails) -> Vec<Finding> {
+    [End::Low, End::High].into_iter().filter_map(|end| Some(doubt(slot, &far_values(tails, end)?.0))).collect()
+}
