@@ -243,10 +243,13 @@ def frame_column(values: Any, name: str) -> Array | list[Any] | Levels:
     """As `column`, but a declared category stays one, and long codes keep their digits."""
     import narwhals
 
+    if hasattr(type(values), "categories"):
+        # A pandas Categorical that is in no series.
+        return Levels(labels(values.tolist(), values.isna().tolist()))
     series = narwhals.from_native(values, series_only=True, pass_through=True)
     cells = column(series, name)
     if not isinstance(series, narwhals.Series):
-        return Levels(cells) if isinstance(cells, list) and str(getattr(values, "dtype", "")) == "category" else cells
+        return cells
     if isinstance(cells, list):
         return Levels(cells) if series.dtype in (narwhals.Categorical, narwhals.Enum) else cells
     is_long = series.dtype in (narwhals.Int64, narwhals.UInt64) and (np.abs(cells) >= INEXACT).any()

@@ -99,11 +99,11 @@ def test_variants_at_one_site_stay_apart_and_no_code_blanks_a_call(site, tmp_pat
         assert_allclose(model.predict(table, genotypes=genotypes), table.y, atol=1e-6)
 
 
-def test_the_other_strand_and_a_repeated_sample_are_pointed_out(site, tmp_path):
+def test_the_other_strand_is_pointed_out_and_a_repeated_sample_is_one_subject(site, tmp_path):
     (counts, table), names = site, {"sid": ["rs1", "rs2"], "allele_1": ["A", "A"], "allele_2": ["T", "G"]}
     bed = write_site(tmp_path / "a.bed", counts, **names, fid=["one"] * 120)
     model = riata.fit(pd.concat([table, table]).assign(FID=["one"] * 130 + ["two"] * 110), "y", genotypes=bed)
-    assert model.to_dict()["rows"] == 130 and any(note.startswith("Check the 10 rows") for note in model.notes)
+    assert model.to_dict()["rows"] == 130 and (model.cv.fold_ids[:10] == model.cv.fold_ids[120:]).all()
     with pytest.warns(UserWarning, match="Check the strand of rs1_A"):
         model.predict(table, genotypes=write_site(tmp_path / "b.bed", 2 - counts, **names))
     with warnings.catch_warnings(action="error"):
@@ -115,6 +115,6 @@ def test_a_zero_beside_cases_and_controls_is_missing_unless_it_is_a_count(site, 
     table = table.assign(y=np.arange(120) % 3)
     model = riata.fit(table, "y", genotypes=bed)
     assert list(model.classes) == [1, 2] and model.to_dict()["rows"] == 80
-    with pytest.warns(UserWarning, match="Left out 40 rows with 0 in 'y'"):
+    with pytest.warns(UserWarning, match="Left out 40 rows with no value of 'y'"):
         model.score(table, genotypes=bed)
     assert riata.fit(table, "y", genotypes=bed, family="poisson").to_dict()["rows"] == len(counts)

@@ -20,6 +20,7 @@ SHORT = {"lambda_count": 8, "folds": 4}
 CASES = {
     "linear": ("amount", {"weights": "weight", "rule": "1se"}),
     "logistic": ("sick", SHORT),
+    "fold_by": ("sick", SHORT | {"fold_by": "visits"}),
     "poisson": ("visits", SHORT | {"family": "poisson", "exposure": "weight"}),
     "voting": ("amount", {"method": "voting", "repeats": 2, "missing": "indicate"}),
     "logistic voting": ("sick", {"method": "voting", "repeats": 2, "folds": 2, "lambda_count": 4}),
@@ -147,7 +148,7 @@ def test_arrays_fit_without_a_cluster_and_prediction_is_lazy(table, linear):
 
 def test_what_needs_every_row_at_once_is_refused_with_the_memory_it_takes(table, tmp_path, capfd):
     table.to_parquet(path := tmp_path / "table.parquet")
-    for options in ({"event": "sick"}, {"test_size": 0.2}, {"fold_by": "site"}, {"assess": True}):
+    for options in ({"event": "sick"}, {"test_size": 0.2}, {"fold_ids": "site"}, {"assess": True}):
         with pytest.raises(ValueError, match=r"in one place, and holding .* would take about 1\.\d MiB"):
             riata.fit(path, "visits", memory="1MB", **options)
     with pytest.raises(ValueError, match=r"those would take .*, and memory is"):
@@ -185,7 +186,7 @@ def test_what_shows_only_over_all_the_parts_is_judged_as_in_memory():
         ]
         assert model.feature_names == expected.feature_names and np.array_equal(model.classes, expected.classes)
         assert_allclose(model.coef, expected.coef, rtol=1e-4, atol=1e-7)
-    assert "Check 999 in 'dose' (7 rows)" in [note.split(":")[0] for note in model.notes]
+    assert any("'dose' (999 in 7 rows)" in note for note in model.notes)
 
 
 def test_parts_that_disagree_are_refused(tmp_path):

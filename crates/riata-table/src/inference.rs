@@ -12,8 +12,9 @@ use crate::spelling::{Date, DateOrder, has_unit, is_digits, is_limit, looks_nume
 /// So few different values may be codes, such as 0, 1, 2 and 3+, rather than measurements.
 const FEW: usize = 12;
 
-/// So many different words among numbers are no slips of the keyboard.
+/// So many different words, or codes with letters, among numbers are no slips of the keyboard.
 const MANY_WORDS: usize = 8;
+const MANY_CODES: usize = 4;
 
 pub(crate) enum Verdict {
     Number,
@@ -78,11 +79,11 @@ impl Tally {
         2 * numeric_cells > cells || (numeric_kinds > FEW && 2 * numeric_kinds > kinds) || self.has_units(kinds)
     }
 
-    /// Whether it has levels such as `3+`, `<1` or `other`, in too many of these cells to be slips.
+    /// Whether it has levels such as `3+`, `other` or the grade `K`, in too many of these cells to be slips.
     pub fn has_bands(&self, cells: usize) -> bool {
         let is_band = |(text, count): (&str, usize)| {
             let is_common = text.contains(|c: char| c.is_ascii_digit()) && count > 1.max(cells / 100);
-            is_common || (count > 1 && text.eq_ignore_ascii_case("other"))
+            is_common || (count > 2 && 10 * count >= cells) || (count > 1 && text.eq_ignore_ascii_case("other"))
         };
         !self.texts().any(|(text, _)| looks_numeric(text)) && self.texts().any(is_band)
     }
@@ -96,8 +97,14 @@ impl Tally {
     }
 
     fn has_many_words(&self, kinds: usize) -> bool {
-        let mut words = self.texts().filter(|(text, _)| !looks_numeric(text) && !is_limit(text));
-        words.nth((MANY_WORDS - 1) / self.thinning()).is_some() && !self.has_units(kinds)
+        let words = self.texts().map(|(text, _)| text).filter(|text| !looks_numeric(text) && !is_limit(text));
+        // A letter before a number, as in c168, is never a unit or a remark.
+        let is_code =
+            |text: &&str| text.starts_with(char::is_alphabetic) && text.ends_with(|c: char| c.is_ascii_digit());
+        let has = |count: usize, test: &dyn Fn(&&str) -> bool| {
+            words.clone().filter(test).nth((count - 1) / self.thinning()).is_some()
+        };
+        (has(MANY_WORDS, &|_| true) || has(MANY_CODES, &is_code)) && !self.has_units(kinds)
     }
 
     fn dates(&self, most: usize) -> Vec<Date> {

@@ -100,7 +100,8 @@ fn case_is_kept_where_it_has_meaning_and_signs_are_levels() {
         let result = shell.fit(respell(&clinic(), SITE, |_, cell| levels[place(cell)].to_owned()), options);
         assert!(levels.iter().all(|level| result["categories"]["site"]["levels"][level].is_object()), "{levels:?}");
     }
-    assert!(has_note(&shell.fit(clinic().replacen("Female", "Femal", 1), ""), "'Femal' beside 'Female'"));
+    assert!(has_note(&shell.fit(clinic().replacen("Female", "Femal", 1), ""), "levels of their own: sex."));
+    assert!(shell.run(FIT).err.contains("'Femal' beside 'Female'"));
 }
 
 #[test]
@@ -123,7 +124,7 @@ fn an_unseen_level_or_a_gap_counts_as_average_and_is_flagged() {
     };
     assert_eq!(found, flags);
     assert!(
-        output.err.contains("site ('Paris' at line 2)") && output.err.contains("unreliable: age (line 4)"),
+        output.err.contains("site ('Paris' at line 2)") && output.err.contains("See age (line 4)"),
         "{}",
         output.err
     );
@@ -185,7 +186,7 @@ fn identifiers_and_free_text_are_left_out_and_a_leak_is_pointed_out() {
     );
     assert!(!has_note(&shell.fit(clinic(), "--columns patient_id,age"), "patient_id"));
     let derived: [fn(f64) -> String; 3] = [
-        |y| y.ln().to_string(),
+        |y| (y / 5.0).tanh().to_string(),
         |y| u8::from(y > 12.0).to_string(),
         |y| ["mild", "moderate", "severe"][usize::from(y > 10.0) + usize::from(y > 13.0)].to_owned(),
     ];
@@ -193,7 +194,7 @@ fn identifiers_and_free_text_are_left_out_and_a_leak_is_pointed_out() {
         let table = edit(&clinic(), |line, cells| {
             cells.push(if line == 0 { "later".into() } else { derive(cells[9].parse().unwrap()) })
         });
-        assert!(has_note(&shell.fit(table, ""), "Check 'later', which may give 'outcome' away"));
+        assert!(has_note(&shell.fit(table, ""), "Check what may give the target away: 'later'"));
     }
 }
 

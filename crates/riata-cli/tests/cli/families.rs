@@ -84,7 +84,7 @@ fn a_target_that_does_not_suit_its_family_is_refused_by_its_cell() {
     }
     shell.fails("fit table.csv --target age --family poisson --exposure outcome", 1, "an exposure must be above 0");
     shell.fails("fit table.csv --target age --family cox", 2, "needs event");
-    shell.fails("fit table.csv --target age --event site", 1, "must say only whether there was an event");
+    shell.fails("fit table.csv --target age --event site", 2, "set positive to the one that means an event");
     shell.write("table.csv", clinic().replace("yes", "no"));
     shell.fails("fit table.csv --target age --event smoker", 1, "no row has an event in 'smoker'");
 }

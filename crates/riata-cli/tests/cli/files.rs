@@ -35,7 +35,7 @@ fn a_bad_cell_is_named_by_line_and_column() {
     let shell = Shell::new();
     let cases = [
         (2, "high", "line 8, column 'BMI': 'high' is not a number"),
-        (10, "unknown", "line 8, column 'Y': 'unknown' is not a number"),
+        (10, "moved", "line 8, column 'Y': 'moved' is not a number"),
         (4, "\"1,23\"", "line 8, column 'S1': '1,23' has another decimal mark"),
         (4, "inf", "line 8, column 'S1': inf is too large"),
         (4, "1,2", "line 8: the row has 12 cells"),
@@ -71,7 +71,7 @@ fn gaps_are_filled_dropped_or_refused_and_counted() {
     shell.write("table.csv", with(&(column(DIABETES, 2)[2..332].iter().sum::<f64>() / 330.0).to_string()));
     let expected = coefficient(&holding_out);
     shell.write("table.csv", with("999.0"));
-    assert!((coefficient(&format!("{holding_out} --na 999")) - expected).abs() < 1e-9);
+    assert!((coefficient(&format!("{holding_out} --na 999 --missing fill")) - expected).abs() < 1e-9);
 
     shell.write("table.csv", with("NA") + "1,1,1,1,1,1,1,1,1,1,\n");
     let notes = shell.run(FIT).err;

@@ -5,6 +5,9 @@ use serde_json::Value;
 use crate::clinic::{assert_near, clinic};
 use crate::shell::{Shell, WDBC, column};
 
+/// The first row has a code for a missing value, which the model knows.
+const VISITS: &str = "age,smoker,crp\n50,9,2.5\n60,1,<1\n";
+
 /// Whether all that `old` holds is in `new`.
 fn is_kept(old: &Value, new: &Value) -> bool {
     match (old, new) {
@@ -12,6 +15,8 @@ fn is_kept(old: &Value, new: &Value) -> bool {
         (Value::Array(old), Value::Array(new)) => {
             old.len() == new.len() && old.iter().zip(new).all(|(old, new)| is_kept(old, new))
         }
+        // Format 3 gave each note a severity.
+        (Value::String(_), Value::Object(note)) => note["text"] == *old,
         _ => old == new,
     }
 }
@@ -21,6 +26,7 @@ fn each_version_opens_whole() {
     let versions = [
         (include_str!("../models/version-1.json"), WDBC.to_owned(), 1, [0.19959947555121077, 0.011051237920716838]),
         (include_str!("../models/version-2.json"), clinic(), 0, [8.879660601036772, 13.752572096462844]),
+        (include_str!("../models/version-3.json"), VISITS.to_owned(), 0, [9.001266660506726, 8.623681154192981]),
     ];
     assert_eq!(versions.len(), riata::FORMAT_VERSION as usize);
     for (saved, table, place, expected) in versions {
@@ -33,4 +39,12 @@ fn each_version_opens_whole() {
         shell.ok("show model.json --report page.html");
         assert!(shell.read("page.html").contains("Coefficient paths"));
     }
+}
+
+#[test]
+fn an_old_note_that_begins_with_check_is_still_a_doubt() {
+    let mut model: Value = serde_json::from_str(include_str!("../models/version-2.json")).unwrap();
+    model["notes"] = serde_json::json!(["Checked twice.", "Check 999 in 'dose'."]);
+    let model = riata::Model::from_json(&model.to_string()).unwrap();
+    assert_eq!(Vec::from_iter(model.doubts().map(|note| note.text.as_str())), ["Check 999 in 'dose'."]);
 }

@@ -155,8 +155,8 @@ fn a_stray_word_is_an_error_and_never_a_category() {
         (once(INCOME, "refused"), "line 41, column 'income': 'refused' is not a number"),
         (once(ADMITTED, "2023-02-30"), "line 41, column 'admitted': '2023-02-30' is not a date"),
         (
-            respell(&clean, DOSE, |line, cell| if line % 3 > 0 { "<0.1" } else { cell }.to_owned()),
-            "line 2, column 'dose': '<0.1' is not a number",
+            respell(&clean, DOSE, |line, cell| if line % 3 > 0 { "trace" } else { cell }.to_owned()),
+            "line 2, column 'dose': 'trace' is not a number",
         ),
         (respell(&clean, INCOME, |_, cell| format!("{cell} CHF")), "line 2, column 'income'"),
         (once(9, "\"12.5"), "line 41: a quote is opened here and not closed"),

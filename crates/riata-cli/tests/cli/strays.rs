@@ -1,6 +1,6 @@
 //! Rows and cells that are not what they seem.
 
-use crate::clinic::{ADMITTED, DOSE, FIT, SITE, SMOKER, assert_near, clinic, respell};
+use crate::clinic::{ADMITTED, FIT, SITE, SMOKER, assert_near, clinic, respell};
 use crate::shell::{Shell, column, edit};
 
 fn notes(result: &serde_json::Value) -> String {
@@ -60,11 +60,13 @@ fn per_cent_signs_on_only_some_numbers_are_refused() {
 }
 
 #[test]
-fn a_code_for_missing_is_pointed_out_until_it_is_listed() {
-    let (shell, table) =
-        (Shell::new(), respell(&clinic(), DOSE, |_, dose| if dose.is_empty() { "999" } else { dose }.to_owned()));
-    assert!(notes(&shell.fit(&table, "")).contains("Check 999 in 'dose' (10 rows)"));
-    assert!(!notes(&shell.fit(&table, "--na 999")).contains("Check"));
+fn a_doubtful_code_is_pointed_out_until_it_is_settled() {
+    let shell = Shell::new();
+    let table = respell(&clinic(), 1, |line, age| if line % 6 == 0 { "99" } else { age }.to_owned());
+    assert!(shell.fit(&table, "")["checks"][0].as_str().unwrap().contains("'age' (99 in 15 rows)"));
+    for options in ["--na age=99", "--as-is age"] {
+        assert!(!notes(&shell.fit(&table, options)).contains("Check"));
+    }
 }
 
 #[test]

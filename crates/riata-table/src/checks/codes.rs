@@ -99,7 +99,7 @@ fn support(codes: &[Extreme], body: &Body) -> Support {
         let Some(length) = scale.filter(|_| steps >= 3.0 && 2 * rows <= body.rows) else { return Support::None };
         // A count thins out before it reaches a high value, while a scale's last answer is as usual as the others.
         let ends_abruptly = length == 2 || 20 * body.near.rows >= body.rows;
-        let is_usual = codes.iter().any(|code| code.value >= 9.0) || (length == 2 && rows > 1);
+        let is_usual = codes.iter().any(|code| code.value >= 9.0) || (length == 2 && rows > 1 && body.rows >= 50);
         return support_if(
             ends_abruptly && is_usual && (rows > 1 || length == 2),
             repeats >= 3 && repeats > body.near.rows,
@@ -110,7 +110,7 @@ fn support(codes: &[Extreme], body: &Body) -> Support {
     // Measurements do not repeat exactly, far from all others.
     let is_heaped = repeats >= 3 && gap >= 0.5 && is_fine_grained;
     let stands_out = repeats >= 5 * body.near.rows && gap >= 0.1 && is_fine_grained;
-    support_if(is_far || is_heaped, gap >= 3.0 || (gap >= 1.0 && repeats >= 3) || stands_out)
+    support_if(is_far || is_heaped, (gap >= 2.0 && repeats >= 3) || stands_out)
 }
 
 /// The best supported codes at one end. Of equally supported ones, it takes the most.

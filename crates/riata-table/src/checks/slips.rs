@@ -26,11 +26,10 @@ const LEAST_ROWS: usize = 50;
 const MOST_SLIPS: usize = 10;
 const ROWS_PER_SLIP: usize = 50;
 
-/// How far beyond the other values, in units of their range, a value is worth a check, and may be taken for a slip.
+/// How far beyond the other values, in units of their range, a value is worth a check.
 const FAR_GAP: f64 = 2.0;
-const SLIP_GAP: f64 = 3.0;
 
-/// The first of those, beside a long tail or just two or three values.
+/// The same beside a long tail or just two or three values.
 const WIDE_GAP: f64 = 5.0;
 
 /// A value this many standard deviations out stands out. No slip is nearer.
@@ -58,6 +57,18 @@ pub(crate) fn standing_out<'a>(columns: impl Iterator<Item = &'a Tails>) -> Hash
 fn is_explained(value: f64, body: &Body) -> bool {
     let is_inside = |meant: f64| (-1.05..=0.05).contains(&body.gap(meant));
     (-6..=6).any(|places| is_inside(value * 10_f64.powi(places))) || is_inside(-value)
+}
+
+/// How far out a value must be to be taken for a slip. The more compact the other values, the less it takes.
+fn slip_gap(body: &Body) -> f64 {
+    // It is negative if they have both signs.
+    let ratio = (body.near.value / body.far.value).max(body.far.value / body.near.value);
+    match ratio {
+        1.0..=2.0 => FAR_GAP,
+        _ if body.rows >= 100 && body.skewness.abs() < 0.5 => 3.0,
+        1.0..=6.0 => 3.5,
+        _ => 10.0,
+    }
 }
 
 /// The values at one end that lie far beyond the rest, and that rest.
@@ -92,7 +103,7 @@ pub(crate) fn in_predictor(slot: usize, tails: &Tails, standing_out: &HashMap<Pl
         let is_alone = |(index, own): (usize, &Extreme)| {
             standing_out.get(&own.place).is_none_or(|&count| count <= usize::from(index == 0))
         };
-        let is_slip = |own: &Extreme| body.gap(own.value) >= SLIP_GAP && is_explained(own.value, &body);
+        let is_slip = |own: &Extreme| body.gap(own.value) >= slip_gap(&body) && is_explained(own.value, &body);
         let mut finding = doubt(slot, &values);
         if !body.has_long_tail() && values.iter().all(is_slip) && values.iter().enumerate().all(is_alone) {
             finding.action = Action::Repair(Repair::Slips(values.iter().map(|own| own.value.to_string()).collect()));

@@ -134,6 +134,7 @@ fn finding(slot: usize, subjects: usize) -> Finding {
 /// A column whose name hints at subjects.
 pub(crate) struct Candidate<'a> {
     pub slot: usize,
+    pub name: &'a str,
     pub hint: Hint,
     pub keys: &'a Keys,
     /// Those that it has as a predictor, if it is a category.
@@ -160,14 +161,19 @@ fn may_share_target(pairs: &Pairs) -> bool {
 impl Candidate<'_> {
     fn holds_subjects(&self) -> bool {
         let (subjects, rows) = (self.keys.distinct(), self.keys.rows());
-        // A few plain words under `subject` are maths and history.
         let is_word = |level: &Level| level.label().len() > 2 && !level.label().contains(|c: char| c.is_ascii_digit());
-        let are_words = (1..20).contains(&self.levels.len()) && self.levels.iter().all(is_word);
-        // A survey's `id` may start again each year. Its rows are then scattered, and have nothing in common.
-        let may_be_reused =
-            self.hint == Hint::Bare && 10 * self.keys.adjacent < rows - subjects && !may_share_target(self.with_target);
+        let are_words = !self.levels.is_empty() && self.levels.iter().all(is_word);
+        // Plain words under `subject` are maths and history, and a few under any name are kinds.
+        let are_kinds = are_words && (self.levels.len() < 20 || self.name.trim().eq_ignore_ascii_case("subject"));
+        // Numbers may start again in each year or school. Their rows are then scattered, and have nothing in common.
+        let is_reused = || 10 * self.keys.adjacent < rows - subjects && !may_share_target(self.with_target);
+        let is_lopsided = 4 * self.keys.most_rows() > rows;
         self.hint.is_borne_out(subjects, rows)
-            && (self.hint == Hint::Listed || (self.keys.are_whole() && !are_words && !may_be_reused))
+            && match self.hint {
+                Hint::Listed => true,
+                Hint::Patient | Hint::Identifier => self.keys.are_whole() && !are_kinds,
+                _ => self.keys.are_whole() && !are_kinds && !is_lopsided && !is_reused(),
+            }
     }
 }
 

@@ -37,6 +37,11 @@ impl Keys {
         self.counts.total() * self.counts.thinning()
     }
 
+    /// The rows of the commonest value.
+    pub fn most_rows(&self) -> usize {
+        self.counts.iter().map(|(_, rows)| rows).max().unwrap_or(0)
+    }
+
     pub fn are_whole(&self) -> bool {
         self.counts.iter().all(|(&bits, _)| f64::from_bits(bits).fract() == 0.0)
     }

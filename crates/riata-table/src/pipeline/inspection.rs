@@ -101,7 +101,14 @@ impl Inspection<'_, '_> {
         let named = |&(slot, hint): &(usize, _)| {
             let variable = self.recipe.variables.iter().find(|own| self.column(own.slot) == self.column(slot));
             let levels = variable.map_or(&[][..], Variable::levels);
-            Some(Candidate { slot, hint, keys: self.survey.keys.get(&slot)?, levels, with_target: with_target(slot)? })
+            Some(Candidate {
+                slot,
+                name: self.source.name_of(slot),
+                hint,
+                keys: self.survey.keys.get(&slot)?,
+                levels,
+                with_target: with_target(slot)?,
+            })
         };
         let unnamed = |variable: &Variable| {
             let pairs = with_target(variable.slot).filter(|_| variable.is_category())?;

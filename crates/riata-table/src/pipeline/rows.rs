@@ -29,7 +29,7 @@ fn cut_totals(passes: &dyn Passes, recipe: &mut Recipe, evidence: &Evidence) -> 
             recipe.end = Some(place);
             let rest = if below > 0 { format!(", and the {} below it", plural(below, "row")) } else { String::new() };
             let row = passes.describe(place);
-            return Ok(Some(Note::info(format!("Left out {row}, which holds the sums of the rows above{rest}."))));
+            return Ok(Some(Note::info(format!("Left out a row that holds the sums of those above{rest}: {row}."))));
         }
     }
     Ok(None)

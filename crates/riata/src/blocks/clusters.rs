@@ -9,10 +9,16 @@ use crate::family::Outcome;
 use crate::split::copies::{self, Fingerprint, MOST_DISTINCT};
 use crate::split::{ClassCount, Purpose, Splitter};
 
+/// The most subjects, or values of `fold_by`, that are counted and dealt one by one.
+const MOST_KEYS: usize = 100_000;
+
 /// By row, what its cluster has in common: a value of `fold_by`, a subject, or else the row's own values.
 pub(super) fn keys(data: &Data, outcome: &Outcome, rows: &[usize]) -> Vec<Fingerprint> {
     match data.fold_by.as_ref().or(data.subjects.as_ref()) {
-        Some(keys) => keys.iter().map(|&key| [key, 0, 0]).collect(),
+        Some(keys) => {
+            let halves = |key: u64| [key as u32, (key >> 32) as u32];
+            keys.iter().map(|&key| std::array::from_fn(|part| halves(key).get(part).copied().unwrap_or(0))).collect()
+        }
         None => copies::fingerprints(&data.design, outcome, rows),
     }
 }
@@ -22,8 +28,9 @@ pub(super) fn keys(data: &Data, outcome: &Outcome, rows: &[usize]) -> Vec<Finger
 pub(super) struct ClusterCounts(Counts<(Fingerprint, usize)>);
 
 impl ClusterCounts {
-    pub fn new() -> Self {
-        Self(Counts::with_limit(MOST_DISTINCT))
+    /// For the values of `fold_by` or the subjects, or else for the distinct rows.
+    pub fn new(has_keys: bool) -> Self {
+        Self(Counts::with_limit(if has_keys { MOST_KEYS } else { MOST_DISTINCT }))
     }
 
     pub fn add(&mut self, key: Fingerprint, class: usize) {
@@ -34,12 +41,12 @@ impl ClusterCounts {
         self.0.merge(later.0);
     }
 
-    /// The number of clusters. Past [`MOST_DISTINCT`] it is an estimate.
+    /// The number of clusters. Past the limit it is an estimate.
     pub fn clusters(&self) -> usize {
         Counts::from_iter(self.0.iter().map(|((key, _), _)| key)).iter().len() * self.0.thinning()
     }
 
-    /// The rows that are copies of an earlier one. Past [`MOST_DISTINCT`] it is an estimate.
+    /// The rows that are copies of an earlier one. Past the limit it is an estimate.
     pub fn copies(&self, columns: usize) -> usize {
         let counts = Vec::from_iter(self.0.iter().map(|(&(key, _), count)| (key, count)));
         let repeats = self.0.total() - counts.len();
@@ -50,7 +57,7 @@ impl ClusterCounts {
         }
     }
 
-    /// The folds that a fit in memory would draw, or past [`MOST_DISTINCT`] clusters, random ones.
+    /// The folds that a fit in memory would draw, or past the limit, random ones.
     pub fn folds(&self, splitter: &Splitter, cells: u32, repeats: usize) -> ClusterFolds {
         let mut folds = ClusterFolds { listed: IndexMap::new(), cells, seed: splitter.seed };
         if self.0.thinning() > 1 {

@@ -89,7 +89,7 @@ impl Question {
         Respondent {
             question: self,
             before: self.starts[piece.min(self.starts.len() - 1)].clone(),
-            answer: Answer { clusters: ClusterCounts::new(), ..Answer::default() },
+            answer: Answer { clusters: ClusterCounts::new(matches!(self.topic, Topic::Clusters)), ..Answer::default() },
         }
     }
 

@@ -19,10 +19,15 @@ pub(crate) fn hash_term(value: f64, factor: u64) -> u64 {
 }
 
 impl Design<'_> {
-    /// Adds the even ones of these columns to each listed row's first hash, and the odd ones to its second.
+    /// Adds these columns to each listed row's hashes. Column `j` goes to hash `j % PARTS`.
     ///
     /// The hashes of other rows may change too.
-    pub(crate) fn add_hashes(&self, columns: Range<usize>, rows: &[usize], hashes: &mut [[u64; 3]]) {
+    pub(crate) fn add_hashes<const PARTS: usize>(
+        &self,
+        columns: Range<usize>,
+        rows: &[usize],
+        hashes: &mut [[u64; PARTS]],
+    ) {
         let factor = |column: usize| stable_hash(column) | 1;
         let mut dense = Vec::new();
         for column in columns {
@@ -32,21 +37,21 @@ impl Design<'_> {
             };
             let factor = factor(column);
             for (&row, &value) in rows.iter().zip(values) {
-                let hash = &mut hashes[row as usize][column % 2];
+                let hash = &mut hashes[row as usize][column % PARTS];
                 *hash = hash.wrapping_add(hash_term(value, factor));
             }
         }
         let factors = Vec::from_iter(dense.iter().map(|own| factor(own.column)));
         let mut tile = vec![0.0; TILE_ROWS * TILE_COLUMNS.min(dense.len())];
         for rows in rows.chunks(TILE_ROWS) {
-            let mut sums = [[0_u64; TILE_ROWS]; 2];
+            let mut sums = [[0_u64; TILE_ROWS]; PARTS];
             for (columns, factors) in dense.chunks(TILE_COLUMNS).zip(factors.chunks(TILE_COLUMNS)) {
                 self.gather(columns, &Rows::Listed(rows), &mut tile, TILE_ROWS);
                 vectorized(
                     #[inline(always)]
                     || {
                         for ((own, &factor), values) in columns.iter().zip(factors).zip(tile.chunks(TILE_ROWS)) {
-                            for (sum, &value) in sums[own.column % 2].iter_mut().zip(values) {
+                            for (sum, &value) in sums[own.column % PARTS].iter_mut().zip(values) {
                                 *sum = sum.wrapping_add(hash_term(value, factor));
                             }
                         }

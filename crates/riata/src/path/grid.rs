@@ -124,6 +124,6 @@ impl Curve {
         let fall = self.lowest - mean;
         self.lowest = self.lowest.min(mean);
         // The last bound is rounding: a fit that is perfect would otherwise fall for ever.
-        fall.is_finite() && fall > 1e-4 * mean.abs() && fall > 1e-13 * first.abs()
+        fall.is_finite() && fall > 1e-4 * mean.abs() && fall > 1e-15 * first.abs()
     }
 }

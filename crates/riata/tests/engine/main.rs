@@ -1,6 +1,7 @@
 //! The engine, tested through its public interface.
 
 mod blocks;
+mod clusters;
 mod hard;
 mod known_answers;
 mod likelihoods;
