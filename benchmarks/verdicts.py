@@ -21,7 +21,7 @@ PREDICTORS = 20
 KINDS = ["plain rows", "2 to 8 rows a subject", "every row twice", "a strong unpenalised covariate"]
 
 #: The effect of each of three predictors, chosen so that the verdict is right about nine times in ten on plain rows.
-SIGNALS = {"linear": 0.43, "logistic": 1.05, "Cox": 0.52}
+SIGNALS = {"linear": 0.37, "logistic": 0.86, "Cox": 0.47}
 
 
 def table(kind: str, family: str, effect: float, seed: int) -> tuple[pd.DataFrame, list[str]]:

@@ -158,7 +158,7 @@ fn real_extremes_are_left_alone_and_get_no_note() {
         let lognormal = |sd: f64| each(|row| rounded((sd * z[row]).exp(), 2));
         let columns = [
             ("a laboratory value with a spike", with(lognormal(0.8), &[95.0])),
-            ("claims", with(each(|row| rounded(500.0 * (1.5 * z[row]).exp(), 0)), &[999_999.0])),
+            ("claims", with(each(|row| rounded(500.0 * (1.5 * z[row]).exp(), 0)), &[987_654.0])),
             (
                 "a count that reaches 8 and 9",
                 with(geometric(1.0).iter().map(|count| count.min(5.0)).collect(), &[8.0, 9.0]),

@@ -23,7 +23,7 @@ static FAR_VALUES: Wording = Wording {
 const LEAST_ROWS: usize = 50;
 
 /// The most different slips at one end of a column, and the least number of rows for each slip beyond the first.
-const MOST_SLIPS: usize = 10;
+pub(crate) const MOST_SLIPS: usize = 10;
 const ROWS_PER_SLIP: usize = 50;
 
 /// How far beyond the other values, in units of their range, a value is worth a check.
@@ -35,10 +35,16 @@ const WIDE_GAP: f64 = 5.0;
 /// A value this many standard deviations out stands out. No slip is nearer.
 const STANDS_OUT: f64 = 4.5;
 
-/// Whether the column's extremes deserve a closer look.
-pub(crate) fn is_suspect(spread: &Spread, slot: usize) -> bool {
-    let ends = [spread.lows[slot], spread.highs[slot]];
-    spread.weights[slot] > LEAST_ROWS as f64 && ends.iter().any(|&end| spread.distance(slot, end) >= STANDS_OUT)
+/// The ends of a column that stand out enough for a closer look, each with the value that only slips can be beyond.
+pub(crate) fn suspect_ends(spread: &Spread, slot: usize) -> [Option<f64>; 2] {
+    let (low, high) = (spread.lows[slot], spread.highs[slot]);
+    [(low, high), (high, low)].map(|(own, other)| {
+        // For a value to be `FAR_GAP` ranges beyond the rest, they must all lie before this.
+        let bound = other + (own - other) / (1.0 + FAR_GAP);
+        let is_mean_before = (spread.mean(slot) - bound) * (own - other) < 0.0;
+        let stands_out = spread.weights[slot] > LEAST_ROWS as f64 && spread.distance(slot, own) >= STANDS_OUT;
+        (is_mean_before && stands_out).then_some(bound)
+    })
 }
 
 /// By row, the number of these columns in which it is the lowest or the highest, and stands out.

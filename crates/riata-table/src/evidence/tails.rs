@@ -99,6 +99,12 @@ impl Tails {
     }
 
     fn insert(&mut self, extreme: Extreme) {
+        // Among whole numbers in a row, as counts and scales are, a value's place follows from the lowest.
+        let guess = self.extremes.first().map_or(0, |lowest| (extreme.value - lowest.value) as u8);
+        if let Some(own) = self.extremes.get_mut(usize::from(guess)).filter(|own| own.value == extreme.value) {
+            own.rows += extreme.rows;
+            return;
+        }
         let index = self.extremes.partition_point(|own| own.value < extreme.value);
         match self.extremes.get_mut(index).filter(|own| own.value == extreme.value) {
             Some(own) => own.rows += extreme.rows,

@@ -2,7 +2,7 @@
 
 use riata::{Kind, Result};
 
-use super::look::{MOST_OUTCOMES, Pairing};
+use super::look::{MOST_OUTCOMES, Pairing, Suspect};
 use super::{Evidence, Look, Passes, Recipe, Setup, Variable};
 use crate::checks::leaks::{self, Comparison, OutcomeKind};
 use crate::checks::subjects::{self, Candidate};
@@ -35,19 +35,27 @@ impl Inspection<'_, '_> {
         self.recipe.variables.iter().filter(|variable| !self.setup.is_as_is(self.column(variable.slot)))
     }
 
-    /// The columns of numbers whose lowest or highest value is far out or looks like a code, each with a number near it.
-    fn with_odd_ends(&self) -> Vec<(usize, f64)> {
+    /// The columns of numbers whose lowest or highest value is far out or looks like a code.
+    fn suspects(&self) -> Vec<Suspect> {
         let spread = &self.survey.spread;
-        let is_odd = |&slot: &usize| {
+        let suspect = |slot: usize| {
             let (low, high) = (spread.lows[slot], spread.highs[slot]);
             // Within so short a range there is no room for a code or a slip among whole numbers.
-            let is_narrow = high - low <= 2.0 && low.fract() == 0.0 && high.fract() == 0.0;
-            high > low
-                && !is_narrow
-                && (codes::has_shape(low) || codes::has_shape(high) || slips::is_suspect(spread, slot))
+            if high <= low || (high - low <= 2.0 && low.fract() == 0.0 && high.fract() == 0.0) {
+                return None;
+            }
+            let may_have_codes = (low < 0.0 && codes::has_shape(low)) || (high > 0.0 && codes::has_shape(high));
+            let bounds = match slips::suspect_ends(spread, slot) {
+                _ if may_have_codes => (f64::MIN, f64::MAX),
+                [None, None] => return None,
+                [below, above] => (below.unwrap_or(f64::MIN), above.unwrap_or(f64::MAX)),
+            };
+            Some(Suspect { slot, centre: 0.0_f64.clamp(low, high), bounds })
         };
-        let numbers = self.checked().filter(|variable| variable.kind.is_none()).map(|variable| variable.slot);
-        numbers.filter(is_odd).map(|slot| (slot, 0.0_f64.clamp(spread.lows[slot], spread.highs[slot]))).collect()
+        self.checked()
+            .filter(|variable| variable.kind.is_none())
+            .filter_map(|variable| suspect(variable.slot))
+            .collect()
     }
 
     fn may_be_entry(&self, variable: &Variable, outcome: usize) -> bool {
@@ -72,7 +80,7 @@ impl Inspection<'_, '_> {
     }
 
     /// Codes, slips and detection limits.
-    fn check_values(&self, slots: &[(usize, f64)], mut tails: Vec<Tails>) -> Vec<Finding> {
+    fn check_values(&self, mut suspects: Vec<(usize, Tails)>) -> Vec<Finding> {
         let of_texts = |variable: &Variable| {
             let tally = self.survey.tallies.get(&variable.slot)?;
             match variable.kind {
@@ -82,12 +90,14 @@ impl Inspection<'_, '_> {
             }
         };
         let mut findings = Vec::from_iter(self.checked().filter_map(of_texts));
-        for (&(slot, _), tails) in slots.iter().zip(&mut tails) {
-            findings.extend(codes::among_numbers(slot, tails));
+        for (slot, tails) in &mut suspects {
+            findings.extend(codes::among_numbers(*slot, tails));
         }
-        let standing_out = slips::standing_out(tails.iter().chain(self.survey.contents.iter().map(|own| &own.numbers)));
-        for (&(slot, _), tails) in slots.iter().zip(&tails) {
-            findings.extend(slips::in_predictor(slot, tails, &standing_out));
+        let standing_out = slips::standing_out(
+            suspects.iter().map(|(_, tails)| tails).chain(self.survey.contents.iter().map(|own| &own.numbers)),
+        );
+        for (slot, tails) in &suspects {
+            findings.extend(slips::in_predictor(*slot, tails, &standing_out));
         }
         findings
     }
@@ -167,13 +177,14 @@ impl Inspection<'_, '_> {
         passes: &dyn Passes,
         repaired: impl Fn(&[Finding]) -> Vec<Variable>,
     ) -> Result<Vec<Finding>> {
-        let (tails, pairings) = (self.with_odd_ends(), self.pairings());
+        let (suspects, pairings) = (self.suspects(), self.pairings());
         let thinning = self.survey.training_rows.div_ceil(MOST_PAIRED_ROWS);
-        let look = Look::Inspection { tails: tails.clone(), pairings: pairings.clone(), thinning };
+        let look = Look::Inspection { suspects: suspects.clone(), pairings: pairings.clone(), thinning };
         let evidence = passes.look(self.recipe, look)?;
         let paired = Vec::from_iter(pairings.into_iter().zip(evidence.pairs));
         let mut findings = self.check_subjects(&paired);
-        findings.extend(self.check_values(&tails, evidence.tails));
+        let uncleared = suspects.iter().zip(evidence.tails).filter(|(_, (beyond, _))| *beyond <= slips::MOST_SLIPS);
+        findings.extend(self.check_values(uncleared.map(|(suspect, (_, tails))| (suspect.slot, tails)).collect()));
         let leaks = self.check_leaks(&paired, &repaired(&findings));
         // What is left out needs no note on its values.
         let is_left_out =

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Recipe, Variable, gaps};
 use crate::batch::Batch;
+use crate::checks::slips::MOST_SLIPS;
 use crate::encoder::Encoder;
 use crate::evidence::{Keys, LastRows, Pairs, Place, Spread, Tails, Tally, Totals, Trends};
 use crate::outcome::Contents;
@@ -25,12 +26,21 @@ pub(super) enum Look {
     Totals(Place),
     /// At the columns that the survey has cast suspicion on.
     Inspection {
-        /// Slots, each with a number near its values.
-        tails: Vec<(usize, f64)>,
+        suspects: Vec<Suspect>,
         pairings: Vec<Pairing>,
         /// One row in this many is paired.
         thinning: usize,
     },
+}
+
+/// A column of numbers that may have codes or slips.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(super) struct Suspect {
+    pub slot: usize,
+    /// A number near its values.
+    pub centre: f64,
+    /// With more rows outside this range than there can be slips, its tail is smooth, and it is cleared.
+    pub bounds: (f64, f64),
 }
 
 /// A slot, and the place among the outcomes of the one that it is set against.
@@ -63,8 +73,8 @@ pub(super) struct Evidence {
     /// By slot, whether some block has numbers, and no per cent sign on any.
     pub lacks_percents: Vec<bool>,
     pub totals: Totals,
-    /// In the order of the inspection.
-    pub tails: Vec<Tails>,
+    /// In the order of the inspection. Each suspect's tails come with its rows that are outside its bounds.
+    pub tails: Vec<(usize, Tails)>,
     pub pairs: Vec<Pairs>,
 }
 
@@ -94,7 +104,10 @@ impl Evidence {
         later.percents.into_iter().for_each(|(slot, first)| _ = self.percents.entry(slot).or_insert(first));
         merge_each(&mut self.lacks_percents, later.lacks_percents, |own, later| *own |= later);
         self.totals.merge(later.totals);
-        merge_each(&mut self.tails, later.tails, Tails::merge);
+        merge_each(&mut self.tails, later.tails, |(beyond, tails), later| {
+            *beyond += later.0;
+            tails.merge(later.1);
+        });
         merge_each(&mut self.pairs, later.pairs, Pairs::merge);
     }
 }
@@ -102,9 +115,9 @@ impl Evidence {
 impl Look {
     /// The slots that it needs besides those that say which rows count, or `None` for all.
     pub fn slots(&self) -> Option<Vec<usize>> {
-        let Self::Inspection { tails, pairings, .. } = self else { return None };
+        let Self::Inspection { suspects, pairings, .. } = self else { return None };
         let paired = pairings.iter().map(|pairing| pairing.slot);
-        Some(tails.iter().map(|&(slot, _)| slot).chain(paired).collect())
+        Some(suspects.iter().map(|suspect| suspect.slot).chain(paired).collect())
     }
 
     /// The evidence of one block of a piece.
@@ -116,9 +129,9 @@ impl Look {
                 let others = (0..batch.width()).filter(|&slot| slot != target && batch.forms[slot] != Form::Key);
                 Evidence { totals: Totals::of(batch, others, piece, place), ..Evidence::default() }
             }
-            Self::Inspection { tails, pairings, thinning } => {
+            Self::Inspection { suspects, pairings, thinning } => {
                 let mut rows = recipe.training_rows(batch, recipe.select(batch, piece).kept);
-                let tails = tails_of(batch, &rows, piece, tails);
+                let tails = tails_of(batch, &rows, piece, suspects);
                 rows.retain(|&row| stable_hash(batch.positions[row]).is_multiple_of(*thinning as u64));
                 let outcomes = recipe.by_row.outcomes().take(MOST_OUTCOMES);
                 let keys = Vec::from_iter(
@@ -171,12 +184,27 @@ fn survey(recipe: &Recipe, batch: &Batch, piece: usize, tallied: &BTreeSet<usize
     }
 }
 
-fn tails_of(batch: &Batch, rows: &[usize], piece: usize, slots: &[(usize, f64)]) -> Vec<Tails> {
-    let mut all = Vec::from_iter(slots.iter().map(|&(_, centre)| Tails::about(centre)));
-    // A few slots at a time keep their tails in cache, and a few rows at a time their cells.
-    for rows in rows.chunks(256) {
-        for (tails, &(slot, _)) in all.iter_mut().zip(slots) {
-            rows.iter().for_each(|&row| tails.add(batch.raw(row, slot), (piece, batch.positions[row])));
+/// For each suspect, the rows beyond its bounds, and unless those clear it, its tails.
+fn tails_of(batch: &Batch, rows: &[usize], piece: usize, suspects: &[Suspect]) -> Vec<(usize, Tails)> {
+    let mut all = Vec::from_iter(suspects.iter().map(|suspect| (0, Tails::about(suspect.centre))));
+    let has_bounds = |&index: &usize| suspects[index].bounds != (f64::MIN, f64::MAX);
+    let mut open = Vec::from_iter((0..suspects.len()).filter(has_bounds).map(|index| (index, suspects[index], 0)));
+    for rows in rows.chunks(64) {
+        for cells in rows.iter().map(|&row| batch.row(row)) {
+            for (_, Suspect { slot, bounds, .. }, beyond) in &mut open {
+                *beyond += usize::from((cells[*slot] < bounds.0) | (cells[*slot] > bounds.1));
+            }
+        }
+        open.iter().for_each(|&(index, _, beyond)| all[index].0 = beyond);
+        open.retain(|&(.., beyond)| beyond <= MOST_SLIPS);
+    }
+    let uncleared = all.iter_mut().zip(suspects).filter(|((beyond, _), _)| *beyond <= MOST_SLIPS);
+    let mut uncleared = Vec::from_iter(uncleared.map(|((_, tails), suspect)| (suspect.slot, tails)));
+    // Neighbouring cells share a cache line, and so are read together.
+    for suspects in uncleared.chunks_mut(128) {
+        for &row in rows {
+            let (cells, place) = (batch.row(row), (piece, batch.positions[row]));
+            suspects.iter_mut().for_each(|(slot, tails)| tails.add(cells[*slot], place));
         }
     }
     all

@@ -53,13 +53,18 @@ impl Recipe {
         let height = batch.positions.partition_point(|&position| self.end.is_none_or(|end| (piece, position) < end));
         let (mut kept, mut left_out) = self.by_row.known_rows(batch, 0..height);
         let known = kept.len();
-        kept.retain(|&row| !self.required.iter().any(|variable| gaps::is_gap(batch, row, variable)));
+        if !self.required.is_empty() {
+            kept.retain(|&row| !self.required.iter().any(|variable| gaps::is_gap(batch, row, variable)));
+        }
         left_out.push(known - kept.len());
         Selection { height, kept, left_out }
     }
 
     /// Those of the rows that may inform how the table is read.
     pub fn training_rows(&self, batch: &Batch, mut rows: Vec<usize>) -> Vec<usize> {
+        if self.by_row.weights.is_none() && self.test_positions.is_empty() {
+            return rows;
+        }
         let has_weight = |row: usize| self.by_row.weights.is_none_or(|slot| batch.raw(row, slot) != 0.0);
         rows.retain(|&row| has_weight(row) && self.test_positions.binary_search(&batch.positions[row]).is_err());
         rows

@@ -49,7 +49,10 @@ pub enum Verdict {
 }
 
 /// The evidence that a verdict of "better" needs, in standard errors.
-const LEAST_EVIDENCE: f64 = 2.0;
+///
+/// Each outer fold's rows train the other folds' models, so on noise the evidence spreads more than a normal deviate.
+/// At 2, noise passed in up to 4% of simulated tables, and at this value in under 3% (benchmarks/verdicts.py).
+const LEAST_EVIDENCE: f64 = 2.25;
 
 /// One held-out set, with the linear predictors of the model and of the simpler ones that it is set against.
 pub(crate) struct HeldOut {
