@@ -7,9 +7,6 @@ use crate::sums::Study;
 use crate::target::MOST_SPELLINGS;
 use crate::{Family, Label, Measure, Model, Note, Target, list_some, plural};
 
-/// A model that explains this share of the deviance has separated the classes.
-const SEPARATED: f64 = 0.99;
-
 /// A target of so few whole numbers may be labels.
 const FEW_VALUES: usize = 5;
 
@@ -20,7 +17,9 @@ const SOME_EVENTS: usize = 30;
 /// Which rows were kept together, or were parted because the user's own split said so. Streamed rows have no plan.
 pub(crate) fn about_splits(job: &Job, plan: Option<&Plan>) -> Vec<Note> {
     let is_split = plan.map_or(!job.settings.is_fixed(), |plan| plan.members.len() > 1) || !job.test_rows.is_empty();
-    if !is_split || !job.clusters().has_any() {
+    // Whoever gives the folds of a bare matrix knows its rows, and is spared the search for copies.
+    let is_sought = job.data.fold_ids.is_none() || job.data.names.is_some() || job.data.subjects.is_some();
+    if !(is_split && is_sought && job.clusters().has_any()) {
         return Vec::new();
     }
     let (data, clusters) = (job.data, job.clusters());
@@ -42,17 +41,19 @@ pub(crate) fn about_splits(job: &Job, plan: Option<&Plan>) -> Vec<Note> {
         ("fold_by", data.fold_by.is_some()),
         ("time_ordered", job.settings.time_ordered),
     ];
-    let is_whole = clusters.labels.as_ref().zip(plan).is_some_and(|(labels, plan)| match &data.fold_by {
-        Some(values) => are_whole(labels.iter().zip(values)),
-        None => plan
-            .partitions
-            .iter()
-            .all(|partition| are_whole(labels.iter().zip(&partition.labels).filter(|&(_, &fold)| fold != UNUSED))),
-    });
+    let is_whole = || {
+        clusters.labels.as_ref().zip(plan).is_some_and(|(labels, plan)| match &data.fold_by {
+            Some(values) => are_whole(labels.iter().zip(values)),
+            None => plan
+                .partitions
+                .iter()
+                .all(|partition| are_whole(labels.iter().zip(&partition.labels).filter(|&(_, &fold)| fold != UNUSED))),
+        })
+    };
     let undo = if clusters.has_subjects || clusters.copies > 0 { " Setting as_is lets them part." } else { "" };
     vec![Note::info(match given.into_iter().find(|&(_, is_given)| is_given) {
         None => format!("Every split keeps together {kinds}.{undo}"),
-        Some(_) if is_whole => return Vec::new(),
+        Some(_) if is_whole() => return Vec::new(),
         Some((option, _)) => format!(
             "The splits follow {option}, as given, and need not keep together {kinds}. That can flatter the performance."
         ),
@@ -143,16 +144,17 @@ fn near_ties(job: &Job) -> Option<Note> {
 /// Says that the classes are separated. `rows` are the training rows, if they are at hand.
 pub(crate) fn separation(job: &Job, model: &Model, rows: Option<&[usize]>) -> Option<Note> {
     let chosen = model.path.lambdas.iter().position(|&lambda| Some(lambda) == model.lambda);
-    let is_saturated = chosen.is_some_and(|step| model.path.explained[step] >= SEPARATED);
+    let explains = |share: f64| chosen.is_some_and(|step| model.path.explained[step] >= share);
     let is_faultless = |rows: &[usize]| {
-        // Enough columns separate any classes, so there the note would say nothing.
-        rows.len() >= 10 * model.feature_names.len()
-            && model
-                .held_out(job.data, &job.outcome, rows)
-                .is_ok_and(|held| Measure::Error.of(&held.sample, &held.model) == 0.0)
+        let held = model.held_out(job.data, &job.outcome, rows);
+        held.is_ok_and(|held| Measure::Error.of(&held.sample, &held.model) == 0.0)
     };
-    let may_be_faultless = chosen.is_none_or(|step| model.path.explained[step] > 0.5);
-    (model.family.has_classes() && (is_saturated || (may_be_faultless && rows.is_some_and(is_faultless)))).then(|| {
+    // Enough columns separate any classes, so there the note is only for a fit that has run off.
+    let is_tall = model.rows >= 10 * model.feature_names.len();
+    let may_be_faultless = chosen.is_none() || explains(0.5);
+    let separates =
+        || explains(0.999) || (is_tall && (explains(0.99) || (may_be_faultless && rows.is_some_and(is_faultless))));
+    (model.family.has_classes() && separates()).then(|| {
         Note::info("The model separates the classes perfectly, so only the penalty and the tolerance keep its coefficients finite. Their sizes and its probabilities mean little.")
     })
 }

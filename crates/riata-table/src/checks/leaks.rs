@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use riata::{Severity, number_labels};
 
 use super::restatement::is_formula;
-use super::{Action, Finding, Repair, Wording};
+use super::{Action, Finding, MANY_PREDICTORS, Repair, Wording};
 
 static RESTATEMENTS: Wording = Wording {
     severity: Severity::Info,
@@ -170,8 +170,11 @@ impl Comparison<'_> {
         }
         let values = Crosstab::new(present);
         let is_mostly_present = 2 * present.len() >= rows.len();
+        let is_screened = self.offered > MANY_PREDICTORS && !self.is_category;
         if is_mostly_present && values.is_restatement(self.offered) {
-            return self.certain("its values restate");
+            // A recessive variant may be in every case and no control.
+            let may_be_variant = is_screened && values.by_value.len() > values.totals.len();
+            return if may_be_variant { self.possible("alone, it gives") } else { self.certain("its values restate") };
         }
         let choices = values.by_value.len() as f64;
         let has_few_values = present.len() >= 5 * values.by_value.len();
@@ -180,7 +183,8 @@ impl Comparison<'_> {
         // A marker of one class among several is a finding, and no leak.
         let has_two = gaps.totals.len() == 2;
         if is_mostly_present
-            && (nearly_restates || (has_two && !self.is_category && sorts_alike(present, self.offered)))
+            && ((nearly_restates && !is_screened)
+                || (has_two && !self.is_category && sorts_alike(present, self.offered)))
         {
             return self.possible("alone, it all but gives");
         }

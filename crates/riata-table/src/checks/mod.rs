@@ -16,6 +16,9 @@ use riata::{Note, Severity, list_some};
 
 use crate::evidence::Place;
 
+/// A table of more predictors than this is a screen, as of genes. Odd values are usual there, and so is a strong marker.
+pub(crate) const MANY_PREDICTORS: usize = 100;
+
 /// A change to how a column is read.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Repair {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use riata::{Severity, plural};
 
-use super::{Action, Finding, Repair, Wording};
+use super::{Action, Finding, MANY_PREDICTORS, Repair, Wording};
 use crate::evidence::{Body, End, Extreme, Place, Spread, Tails};
 
 static SLIPS: Wording = Wording {
@@ -29,7 +29,7 @@ const ROWS_PER_SLIP: usize = 50;
 /// How far beyond the other values, in units of their range, a value is worth a check.
 const FAR_GAP: f64 = 2.0;
 
-/// The same beside a long tail or just two or three values.
+/// The same beside a long tail, just two or three values, or many other predictors.
 const WIDE_GAP: f64 = 5.0;
 
 /// A value this many standard deviations out stands out. No slip is nearer.
@@ -78,7 +78,7 @@ fn slip_gap(body: &Body) -> f64 {
 }
 
 /// The values at one end that lie far beyond the rest, and that rest.
-fn far_values(tails: &Tails, end: End) -> Option<(Vec<Extreme>, Body<'_>)> {
+fn far_values(tails: &Tails, end: End, least_gap: f64) -> Option<(Vec<Extreme>, Body<'_>)> {
     let outermost = tails.outermost(end);
     (1..=MOST_SLIPS.min(outermost.len())).rev().find_map(|depth| {
         let (values, body) = (&outermost[..depth], tails.body(end, depth)?);
@@ -90,7 +90,7 @@ fn far_values(tails: &Tails, end: End) -> Option<(Vec<Extreme>, Body<'_>)> {
             Some([_, _] | [_, _, _]) => WIDE_GAP,
             _ => FAR_GAP,
         };
-        (is_rare && body.gap(values[depth - 1].value) >= least).then(|| (values.to_vec(), body))
+        (is_rare && body.gap(values[depth - 1].value) >= least.max(least_gap)).then(|| (values.to_vec(), body))
     })
 }
 
@@ -103,7 +103,13 @@ fn doubt(slot: usize, values: &[Extreme]) -> Finding {
 }
 
 /// The far values of a predictor. `standing_out` counts the columns in which each row does.
-pub(crate) fn in_predictor(slot: usize, tails: &Tails, standing_out: &HashMap<Place, usize>) -> Vec<Finding> {
+pub(crate) fn in_predictor(
+    slot: usize,
+    tails: &Tails,
+    standing_out: &HashMap<Place, usize>,
+    offered: usize,
+) -> Vec<Finding> {
+    let least_gap = if offered > MANY_PREDICTORS { WIDE_GAP } else { FAR_GAP };
     let finding = |(values, body): (Vec<Extreme>, Body)| {
         // A row that is extreme in other columns too is an unusual case, and no slip of the keyboard.
         let is_alone = |(index, own): (usize, &Extreme)| {
@@ -117,10 +123,10 @@ pub(crate) fn in_predictor(slot: usize, tails: &Tails, standing_out: &HashMap<Pl
         }
         finding
     };
-    [End::Low, End::High].into_iter().filter_map(|end| far_values(tails, end)).map(finding).collect()
+    [End::Low, End::High].into_iter().filter_map(|end| far_values(tails, end, least_gap)).map(finding).collect()
 }
 
 /// Those of a target, which are never altered.
 pub(crate) fn in_target(slot: usize, tails: &Tails) -> Vec<Finding> {
-    [End::Low, End::High].into_iter().filter_map(|end| Some(doubt(slot, &far_values(tails, end)?.0))).collect()
+    [End::Low, End::High].into_iter().filter_map(|end| Some(doubt(slot, &far_values(tails, end, FAR_GAP)?.0))).collect()
 }

@@ -6,7 +6,7 @@ use super::look::{MOST_OUTCOMES, Pairing, Suspect};
 use super::{Evidence, Look, Passes, Recipe, Setup, Variable};
 use crate::checks::leaks::{self, Comparison, OutcomeKind};
 use crate::checks::subjects::{self, Candidate};
-use crate::checks::{Action, Finding, Repair, codes, outcomes, slips};
+use crate::checks::{Action, Finding, MANY_PREDICTORS, Repair, codes, outcomes, slips};
 use crate::evidence::{Pairs, Tails};
 use crate::reader::Source;
 
@@ -81,6 +81,7 @@ impl Inspection<'_, '_> {
 
     /// Codes, slips and detection limits.
     fn check_values(&self, mut suspects: Vec<(usize, Tails)>) -> Vec<Finding> {
+        let offered = self.recipe.variables.len();
         let of_texts = |variable: &Variable| {
             let tally = self.survey.tallies.get(&variable.slot)?;
             match variable.kind {
@@ -97,8 +98,10 @@ impl Inspection<'_, '_> {
             suspects.iter().map(|(_, tails)| tails).chain(self.survey.contents.iter().map(|own| &own.numbers)),
         );
         for (slot, tails) in &suspects {
-            findings.extend(slips::in_predictor(*slot, tails, &standing_out));
+            findings.extend(slips::in_predictor(*slot, tails, &standing_out, offered));
         }
+        // Among so many columns some always look odd, and nobody can check them all.
+        findings.retain(|finding| offered <= MANY_PREDICTORS || finding.action != Action::LeaveAlone);
         findings
     }
 

@@ -5,7 +5,7 @@
 
 use std::hash::Hash;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashMapExt};
 
 use super::copies;
 use crate::counts::Counts;
@@ -44,7 +44,7 @@ impl Forest {
 
     /// Joins the rows that have the same key, and returns how many repeat an earlier one's.
     fn join<K: Hash + Eq>(&mut self, keyed: impl Iterator<Item = (usize, K)>) -> usize {
-        let mut firsts = HashMap::default();
+        let mut firsts = HashMap::with_capacity(keyed.size_hint().0);
         let mut repeats = 0;
         for (row, key) in keyed {
             let first = *firsts.entry(key).or_insert(row);

@@ -2,7 +2,7 @@
 //!
 //! Where rows agree by chance, still more of them are near misses, which differ in one column. Copies have none.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashMapExt};
 
 use crate::counts::{Counts, stable_hash};
 use crate::design::{Design, hash_term};
@@ -84,10 +84,16 @@ fn has_equal_rows(design: &Design, outcome: &Outcome, rows: &[usize]) -> bool {
 
 /// For each of the distinct rows, the other rows that share its key; and the number of keys.
 fn others_sharing(counts: &[(Fingerprint, usize)], key: impl Fn(Fingerprint) -> u64) -> (Vec<f64>, usize) {
-    let keys = Vec::from_iter(counts.iter().map(|&(print, _)| key(print)));
-    let mut sums: HashMap<u64, usize> = HashMap::default();
-    keys.iter().zip(counts).for_each(|(&key, (_, count))| *sums.entry(key).or_default() += count);
-    (keys.iter().zip(counts).map(|(key, (_, count))| (sums[key] - count) as f64).collect(), sums.len())
+    // A key's rows are summed at the first distinct row that has it.
+    let mut firsts = HashMap::with_capacity(counts.len());
+    let mut sums = vec![0; counts.len()];
+    let add = |(index, &(print, count)): (usize, &(Fingerprint, usize))| {
+        let first = *firsts.entry(key(print)).or_insert(index);
+        sums[first] += count;
+        first
+    };
+    let places = Vec::from_iter(counts.iter().enumerate().map(add));
+    (places.into_iter().zip(counts).map(|(first, (_, count))| (sums[first] - count) as f64).collect(), firsts.len())
 }
 
 /// For each of the distinct rows: whether it has a near miss, and how many rows chance would make equal to it.

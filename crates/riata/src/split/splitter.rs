@@ -6,8 +6,8 @@ use rand::seq::SliceRandom;
 use rand_xoshiro::Xoshiro256PlusPlus;
 
 use super::{Dealer, Partition, Plan};
+use crate::Result;
 use crate::error::require;
-use crate::{Counts, Result, number_labels};
 
 /// What a split is for. Each purpose has its own random stream, so no split echoes another.
 #[derive(Clone, Copy)]
@@ -33,7 +33,7 @@ pub(crate) struct Splitter<'a> {
     pub height: usize,
     /// Each row's class, numbered from 0, where splits are stratified.
     pub classes: Option<&'a [usize]>,
-    /// Rows with the same value stay together.
+    /// Rows with the same value stay together. The values are below `height`.
     pub together: Option<&'a [usize]>,
     /// Rows are in time order, and only the past may train.
     pub time_ordered: bool,
@@ -98,9 +98,21 @@ impl Splitter<'_> {
         units.into_values().collect()
     }
 
+    /// Each of the rows' clusters, numbered in order of appearance among them; and their number.
+    fn clusters(&self, rows: &[usize], together: &[usize]) -> (Vec<usize>, usize) {
+        let (mut numbers, mut count) = (vec![None; self.height], 0);
+        let number = |&row: &usize| {
+            *numbers[together[row]].get_or_insert_with(|| {
+                count += 1;
+                count - 1
+            })
+        };
+        (rows.iter().map(number).collect(), count)
+    }
+
     fn count_units(&self, rows: &[usize]) -> Result<usize> {
         let count = match self.together {
-            Some(together) => Counts::from_iter(rows.iter().map(|&row| together[row])).iter().len(),
+            Some(together) => self.clusters(rows, together).1,
             None => rows.len(),
         };
         require!(count >= 2, Data, "{}", too_few_to_split(count, self.together.is_some()));
@@ -129,7 +141,7 @@ impl Splitter<'_> {
         repeat: usize,
     ) -> Partition {
         let classes = self.strata(rows).0;
-        let clusters = number_labels(rows.iter().map(|&row| together[row]));
+        let clusters = self.clusters(rows, together).0;
         let mut pairs = Vec::from_iter(clusters.iter().zip(rows).map(|(&cluster, &row)| (cluster, classes[row])));
         pairs.sort();
         let count = |run: &[(usize, usize)]| ClassCount { cluster: run[0].0, class: run[0].1, rows: run.len() };
@@ -153,11 +165,14 @@ impl Splitter<'_> {
             let crowding = |cell: usize| {
                 let shared =
                     |own: &ClassCount| (filled[cell][own.class] * own.rows) as f64 / (totals[own.class] as f64).powi(2);
-                (cluster.iter().map(shared).sum::<f64>(), sizes[cell], cell)
+                // The bits of numbers that are not negative are in their order.
+                cluster.iter().map(shared).sum::<f64>().to_bits()
             };
-            let least =
-                (1..sizes.len()).map(crowding).fold(crowding(0), |best, next| if next < best { next } else { best });
-            let cell = least.2;
+            let cell = match cluster {
+                [only] => (0..sizes.len()).min_by_key(|&cell| (filled[cell][only.class], sizes[cell])),
+                _ => (0..sizes.len()).min_by_key(|&cell| (crowding(cell), sizes[cell])),
+            };
+            let cell = cell.unwrap_or(0);
             cluster.iter().for_each(|own| filled[cell][own.class] += own.rows);
             sizes[cell] += size(cluster);
             labels[cluster[0].cluster] = cell as u32;
