@@ -63,8 +63,10 @@ def main() -> None:
         for kind in KINDS:
             cells = []
             for family, signal in SIGNALS.items():
-                shares = [np.mean([*pool.map(partial(says_better, kind, family, own), range(RUNS))]) for own in (0, signal)]
-                cells.append("{:.1%}, {:.0%}".format(*shares))
+                shares = [
+                    np.mean([*pool.map(partial(says_better, kind, family, own), range(RUNS))]) for own in (0, signal)
+                ]
+                cells.append(f"{shares[0]:.1%}, {shares[1]:.0%}")
             print(f"| {kind} | " + " | ".join(cells) + " |", flush=True)
 
 

@@ -1,7 +1,7 @@
 //! Data and options, checked against each other and ready to fit on any subset of the rows.
 
 use std::borrow::Cow;
-use std::sync::OnceLock;
+use std::sync::Arc;
 
 use crate::data::number_labels;
 use crate::error::{require, require_memory};
@@ -9,6 +9,7 @@ use crate::family::Outcome;
 use crate::model::HeldOut;
 use crate::options::Settings;
 use crate::problem::Problem;
+use crate::related::{Related, split_off_test, splitter};
 use crate::response::Response;
 use crate::split::{Clusters, Partition, Plan, Purpose, Sides, Splitter, are_whole, plan_from_splits};
 use crate::sums::Study;
@@ -28,7 +29,7 @@ pub(crate) struct Job<'a> {
     pub related: Related,
     pub problem: Problem<'a>,
     /// The rows of positive weight that are not in the test set.
-    pub rows: Vec<usize>,
+    pub rows: Arc<Vec<usize>>,
     pub test_rows: Vec<usize>,
 }
 
@@ -199,71 +200,5 @@ impl<'a> Job<'a> {
             );
         }
         Ok(())
-    }
-}
-
-fn splitter<'b>(
-    data: &Data,
-    settings: &Settings,
-    classes: Option<&'b [usize]>,
-    together: Option<&'b [usize]>,
-) -> Splitter<'b> {
-    Splitter { height: data.design.rows(), classes, together, time_ordered: settings.time_ordered, seed: settings.seed }
-}
-
-/// The rows of positive weight, as those to fit and those of the test set.
-pub(crate) fn split_off_test(
-    data: &Data,
-    settings: &Settings,
-    outcome: &Outcome,
-    related: &Related,
-) -> Result<(Vec<usize>, Vec<usize>)> {
-    Ok(match (settings.test_size, &data.test_rows) {
-        (None, _) => (related.rows.clone(), Vec::new()),
-        (Some(_), Some(drawn)) => related.rows.iter().partition(|row| drawn.binary_search(row).is_err()),
-        (Some(share), None) => {
-            let classes = outcome.strata();
-            let splitter = splitter(data, settings, classes.as_deref(), related.kept_together(data, outcome));
-            let plan = splitter.hold_out(&related.rows, share, Purpose::Test, 0)?;
-            (plan.training_rows(1), plan.held_rows(1))
-        }
-    })
-}
-
-/// The rows that are related, by the user's word or by what the data shows.
-pub(crate) struct Related {
-    fold_by: Option<Vec<usize>>,
-    /// Found when first needed, as a fit at one lambda splits nothing.
-    pub clusters: OnceLock<Clusters>,
-    /// The rows of positive weight.
-    rows: Vec<usize>,
-    seeks_copies: bool,
-    /// Whether the user has said how to split, in a way that leaves no freedom to keep clusters whole.
-    is_split_fixed: bool,
-}
-
-impl Related {
-    pub fn new(data: &Data, settings: &Settings, rows: Vec<usize>) -> Self {
-        Self {
-            fold_by: data.fold_by.as_ref().map(number_labels),
-            clusters: OnceLock::new(),
-            rows,
-            seeks_copies: settings.seeks_copies && data.splits.is_none(),
-            is_split_fixed: settings.time_ordered || data.splits.is_some(),
-        }
-    }
-
-    pub fn clusters(&self, data: &Data, outcome: &Outcome) -> &Clusters {
-        self.clusters.get_or_init(|| Clusters::find(data, outcome, &self.rows, self.seeks_copies))
-    }
-
-    /// By row, a label that is shared by rows whose errors are not independent.
-    pub fn dependent(&self, data: &Data, outcome: &Outcome) -> Option<&[usize]> {
-        self.fold_by.as_deref().or_else(|| self.clusters(data, outcome).labels.as_deref())
-    }
-
-    /// By row, a label that is shared by rows which every drawn split keeps together.
-    fn kept_together(&self, data: &Data, outcome: &Outcome) -> Option<&[usize]> {
-        if self.is_split_fixed { self.fold_by.as_deref() } else { self.dependent(data, outcome) }
     }
 }

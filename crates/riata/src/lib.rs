@@ -50,6 +50,7 @@ mod options;
 mod path;
 mod penalty;
 mod problem;
+mod related;
 mod response;
 mod shifts;
 mod simulate;

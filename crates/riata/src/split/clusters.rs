@@ -8,9 +8,9 @@ use std::hash::Hash;
 use foldhash::{HashMap, HashMapExt};
 
 use super::copies;
+use crate::Data;
 use crate::counts::Counts;
 use crate::family::Outcome;
-use crate::{Data, number_labels};
 
 /// A stratum of at most this many rows, or events, leaves a fold too few pairs to compare if it is parted.
 const SMALL_ROWS: usize = 20;
@@ -40,6 +40,16 @@ impl Forest {
             row = self.0[row];
         }
         row
+    }
+
+    /// Numbers the sets in order of their first rows, and gives each row its set's number.
+    fn into_labels(mut self) -> Vec<usize> {
+        let mut sets = 0..;
+        for row in 0..self.0.len() {
+            // An earlier row's pointer has already become its number.
+            self.0[row] = if self.0[row] == row { sets.next().unwrap_or_default() } else { self.0[self.0[row]] };
+        }
+        self.0
     }
 
     /// Joins the rows that have the same key, and returns how many repeat an earlier one's.
@@ -86,10 +96,10 @@ impl Clusters {
         }
         let mut forest = Forest((0..outcome.height()).collect());
         let repeats = data.subjects.as_ref().map_or(0, |keys| forest.join(rows.iter().map(|&row| (row, keys[row]))));
-        let copies = prints.map_or(0, |prints| forest.join(rows.iter().map(|&row| (row, prints[row]))));
+        let copies = prints.map_or(0, |prints| forest.join(prints.into_iter()));
         forest.join(in_strata.into_iter());
         let mut clusters = Self { labels: None, has_subjects: repeats > 0, copies, small_strata };
-        clusters.labels = clusters.has_any().then(|| number_labels((0..outcome.height()).map(|row| forest.root(row))));
+        clusters.labels = clusters.has_any().then(|| forest.into_labels());
         clusters
     }
 

@@ -2,7 +2,7 @@
 //!
 //! Where rows agree by chance, still more of them are near misses, which differ in one column. Copies have none.
 
-use foldhash::{HashMap, HashMapExt};
+use foldhash::{HashMap, HashMapExt, HashSet, HashSetExt};
 
 use crate::counts::{Counts, stable_hash};
 use crate::design::{Design, hash_term};
@@ -68,8 +68,10 @@ fn keep_colliding(rows: &[usize], hashes: &[[u64; 1]]) -> Vec<usize> {
     rows.iter().copied().filter(collides).collect()
 }
 
-/// Whether any two rows are equal. On continuous data the first few columns settle it, so most of X is never read.
-fn has_equal_rows(design: &Design, outcome: &Outcome, rows: &[usize]) -> bool {
+/// The rows that equal another, among a few more; or `None` if no two are equal.
+///
+/// On continuous data the first few columns settle it, so most of X is never read.
+fn equal_rows(design: &Design, outcome: &Outcome, rows: &[usize]) -> Option<Vec<usize>> {
     let mut hashes = target_hashes(outcome);
     let mut rows = keep_colliding(rows, &hashes);
     let mut done = 0;
@@ -79,7 +81,8 @@ fn has_equal_rows(design: &Design, outcome: &Outcome, rows: &[usize]) -> bool {
         rows = keep_colliding(&rows, &hashes);
         done = end;
     }
-    Counts::from_iter(rows.iter().map(|&row| hashes[row][0])).iter().len() < rows.len()
+    let mut seen = HashSet::new();
+    rows.iter().any(|&row| !seen.insert(hashes[row][0])).then_some(rows)
 }
 
 /// For each of the distinct rows, the other rows that share its key; and the number of keys.
@@ -145,14 +148,13 @@ pub(crate) fn are_copies(counts: &[(Fingerprint, usize)], thinning: usize, colum
     !is_explained && (chance_pairs < 1e-3 || (total - counts.len()) as f64 >= EXCESS * chance_pairs + 3.0)
 }
 
-/// Every row's fingerprint, if some of the listed rows are copies.
-pub(crate) fn find(design: &Design, outcome: &Outcome, rows: &[usize]) -> Option<Vec<Fingerprint>> {
-    if !has_equal_rows(design, outcome, rows) {
-        return None;
-    }
+/// If some of the listed rows are copies, those and a few others, each with its fingerprint.
+pub(crate) fn find(design: &Design, outcome: &Outcome, rows: &[usize]) -> Option<Vec<(usize, Fingerprint)>> {
+    let equal = equal_rows(design, outcome, rows)?;
     let prints = fingerprints(design, outcome, rows);
     let mut sample = Counts::with_limit(MOST_DISTINCT);
     rows.iter().for_each(|&row| sample.add(prints[row], 1));
     let counts = Vec::from_iter(sample.iter().map(|(&print, count)| (print, count)));
-    are_copies(&counts, sample.thinning(), design.columns()).then_some(prints)
+    are_copies(&counts, sample.thinning(), design.columns())
+        .then(|| equal.into_iter().map(|row| (row, prints[row])).collect())
 }
