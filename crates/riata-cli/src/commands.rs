@@ -66,8 +66,7 @@ fn fit(arguments: &Fit, line: Option<String>) -> Outcome {
     if let Some(test) = &arguments.test {
         let (performance, notes) =
             Applier::score(&mut *open(test, &input.reading, Purpose::Test(&model))?, &model, input.reading.dates)?;
-        model.test = Some(performance);
-        model.notes.extend(notes);
+        model.record_test(performance, notes);
     }
     let is_usual = |cells: usize| cells <= MOST_CELLS_ASSESSED && model.test.is_none() && !arguments.no_assess;
     if let Some(training) =

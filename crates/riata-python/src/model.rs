@@ -198,8 +198,7 @@ impl Model {
         let (performance, notes) = self.scored(py, &inputs, Purpose::Test(&self.0))?;
         warn_of_cells(py, &notes)?;
         let mut model = self.0.clone();
-        model.test = Some(performance);
-        model.notes.extend(notes);
+        model.record_test(performance, notes);
         Ok(Self(model))
     }
 }

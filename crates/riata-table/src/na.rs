@@ -29,7 +29,11 @@ impl Codes {
     pub fn contains(&self, cell: Cell) -> bool {
         match cell {
             Cell::Missing => false,
-            Cell::Number(number) => self.numbers.contains(&number),
+            Cell::Number(number) => {
+                // In single precision, 999.9 is 999.900024.
+                let is_narrowed = |code: f64| code.fract() != 0.0 && f64::from(code as f32) == number;
+                self.numbers.iter().any(|&code| code == number || is_narrowed(code))
+            }
             Cell::Text(text) => self.words.iter().any(|word| word.eq_ignore_ascii_case(text.trim())),
         }
     }

@@ -55,9 +55,14 @@ impl Label {
         let key = self.key();
         let mut words = key.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
         let is_negated = words.clone().next().is_some_and(|first| ["no", "non", "not", "without"].contains(&first));
-        if self.is_yes() || key == "+" {
+        // As in `HIV+`, or a sign alone.
+        let has_sign = |sign: char| {
+            key.strip_suffix(sign).is_some_and(|stem| stem.is_empty() || stem.starts_with(char::is_alphabetic))
+        };
+        if self.is_yes() || has_sign('+') {
             Some(Meaning::Present)
-        } else if self.is_among(&NO) || key == "-" || is_negated || words.clone().any(|word| ABSENT.contains(&word)) {
+        } else if self.is_among(&NO) || has_sign('-') || is_negated || words.clone().any(|word| ABSENT.contains(&word))
+        {
             Some(Meaning::Absent)
         } else {
             words.any(|word| PRESENT.contains(&word)).then_some(Meaning::Present)

@@ -52,7 +52,7 @@ pub(crate) fn about_splits(job: &Job, plan: Option<&Plan>) -> Vec<Note> {
     };
     let undo = if clusters.has_subjects || clusters.copies > 0 { " Setting as_is lets them part." } else { "" };
     vec![Note::info(match given.into_iter().find(|&(_, is_given)| is_given) {
-        None => format!("Every split keeps together {kinds}.{undo}"),
+        None => format!("Every split that is drawn keeps together {kinds}.{undo}"),
         Some(_) if is_whole() => return Vec::new(),
         Some((option, _)) => format!(
             "The splits follow {option}, as given, and need not keep together {kinds}. That can flatter the performance."

@@ -324,9 +324,12 @@ fn is_event(label: &Label, event: &Label) -> bool {
     label.key() == event.key() || (event.is_yes() && label.is_yes())
 }
 
-/// CDISC's `CNSR` is 1 for a censored time, while many textbooks' `cens` is 1 for an event.
+/// CDISC's `CNSR` is 1 for a censored time, while many textbooks' `cens` is 1 for an event. `alive` may be either.
 fn names_censoring(name: &str) -> bool {
-    let words = ["cnsr", "cens", "cen", "censor", "censored", "censoring", "censorship", "censure"];
+    #[rustfmt::skip]
+    let words = [
+        "cnsr", "cens", "cen", "censor", "censored", "censoring", "censorship", "censure", "alive", "living", "survived",
+    ];
     name_words(name).iter().any(|word| words.contains(&word.as_str()) || word.ends_with("cnsr"))
 }
 

@@ -34,6 +34,8 @@ fn every_coding_of_the_event_gives_one_model_or_asks() {
     }
     assert_eq!(fit("CNSR", &spelt(&died, "0", "1"), " --positive 0").json["coefficients"], expected);
     shell.fails("fit study.csv --target days --event CNSR", 2, "set positive");
+    assert_eq!(fit("alive", &spelt(&died, "0", "1"), " --positive 0").json["coefficients"], expected);
+    shell.fails("fit study.csv --target days --event alive", 2, "set positive");
     let causes = each(|row| if died[row] { "2" } else { ["0", "1"][row % 2] });
     let competing = fit("status", &causes, " --positive 2");
     assert!(competing.json["coefficients"] == expected && competing.has_note("count as censored"));
@@ -193,4 +195,19 @@ fn notes_name_another_family_few_events_and_separation() {
     assert_eq!(fit(each(|row| (120.0 + 15.0 * a[row] + 20.0 * u[row]).round()), "").json["notes"], json!([]));
     assert!(fit(each(|row| f64::from(row % 50 == 0)), "").has_note("events are few: 8"));
     assert!(fit(each(|row| f64::from(a[row] > b[row])), "").has_note("separates the classes"));
+}
+
+#[test]
+fn a_difference_or_a_sum_that_gives_the_target_withholds_the_verdict() {
+    let (shell, draws) = (Shell::new(), &mut Draws::new(41));
+    let (first, gap, noise) = (draws.below(3000), draws.below(2000), draws.normal());
+    let study = Study::new().with("first", &first).with("last", &each(|row| first[row] + gap[row]));
+    for y in [gap.clone(), each(|row| rounded(gap[row] / 365.25, 2)), each(|row| 2.0 * first[row] + gap[row])] {
+        let study = study.clone().with("y", &y);
+        let fit = shell.study_both_ways(&study, "--target y");
+        assert!(fit.json["verdict"] == "withheld" && fit.has_note("'last' (less or plus 'first'"));
+        assert_eq!(shell.study(&study, "--target y --as-is last").json["verdict"], "better");
+    }
+    let strong = study.with("y", &each(|row| gap[row] + 30.0 * noise[row]));
+    assert_eq!(shell.study(&strong, "--target y").json["verdict"], "better");
 }

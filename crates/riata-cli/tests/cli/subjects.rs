@@ -53,6 +53,7 @@ fn test_sets_votes_and_comparisons_keep_subjects_whole() {
     let (shell, study) = (Shell::new(), visits(22).with("subject", &codes("")));
     let tested = shell.study(&study, "--target y --test-size 0.3");
     assert_eq!(tested.json["rows"].as_u64().unwrap(), VISITS as u64 * tested.json["subjects"].as_u64().unwrap());
+    assert!(shell.study(&study, "--target y --test study.csv").has_note("test table is used as given"));
     let votes = |options: &str| {
         shell.study(&study, &format!("--target y --method voting --no-assess{options}")).json["votes"].clone()
     };

@@ -50,6 +50,32 @@ fn codes_are_missing_in_training_and_at_prediction() {
 }
 
 #[test]
+fn a_code_in_single_precision_is_the_same_code() {
+    let (shell, draws) = (Shell::new(), &mut Draws::new(31));
+    let x = draws.normal();
+    let study = study_of(&x, &each(|row| if row % 20 == 0 { f64::from(999.9_f32) } else { x[row] }), draws);
+    for options in ["--target y --as-is x --na 999.9", "--target y"] {
+        assert!((shell.study(&study, options).coefficient("x") - 2.0).abs() < 0.15);
+    }
+    shell.write("new.csv", "x,other\n999.9,0\n,0\n");
+    let predictions = column(&shell.ok("predict model.json new.csv"), 0);
+    assert_eq!(predictions[0], predictions[1]);
+}
+
+#[test]
+fn a_spike_in_a_mildly_skewed_or_named_laboratory_value_is_kept() {
+    let shell = Shell::new();
+    for seed in 0..10 {
+        let draws = &mut Draws::new(seed);
+        let (z, y) = (draws.normal(), draws.normal());
+        let enzyme = each(|row| if row == 5 { 1850.0 } else { (3.2 + 0.35 * z[row]).exp().round() });
+        let cells = each(|row| if row == 9 { 84.2 } else { rounded(7.0 + 1.2 * z[row], 1) });
+        let fit = shell.study(&Study::new().with("enzyme", &enzyme).with("WBC", &cells).with("y", &y), "--target y");
+        assert!(!fit.has_note("taken as missing") && fit.has_note("'WBC' (1 row)"), "{seed}");
+    }
+}
+
+#[test]
 fn a_code_can_be_given_for_one_column() {
     let (shell, draws) = (Shell::new(), &mut Draws::new(2));
     let (x, years) = (draws.below(5), draws.below(12));

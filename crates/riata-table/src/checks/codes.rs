@@ -3,6 +3,7 @@
 use riata::{Severity, plural};
 
 use super::{Finding, Repair, Wording};
+use crate::batch::Cell;
 use crate::evidence::{Body, End, Extreme, Tails, Tally};
 use crate::spelling::{is_limit, is_never_date};
 
@@ -33,13 +34,18 @@ pub(super) static LIMITS_IN_TARGET: Wording = Wording {
 /// Fewer other values than this say nothing of where a column lies.
 const LEAST_ROWS: usize = 15;
 
+/// A number as it was typed, even if it has since been in single precision.
+fn spelt(value: f64) -> String {
+    Cell::Number(value).text().unwrap_or_default()
+}
+
 /// Whether a number has a code's shape: 7 to 9, 95 to 99, 66, 77, 88, their longer forms, 99.9, or -1 to -9.
 pub(crate) fn has_shape(value: f64) -> bool {
     // This spares most numbers their spelling out.
     if value.fract() != 0.0 && (value.abs().fract() < 0.89 || value.abs() < 99.0) {
         return false;
     }
-    let digits = value.abs().to_string().replace('.', "").into_bytes();
+    let digits = spelt(value.abs()).replace('.', "").into_bytes();
     let [before @ .., last] = &digits[..] else { return false };
     let are_all = |digit: u8| before.iter().all(|&own| own == digit);
     match before {
@@ -96,13 +102,14 @@ fn support(codes: &[Extreme], body: &Body) -> Support {
         };
     }
     if nearest.abs() < 9.0 || nearest == 9.0 {
-        let Some(length) = scale.filter(|_| steps >= 3.0 && 2 * rows <= body.rows) else { return Support::None };
+        let is_minority = |length: usize| length == 2 || 2 * rows <= body.rows;
+        let Some(length) = scale.filter(|&length| steps >= 3.0 && is_minority(length)) else { return Support::None };
         // A count thins out before it reaches a high value, while a scale's last answer is as usual as the others.
         let ends_abruptly = length == 2 || 20 * body.near.rows >= body.rows;
         let is_usual = codes.iter().any(|code| code.value >= 9.0) || (length == 2 && rows > 1 && body.rows >= 50);
         return support_if(
-            ends_abruptly && is_usual && (rows > 1 || length == 2),
-            repeats >= 3 && repeats > body.near.rows,
+            ends_abruptly && is_usual && (rows > 2 || length == 2),
+            (repeats >= 3 && repeats > body.near.rows) || (ends_abruptly && is_usual && rows > 1),
         );
     }
     let is_far =
@@ -138,7 +145,7 @@ pub(crate) fn among_numbers(slot: usize, tails: &mut Tails) -> Vec<Finding> {
     }
     let finding = |(index, mut codes): (usize, Vec<Extreme>)| {
         codes.sort_by(|a, b| a.value.total_cmp(&b.value));
-        let written = Vec::from_iter(codes.iter().map(|code| code.value.to_string()));
+        let written = Vec::from_iter(codes.iter().map(|code| spelt(code.value)));
         let remark = remark(&written, codes.iter().map(|code| code.rows).sum());
         match index {
             _ if codes.is_empty() => None,

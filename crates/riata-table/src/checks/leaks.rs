@@ -12,7 +12,7 @@ static RESTATEMENTS: Wording = Wording {
     closing: "If one is known beforehand, listing it under as_is keeps it.",
 };
 
-static POSSIBLE_LEAKS: Wording = Wording {
+pub(super) static POSSIBLE_LEAKS: Wording = Wording {
     severity: Severity::Leak,
     opening: "Check what may give the target away:",
     closing: "If it is derived from the target or known only afterwards, leave it out with drop. If not, list it under as_is. Until then there is no verdict on the performance.",

@@ -5,6 +5,7 @@
 //! asks the user to check. No check changes anything itself, or knows whether the rows are in memory.
 
 pub(crate) mod codes;
+pub(crate) mod differences;
 pub(crate) mod leaks;
 pub(crate) mod outcomes;
 mod restatement;

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use riata::{Severity, plural};
+use riata::{Severity, name_words, plural};
 
 use super::{Action, Finding, MANY_PREDICTORS, Repair, Wording};
 use crate::evidence::{Body, End, Extreme, Place, Spread, Tails};
@@ -34,6 +34,21 @@ const WIDE_GAP: f64 = 5.0;
 
 /// A value this many standard deviations out stands out. No slip is nearer.
 const STANDS_OUT: f64 = 4.5;
+
+/// Laboratory values that are compact in health and rise tenfold in illness, so a few rows cannot show their tail.
+#[rustfmt::skip]
+const ANALYTES: &[&str] = &[
+    "wbc", "leukocytes", "leucocytes", "neutrophils", "lymphocytes", "alt", "ast", "sgot", "sgpt", "ggt", "alp", "ldh", "ck",
+    "cpk", "bili", "bilirubin", "creat", "creatinine", "urea", "bun", "crp", "troponin", "bnp", "ferritin", "dimer", "lactate",
+    "lipase", "amylase", "triglycerides", "tsh", "psa", "cea", "afp", "inr",
+];
+
+/// Whether a high value can be a real spike, by the column's name or by its skew over a fourfold range.
+fn can_spike(name: &str, body: &Body) -> bool {
+    let is_analyte = name_words(name).iter().any(|word| ANALYTES.contains(&word.as_str()));
+    let is_skewed = body.skewness > 0.6 && body.far.value >= 0.0 && body.near.value > 4.0 * body.far.value;
+    body.near.value > body.far.value && (is_analyte || is_skewed)
+}
 
 /// The ends of a column that stand out enough for a closer look, each with the value that only slips can be beyond.
 pub(crate) fn suspect_ends(spread: &Spread, slot: usize) -> [Option<f64>; 2] {
@@ -105,6 +120,7 @@ fn doubt(slot: usize, values: &[Extreme]) -> Finding {
 /// The far values of a predictor. `standing_out` counts the columns in which each row does.
 pub(crate) fn in_predictor(
     slot: usize,
+    name: &str,
     tails: &Tails,
     standing_out: &HashMap<Place, usize>,
     offered: usize,
@@ -117,7 +133,8 @@ pub(crate) fn in_predictor(
         };
         let is_slip = |own: &Extreme| body.gap(own.value) >= slip_gap(&body) && is_explained(own.value, &body);
         let mut finding = doubt(slot, &values);
-        if !body.has_long_tail() && values.iter().all(is_slip) && values.iter().enumerate().all(is_alone) {
+        let may_be_real = body.has_long_tail() || can_spike(name, &body);
+        if !may_be_real && values.iter().all(is_slip) && values.iter().enumerate().all(is_alone) {
             finding.action = Action::Repair(Repair::Slips(values.iter().map(|own| own.value.to_string()).collect()));
             finding.wording = Some(&SLIPS);
         }

@@ -26,7 +26,7 @@ const INDIVIDUALS: &[&str] = &[
 const FAMILIES: &[&str] = &["family", "fam", "household", "hh", "litter", "mother", "twin", "pair"];
 
 const IDENTIFIERS: &[&str] = &["id", "uid", "uuid", "identifier"];
-const NUMBERS: &[&str] = &["no", "nr", "num", "number", "#", "code", "key", "name", "barcode"];
+const NUMBERS: &[&str] = &["no", "nr", "nbr", "num", "number", "#", "code", "key", "name", "barcode"];
 
 /// What rows share without being one subject's. The model is meant for more rows from the same ones.
 #[rustfmt::skip]
@@ -92,10 +92,12 @@ impl Hint {
                 Self::Patient
             }
             [only]
-                if IDENTIFIERS.contains(&only) || ["pid", "eid", "idno", "idnum", "idcode", "seqn"].contains(&only) =>
+                if IDENTIFIERS.contains(&only)
+                    || ["pid", "rid", "eid", "idno", "idnum", "idcode", "seqn"].contains(&only) =>
             {
                 Self::Bare
             }
+            ["nhs" | "chart", last] if NUMBERS.contains(&last) => Self::Patient,
             ["id", stem] if PATIENTS.contains(&stem) || INDIVIDUALS.contains(&stem) || NUMBERS.contains(&stem) => {
                 Self::Identifier
             }
@@ -224,7 +226,18 @@ mod tests {
 
     #[test]
     fn a_subject_is_named_and_a_setting_is_not() {
-        for name in ["Patient ID", "USUBJID", "subject", "bcr_patient_barcode", "PatientNo", "ptid", "#IID", "MRN"] {
+        for name in [
+            "Patient ID",
+            "USUBJID",
+            "subject",
+            "bcr_patient_barcode",
+            "PatientNo",
+            "ptid",
+            "#IID",
+            "MRN",
+            "patient_nbr",
+            "NHS number",
+        ] {
             assert_eq!(Hint::of(name, false), Some(Hint::Patient), "{name}");
         }
         for name in ["site_id", "WardNo", "centreid", "patient_ward", "patient_age", "patients", "lipid", "x12"] {

@@ -85,7 +85,26 @@ impl Pairs {
         self.0.iter().flat_map(repeated).collect()
     }
 
-    /// The same, with the values that pass the test made missing.
+    /// The first outcomes that only one row has, up to this many.
+    pub fn lone_outcomes(&self, most: usize) -> Vec<f64> {
+        let mut outcomes = Counts::default();
+        self.0.iter().for_each(|(&[_, outcome], count)| outcomes.add(outcome, count));
+        let lone = outcomes.iter().filter(|&(_, count)| count == 1).map(|(&bits, _)| f64::from_bits(bits));
+        lone.filter(|outcome| !outcome.is_nan()).take(most).collect()
+    }
+
+    /// The value beside each of some lone outcomes. `places` has the place of each one's bits.
+    pub fn values_at(&self, places: &foldhash::HashMap<u64, usize>) -> Vec<f64> {
+        let mut values = vec![f64::NAN; places.len()];
+        for (&[value, outcome], _) in self.0.iter() {
+            if let Some(&place) = places.get(&outcome) {
+                values[place] = f64::from_bits(value);
+            }
+        }
+        values
+    }
+
+    /// The same as `rows`, with the values that pass the test made missing.
     pub fn rows_without(&self, test: impl Fn(Cell) -> bool) -> Vec<(f64, f64)> {
         let mut rows = self.rows();
         rows.iter_mut().filter(|(value, _)| test(Cell::Number(*value))).for_each(|(value, _)| *value = f64::NAN);

@@ -21,7 +21,8 @@ pub(super) fn open(name: &str, file: &File, reading: &Reading, purpose: Purpose)
     if declared > Some(limits::DECOMPRESSED.0.into()) {
         return Err(failed(&format!("decompressed, it {}. Save it as CSV", limits::over(limits::DECOMPRESSED))));
     }
-    let mut workbook = calamine::open_workbook_auto_from_rs(Cursor::new(&bytes)).map_err(|error| failed(&error))?;
+    let mut workbook = calamine::open_workbook_auto_from_rs(Cursor::new(&bytes))
+        .map_err(|error| failed(&format!("{error}. If it is a ZIP archive, unzip it first")))?;
     let mut sheets = workbook.sheets_metadata().to_vec();
     sheets.sort_by_key(|sheet| sheet.visible != SheetVisible::Visible);
     let mut titles: Vec<String> = sheets.into_iter().map(|sheet| sheet.name).collect();

@@ -6,7 +6,7 @@ use super::look::{MOST_OUTCOMES, Pairing, Suspect};
 use super::{Evidence, Look, Passes, Recipe, Setup, Variable};
 use crate::checks::leaks::{self, Comparison, OutcomeKind};
 use crate::checks::subjects::{self, Candidate};
-use crate::checks::{Action, Finding, MANY_PREDICTORS, Repair, codes, outcomes, slips};
+use crate::checks::{Action, Finding, MANY_PREDICTORS, Repair, codes, differences, outcomes, slips};
 use crate::evidence::{Pairs, Tails};
 use crate::reader::Source;
 
@@ -98,7 +98,7 @@ impl Inspection<'_, '_> {
             suspects.iter().map(|(_, tails)| tails).chain(self.survey.contents.iter().map(|own| &own.numbers)),
         );
         for (slot, tails) in &suspects {
-            findings.extend(slips::in_predictor(*slot, tails, &standing_out, offered));
+            findings.extend(slips::in_predictor(*slot, self.source.name_of(*slot), tails, &standing_out, offered));
         }
         // Among so many columns some always look odd, and nobody can check them all.
         findings.retain(|finding| offered <= MANY_PREDICTORS || finding.action != Action::LeaveAlone);
@@ -174,6 +174,23 @@ impl Inspection<'_, '_> {
         findings
     }
 
+    /// A difference or a sum that gives the first target, among the numbers and dates that are no leak by themselves.
+    fn check_differences(
+        &self,
+        paired: &[(Pairing, Pairs)],
+        repaired: &[Variable],
+        leaks: &[Finding],
+    ) -> Option<Finding> {
+        let is_open = |slot: usize| {
+            let is_measured = Variable::at(repaired, slot).is_some_and(|variable| !variable.is_category());
+            is_measured && leaks.iter().all(|leak| leak.slot != slot)
+        };
+        let open = paired.iter().filter(|(own, _)| own.outcome == 0 && is_open(own.slot)).take(2 * MOST_PAIRED);
+        let columns = Vec::from_iter(open.map(|(own, pairs)| (own.slot, self.source.name_of(own.slot), pairs)));
+        let target = self.recipe.by_row.targets.first().filter(|_| self.outcome_kind(0) != OutcomeKind::Classes)?;
+        differences::find(&columns, self.source.name_of(target.slot))
+    }
+
     /// `repaired` gives the variables after some findings.
     pub fn findings(
         &self,
@@ -188,7 +205,9 @@ impl Inspection<'_, '_> {
         let mut findings = self.check_subjects(&paired);
         let uncleared = suspects.iter().zip(evidence.tails).filter(|(_, (beyond, _))| *beyond <= slips::MOST_SLIPS);
         findings.extend(self.check_values(uncleared.map(|(suspect, (_, tails))| (suspect.slot, tails)).collect()));
-        let leaks = self.check_leaks(&paired, &repaired(&findings));
+        let variables = repaired(&findings);
+        let mut leaks = self.check_leaks(&paired, &variables);
+        leaks.extend(self.check_differences(&paired, &variables, &leaks));
         // What is left out needs no note on its values.
         let is_left_out =
             |slot: usize| leaks.iter().any(|leak| leak.slot == slot && leak.action == Action::Repair(Repair::LeaveOut));

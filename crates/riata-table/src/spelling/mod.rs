@@ -36,6 +36,11 @@ pub(crate) fn number_problem(text: &str) -> String {
             )
         }
         _ if is_limit(text) => format!("{shown} is a limit, and this column must have plain numbers. Correct it"),
+        _ if text.starts_with(['<', '>'])
+            || ["blq", "bql", "blod", "bdl", "lod", "loq", "lloq"].contains(&fold(text).as_str()) =>
+        {
+            format!("{shown} is a detection limit with no number. Write the limit in its place, as in <0.5")
+        }
         _ => format!("{shown} is not a number. Correct it, or list it under na if it means missing"),
     }
 }

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use statrs::distribution::ContinuousCDF;
 
-use super::{Diagnostics, Model, Severity};
+use super::{Diagnostics, Model, Note, Severity};
 use crate::Measure;
 use crate::family::Sample;
 use crate::kernels::total;
@@ -181,6 +181,14 @@ impl Performance {
 }
 
 impl Model {
+    /// Keeps the scores on a separate test table, and the notes from reading it.
+    pub fn record_test(&mut self, scores: Performance, notes: Vec<Note>) {
+        self.test = Some(scores);
+        self.notes.extend(notes);
+        let text = "The test table is used as given. If it has subjects that the training table has too, its scores flatter the model. Setting test_size draws whole subjects.";
+        self.notes.extend(self.subjects.map(|_| Note::info(text)));
+    }
+
     /// What these scores of the model say of it.
     pub fn verdict(&self, scores: &Performance) -> Verdict {
         let is_better = match scores.covariates_evidence {
