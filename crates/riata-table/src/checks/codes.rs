@@ -102,8 +102,9 @@ fn support(codes: &[Extreme], body: &Body) -> Support {
         };
     }
     if nearest.abs() < 9.0 || nearest == 9.0 {
-        let is_minority = |length: usize| length == 2 || 2 * rows <= body.rows;
-        let Some(length) = scale.filter(|&length| steps >= 3.0 && is_minority(length)) else { return Support::None };
+        // Beside yes and no, a 9 is a code however common it is.
+        let may_be_codes = |length: usize| (length == 2 && nearest == 9.0) || 2 * rows <= body.rows;
+        let Some(length) = scale.filter(|&length| steps >= 3.0 && may_be_codes(length)) else { return Support::None };
         // A count thins out before it reaches a high value, while a scale's last answer is as usual as the others.
         let ends_abruptly = length == 2 || 20 * body.near.rows >= body.rows;
         let is_usual = codes.iter().any(|code| code.value >= 9.0) || (length == 2 && rows > 1 && body.rows >= 50);
