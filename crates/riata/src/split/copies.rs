@@ -85,6 +85,23 @@ fn equal_rows(design: &Design, outcome: &Outcome, rows: &[usize]) -> Option<Vec<
     rows.iter().any(|&row| !seen.insert(hashes[row][0])).then_some(rows)
 }
 
+/// Whether a sample of a tall table shows that it has no copies to speak of, which spares the search of all its rows.
+///
+/// The sample is drawn by the target's hash, so copies are in it together. That takes a target that mostly differs.
+fn is_cleared_by_sample(design: &Design, outcome: &Outcome, rows: &[usize]) -> bool {
+    let thinning = rows.len() / MOST_DISTINCT;
+    if thinning < 4 {
+        return false;
+    }
+    let target = |row: usize| stable_hash(outcome.values[row].to_bits());
+    let bound = u64::MAX / thinning as u64;
+    let sample = Vec::from_iter(rows.iter().copied().filter(|&row| target(row) < bound).take(2 * MOST_DISTINCT));
+    let mut seen = HashSet::with_capacity(sample.len());
+    seen.extend(sample.iter().map(|&row| target(row)));
+    let is_fair = 2 * seen.len() >= MOST_DISTINCT && sample.len() < 2 * MOST_DISTINCT;
+    is_fair && (seen.len() == sample.len() || equal_rows(design, outcome, &sample).is_none())
+}
+
 /// For each of the distinct rows, the other rows that share its key; and the number of keys.
 fn others_sharing(counts: &[(Fingerprint, usize)], key: impl Fn(Fingerprint) -> u64) -> (Vec<f64>, usize) {
     // A key's rows are summed at the first distinct row that has it.
@@ -150,6 +167,9 @@ pub(crate) fn are_copies(counts: &[(Fingerprint, usize)], thinning: usize, colum
 
 /// If some of the listed rows are copies, those and a few others, each with its fingerprint.
 pub(crate) fn find(design: &Design, outcome: &Outcome, rows: &[usize]) -> Option<Vec<(usize, Fingerprint)>> {
+    if is_cleared_by_sample(design, outcome, rows) {
+        return None;
+    }
     let equal = equal_rows(design, outcome, rows)?;
     let prints = fingerprints(design, outcome, rows);
     let mut sample = Counts::with_limit(MOST_DISTINCT);

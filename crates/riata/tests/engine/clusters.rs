@@ -26,6 +26,20 @@ fn copies_share_a_fold_in_every_storage() {
 }
 
 #[test]
+fn copies_are_found_in_a_table_that_is_sampled_first() {
+    const ROWS: usize = 100_000;
+    let random = &mut random(3);
+    let mut draw = |count: usize| Vec::from_iter((0..count).map(|_| random.sample::<f64, _>(StandardNormal)));
+    let (x, y) = (draw(2 * ROWS), draw(ROWS));
+    let few_values = y.iter().map(|value| value.round()).collect();
+    let sources = Vec::from_iter((0..ROWS).chain(0..200));
+    for y in [y, few_values] {
+        let ids = folds(&Table { x: x.clone(), y }.take_rows(&sources).data(), &Options::new().lambda_count(2));
+        assert_eq!(ids[..200], ids[ROWS..]);
+    }
+}
+
+#[test]
 fn rows_that_agree_by_chance_are_dealt_as_any_others() {
     let random = &mut random(2);
     // Rows, columns, the values of each, and those of the target.
