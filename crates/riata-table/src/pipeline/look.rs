@@ -149,7 +149,7 @@ impl Look {
     }
 }
 
-fn survey(recipe: &Recipe, batch: &Batch, piece: usize, tallied: &BTreeSet<usize>) -> Evidence {
+pub(super) fn survey(recipe: &Recipe, batch: &Batch, piece: usize, tallied: &BTreeSet<usize>) -> Evidence {
     let selection = recipe.select(batch, piece);
     let (rows, outcomes) = (selection.kept.len(), recipe.by_row.outcomes());
     let training = recipe.training_rows(batch, selection.kept);

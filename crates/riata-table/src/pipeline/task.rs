@@ -6,6 +6,7 @@ use riata::blocks::{Answer, Census, Question};
 use riata::{Design, Error, Note, Result};
 use serde::{Deserialize, Serialize};
 
+use super::look::survey;
 use super::{Evidence, Look, Recipe, gaps};
 use crate::batch::Batch;
 use crate::evidence::Spread;
@@ -73,21 +74,53 @@ struct Piece<'a> {
     goes_on: &'a dyn Fn() -> bool,
 }
 
+/// Reads blocks on this thread, while another takes each in turn.
+fn overlap<T: Send>(
+    mut next: impl FnMut() -> Result<Option<T>>,
+    take: impl FnMut(T) -> Result<()> + Send,
+) -> Result<()> {
+    let (sender, receiver) = mpsc::sync_channel(1);
+    std::thread::scope(|scope| {
+        let taking = scope.spawn(|| receiver.into_iter().try_for_each(take));
+        while next()?.is_some_and(|block| sender.send(block).is_ok()) {}
+        drop(sender);
+        taking.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
+}
+
 impl Piece<'_> {
+    fn threads(&self) -> usize {
+        self.recipe.threads.or(std::thread::available_parallelism().ok().map(usize::from)).unwrap_or(1)
+    }
+
     fn next(&mut self) -> Result<Option<Batch>> {
         if (self.goes_on)() { self.source.some(is_block) } else { Err(Error::Cancelled) }
     }
 
     fn look(mut self, look: &Look, counts_target: bool, is_glance: bool) -> Result<Reply> {
         let mut reply = Reply::default();
-        while !(is_glance && reply.evidence.rows > 0)
-            && let Some(batch) = self.next()?
+        // Only the survey reads every column, and only it can do without the reader.
+        if let Look::Survey { tallied } = look
+            && !is_glance
+            && !counts_target
+            && self.threads() > 1
         {
-            reply.evidence.merge(look.at(self.recipe, &self.source, &batch, self.number));
-            if counts_target {
-                let table = self.recipe.table(&self.source, batch, self.number)?;
-                let outcomes = table.data_with(Design::from_entries(table.rows(), 1, [])?)?;
-                reply.census.merge(Census::of(&outcomes, self.number)?);
+            let (recipe, number) = (self.recipe, self.number);
+            let take = |batch| {
+                reply.evidence.merge(survey(recipe, &batch, number, tallied));
+                Ok(())
+            };
+            overlap(|| self.next(), take)?;
+        } else {
+            while !(is_glance && reply.evidence.rows > 0)
+                && let Some(batch) = self.next()?
+            {
+                reply.evidence.merge(look.at(self.recipe, &self.source, &batch, self.number));
+                if counts_target {
+                    let table = self.recipe.table(&self.source, batch, self.number)?;
+                    let outcomes = table.data_with(Design::from_entries(table.rows(), 1, [])?)?;
+                    reply.census.merge(Census::of(&outcomes, self.number)?);
+                }
             }
         }
         reply.notes = self.source.reader.notes().into_iter().map(|note| (note.clone(), note.cells)).collect();
@@ -101,10 +134,8 @@ impl Piece<'_> {
         self.recipe.encode(&self.source, &mut table).map(|_| Some(table))
     }
 
-    /// One thread reads while another sums.
     fn answer(mut self, question: &Question, means: Option<&Spread>) -> Result<Reply> {
-        let Recipe { threads, variables, .. } = self.recipe;
-        let threads = threads.or(std::thread::available_parallelism().ok().map(usize::from)).unwrap_or(1);
+        let (variables, threads) = (&self.recipe.variables, self.threads());
         let (mut respondent, mut spread) = (question.respondent(self.number), Spread::default());
         let mut add = |mut table: Table| {
             let own = means
@@ -118,13 +149,7 @@ impl Piece<'_> {
         if threads == 1 || question.is_for_one_block() {
             while self.next_encoded()?.map(&mut add).transpose()? == Some(false) {}
         } else {
-            let (sender, receiver) = mpsc::sync_channel(1);
-            std::thread::scope(|scope| {
-                let summing = scope.spawn(|| receiver.into_iter().try_for_each(|table| add(table).map(drop)));
-                while self.next_encoded()?.is_some_and(|table| sender.send(table).is_ok()) {}
-                drop(sender);
-                summing.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-            })?;
+            overlap(|| self.next_encoded(), |table| add(table).map(drop))?;
         }
         Ok(Reply { spread, answer: respondent.answer, ..Reply::default() })
     }
