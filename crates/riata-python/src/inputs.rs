@@ -7,7 +7,7 @@ use pyo3::prelude::*;
 use riata::{Data, Design, Label, Model, Note, Observer, Options, Performance, Split, Target, Values};
 use riata_table::{
     Applier, Cells, Frame, Purpose, Reader, Reading, Roles, RowValues, Training, Wanted, open, open_for_fit,
-    read_for_fit, with_genotypes,
+    read_for_fit, with_genotypes, with_memory_to_hold,
 };
 
 use crate::call::parse;
@@ -100,6 +100,15 @@ impl<'a> Source<'a> {
             shape: [array.shape()[0], array.shape()[1]],
             by_row: !array.is_fortran_contiguous(),
         })
+    }
+
+    /// Whether reading it could take enough memory to be worth asking the system how much there is.
+    fn may_be_large(&self) -> bool {
+        match self {
+            Self::File(_) => true,
+            Self::Frame(columns, _) => columns.iter().map(|(_, cells)| cells.rows()).sum::<usize>() > 100_000,
+            Self::Dense { .. } | Self::Sparse { .. } => false,
+        }
     }
 
     fn open(self, reading: &Reading, purpose: Purpose<'a>) -> riata::Result<Opened<'a>> {
@@ -206,11 +215,13 @@ impl Borrowed<'_> {
         options: &Options,
         work: impl FnOnce(&Data, Option<&Training>) -> riata::Result<T>,
     ) -> riata::Result<T> {
-        let (mut training, purpose) = (None, Purpose::Fit { target: &self.roles.target, options });
+        let limited = &self.source.may_be_large().then(|| with_memory_to_hold(options));
+        let for_reading = limited.as_ref().unwrap_or(options);
+        let (mut training, purpose) = (None, Purpose::Fit { target: &self.roles.target, options: for_reading });
         let mut data = match self.source.open(&self.reading, purpose)? {
             Opened::Matrix(design) => Data::new(design, self.target),
             Opened::Table(mut reader) => {
-                training = Some(read_for_fit(&mut *reader, &self.roles, self.reading.dates, options)?);
+                training = Some(read_for_fit(&mut *reader, &self.roles, self.reading.dates, for_reading)?);
                 training.as_ref().expect("it has just been read").table.data()?
             }
         };
@@ -219,7 +230,8 @@ impl Borrowed<'_> {
             data = data.names(names);
         }
         if let Some(splits) = self.splits {
-            data = data.splits(splits);
+            let renumbered = training.as_ref().map(|training| training.row_numbers.renumber(&splits)).transpose()?;
+            data = data.splits(renumbered.unwrap_or(splits));
         }
         work(&data, training.as_ref())
     }

@@ -68,7 +68,7 @@ pub fn write_atomically<E: From<io::Error>>(
 
 /// Saves a model atomically.
 pub fn save_model(model: &Model, path: &Path) -> io::Result<()> {
-    write_atomically(path, |out| writeln!(out, "{}", model.to_json()))
+    write_atomically(path, |out| model.write_json(&mut *out).and_then(|()| writeln!(out)))
 }
 
 /// Opens a model file.

@@ -1,23 +1,19 @@
-//! How much memory a fit may use.
+//! How much memory a table may take.
 
-use riata::{ByteSize, Options};
-use sysinfo::{MemoryRefreshKind, RefreshKind, System};
+use riata::{ByteSize, Options, available_memory};
 
-/// The options with `memory` set: by default, to half of what the machine or the process's container has.
-pub fn with_memory(options: &Options) -> Options {
-    let usual = || {
-        let system =
-            System::new_with_specifics(RefreshKind::nothing().with_memory(MemoryRefreshKind::nothing().with_ram()));
-        let own = rlimit_bytes().into_iter().chain(system.cgroup_limits().map(|limits| limits.total_memory));
-        ByteSize(own.fold(system.total_memory(), u64::min) / 2)
-    };
-    options.clone().memory(options.memory.unwrap_or_else(usual))
+fn with_at_most(share: f64, options: &Options) -> Options {
+    let most = ByteSize((share * available_memory().0 as f64) as u64);
+    options.clone().memory(options.memory.map_or(most, |given| given.min(most)))
 }
 
-/// The limit of `ulimit -v`, which batch systems set.
-fn rlimit_bytes() -> Option<u64> {
-    #[cfg(target_os = "linux")]
-    return rustix::process::getrlimit(rustix::process::Resource::As).current;
-    #[cfg(not(target_os = "linux"))]
-    None
+/// The options with `memory` set, to at most half of what the process can still take. A larger table is streamed.
+pub fn with_memory(options: &Options) -> Options {
+    with_at_most(0.5, options)
+}
+
+/// The same for a table that cannot be streamed, and so may take more.
+pub fn with_memory_to_hold(options: &Options) -> Options {
+    // The cells are two thirds of a table's estimate, and their buffer may have twice their size while it grows.
+    with_at_most(0.7, options)
 }

@@ -5,6 +5,7 @@ use riata::{ByteSize, Design, Error, Note, Result, find_column};
 use crate::batch::Batch;
 use crate::na::Na;
 use crate::request::Request;
+use crate::row_numbers::RowNumbers;
 use crate::spelling::Decimal;
 
 /// What a table that has types says of a column.
@@ -57,6 +58,11 @@ pub trait Reader {
 
     /// The number of rows, if that is known without reading them.
     fn expected_rows(&self) -> Option<usize> {
+        None
+    }
+
+    /// The rows that it has yielded among all that it has read, if it passes over any.
+    fn row_numbers(&self) -> Option<&RowNumbers> {
         None
     }
 
@@ -146,7 +152,12 @@ impl Source<'_> {
                 Some(all) if size(&all) > limit => {
                     format!("{} for each million rows", ByteSize((size(&all) / all.rows().max(1)) as u64 * 1_000_000))
                 }
-                all => return Ok(all.unwrap_or_else(|| Batch::new(&self.request))),
+                Some(mut all) => {
+                    // Room that was never filled still counts against a limit on the process.
+                    all.cells.shrink_to_fit();
+                    return Ok(all);
+                }
+                None => return Ok(Batch::new(&self.request)),
             },
         };
         Err(Error::TooLarge(format!(

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use riata::{Data, Design, Encoding, Result, Source, Target};
+use riata::{Data, Design, Encoding, LeftOut, Result, Source, Target};
 
 use crate::batch::Batch;
 use crate::encoder::Parts;
@@ -17,6 +17,7 @@ pub struct Table {
     pub(crate) parts: Parts,
     pub(crate) names: Vec<String>,
     pub(crate) encodings: Vec<Encoding>,
+    pub(crate) left_out: Vec<LeftOut>,
     /// Each variable's slot, by its first column in the design. A packed one has none.
     pub(crate) slots: HashMap<usize, usize>,
     pub(crate) target: Target,
@@ -37,6 +38,7 @@ impl Table {
             parts,
             names,
             encodings,
+            left_out: Vec::new(),
             slots,
             target: Target::Numbers(Vec::new()),
             source,
@@ -81,6 +83,8 @@ impl Table {
             .data_with(self.design()?)?
             .names(&self.names)
             .encodings(self.encodings.clone())
+            .left_out(self.left_out.clone())
+            .occupying(size_of_val(&self.batch.cells[..]) + self.batch.text_bytes)
             .covariates(self.covariates);
         if let Some(rows) = &self.test_rows {
             data = data.test_rows(rows.clone());

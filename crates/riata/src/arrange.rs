@@ -5,7 +5,7 @@ use std::cell::LazyCell;
 use crate::data::number_labels;
 use crate::design::{Column, Shifted};
 use crate::error::require;
-use crate::options::{Options, PerColumn};
+use crate::options::{Options, PerColumn, Variables};
 use crate::problem::Layout;
 use crate::shifts::{self, sample_rows};
 use crate::{Data, Result};
@@ -18,16 +18,17 @@ fn group_numbers(labels: &[Option<&impl ToString>]) -> Vec<usize> {
 pub(crate) fn layout(data: &Data, rows: &[usize], options: &Options) -> Result<Layout> {
     let (design, schema) = (&data.design, data.schema());
     let columns = Vec::from_iter(schema.variables());
-    // Only options and messages need the variables' names, which take a tenth of a quick fit's time to list.
-    let names = LazyCell::new(|| {
-        let names = data.feature_names();
-        Vec::from_iter(columns.iter().map(|own| schema.predictor_of(&names, own.start).name.to_owned()))
-    });
     let is_indicator = |variable: usize| schema.is_indicator(columns[variable].start);
+    // Only options and messages need the variables' names, which take a tenth of a quick fit's time to list.
+    let variables = LazyCell::new(|| {
+        let names = data.feature_names();
+        let names = columns.iter().map(|own| schema.predictor_of(&names, own.start).name.to_owned());
+        Variables::new(names.collect(), is_indicator, &data.left_out)
+    });
     let numbers = |option: &str, given: Option<&PerColumn<f64>>, default: f64| -> Result<Vec<f64>> {
         let Some(given) = given else { return Ok(vec![default; columns.len()]) };
         Ok(given
-            .resolve(option, &names, is_indicator)?
+            .resolve(option, &variables)?
             .into_iter()
             .map(|value| value.copied().unwrap_or(default))
             .collect())
@@ -37,7 +38,7 @@ pub(crate) fn layout(data: &Data, rows: &[usize], options: &Options) -> Result<L
         factors[..columns.partition_point(|own| own.start < data.covariates)].fill(0.0);
     }
     for key in options.unpenalized.iter().flat_map(|list| &list.0) {
-        factors[key.find("unpenalized", &names, is_indicator)?] = 0.0;
+        factors[key.find("unpenalized", &variables)?] = 0.0;
     }
     // An excluded variable must not return through its indicator, which is the next one.
     for variable in 1..columns.len() {
@@ -52,21 +53,21 @@ pub(crate) fn layout(data: &Data, rows: &[usize], options: &Options) -> Result<L
             factors[variable] >= 0.0,
             Options,
             "the penalty factor of '{}' is {}; it must be 0 or more",
-            names[variable],
+            variables.name(variable),
             factors[variable]
         );
         require!(
             lower[variable] <= 0.0 && upper[variable] >= 0.0,
             Options,
             "the bounds of '{}' are {} to {}; they must allow 0, so that it can be left out",
-            names[variable],
+            variables.name(variable),
             lower[variable],
             upper[variable]
         );
     }
 
     let groups = match &options.groups {
-        Some(groups) => group_numbers(&groups.resolve("groups", &names, is_indicator)?),
+        Some(groups) => group_numbers(&groups.resolve("groups", &variables)?),
         None => (0..columns.len()).collect(),
     };
     let mut order: Vec<usize> = (0..columns.len()).filter(|&variable| factors[variable].is_finite()).collect();
@@ -85,8 +86,8 @@ pub(crate) fn layout(data: &Data, rows: &[usize], options: &Options) -> Result<L
                 factors[variable] == factors[first],
                 Options,
                 "'{}' and '{}' are in one group, so they need the same penalty factor",
-                names[first],
-                names[variable]
+                variables.name(first),
+                variables.name(variable)
             );
             let own = &columns[variable];
             layout.push_variable(own.len(), own.clone().filter_map(shifted), lower[variable], upper[variable]);

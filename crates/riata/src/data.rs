@@ -48,6 +48,15 @@ pub struct Source {
 /// The training rows and the validation rows of one fold.
 pub type Split = (Vec<usize>, Vec<usize>);
 
+/// A column that the user gave as a predictor, and that is not in the design.
+#[derive(Clone, Debug, PartialEq)]
+pub struct LeftOut {
+    /// Its position among the predictors that were given.
+    pub position: usize,
+    /// Its name.
+    pub name: String,
+}
+
 /// The data of a fit.
 ///
 /// ```
@@ -70,6 +79,8 @@ pub struct Data<'a> {
     pub(crate) names: Option<Vec<String>>,
     pub(crate) encodings: Vec<Encoding>,
     pub(crate) covariates: usize,
+    pub(crate) left_out: Vec<LeftOut>,
+    pub(crate) occupied: usize,
     pub(crate) weights: Option<Vec<f64>>,
     pub(crate) offset: Option<Vec<f64>>,
     pub(crate) event: Option<Target>,
@@ -99,6 +110,8 @@ impl<'a> Data<'a> {
             names: None,
             encodings: Vec::new(),
             covariates: 0,
+            left_out: Vec::new(),
+            occupied: 0,
             weights: None,
             offset: None,
             event: None,
@@ -131,6 +144,20 @@ impl<'a> Data<'a> {
     #[must_use]
     pub fn covariates(mut self, count: usize) -> Self {
         self.covariates = count;
+        self
+    }
+
+    /// The user's predictors that are not in the design, in order. Lists and positions in the options still count them.
+    #[must_use]
+    pub fn left_out(mut self, predictors: Vec<LeftOut>) -> Self {
+        self.left_out = predictors;
+        self
+    }
+
+    /// Says that the data was read for this fit, into so many bytes. They count against the option `memory`.
+    #[must_use]
+    pub fn occupying(mut self, bytes: usize) -> Self {
+        self.occupied = bytes;
         self
     }
 

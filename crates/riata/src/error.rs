@@ -16,6 +16,9 @@ pub enum Error {
     /// What was asked needs all the rows in memory, and they do not fit or lie elsewhere.
     #[error("{0}")]
     TooLarge(String),
+    /// The fit would take more memory than it may.
+    #[error("{0}")]
+    Memory(String),
     /// A file could not be read.
     #[error("{1}")]
     File(std::io::ErrorKind, String),
@@ -50,20 +53,6 @@ impl Error {
     pub(crate) fn data(message: impl Into<String>) -> Self {
         Self::Data(message.into())
     }
-}
-
-/// Fails, where allocating would end the process, if the system will not give this much memory.
-pub(crate) fn require_memory(bytes: usize, what: impl FnOnce() -> String) -> Result<()> {
-    let mut probe = Vec::<u8>::new();
-    if bytes < 1 << 28 || probe.try_reserve_exact(bytes).is_ok() {
-        drop(std::hint::black_box(probe));
-        return Ok(());
-    }
-    Err(Error::TooLarge(format!(
-        "{} would take {} of memory, which is more than there is",
-        what(),
-        crate::ByteSize(bytes as u64)
-    )))
 }
 
 /// Fails with `Error::Options` or `Error::Data` and a formatted message unless the condition holds.

@@ -4,8 +4,9 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use crate::data::number_labels;
-use crate::error::{require, require_memory};
+use crate::error::require;
 use crate::family::Outcome;
+use crate::memory::{Memory, Need, Reservation, bytes_of};
 use crate::model::HeldOut;
 use crate::options::Settings;
 use crate::problem::Problem;
@@ -19,6 +20,12 @@ use crate::{Data, Family, Label, Method, Options, Performance, Result, arrange, 
 /// The share of the rows on which the standard network is validated.
 const VALIDATION_SHARE: f64 = 0.2;
 
+/// For each row: its number, weight and fold, and the search for copies. For each output: the target, shifted and
+/// not, and its predictions. For each column: its name, its bounds and its group.
+const BYTES_PER_ROW: usize = 40;
+const BYTES_PER_TARGET_VALUE: usize = 32;
+const BYTES_PER_COLUMN: usize = 200;
+
 pub(crate) struct Job<'a> {
     pub data: &'a Data<'a>,
     pub settings: Settings,
@@ -31,6 +38,7 @@ pub(crate) struct Job<'a> {
     /// The rows of positive weight that are not in the test set.
     pub rows: Arc<Vec<usize>>,
     pub test_rows: Vec<usize>,
+    _reservation: Reservation,
 }
 
 /// Refuses the options that these folds, or the lack of any, leave with no meaning.
@@ -69,6 +77,15 @@ fn check_folds(data: &Data, options: &Options, settings: &Settings) -> Result<()
     Ok(())
 }
 
+fn reserve_for_data(memory: &Memory, data: &Data, outputs: usize) -> Result<Reservation> {
+    let (rows, columns) = (data.design.rows(), data.design.columns());
+    let for_rows = bytes_of([rows, BYTES_PER_ROW + BYTES_PER_TARGET_VALUE * outputs]);
+    memory.reserve(for_rows + bytes_of([columns, BYTES_PER_COLUMN]), || {
+        let classes = if outputs > 1 { format!(", for {outputs} classes or targets") } else { String::new() };
+        Need { what: format!("{rows} rows of {columns} columns{classes}"), advice: "Use fewer of them" }
+    })
+}
+
 impl<'a> Job<'a> {
     pub fn new(data: &'a Data<'a>, options: &Options) -> Result<Self> {
         let settings = Settings::new(options)?;
@@ -81,6 +98,8 @@ impl<'a> Job<'a> {
             Options,
             "the measure {measure} has no meaning here, as '{name}' is fitted by the family {family}"
         );
+        let memory = Memory::new(options.memory, data.occupied);
+        let reservation = reserve_for_data(&memory, data, response.outputs.len().max(1))?;
         let outcome = response.encode(data, &weights)?;
         check_folds(data, options, &settings)?;
         let strata = outcome.strata();
@@ -109,8 +128,9 @@ impl<'a> Job<'a> {
             standardize: settings.standardize,
             intercept: settings.intercept,
             layout,
+            memory,
         };
-        Ok(Self { data, settings, response, outcome, strata, related, problem, rows, test_rows })
+        Ok(Self { data, settings, response, outcome, strata, related, problem, rows, test_rows, _reservation: reservation })
     }
 
     /// Runs `work` with the threads that the options allow, if that many fits are worth them.
@@ -144,9 +164,14 @@ impl<'a> Job<'a> {
     /// The folds, or the validation split, on which to choose a model for `rows`.
     pub fn folds(&self, rows: &[usize]) -> Result<Plan> {
         let (height, Settings { folds, repeats, measure, .. }) = (self.problem.height(), &self.settings);
-        let members = 1 + rows.len().min(*folds) * repeats;
-        let bytes = 4 * height * repeats + Study::bytes(&self.problem, members, *measure);
-        require_memory(bytes, || format!("{} folds of {height} rows", members - 1))?;
+        let (partitions, folds) = match (&self.data.splits, &self.data.fold_ids) {
+            (Some(splits), _) => (splits.len(), splits.len()),
+            (_, Some(ids)) => (1, ids.iter().max().map_or(0, |last| last + 1)),
+            _ => (*repeats, rows.len().min(*folds) * repeats),
+        };
+        // Each partition labels every row, and the model keeps a copy of that.
+        let bytes = bytes_of([8, height, partitions]) + Study::bytes(&self.problem, 1 + folds, *measure);
+        self.problem.memory.require(bytes, || Study::need(&self.problem, 1 + folds))?;
         Ok(if self.settings.method == Method::StandardNeural {
             self.splitter().hold_out(rows, VALIDATION_SHARE, Purpose::Validation, 0)?
         } else if let Some(splits) = &self.data.splits {

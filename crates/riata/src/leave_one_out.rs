@@ -2,6 +2,7 @@
 
 use crate::error::require;
 use crate::job::Job;
+use crate::memory::{Need, bytes_of};
 use crate::path::Grid;
 use crate::split::Plan;
 use crate::sums::{self, Study};
@@ -30,6 +31,12 @@ pub fn leave_one_out(data: &Data, options: &Options, observer: &dyn Observer) ->
         Options,
         "leave-one-out needs linear ridge on two rows or more, given positive lambdas, and no bounds, unpenalised columns or test set"
     );
+    // One decomposition takes about six square matrices, and each prediction is held twice.
+    let side = problem.height().min(problem.layout.width());
+    problem.memory.require(bytes_of([48, side, side]) + bytes_of([16, problem.height(), levels.len()]), || Need {
+        what: format!("leave-one-out on {} rows and {} columns", problem.height(), data.design.columns()),
+        advice: "Use folds in its place",
+    })?;
     let mut predictions = job.run(1, observer, |workers| {
         let plan = Plan::plain(problem.height(), &job.rows);
         let study = Study::new(problem, &plan, job.settings.measure, workers)?;

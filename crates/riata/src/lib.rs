@@ -43,10 +43,12 @@ mod keyword;
 mod label;
 mod leave_one_out;
 mod measure;
+mod memory;
 mod model;
 mod names;
 mod notes;
 mod options;
+mod overflow;
 mod path;
 mod penalty;
 mod problem;
@@ -68,7 +70,7 @@ pub use bytesize::ByteSize;
 pub use choice::{CrossValidation, Curve, Vote};
 pub use compare::{Comparison, Figure, MethodResult, Protocol, compare};
 pub use counts::{Counts, stable_hash};
-pub use data::{Data, Source, Split, number_labels};
+pub use data::{Data, LeftOut, Source, Split, number_labels};
 pub use design::{Bytes, Calls, Design, LARGEST_VALUE, Values};
 pub use encoding::{Encoding, Kind, Level, Predictor};
 pub use error::{Error, Result};
@@ -77,6 +79,7 @@ pub use fit::{fit, path, solve_at, test_rows};
 pub use label::{Label, Meaning, keeps_case};
 pub use leave_one_out::leave_one_out;
 pub use measure::Measure;
+pub use memory::available_memory;
 pub use model::{
     Band, Baseline, Confusion, Contrast, Diagnostics, Effect, Explanation, FORMAT_VERSION, Model, Note, Origin, Output,
     Path, Performance, Severity, Share, Survival, Variable, Verdict,

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use crate::design::{Design, Shifted};
 use crate::family::{Loss, Outcome};
+use crate::memory::Memory;
 use crate::penalty::Taper;
 use crate::split::Headcount;
 
@@ -33,6 +34,7 @@ pub(crate) struct Problem<'a> {
     pub standardize: bool,
     pub intercept: bool,
     pub layout: Layout,
+    pub memory: Memory,
 }
 
 /// The columns that may enter a model, with each group's side by side.

@@ -19,6 +19,9 @@ pub struct Solution {
 }
 
 impl Solution {
+    /// The memory that a column and its coefficient take.
+    pub(crate) const TERM_BYTES: usize = size_of::<(usize, f64)>();
+
     pub(crate) fn new(intercept: f64, mut terms: Vec<(usize, f64)>) -> Self {
         terms.sort_unstable_by_key(|&(column, _)| column);
         let (columns, values) = terms.into_iter().unzip();

@@ -160,6 +160,23 @@ impl Workers<'_> {
         outcomes.into_iter().collect()
     }
 
+    /// Runs a long call that cannot be interrupted on a thread of its own, which cancelling leaves to finish unheeded.
+    pub fn wait_for<T: Send + 'static>(self, work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
+        let (sender, receiver) = mpsc::channel();
+        let thread = thread::Builder::new()
+            .spawn(move || drop(sender.send(work())))
+            .map_err(|error| Error::Memory(format!("a thread could not be started: {error}")))?;
+        loop {
+            match receiver.recv_timeout(POLL / 16) {
+                Ok(result) => return Ok(result),
+                Err(RecvTimeoutError::Timeout) => self.check()?,
+                Err(RecvTimeoutError::Disconnected) => {
+                    std::panic::resume_unwind(thread.join().expect_err("only a panic sends nothing"))
+                }
+            }
+        }
+    }
+
     /// Fails if the observer has asked to stop. Long loops call it.
     pub fn check(self) -> Result<()> {
         let watch = self.watch;

@@ -10,8 +10,7 @@ from typing import Any, dataclass_transform
 import numpy as np
 from numpy.typing import NDArray
 from scipy import special
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
-from sklearn.model_selection import check_cv
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -50,9 +49,6 @@ class Linear(BaseEstimator):
         if weights.ndim > 1:
             raise ValueError("Sample weights must be 1D array or scalar")
         return X, y, weights
-
-    def _splits(self, cv: Any, X: Any, y: Any, groups: Any) -> list[tuple[Any, Any]]:
-        return list(check_cv(cv, y, classifier=is_classifier(self)).split(X, y, groups))
 
     def _linear_predictor(self, X: Any) -> Array:
         check_is_fitted(self)

@@ -13,6 +13,7 @@ from .._fitting import fit
 from .._inputs import Array
 from .._model import Model
 from ._base import Regressor, SeveralTargets, estimator, unscaled
+from ._tuning import Tuned, make_splits
 
 
 @estimator
@@ -81,7 +82,7 @@ class ElasticNet(_Fixed):
 
 
 @estimator
-class _Tuned(_Steered, Regressor):
+class _Tuned(_Steered, Regressor, Tuned):
     _: KW_ONLY
     eps: float = 1e-3
     alphas: Any = 100
@@ -90,14 +91,15 @@ class _Tuned(_Steered, Regressor):
     verbose: int = 0
     n_jobs: int | None = None
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Self:
         """Chooses `alpha_` by cross-validation, and fits there. `groups` goes to the splitter."""
         X, y, weights = self._validate(X, y, sample_weight, y_numeric=True)
         ratios, automatic = np.atleast_1d(self.l1_ratio).astype(float), isinstance(self.alphas, Integral)
         if automatic and ratios.min() < 1e-3:
             raise ValueError("an automatic grid needs an l1_ratio of 0.001 or more; list the values in alphas")
         grid = {"lambda_count": self.alphas, "lambda_end": self.eps} if automatic else {"lambdas": self.alphas}
-        model = self._fit(X, y, weights, l1_ratio=ratios, splits=self._splits(self.cv, X, y, groups), **grid)
+        splits = make_splits(self, self.cv, X, y, self._route("fit", weights, params)[0])
+        model = self._fit(X, y, weights, l1_ratio=ratios, splits=splits, **grid)
         assert model.cv is not None
         curves = model.cv.curves
         # Riata solves a repeated value once, and scikit-learn reports it as often as it was given.

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import KW_ONLY
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,8 +11,24 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from .._fitting import fit
-from .._inputs import Array, as_frame
+from .._inputs import Array, as_frame, warn
 from ._base import ARRAY_CHECKS, Classifier, Linear, Regressor, SeveralTargets, estimator
+from ._tuning import make_splits
+
+
+class _SparsePenalty(str):
+    """A penalty's name that also equals "l1".
+
+    That is how `SelectFromModel` tells that zeros are the selection. Otherwise it cuts at the mean coefficient.
+    """
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, str) and other in (str(self), "l1")
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    __hash__ = str.__hash__
 
 
 @estimator
@@ -21,7 +37,7 @@ class _Riata(SelectorMixin, Linear):
     cv: Any = None
     progress: Any = False
     method: str | None = None
-    penalty: str | None = None
+    penalty: str | None = "lasso"
     concavity: float | None = None
     relax: bool | None = None
     budget: float | None = None
@@ -69,6 +85,12 @@ class _Riata(SelectorMixin, Linear):
     fold_ids: Any = None
     fold_by: Any = None
 
+    # Like a splitter of groups, it takes any that are routed.
+    __metadata_request__fit: ClassVar = {"groups": True}
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(name, _SparsePenalty(value) if name == "penalty" and type(value) is str else value)
+
     def _is_table(self, X: Any) -> bool:
         """A frame with named columns is read as `riata.fit` reads it, gaps and roles included."""
         frame = as_frame(X)
@@ -88,7 +110,7 @@ class _Riata(SelectorMixin, Linear):
         options = self.get_params(deep=False) | fixed
         cv = options.pop("cv")
         if cv is not None:
-            options["splits"] = self._splits(cv, X, y, groups)
+            options["splits"] = make_splits(self, cv, X, y, {"groups": groups})
         elif groups is not None:
             options["fold_by"] = groups
         self.model_ = fit(X, y, weights=weights, **options)
@@ -155,8 +177,8 @@ class RiataClassifier(Classifier, _Riata):
     """`riata.fit` for classes, as an estimator and a feature selector.
 
     It takes the options of `riata.fit`, where None is Riata's default, and scikit-learn's `cv`.
-    After fitting, `model_` is the whole `riata.Model`. `coef_` follows `classes_`, as
-    everywhere in scikit-learn, whichever class is the model's `positive`.
+    After fitting, `model_` is the whole `riata.Model`. Of two classes, both it and `coef_` speak of the
+    second of `classes_`, as everywhere in scikit-learn. `positive` changes that for `model_` alone.
     """
 
     _: KW_ONLY
@@ -167,17 +189,32 @@ class RiataClassifier(Classifier, _Riata):
         """Fits the model. `groups` goes to the splitter `cv`, or without one keeps its rows together."""
         X, y, weights = self._prepare(X, y, sample_weight)
         self._find_classes(y)
-        coef = self._fit(X, y, weights, groups, family=self._family)
-        self.coef_, self.intercept_ = self._ordered(coef.T).T, self._ordered(np.asarray(self.model_.intercept))
+        is_implied = self.positive is None and self._family == "binomial"
+        positive = self.classes_[1] if is_implied else self.positive
+        coef = self._fit(X, y, weights, groups, family=self._family, positive=positive)
+        self.coef_ = self._ordered(coef.T, absent=0.0).T
+        self.intercept_ = self._ordered(np.asarray(self.model_.intercept))
+        if self._family == "binomial" and self._sign < 0:
+            first, second = self.classes_.tolist()
+            warn([f"model_ speaks of {first!r} and coef_ of {second!r}, the second of classes_, so their signs differ"])
         return self
 
-    def _ordered(self, values: Array) -> Array:
-        """The model's values, with a last axis for the outputs in the order of `classes_`."""
+    @property
+    def _sign(self) -> float:
         assert self.model_.classes is not None
-        own = self.model_.classes.tolist()
-        if len(own) > 2:
-            return values[..., [own.index(label) for label in self.classes_.tolist()]]
-        return values[..., None] * (1.0 if own[1] == self.classes_[1] else -1.0)
+        return 1.0 if self.model_.classes[1] == self.classes_[1] else -1.0
+
+    def _ordered(self, values: Array, absent: float = -np.inf) -> Array:
+        """The model's values, with a last axis for the outputs in the order of `classes_`.
+
+        A class with no weight is not in the model, and gets the value `absent`.
+        """
+        if self._family == "binomial":
+            return values[..., None] * self._sign
+        assert self.model_.classes is not None
+        places = {label: place for place, label in enumerate(self.model_.classes.tolist())}
+        padded = np.append(values, np.full_like(values[..., :1], absent), axis=-1)
+        return padded[..., [places.get(label, -1) for label in self.classes_.tolist()]]
 
     def _linear_predictor(self, X: Any) -> Array:
         return self._ordered(self._model_predictor(X))

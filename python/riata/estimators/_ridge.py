@@ -7,13 +7,13 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.metrics import get_scorer
-from sklearn.model_selection import GridSearchCV
+from sklearn.metrics import get_scorer, make_scorer, r2_score
 
 from .. import _native
 from .._fitting import fit, prepare
 from .._inputs import Array
 from ._base import SeveralTargets, estimator, unscaled
+from ._tuning import Metadata, Tuned, is_routing, make_splits, take_rows
 
 
 def _options(fit_intercept: bool, weights: Any, positive: bool = False) -> dict[str, Any]:
@@ -60,7 +60,7 @@ class _Echo(RegressorMixin, BaseEstimator):
 
 
 @estimator
-class RidgeCV(_Ridge):
+class RidgeCV(_Ridge, Tuned):
     """Ridge tuned by leave-one-out, or by the folds of `cv`, as `sklearn.linear_model.RidgeCV`."""
 
     alphas: Any = (0.1, 1.0, 10.0)
@@ -72,24 +72,38 @@ class RidgeCV(_Ridge):
     store_cv_results: bool = False
     alpha_per_target: bool = False
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Self:
         """Chooses `alpha_`, and fits there. `groups` goes to the splitter."""
         X, y, weights = self._validate(X, y, sample_weight, multi_output=True, y_numeric=True, ensure_min_samples=2)
         alphas, options = np.ravel(self.alphas).astype(float), _options(self.fit_intercept, weights)
+        for_splitter, for_scorer = self._route("fit", weights, params)
         if self.cv is None:
-            scores = self._leave_one_out(X, y, alphas, options)
-            self.alpha_, self.best_score_ = alphas[scores.argmax(axis=0)], scores.max(axis=0)
+            scores = self._leave_one_out(X, y, alphas, options, for_scorer)
         elif self.store_cv_results or self.alpha_per_target:
-            raise ValueError("store_cv_results and alpha_per_target need cv=None")
+            raise ValueError("cv!=None and store_cv_results=True, or alpha_per_target=True, are incompatible")
         else:
-            ridge, splits = Ridge(fit_intercept=self.fit_intercept), self._splits(self.cv, X, y, groups)
-            search = GridSearchCV(ridge, {"alpha": alphas}, cv=splits, scoring=self.scoring, refit=False)
-            search.fit(X, y, **({} if weights is None else {"sample_weight": weights}))
-            self.alpha_, self.best_score_ = search.best_params_["alpha"], search.best_score_
+            splits = make_splits(self, self.cv, X, y, for_splitter)
+            scores = np.mean([self._score_split(X, y, weights, alphas, split, for_scorer) for split in splits], axis=0)
+        # As in scikit-learn, a score that is NaN ranks last.
+        best = np.nan_to_num(scores, nan=-np.inf).argmax(axis=0)
+        self.alpha_, self.best_score_ = alphas[best], np.fmax.reduce(scores, axis=0)
         self._fit_at(X, y, self.alpha_, options)
         return self
 
-    def _leave_one_out(self, X: Any, y: Any, alphas: Array, options: dict[str, Any]) -> Array:
+    def _scorer(self) -> Any:
+        if self.scoring is not None:
+            return get_scorer(self.scoring)
+        scorer = make_scorer(r2_score)
+        return scorer.set_score_request(sample_weight=True) if is_routing() else scorer
+
+    def _score_split(self, X: Any, y: Any, weights: Any, alphas: Array, split: Any, metadata: Metadata) -> list[float]:
+        """Each alpha's score on one split's held-out rows."""
+        training, held = (take_rows({"X": X, "y": y, "sample_weight": weights}, rows, len(y)) for rows in split)
+        for_scorer = take_rows(metadata, split[1], len(y))
+        fits = (Ridge(alpha, fit_intercept=self.fit_intercept).fit(**training) for alpha in alphas)
+        return [self._scorer()(ridge, held["X"], held["y"], **for_scorer) for ridge in fits]
+
+    def _leave_one_out(self, X: Any, y: Any, alphas: Array, options: dict[str, Any], metadata: Metadata) -> Array:
         """Each alpha's score, with a column for each target under `alpha_per_target`."""
         targets, steps = y.reshape(len(y), -1).T.astype(float), np.unique(-alphas, return_inverse=True)[1]
         results = np.empty((len(alphas), *targets.shape))
@@ -104,10 +118,9 @@ class RidgeCV(_Ridge):
             results *= results if weights is None else results * weights
             scores = -results.mean(axis=2 if apart else (1, 2))
         else:
-            scorer = get_scorer(self.scoring)
+            scorer = self._scorer()
             parts: list[Any] = list(range(len(targets))) if apart or y.ndim == 1 else [slice(None)]
-            extra = {} if weights is None else {"sample_weight": weights}
-            table = [[scorer(_Echo(), row[part].T, targets[part].T, **extra) for part in parts] for row in results]
+            table = [[scorer(_Echo(), row[part].T, targets[part].T, **metadata) for part in parts] for row in results]
             scores = np.array(table) if apart else np.array(table)[:, 0]
         if self.store_cv_results:
             self.cv_results_ = results.T.reshape(*y.shape, len(alphas))

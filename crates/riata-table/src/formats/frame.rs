@@ -19,7 +19,8 @@ pub enum Cells<'a> {
 }
 
 impl Cells<'_> {
-    fn len(&self) -> usize {
+    /// The number of cells.
+    pub fn rows(&self) -> usize {
         match self {
             Self::Numbers(numbers) => numbers.len(),
             Self::Labels(labels) | Self::Levels(labels) => labels.len(),
@@ -40,9 +41,9 @@ pub struct Frame<'a> {
 impl<'a> Frame<'a> {
     /// Fails if the columns differ in length.
     pub fn new(named: Vec<(String, Cells<'a>)>) -> Result<Self> {
-        let height = named.first().map_or(0, |(_, cells)| cells.len());
-        if let Some((name, cells)) = named.iter().find(|(_, cells)| cells.len() != height) {
-            return Err(Error::Data(format!("'{name}' has {} values, but the table has {height} rows", cells.len())));
+        let height = named.first().map_or(0, |(_, cells)| cells.rows());
+        if let Some((name, cells)) = named.iter().find(|(_, cells)| cells.rows() != height) {
+            return Err(Error::Data(format!("'{name}' has {} values, but the table has {height} rows", cells.rows())));
         }
         let (header, columns): (Vec<_>, _) = named.into_iter().unzip();
         let name = "the table".to_owned();
@@ -74,6 +75,10 @@ impl Reader for Frame<'_> {
 
     fn describe(&self, position: u64) -> String {
         format!("row index {position}")
+    }
+
+    fn expected_rows(&self) -> Option<usize> {
+        Some(self.rows.len())
     }
 
     fn declared(&self, column: usize) -> Declared {

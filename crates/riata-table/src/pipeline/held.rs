@@ -9,6 +9,7 @@ use crate::encoder::Parts;
 use crate::evidence::{Place, Spread};
 use crate::reader::{Reader, Source};
 use crate::roles::Roles;
+use crate::row_numbers::RowNumbers;
 use crate::spelling::DateOrder;
 use crate::table::Table;
 
@@ -32,6 +33,8 @@ impl Passes for Held<'_, '_> {
 pub struct Training {
     /// The table.
     pub table: Table,
+    /// Which of the rows that were given it has.
+    pub row_numbers: RowNumbers,
     record: Record,
 }
 
@@ -51,6 +54,7 @@ impl Training {
     /// Gives those to a model that was fitted to the table in another way.
     pub fn annotate(&self, model: &mut Model) {
         self.record.annotate(&self.table, model);
+        model.cv.iter_mut().for_each(|cv| self.row_numbers.restore(cv));
     }
 }
 
@@ -92,7 +96,9 @@ pub fn read_for_fit(
     let held = Held { source, batch: &batch };
     let (survey, mut notes) = rows::settle(setup, source, &held, &mut recipe)?;
     let mut of_columns = columns::settle(setup, source, &held, &mut recipe, &survey)?;
-    let mut table = recipe.table(source, batch, 0)?;
+    let selected = RowNumbers { kept: recipe.select(&batch, 0).kept, given: batch.rows() };
+    let mut table = recipe.table_of(source, batch, &selected.kept, 0)?;
+    let row_numbers = source.reader.row_numbers().map(|yielded| yielded.then(&selected)).unwrap_or(selected);
     if options.test_size.is_some() {
         // The test set follows the subjects and the copies. Once it is drawn, the predictors are judged without it.
         let test_rows = draw_test_rows(setup, source, &recipe, &table, options)?;
@@ -128,5 +134,6 @@ pub fn read_for_fit(
         table.covariates = table.names.len();
         table.names.extend(setup.packed.iter().map(|&column| source.reader.header()[column].clone()));
     }
-    Ok(Training { table, record: Record { notes, spread, origin } })
+    table.left_out = setup.left_out(&recipe);
+    Ok(Training { table, row_numbers, record: Record { notes, spread, origin } })
 }

@@ -87,8 +87,14 @@ impl Recipe {
     }
 
     /// The block's rows that are fitted, with their target. Its predictors are still cells.
-    pub fn table(&self, source: &Source, mut batch: Batch, piece: usize) -> Result<Table> {
-        batch.keep(&self.select(&batch, piece).kept);
+    pub fn table(&self, source: &Source, batch: Batch, piece: usize) -> Result<Table> {
+        let kept = self.select(&batch, piece).kept;
+        self.table_of(source, batch, &kept, piece)
+    }
+
+    /// The same, when those rows are known.
+    pub fn table_of(&self, source: &Source, mut batch: Batch, kept: &[usize], piece: usize) -> Result<Table> {
+        batch.keep(kept);
         let target = self.by_row.target(source, &batch, self.family)?;
         let row_values = self.by_row.values(source, &batch, piece)?;
         Ok(Table { target, row_values, source: self.names(source), ..Table::of(batch) })

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use riata::{ColumnKey, Error, Note, Options, Result};
+use riata::{ColumnKey, Error, LeftOut, Note, Options, Result};
 
 use super::Recipe;
 use super::variables::list_note;
@@ -22,6 +22,7 @@ pub(super) struct Setup<'a> {
     pub hinted: Vec<(usize, Hint)>,
     pub notes: Vec<Note>,
     /// Columns of the header.
+    predictors: Vec<usize>,
     categorical: HashSet<usize>,
     unpenalized: HashSet<usize>,
     /// `None` stands for all.
@@ -47,7 +48,7 @@ impl<'a> Setup<'a> {
         let categorical = HashSet::from_iter(casting.categorical);
         let (mut request, mut packed, mut indexes, mut nested) =
             (Request::default(), Vec::new(), Vec::new(), Vec::new());
-        for column in casting.predictors {
+        for &column in &casting.predictors {
             let declared = reader.declared(column);
             let is_categorical = categorical.contains(&column);
             if reader.is_packed(column) {
@@ -60,6 +61,7 @@ impl<'a> Setup<'a> {
                 request.add(column, if is_categorical || declared.is_category { Form::Level } else { Form::Value });
             }
         }
+        let given = casting.predictors.into_iter().filter(|&column| !indexes.contains(&name(column))).collect();
         let predictors = request.columns.len();
         let by_row = casting.by_row.requested(&mut request);
 
@@ -106,7 +108,7 @@ impl<'a> Setup<'a> {
             ..Recipe::default()
         };
         let notes = notes.into_iter().flatten().collect();
-        Ok((Self { roles, dates, packed, hinted, notes, categorical, unpenalized, as_is }, recipe))
+        Ok((Self { roles, dates, packed, hinted, notes, predictors: given, categorical, unpenalized, as_is }, recipe))
     }
 
     /// What is known of a column of the header besides its cells.
@@ -118,6 +120,15 @@ impl<'a> Setup<'a> {
             is_listed: self.roles.columns.is_some(),
             dates: self.dates,
         }
+    }
+
+    /// The user's predictors that the recipe has no variable for.
+    pub fn left_out(&self, recipe: &Recipe) -> Vec<LeftOut> {
+        let in_variables = recipe.variables.iter().map(|variable| recipe.request.columns[variable.slot]);
+        let mut is_kept = vec![false; recipe.header.len()];
+        in_variables.chain(self.packed.iter().copied()).for_each(|column| is_kept[column] = true);
+        let others = self.predictors.iter().enumerate().filter(|&(_, &column)| !is_kept[column]);
+        others.map(|(position, &column)| LeftOut { position, name: recipe.header[column].clone() }).collect()
     }
 
     /// Whether the checks are to leave a column alone.

@@ -144,6 +144,7 @@ pub fn fit_pieces(
     let outline = Outline {
         names: blank.names.clone(),
         encodings: blank.encodings.clone(),
+        left_out: setup.left_out(&recipe),
         source: recipe.names(source),
         has_fold_by: recipe.by_row.fold_by.is_some(),
     };

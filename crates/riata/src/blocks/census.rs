@@ -90,7 +90,7 @@ impl Census {
         roster.subjects = outline.source.subject.as_ref().map(|_| vec![0; rows.len()]);
         roster.fold_by = outline.has_fold_by.then(|| vec![0; rows.len()]);
         roster.source = outline.source;
-        Ok(roster.names(outline.names).encodings(outline.encodings))
+        Ok(roster.names(outline.names).encodings(outline.encodings).left_out(outline.left_out))
     }
 
     fn targets(&self) -> (Target, Vec<f64>) {

@@ -18,7 +18,7 @@ use crate::kernels::matrix::unpack_lower;
 use crate::options::Settings;
 use crate::split::{Clusters, Headcount, Purpose, too_few_to_split};
 use crate::sums::{Ask, Study, summaries_suffice};
-use crate::{Encoding, Family, Measure, Method, Model, Observer, Options, Result, Source, notes, number_labels, walks};
+use crate::{Encoding, Family, LeftOut, Measure, Method, Model, Observer, Options, Result, Source, notes, number_labels, walks};
 
 /// A fit holds about this many square matrices for each member: sums on their way, their total, and the solver's own.
 const SQUARES: usize = 6;
@@ -36,6 +36,8 @@ pub struct Outline {
     pub names: Vec<String>,
     /// The variables that are not plain numbers.
     pub encodings: Vec<Encoding>,
+    /// The predictors that were given and are not among the columns.
+    pub left_out: Vec<LeftOut>,
     /// The names of the target and the like.
     pub source: Source,
     /// Whether the rows have values of `fold_by`.

@@ -9,6 +9,7 @@ use crate::data::by_output;
 use crate::design::Shifted;
 use crate::kernels::add_scaled;
 use crate::kernels::matrix::pack_lower;
+use crate::memory::Memory;
 use crate::problem::{Layout, Problem};
 use crate::response::Response;
 use crate::shifts::sample_rows;
@@ -177,6 +178,7 @@ impl Respondent<'_> {
             standardize: true,
             intercept: question.has_intercept,
             layout,
+            memory: Memory::new(None, 0),
         };
         let sums = Workers::run(threads, data.design.stored(), UNWATCHED, |workers| {
             if let Topic::Points(inquiry) = &question.topic {

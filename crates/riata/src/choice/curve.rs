@@ -22,8 +22,10 @@ pub struct Curve {
     /// The grid, falling.
     pub lambdas: Vec<f64>,
     /// The folds' weighted mean score at each value.
+    #[serde(deserialize_with = "crate::overflow::numbers")]
     pub mean: Vec<f64>,
     /// Its standard error.
+    #[serde(deserialize_with = "crate::overflow::numbers")]
     pub se: Vec<f64>,
     /// The value with the best mean.
     pub lambda_min: f64,

@@ -5,6 +5,8 @@
 use faer::linalg::matmul::triangular::{self, BlockStructure};
 use faer::{Accum, Mat, MatMut, MatRef, Par};
 
+use crate::workers::Workers;
+
 /// Adds to `strip` the lower part of `tile' tile`, in as many of the first columns as it has.
 pub(crate) fn add_gram(strip: MatMut<'_, f64>, tile: MatRef<'_, f64>) {
     let (whole, lower, width) = (BlockStructure::Rectangular, BlockStructure::TriangularLower, strip.ncols());
@@ -17,6 +19,19 @@ pub(crate) fn product(left: MatRef<'_, f64>, right: MatRef<'_, f64>) -> Mat<f64>
     let mut out = Mat::zeros(left.nrows(), right.ncols());
     faer::linalg::matmul::matmul(&mut out, Accum::Replace, left, right, 1.0, Par::Seq);
     out
+}
+
+/// The same for a product that may take seconds, during which it can be cancelled.
+pub(crate) fn long_product(left: MatRef<'_, f64>, right: MatRef<'_, f64>, workers: Workers) -> crate::Result<Mat<f64>> {
+    const COLUMNS_AT_ONCE: usize = 128;
+    let mut out = Mat::zeros(left.nrows(), right.ncols());
+    for first in (0..right.ncols()).step_by(COLUMNS_AT_ONCE) {
+        workers.check()?;
+        let count = COLUMNS_AT_ONCE.min(right.ncols() - first);
+        let (out, right) = (out.subcols_mut(first, count), right.subcols(first, count));
+        faer::linalg::matmul::matmul(out, Accum::Replace, left, right, 1.0, Par::Seq);
+    }
+    Ok(out)
 }
 
 /// Copies the lower triangle into the upper.
@@ -32,7 +47,13 @@ pub(crate) fn mirror_lower(matrix: &mut Mat<f64>) {
 }
 
 /// The eigenvalues that stand above rounding, and their vectors, from a Gram matrix's lower triangle.
-pub(crate) fn principal_axes(matrix: MatRef<'_, f64>) -> crate::Result<(Vec<f64>, Mat<f64>)> {
+pub(crate) fn principal_axes(matrix: Mat<f64>, workers: Workers) -> crate::Result<(Vec<f64>, Mat<f64>)> {
+    /// Up to this size a decomposition takes a few hundredths of a second.
+    const QUICK: usize = 400;
+    if matrix.nrows() <= QUICK { decompose(&matrix) } else { workers.wait_for(move || decompose(&matrix))? }
+}
+
+fn decompose(matrix: &Mat<f64>) -> crate::Result<(Vec<f64>, Mat<f64>)> {
     if matrix.nrows() == 0 {
         return Ok((Vec::new(), Mat::new()));
     }

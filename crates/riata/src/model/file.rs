@@ -28,6 +28,11 @@ impl Model {
             .expect("a model has only string keys")
     }
 
+    /// Writes the same text, without ever holding all of it.
+    pub fn write_json(&self, out: impl std::io::Write) -> std::io::Result<()> {
+        Ok(serde_json::to_writer(out, &Written { format_version: FORMAT_VERSION, model: self })?)
+    }
+
     /// Reads the text of a model file.
     pub fn from_json(text: &str) -> Result<Self> {
         let unreadable = |error| Error::Model(format!("this is not a whole Riata model: {error}"));

@@ -70,6 +70,7 @@ pub struct Model {
     /// The intercept and the coefficients.
     pub solution: Solution,
     /// The duality gap over the null model's loss: a bound on how far the fit is from optimal.
+    #[serde(deserialize_with = "crate::overflow::number")]
     pub gap: f64,
     /// The columns with a coefficient, from the largest contribution down. [`Model::effects`] has them by variable.
     pub selected: Vec<Variable>,
@@ -142,8 +143,10 @@ pub struct Path {
     /// The solution at each.
     pub solutions: Vec<Solution>,
     /// Each solution's duality gap.
+    #[serde(deserialize_with = "crate::overflow::numbers")]
     pub gaps: Vec<f64>,
     /// The share of the training deviance that each explains.
+    #[serde(deserialize_with = "crate::overflow::numbers")]
     pub explained: Vec<f64>,
 }
 

@@ -5,6 +5,7 @@ mod settings;
 mod values;
 
 pub(crate) use settings::{Budget, Settings};
+pub(crate) use values::Variables;
 pub use values::{ColumnKey, Groups, List, PerColumn};
 
 use crate::keywords;

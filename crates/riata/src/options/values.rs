@@ -6,8 +6,7 @@ use std::str::FromStr;
 use indexmap::IndexMap;
 use serde::Deserialize;
 
-use crate::error::require;
-use crate::{Error, Label, Result, find_column};
+use crate::{Error, Label, LeftOut, Result, find_column};
 
 fn parse<T: FromStr<Err: Display>>(text: &str) -> Result<T> {
     text.trim().parse().map_err(|error| Error::options(format!("'{}' will not do: {error}", text.trim())))
@@ -70,20 +69,47 @@ pub enum ColumnKey {
     Name(String),
 }
 
-fn find_name(option: &str, names: &[String], name: &str) -> Result<usize> {
-    find_column(names, name).map_err(|message| Error::options(format!("{option}: {message}")))
+/// The variables that an option may speak of.
+pub(crate) struct Variables<'a> {
+    names: Vec<String>,
+    /// For each predictor that the user gave, its variable, or else the name of the column that was left out.
+    given: Vec<std::result::Result<usize, &'a str>>,
+}
+
+impl<'a> Variables<'a> {
+    /// An indicator of missing values follows its variable, and is none of the user's.
+    pub fn new(names: Vec<String>, is_indicator: impl Fn(usize) -> bool, left_out: &'a [LeftOut]) -> Self {
+        let mut own = (0..names.len()).filter(|&variable| !is_indicator(variable)).map(Ok);
+        let mut given = Vec::new();
+        for LeftOut { position, name } in left_out {
+            given.extend(own.by_ref().take(position.saturating_sub(given.len())));
+            given.push(Err(name.as_str()));
+        }
+        given.extend(own);
+        Self { names, given }
+    }
+
+    pub fn name(&self, variable: usize) -> &str {
+        &self.names[variable]
+    }
+
+    fn find(&self, option: &str, name: &str) -> Result<usize> {
+        find_column(&self.names, name).map_err(|message| Error::options(format!("{option}: {message}")))
+    }
 }
 
 impl ColumnKey {
-    /// A position counts the user's own variables, and not the indicators of their gaps.
-    pub(crate) fn find(&self, option: &str, names: &[String], is_indicator: impl Fn(usize) -> bool) -> Result<usize> {
-        let own = || (0..names.len()).filter(|&variable| !is_indicator(variable));
-        match self {
-            Self::Name(name) => find_name(option, names, name),
-            &Self::Index(index) => own().nth(index).ok_or_else(|| {
-                Error::options(format!("{option}: there is no column {index}, as there are only {}", own().count()))
-            }),
-        }
+    pub(crate) fn find(&self, option: &str, variables: &Variables) -> Result<usize> {
+        let index = match self {
+            Self::Name(name) => return variables.find(option, name),
+            &Self::Index(index) => index,
+        };
+        let problem = match variables.given.get(index) {
+            Some(&Ok(variable)) => return Ok(variable),
+            Some(Err(name)) => format!("column {index} is '{name}', which was left out of the predictors"),
+            None => format!("there is no column {index}, as there are only {}", variables.given.len()),
+        };
+        Err(Error::options(format!("{option}: {problem}")))
     }
 }
 
@@ -120,40 +146,36 @@ pub enum PerColumn<T> {
 }
 
 impl<T> PerColumn<T> {
-    /// Each variable's setting, if it has one. A list may pass over the indicators of gaps, which then have their variable's.
-    pub(crate) fn resolve(
-        &self,
-        option: &str,
-        names: &[String],
-        is_indicator: impl Fn(usize) -> bool,
-    ) -> Result<Vec<Option<&T>>> {
+    /// Each variable's setting, if it has one.
+    ///
+    /// A list has a value for each predictor that was given, or for each that was kept. An indicator of missing values
+    /// then has its variable's. A list that is as long as all the variables sets the indicators too.
+    pub(crate) fn resolve(&self, option: &str, variables: &Variables) -> Result<Vec<Option<&T>>> {
+        let Variables { names, given } = variables;
+        let mut settings = vec![None; names.len()];
         match self {
-            Self::All(value) => Ok(vec![Some(value); names.len()]),
-            Self::Each(values) if values.len() == names.len() => Ok(values.iter().map(Some).collect()),
+            Self::All(value) => settings.fill(Some(value)),
             Self::Each(values) => {
-                let count = (0..names.len()).filter(|&variable| !is_indicator(variable)).count();
-                require!(
-                    values.len() == count,
-                    Options,
-                    "{option} has {} values, but there are {count} predictors",
-                    values.len()
-                );
-                let mut rest = values.iter();
-                let mut last = None;
-                let setting = |variable: usize| {
-                    last = if is_indicator(variable) { last } else { rest.next() };
-                    last
+                let kept = Vec::from_iter(given.iter().copied().filter(|variable| variable.is_ok()));
+                let all = Vec::from_iter((0..names.len()).map(Ok));
+                let Some(listed) = [given, &kept, &all].into_iter().find(|listed| listed.len() == values.len()) else {
+                    let counts = format!("{} values, but there are {} predictors", values.len(), given.len());
+                    return Err(Error::options(format!("{option} has {counts}")));
                 };
-                Ok((0..names.len()).map(setting).collect())
+                for (variable, value) in listed.iter().zip(values) {
+                    variable.iter().for_each(|&variable| settings[variable] = Some(value));
+                }
+                for variable in 1..names.len() {
+                    settings[variable] = settings[variable].or(settings[variable - 1]);
+                }
             }
             Self::Named(values) => {
-                let mut settings = vec![None; names.len()];
                 for (name, value) in values {
-                    settings[find_name(option, names, name)?] = Some(value);
+                    settings[variables.find(option, name)?] = Some(value);
                 }
-                Ok(settings)
             }
         }
+        Ok(settings)
     }
 }
 

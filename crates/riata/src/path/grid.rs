@@ -1,6 +1,6 @@
 //! The values of lambda, and when an automatic grid ends.
 
-use super::{Convention, Level, Standing, Trace, Tracer};
+use super::{Convention, Level, Route, Standing, Trace, Tracer};
 use crate::penalty::Strength;
 use crate::sums::Study;
 use crate::workers::Workers;
@@ -55,22 +55,32 @@ impl Grid {
         }
     }
 
+    /// The number of values, unless the path ends early or goes on.
+    pub fn len(&self) -> usize {
+        match self {
+            Self::Given(levels) => levels.len(),
+            Self::Automatic { count, .. } => *count,
+        }
+    }
+
     /// `top` is the smallest l1 that gives the first member its null model.
     pub(super) fn walk(
         &self,
         tracer: &mut dyn Tracer,
         study: &Study,
         top: f64,
-        most_variables: usize,
+        route: Route,
         workers: Workers,
     ) -> Result<Vec<Trace>> {
         let mut advance = |level: Level, done: f64| -> Result<_> {
             let standings = tracer.advance(level).map_err(|error| match error {
                 Error::NotConverged { gap, tol, .. } => Error::NotConverged { lambda: level.lambda, gap, tol },
                 other => other,
-            });
+            })?;
+            let kept_bytes: usize = standings.iter().map(|standing| standing.kept_bytes).sum();
+            study.reserve_for_solutions(route.copies() * kept_bytes)?;
             workers.report(done);
-            standings.map(|standings| (tracer.is_spent() || standings[0].fewest_variables > most_variables, standings))
+            Ok((tracer.is_spent() || standings[0].fewest_variables > route.most_variables, standings))
         };
         match *self {
             Self::Given(ref levels) => {

@@ -17,6 +17,7 @@ pub(crate) use network::{Trainer, USUAL_RATE};
 pub(crate) use relaxed::BLENDS;
 
 use crate::keywords;
+use crate::memory::bytes_of;
 use crate::penalty::Strength;
 use crate::sums::{Study, Sums};
 use crate::workers::Workers;
@@ -52,6 +53,8 @@ pub(crate) struct Standing {
     pub explained: f64,
     /// For the first member, a number of variables that it has at least.
     pub fewest_variables: usize,
+    /// The memory that its solution takes, if that is kept.
+    pub kept_bytes: usize,
 }
 
 #[derive(Clone, Debug)]
@@ -138,14 +141,30 @@ pub(crate) struct Route<'a> {
     pub most_variables: usize,
 }
 
+impl Route<'_> {
+    /// How many times a solution is held: with its refit and their blends, or with a fold's copy in the result.
+    fn copies(self) -> usize {
+        (if self.relaxes { 2 + BLENDS.len() } else { 1 }) * if self.record == Record::All { 2 } else { 1 }
+    }
+
+    /// Ridge keeps every coefficient, so the memory for its solutions is known in advance.
+    fn ridge_bytes(self, study: &Study) -> usize {
+        let kept = (0..study.scalings.len()).filter(|&member| self.record.keeps(member)).count();
+        bytes_of([self.copies(), kept, self.grid.len(), study.problem.slot_count(), Solution::TERM_BYTES])
+    }
+}
+
 /// Every member's walk down the grid.
 pub(crate) fn trace(study: &Study, route: Route, workers: Workers) -> Result<Vec<Trace>> {
+    if route.grid.is_ridge() {
+        study.problem.memory.require(route.ridge_bytes(study), Study::need_for_solutions)?;
+    }
     let exact = Exact::start(study, route.tol, route.record, workers)?;
     let top = exact.top();
     let has_groups = |is_free: bool| study.problem.layout.groups[1..].iter().any(|group| group.is_free() == is_free);
     let covariates = (has_groups(true) && has_groups(false)).then(|| exact.solution(0).0);
     let walk = |tracer: &mut dyn Tracer| {
-        let mut traces = route.grid.walk(tracer, study, top, route.most_variables, workers)?;
+        let mut traces = route.grid.walk(tracer, study, top, route, workers)?;
         traces[0].covariates = covariates;
         Ok(traces)
     };
@@ -158,7 +177,7 @@ pub(crate) fn trace(study: &Study, route: Route, workers: Workers) -> Result<Vec
             walk,
         );
     }
-    if route.grid.is_ridge() && study.has_rows() && ridge::pays(study.problem) {
+    if route.grid.is_ridge() && study.has_rows() && ridge::pays(study, route) {
         drop(exact);
         return ridge::with_tracer(study, route, workers, walk);
     }

@@ -3,18 +3,35 @@
 use super::exact::Exact;
 use super::{Level, Record, Route, Solution, Standing, Trace, Tracer};
 use crate::Result;
+use crate::memory::bytes_of;
 use crate::problem::Problem;
 use crate::sums::{Rotation, Study};
 use crate::workers::Workers;
 
-/// Whether the turn is allowed, and its square matrices are no larger than X.
-pub(super) fn pays(problem: &Problem) -> bool {
+/// The square matrices that a member keeps: its axes and its scores.
+const KEPT_SQUARES: usize = 2;
+
+/// Those that its own solver adds, and those that one decomposition needs while it lasts.
+const SOLVER_SQUARES: usize = 2;
+const PASSING_SQUARES: usize = 6;
+
+fn square_bytes(problem: &Problem, count: usize) -> usize {
+    bytes_of([8, count, problem.height(), problem.height()])
+}
+
+/// Whether the turn is allowed, its square matrices are no larger than X, and there is room for them.
+pub(super) fn pays(study: &Study, route: Route) -> bool {
+    let (problem, members) = (study.problem, study.scalings.len());
     let height = problem.height();
+    // The machine's cores count, and not the option `threads`, on which no result may depend.
+    let at_once = || std::thread::available_parallelism().map_or(1, usize::from).min(members);
+    let squares = || members * (KEPT_SQUARES + SOLVER_SQUARES) + at_once() * PASSING_SQUARES;
     problem.outputs() == 1
         && !problem.layout.is_bounded()
         && height < problem.layout.width()
         && !problem.design.has_packed()
         && height * height <= problem.design.stored()
+        && problem.memory.has_room(square_bytes(problem, squares()) + 2 * route.ridge_bytes(study))
 }
 
 /// Lends `walk` a tracer that runs the exact solver on each member's turned problem.
@@ -25,6 +42,10 @@ pub(super) fn with_tracer(
     walk: impl FnOnce(&mut dyn Tracer) -> Result<Vec<Trace>>,
 ) -> Result<Vec<Trace>> {
     let members = 0..study.scalings.len();
+    let _for_rotations = study.problem.memory.reserve(square_bytes(study.problem, members.len() * KEPT_SQUARES), || {
+        Study::need(study.problem, members.len())
+    })?;
+    study.reserve_for_solutions(route.ridge_bytes(study))?;
     let rotations = workers.map(members.clone(), |member| Rotation::new(study, member, workers))?;
     let designs = rotations.iter().map(Rotation::design).collect::<Result<Vec<_>>>()?;
     let problems: Vec<Problem> =

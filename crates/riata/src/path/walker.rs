@@ -213,13 +213,14 @@ impl Walker {
             block.start >= study.problem.outputs() && norm(&self.point.coefficients[block.clone()]) > 0.0
         });
         let fewest_variables = if counts { blocks.count() / study.problem.blocks_of(0).count() } else { 0 };
-        Standing { validation, explained, fewest_variables }
+        Standing { validation, explained, fewest_variables, kept_bytes: 0 }
     }
 
     /// Adds the present point to the trace.
     pub fn visit(&self, study: &Study, sums: &dyn Sums, lambda: f64, record: Record, trace: &mut Trace) -> Standing {
-        let standing = self.standing(study, sums);
         let solution = record.keeps(self.set.member).then(|| self.solution(study));
+        let terms: usize = solution.iter().flat_map(Solution::outputs).map(|output| output.values.len()).sum();
+        let standing = Standing { kept_bytes: Solution::TERM_BYTES * terms, ..self.standing(study, sums) };
         trace.visits.push(Visit { lambda, standing, gap: self.gap, solution });
         standing
     }

@@ -64,7 +64,7 @@ pub(crate) fn leave_one_out(
                 Mat::from_fn(span.len(), 1, |row, _| roots[row] * centred[span.start + row]).as_ref(),
             );
         }
-        let (variances, axes) = principal_axes(gram.as_ref())?;
+        let (variances, axes) = principal_axes(gram, workers)?;
         let pulls = product(axes.transpose(), pulls.as_ref());
         workers.map(spans(), |span| {
             let mut tile = Mat::new();

@@ -88,6 +88,8 @@ pub(crate) struct Costs {
     pub rows: f64,
     pub sweep: f64,
     pub hessian_column: f64,
+    /// The memory that all the members' sweeps take for their copies of the columns.
+    pub packed_bytes: usize,
 }
 
 /// The Hessian as the square of a matrix, for those who have the rows at hand.

@@ -11,7 +11,7 @@ use faer::{Mat, MatRef};
 use super::{Store, Study};
 use crate::Result;
 use crate::design::{Design, Rows, Shifted};
-use crate::kernels::matrix::{add_gram, mirror_lower, principal_axes, product};
+use crate::kernels::matrix::{add_gram, long_product, mirror_lower, principal_axes, product};
 use crate::kernels::total;
 use crate::problem::{Layout, Problem};
 use crate::workers::Workers;
@@ -98,7 +98,8 @@ impl<'a> Rotation<'a> {
         let rows = study.plan.training_rows(member);
         let roots: Vec<f64> = rows.iter().map(|&row| (problem.weights[row] / scaling.weight).sqrt()).collect();
         let (variances, vectors) = principal_axes(
-            Mat::from_fn(rows.len(), rows.len(), |a, b| roots[a] * kernel[(rows[a], rows[b])] * roots[b]).as_ref(),
+            Mat::from_fn(rows.len(), rows.len(), |a, b| roots[a] * kernel[(rows[a], rows[b])] * roots[b]),
+            workers,
         )?;
         let rank = variances.len();
         rotation.axes = Mat::zeros(height, rank);
@@ -109,7 +110,8 @@ impl<'a> Rotation<'a> {
                 .for_each(|(index, &row)| rotation.axes[(row, axis)] = roots[index] * vectors[(index, axis)] / length);
         }
         rotation.variances = variances;
-        let scores = product(kernel.as_ref(), rotation.axes.as_ref());
+        let scores = long_product(kernel.as_ref(), rotation.axes.as_ref(), workers)?;
+        drop((kernel, vectors));
         rotation.values = (0..rank).flat_map(|axis| scores.col_as_slice(axis)).copied().collect();
         rotation.values.resize(rotation.width() * height, 0.0);
         let raw: Vec<Shifted> = rotation.columns.free.iter().map(|free| Shifted { shift: 0.0, ..*free }).collect();
@@ -145,6 +147,7 @@ impl<'a> Rotation<'a> {
             shifts: shifts.clone(),
             offset: offset.as_deref().map(Cow::Borrowed),
             weights: weights[..].into(),
+            memory: self.columns.problem.memory.clone(),
             ..*self.columns.problem
         }
     }

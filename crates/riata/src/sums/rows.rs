@@ -14,6 +14,7 @@ use crate::kernels::line::Aligned;
 use crate::kernels::total;
 use crate::kernels::triangle::Triangle;
 use crate::measure::Measure;
+use crate::memory::Reservation;
 use crate::problem::Problem;
 use crate::split::Plan;
 use crate::workers::Workers;
@@ -29,7 +30,8 @@ pub(super) struct RowWise<'a> {
     curvatures: Vec<Curvature>,
     /// Each member's held-out rows, and their targets.
     held: Vec<(Vec<usize>, Sample)>,
-    may_share: bool,
+    /// None if the members cannot share their Hessians.
+    for_sharing: Option<Reservation>,
     shared: Vec<Option<Arc<Shared>>>,
     rounded: Rounded,
     scanner: Scanner,
@@ -40,7 +42,7 @@ impl<'a> RowWise<'a> {
         let (members, blank) = (0..plan.members.len(), || Aligned::zeros(problem.outcome.values.len()));
         let reader = Reader { problem, plan, scalings, store };
         Self {
-            may_share: Shared::is_possible(&reader),
+            for_sharing: Shared::reserve(&reader),
             shared: vec![None; members.len()],
             reader,
             fitted: members.clone().map(|_| Fitted { predictor: blank(), slope: blank(), loss: 0.0 }).collect(),
@@ -66,7 +68,7 @@ impl Sums for RowWise<'_> {
         // A constant Hessian is worth sharing once the members have spent about as much on their own, in slower products.
         let (problem, spent) =
             (self.reader.problem, queries.iter().map(|query| query.slots.len().pow(2)).sum::<usize>());
-        if self.may_share
+        if self.for_sharing.is_some()
             && problem.loss().is_quadratic()
             && self.shared[0].is_none()
             && 4 * spent > problem.layout.width().pow(2)
@@ -163,7 +165,7 @@ impl Sums for RowWise<'_> {
     }
 
     fn shares_curvature(&self) -> bool {
-        self.may_share && is_deep(self.reader.problem, self.reader.problem.height())
+        self.for_sharing.is_some() && is_deep(self.reader.problem, self.reader.problem.height())
     }
 
     fn hessian(&self, member: usize, slots: &[usize], hessian: &mut Triangle, workers: Workers) -> Result<()> {
@@ -195,11 +197,14 @@ impl Rooted for RowWise<'_> {
                 rows: height,
                 sweep: 25.0 * stored + 200.0 * count,
                 hessian_column: 6.0 * stored + 100.0 * count + 30.0 * height,
+                packed_bytes: 16 * stored as usize,
             };
         }
+        // Each value takes 16 bits, and the members' working sets overlap in most of their columns.
+        let packed_bytes = 2 * problem.height() * (3 * slots.len() / 2).min(problem.layout.width());
         // Sweeps down long columns wait for memory, while a matrix product does not.
         let share = if self.shared[member].is_some() || height > 16.0 * count { 0.25 } else { 1.0 };
-        Costs { rows: height, sweep: (2.0 * height + 400.0) * count, hessian_column: share * height * count }
+        Costs { rows: height, sweep: (2.0 * height + 400.0) * count, hessian_column: share * height * count, packed_bytes }
     }
 
     fn lengths(&self, slots: &[usize]) -> Vec<usize> {

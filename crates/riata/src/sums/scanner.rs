@@ -6,6 +6,7 @@ use super::sketch::{COARSE_SAVING, Lane, Sketch};
 use super::{Scan, Sieve, narrow};
 use crate::Result;
 use crate::kernels::{total, vectorized};
+use crate::memory::Reservation;
 use crate::workers::Workers;
 
 /// Making the sketch costs about this many scans for one member.
@@ -19,7 +20,7 @@ const MOST_WASTE: f64 = 1.0;
 
 #[derive(Default)]
 pub(super) struct Scanner {
-    sketch: Option<Sketch>,
+    sketch: Option<(Sketch, Reservation)>,
     /// Scans that the sketch could have served, each counted once for each member: folds go on to ask for many.
     rough_scans: usize,
     /// In passes over X. Columns with a few large values are rounded badly, and always in doubt.
@@ -64,12 +65,16 @@ impl Scanner {
         let suits_coarse =
             |lane: &Lane| lane.sieve.is_some() && Sketch::typical_error(lane.slope, true) < COARSE_SLACK * lane.slack;
         let is_coarse = self.waste <= MOST_WASTE && Sketch::may_be_coarse(reader) && lanes.iter().all(suits_coarse);
-        self.sketch.take_if(|sketch| sketch.is_coarse && !is_coarse);
+        self.sketch.take_if(|(sketch, _)| sketch.is_coarse && !is_coarse);
         self.rough_scans += lanes.len();
-        if self.sketch.is_none() && self.rough_scans > SKETCH_COST {
-            self.sketch = Some(Sketch::new(reader, is_coarse, workers)?);
+        let bytes = if is_coarse { 1 } else { 2 } * reader.problem.height() * reader.problem.layout.width();
+        if self.sketch.is_none()
+            && self.rough_scans > SKETCH_COST
+            && let Some(reservation) = reader.problem.memory.reserve_if_spare(bytes)
+        {
+            self.sketch = Some((Sketch::new(reader, is_coarse, workers)?, reservation));
         }
-        Ok(self.sketch.as_ref())
+        Ok(self.sketch.as_ref().map(|(sketch, _)| sketch))
     }
 }
 

@@ -10,6 +10,7 @@ use crate::Result;
 use crate::kernels::matrix::mirror_lower;
 use crate::kernels::triangle::Triangle;
 use crate::kernels::{dot, dots, empty_sums, prefetch};
+use crate::memory::Reservation;
 use crate::split::{Partition, UNUSED};
 use crate::workers::Workers;
 
@@ -58,8 +59,24 @@ impl LeftOut {
 }
 
 impl Shared {
+    /// The memory for sharing, if that is possible and there is enough.
+    pub fn reserve(reader: &Reader) -> Option<Reservation> {
+        let (height, width) = (reader.problem.height(), reader.problem.layout.width());
+        // A Hessian that is being renewed stands beside the old one, and Gram matrices by cell come before both.
+        let values = if Self::has_own_grams(reader) {
+            3 * reader.plan.members.len() * width * width + height * width / 16
+        } else {
+            2 * width * width + 3 * height * width / 2
+        };
+        Self::is_possible(reader).then(|| reader.problem.memory.reserve_if_spare(8 * (values + 2 * height))).flatten()
+    }
+
+    fn has_own_grams(Reader { problem, plan, .. }: &Reader) -> bool {
+        plan.partitions.len() == 1 && 8 * plan.members.len() * problem.layout.width() <= problem.height()
+    }
+
     /// Whether the members train on nearly the same rows, and the matrices are not much larger than X.
-    pub fn is_possible(reader: &Reader) -> bool {
+    fn is_possible(reader: &Reader) -> bool {
         let (problem, whole) = (reader.problem, reader.scalings[0].weight);
         let left_out: f64 = reader.scalings.iter().map(|scaling| 1.0 - scaling.weight / whole).sum();
         reader.scalings.len() > 3
@@ -75,10 +92,8 @@ impl Shared {
             mirror_lower(&mut gram);
             gram
         };
-        let grams = if let [partition] = &plan.partitions[..]
-            && 8 * plan.members.len() * problem.layout.width() <= problem.height()
-        {
-            let cells = cell_grams(problem, &curvature, partition, workers)?;
+        let grams = if Self::has_own_grams(reader) {
+            let cells = cell_grams(problem, &curvature, &plan.partitions[0], workers)?;
             Grams::Own(plan.members.iter().map(|member| whole(training_gram(member, &cells))).collect())
         } else {
             let labels = plan.labels(0).iter().map(|&label| if label == UNUSED { UNUSED } else { 0 }).collect();

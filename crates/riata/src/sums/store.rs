@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::tile::Tile;
 use crate::design::{Column, Rows, Shifted};
 use crate::kernels::empty_sums;
+use crate::memory::Reservation;
 use crate::problem::Problem;
 
 /// The values that a tile's vectors may have between them, and stay in the first-level cache.
@@ -24,7 +25,7 @@ pub(crate) struct Store<'a> {
     sources: Arc<Vec<Source<'a>>>,
     /// Apart from the sources, so that they stay in cache.
     lengths: Arc<[u32]>,
-    kept: Vec<Vec<f64>>,
+    kept: Vec<(Vec<f64>, Arc<Reservation>)>,
     room: usize,
     is_all_in_place: bool,
 }
@@ -82,13 +83,14 @@ impl<'a> Store<'a> {
         if wanted.is_empty() {
             return;
         }
+        let Some(reservation) = self.problem.memory.reserve_if_spare(8 * wanted.len() * height) else { return };
         let mut values = vec![0.0; wanted.len() * height];
         self.gather(&wanted, 0..height, &mut values);
         for (index, place) in wanted.into_iter().enumerate() {
             Arc::make_mut(&mut self.sources)[place] = Source::Kept { batch: self.kept.len(), start: index * height };
         }
         self.room -= values.len();
-        self.kept.push(values);
+        self.kept.push((values, reservation.into()));
     }
 
     fn to_gather(&self, places: &[usize]) -> Vec<usize> {
@@ -117,7 +119,7 @@ impl<'a> Store<'a> {
                     [span.start, span.end].map(|edge| rows.partition_point(|&row| (row as usize) < edge));
                 Column::Sparse { rows: &rows[first..end], values: &values[first..end] }
             }
-            Source::Kept { batch, start } => Column::Dense(&self.kept[batch][start..][span.clone()]),
+            Source::Kept { batch, start } => Column::Dense(&self.kept[batch].0[start..][span.clone()]),
             Source::Gathered => Column::Dense(gathered.next().expect("the scratch holds every gathered column")),
         });
         Tile { columns: columns.collect(), span }

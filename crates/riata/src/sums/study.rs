@@ -1,10 +1,13 @@
 //! A problem and its members, with all that several walks down a path can share.
 
+use std::sync::Mutex;
+
 use faer::Mat;
 
 use super::scaling::{self, Moments, Scaling};
 use super::{Ask, Store, Sums, cell_grams, passes, reader, rows, summarized, summary};
 use crate::measure::Measure;
+use crate::memory::{Need, Reservation, bytes_of};
 use crate::problem::Problem;
 use crate::split::{Plan, Sides};
 use crate::workers::Workers;
@@ -24,12 +27,62 @@ pub(crate) struct Study<'a> {
     store: Option<Store<'a>>,
     /// For rows that are elsewhere, if their summaries do not say all.
     ask: Option<Ask<'a>>,
+    /// For the scalings and the summaries, and for the solutions of every path that is traced here.
+    reservation: Mutex<Reservation>,
 }
 
 impl<'a> Study<'a> {
-    /// About the memory that this many members need for the rows.
+    /// About the memory that this many members take before any column has entered.
     pub fn bytes(problem: &Problem, members: usize, measure: Measure) -> usize {
-        if summary::pays(problem, members, measure) { 0 } else { 24 * members * problem.outcome.values.len() }
+        let is_summarized = summary::pays(problem, members, measure);
+        Self::own_bytes(problem, members, is_summarized) + Self::solver_bytes(problem, members, !is_summarized)
+    }
+
+    /// Each member has a centre and a scale for every column, and perhaps a summary.
+    fn own_bytes(problem: &Problem, members: usize, is_summarized: bool) -> usize {
+        let summaries = if is_summarized { summary::bytes(problem, members) } else { 0 };
+        bytes_of([members, 24, problem.layout.width()]) + summaries
+    }
+
+    /// What one solver holds for all the members, besides their working sets.
+    fn solver_bytes(problem: &Problem, members: usize, has_rows: bool) -> usize {
+        // A member's state, and its record of a path of the usual length.
+        const PER_MEMBER: usize = 24_000;
+        // The screening scores at two lambdas, and their weights.
+        const PER_COEFFICIENT: usize = 16;
+        // The linear predictor and two derivatives of the loss, with scratch. Cox adds its risk sets.
+        let per_value = match (has_rows, problem.outcome.risk_sets.is_some()) {
+            (false, _) => 0,
+            (true, true) => 144,
+            (true, false) if problem.is_sparse() || problem.outputs() > 1 => 40,
+            (true, false) => 28,
+        };
+        let for_rows = bytes_of([per_value, problem.height(), problem.outputs()]);
+        bytes_of([members, PER_MEMBER + PER_COEFFICIENT * problem.slot_count() + for_rows])
+    }
+
+    pub fn need(problem: &Problem, members: usize) -> Need {
+        let (folds, rows, columns) = (members - 1, problem.height(), problem.layout.width() - 1);
+        let outputs = match problem.outputs() {
+            1 => String::new(),
+            count => format!(", for {count} classes or targets"),
+        };
+        Need {
+            what: format!("{} of {rows} rows and {columns} columns{outputs}", crate::plural(folds.max(1), "fold")),
+            advice: "Use fewer folds or repeats, or less data",
+        }
+    }
+
+    /// Reserves memory for solutions that are kept.
+    pub fn reserve_for_solutions(&self, bytes: usize) -> Result<()> {
+        self.reservation.lock().expect("no one panics while reserving").grow(bytes, Self::need_for_solutions)
+    }
+
+    pub fn need_for_solutions() -> Need {
+        Need {
+            what: "the coefficients at every lambda".to_owned(),
+            advice: "Set lambda_count lower, give one lambda, or raise l1_ratio so that fewer variables enter",
+        }
     }
 
     pub fn new(problem: &'a Problem<'a>, plan: &'a Plan, measure: Measure, workers: Workers) -> Result<Self> {
@@ -40,7 +93,7 @@ impl<'a> Study<'a> {
         }
         let store = Store::new(problem);
         let moments = reader::moments(problem, &store, plan, &sides, workers)?;
-        Ok(Self { store: Some(store), ..Self::with((problem, plan, measure), sides, moments, workers)? })
+        Ok(Self { store: Some(store), ..Self::with((problem, plan, measure), sides, moments, false, workers)? })
     }
 
     /// From each partition's `cell_grams`. It never looks at the problem's rows.
@@ -52,15 +105,19 @@ impl<'a> Study<'a> {
         workers: Workers,
     ) -> Result<Self> {
         let (moments, summaries) = summary::summarize(problem, plan, grams_of, workers)?.into_iter().unzip();
-        Ok(Self { summaries: Some(summaries), ask, ..Self::with((problem, plan, measure), sides, moments, workers)? })
+        Ok(Self { summaries: Some(summaries), ask, ..Self::with((problem, plan, measure), sides, moments, true, workers)? })
     }
 
     fn with(
         (problem, plan, measure): (&'a Problem<'a>, &'a Plan, Measure),
         sides: Vec<Sides>,
         moments: Vec<Moments>,
+        is_summarized: bool,
         workers: Workers,
     ) -> Result<Self> {
+        let members = plan.members.len();
+        let bytes = Self::own_bytes(problem, members, is_summarized);
+        let reservation = problem.memory.reserve(bytes, || Self::need(problem, members))?.into();
         let whole = moments[0].clone();
         let scalings = workers.map(moments, |moments| Ok(Scaling::new(problem, moments)))?;
         Ok(Self {
@@ -74,6 +131,7 @@ impl<'a> Study<'a> {
             summaries: None,
             store: None,
             ask: None,
+            reservation,
         })
     }
 
@@ -129,6 +187,13 @@ impl<'a> Study<'a> {
     pub fn constant_columns(&self) -> impl Iterator<Item = usize> {
         let columns = self.problem.layout.columns.iter().zip(&self.scalings[0].inverse).skip(1);
         columns.filter(|(_, inverse)| **inverse == 0.0).map(|(shifted, _)| shifted.column)
+    }
+
+    /// The memory that a solver on this study takes, besides its working sets.
+    pub fn reserve_for_solver(&self) -> Result<Reservation> {
+        let members = self.plan.members.len();
+        let bytes = Self::solver_bytes(self.problem, members, self.has_rows());
+        self.problem.memory.reserve(bytes, || Self::need(self.problem, members))
     }
 
     /// Fresh state for one walk.

@@ -13,6 +13,7 @@ use crate::kernels::matrix::add_gram;
 use crate::kernels::triangle::Triangle;
 use crate::kernels::{add_scaled, vectorized};
 use crate::measure::Measure;
+use crate::memory::bytes_of;
 use crate::problem::Problem;
 use crate::split::{Member, Partition, Plan};
 use crate::workers::Workers;
@@ -39,6 +40,14 @@ pub(super) fn pays(problem: &Problem, members: usize, measure: Measure) -> bool 
         && height >= width
         && 16 * problem.design.stored() >= height * width
         && members.saturating_mul(size * size) <= (height * size).max(1 << 23)
+        // While they are made, each cell's Gram matrix takes as much again. The solver's Hessians then take its place.
+        && problem.memory.has_room(3 * bytes(problem, members))
+}
+
+/// Each member has two triangles of products.
+pub(super) fn bytes(problem: &Problem, members: usize) -> usize {
+    let size = problem.layout.width() + problem.outputs();
+    bytes_of([8, members, size, size])
 }
 
 /// One member's standardised cross-products, with the targets in the last rows and columns.

@@ -62,7 +62,7 @@ proptest! {
         for (index, block) in cut.0.iter().enumerate() {
             census.merge(block.with_data(0, |data| Census::of(&data, index / 2)).unwrap());
         }
-        let outline = Outline { names: expected.feature_names.clone(), encodings: Vec::new(), source: expected.source.clone(), has_fold_by: false };
+        let outline = Outline { names: expected.feature_names.clone(), encodings: Vec::new(), left_out: Vec::new(), source: expected.source.clone(), has_fold_by: false };
         let model = riata::blocks::fit(&cut, &census, outline, &options, UNWATCHED).unwrap();
         assert_close(&model.cv.as_ref().unwrap().curve().mean, &expected.cv.as_ref().unwrap().curve().mean, 1e-6);
         prop_assert_eq!((model.rows, model.positives, &model.classes), (expected.rows, expected.positives, &expected.classes));

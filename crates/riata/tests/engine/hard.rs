@@ -12,7 +12,7 @@ use crate::table::random;
 const SHAPES: [(usize, usize); 5] = [(80, 12), (600, 9), (45, 40), (30, 70), (24, 200)];
 
 /// Any family and options, with some of: copies, near copies, a rare class, and extreme scales.
-fn draw_hard(seed: u64) -> Oracle {
+pub fn draw_hard(seed: u64) -> Oracle {
     let (mut oracle, random) = (draw_any(&SHAPES, seed), &mut random(seed.rotate_left(17)));
     let (rows, columns) = (oracle.table.rows(), oracle.table.columns());
     for _ in 0..random.random_range(0..columns / 2) {

@@ -2,6 +2,7 @@
 
 mod blocks;
 mod clusters;
+mod finishing;
 mod hard;
 mod known_answers;
 mod likelihoods;

@@ -10,6 +10,7 @@ use crate::formats::Purpose;
 use crate::limits;
 use crate::reader::{Declared, Reader};
 use crate::request::{Form, Request};
+use crate::row_numbers::RowNumbers;
 
 /// A table's columns, and then one for each variant.
 pub(in crate::formats) struct Joined<'a> {
@@ -23,7 +24,8 @@ pub(in crate::formats) struct Joined<'a> {
     /// By position in the table, the sample of each row that has been read for a fit.
     found: HashMap<u64, usize>,
     is_for_fit: bool,
-    unmatched: usize,
+    /// The table's rows that have genotypes, for a fit.
+    matched: RowNumbers,
     /// A model's variants that seem to be on the other strand here.
     flipped: Vec<String>,
 }
@@ -54,9 +56,9 @@ impl<'a> Joined<'a> {
             let second = |variant: &super::Variant| Some(variant.column(1)).filter(|name| !firsts.contains(name));
             header.extend(Vec::from_iter(variants.iter().map(|variant| second(variant).unwrap_or_default())));
         }
-        let (found, unmatched, flipped) = Default::default();
+        let (found, matched, flipped) = Default::default();
         let is_for_fit = purpose.model().is_none();
-        let mut joined = Self { table, genotypes, name, header, keys, samples, found, is_for_fit, unmatched, flipped };
+        let mut joined = Self { table, genotypes, name, header, keys, samples, found, is_for_fit, matched, flipped };
         joined.flipped = purpose.model().map(|model| joined.flipped(model)).unwrap_or_default();
         Ok(joined)
     }
@@ -114,6 +116,10 @@ impl Reader for Joined<'_> {
         ))
     }
 
+    fn row_numbers(&self) -> Option<&RowNumbers> {
+        Some(&self.matched)
+    }
+
     fn marks(&self) -> Option<(char, char)> {
         self.table.marks()
     }
@@ -121,7 +127,7 @@ impl Reader for Joined<'_> {
     fn notes(&self) -> Vec<Note> {
         let unused = self.samples.len() - self.found.values().collect::<HashSet<_>>().len();
         let own = [
-            crate::row_slots::left_out_note(self.unmatched, "no genotypes"),
+            crate::row_slots::left_out_note(self.matched.given - self.matched.kept.len(), "no genotypes"),
             (self.is_for_fit && unused > 0)
                 .then(|| Note::info(format!("Left out {} that the table lacks.", plural(unused, "genotyped sample")))),
             (!self.flipped.is_empty()).then(|| {
@@ -163,7 +169,10 @@ impl Reader for Joined<'_> {
             self.found.extend(sample.filter(|_| self.is_for_fit).map(|sample| (position, sample)));
             matched.extend(sample.map(|_| row));
         }
-        self.unmatched += batch.rows() - matched.len();
+        if self.is_for_fit {
+            self.matched.kept.extend(matched.iter().map(|row| self.matched.given + row));
+            self.matched.given += batch.rows();
+        }
         batch.keep(&matched);
         batch.narrow(width);
         Ok(Some(batch))

@@ -18,6 +18,9 @@ const PROBATION: usize = 12;
 #[derive(Default)]
 pub(super) struct Budget {
     pub is_sweeping: bool,
+    /// Whether `memory` leaves no room for a matrix of the present size.
+    pub is_short_of_memory: bool,
+    pub packed_bytes: usize,
     /// The sweeps that cost as much as the matrix would at this penalty.
     allowance: f64,
     /// Sweeps made beyond the earlier allowances.
@@ -31,6 +34,7 @@ pub(super) struct Budget {
 impl Budget {
     /// Decides for the next step. `is_new` says that it sets out for another penalty.
     pub fn review(&mut self, set: &WorkingSet, strength: Strength, is_quadratic: bool, costs: Costs, is_new: bool) {
+        self.packed_bytes = costs.packed_bytes;
         let known = std::mem::replace(&mut self.size, set.slots.len());
         let size = self.size as f64;
         // A group leaves the factor stale at every step, and a ridge part at every few.
@@ -48,8 +52,12 @@ impl Budget {
         self.allowance = self.allowance.max(allowance);
         // Columns that are not alike take more sweeps the nearer they come to spanning the rows.
         let expected = 10.0 + 30.0 * (size / costs.rows).min(1.0);
-        let pays = per_column * size / 30.0 > expected || self.size > LARGEST;
-        self.is_sweeping |= pays && self.size >= self.barred_below;
+        let pays = per_column * size / 30.0 > expected && self.size >= self.barred_below;
+        self.is_sweeping |= pays || self.must_sweep();
+    }
+
+    fn must_sweep(&self) -> bool {
+        self.size > LARGEST || self.is_short_of_memory
     }
 
     pub fn is_proven(&self) -> bool {
@@ -60,16 +68,16 @@ impl Budget {
     pub fn patience(&self) -> usize {
         let allowances = 2.0 + 0.15 * self.penalties_swept.min(3 * PROBATION) as f64;
         let left = (allowances * self.allowance - self.debt) as usize;
-        if self.size > LARGEST { MOST_SWEEPS } else { left.clamp(1, MOST_SWEEPS) }
+        if self.must_sweep() { MOST_SWEEPS } else { left.clamp(1, MOST_SWEEPS) }
     }
 
     pub fn spend(&mut self, sweeps: usize) {
         self.debt += sweeps as f64 + OVERHEAD;
     }
 
-    /// Returns to a matrix, if one fits. Sweeps crawl on very ill-conditioned columns.
-    pub fn give_up(&mut self) {
-        if self.size <= LARGEST {
+    /// Returns to a matrix, as sweeps crawl on very ill-conditioned columns. One that may not fit is the last resort.
+    pub fn give_up(&mut self, is_last_resort: bool) {
+        if is_last_resort || !self.must_sweep() {
             *self = Self { size: self.size, barred_below: (2 * self.size).min(LARGEST), ..Self::default() };
         }
     }

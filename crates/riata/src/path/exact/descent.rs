@@ -6,6 +6,7 @@ use super::face::Face;
 use super::hessian::Hessian;
 use super::quadratic::{Quadratic, Task};
 use super::sweeps::{self, Sweeps};
+use super::workspace::Workspace;
 use crate::path::walker::Walker;
 use crate::path::working_set::keep_at;
 use crate::penalty::Strength;
@@ -52,6 +53,7 @@ pub(super) struct Descent {
     face: Face,
     sweeps: Sweeps,
     budget: Budget,
+    pub workspace: Workspace,
     slope: Vec<f64>,
     /// Earlier solutions, newest first, each with the sum of its penalty's two weights.
     solved: Vec<(f64, Point)>,
@@ -82,6 +84,7 @@ impl Descent {
             face: Face::default(),
             sweeps: Sweeps::default(),
             budget: Budget::default(),
+            workspace: Workspace::new(&study.problem.memory, study.scalings.len()),
             slope: Vec::new(),
             solved: Vec::new(),
             recent: Vec::new(),
@@ -165,6 +168,7 @@ impl Descent {
             Move::Predict | Move::Accelerate | Move::Newton => {
                 let is_new = self.next == Move::Predict;
                 if let Some(rooted) = sums.rooted() {
+                    self.budget.is_short_of_memory = !self.workspace.allows_matrix(set.slots.len());
                     self.budget.review(set, *strength, self.is_quadratic, rooted.costs(set.member, &set.slots), is_new);
                 }
                 if std::mem::take(&mut self.wants_curvature) {
@@ -215,9 +219,10 @@ impl Descent {
     }
 
     fn sweep(&mut self, data: &dyn Rooted, workers: Workers) -> Result<()> {
-        if self.budget.is_proven() && !self.hessian.diagonal.is_empty() {
+        if (self.budget.is_proven() || self.budget.is_short_of_memory) && !self.hessian.diagonal.is_empty() {
             (self.hessian, self.quadratic) = (Hessian::default(), Quadratic::default());
         }
+        self.workspace.resize(self.walker.set.slots.len(), self.hessian.diagonal.len(), self.budget.packed_bytes)?;
         let model_error = match self.next {
             _ if self.is_quadratic => 1e-5,
             Move::Predict => 2e-2,
@@ -233,7 +238,7 @@ impl Descent {
         let made = self.sweeps.minimize(data, &task, &mut self.trial.coefficients)?;
         match made.filter(|_| self.rounds < PATIENT_ROUNDS) {
             Some(sweeps) => self.budget.spend(sweeps),
-            None => self.budget.give_up(),
+            None => self.budget.give_up(self.rounds >= MOST_ROUNDS / 2),
         }
         Ok(())
     }
@@ -241,6 +246,7 @@ impl Descent {
     fn take_newton_step(&mut self, sums: &dyn Sums, workers: Workers) -> Result<()> {
         let tolerance = self.step_tolerance(if self.is_quadratic { 0.0 } else { 1e-3 });
         let Walker { set, point, strength, .. } = &self.walker;
+        self.workspace.resize(set.slots.len(), set.slots.len(), 0)?;
         self.hessian.complete(sums, set, workers)?;
         let hessian = &self.hessian;
         self.face.locate(&set.penalty, *strength, &point.coefficients, &hessian.diagonal);

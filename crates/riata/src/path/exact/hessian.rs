@@ -1,7 +1,6 @@
 //! The loss's Hessian on a working set, as a matrix that grows and shrinks with it.
 
 use crate::Result;
-use crate::error::require_memory;
 use crate::kernels::triangle::Triangle;
 use crate::path::working_set::{WorkingSet, keep_at};
 use crate::sums::Sums;
@@ -24,8 +23,6 @@ impl Hessian {
     pub fn complete(&mut self, sums: &dyn Sums, set: &WorkingSet, workers: Workers) -> Result<()> {
         let (known, size) = (self.diagonal.len(), set.slots.len());
         if known < size {
-            // Its factor takes as much again.
-            require_memory(8 * size * size, || format!("solving for {size} coefficients at once"))?;
             sums.hessian(set.member, &set.slots, &mut self.matrix, workers)?;
             self.diagonal.extend((known..size).map(|index| self.matrix.get(index, index)));
         }

@@ -9,11 +9,13 @@ mod hessian;
 mod preconditioner;
 mod quadratic;
 mod sweeps;
+mod workspace;
 
 use descent::Descent;
 
 use super::walker::Walker;
 use super::{Level, Record, Solution, Standing, Trace, Tracer, Walkers};
+use crate::memory::Reservation;
 use crate::penalty::Strength;
 use crate::sums::{Study, Sums};
 use crate::workers::Workers;
@@ -46,6 +48,7 @@ pub(crate) struct Exact<'a> {
     tol: f64,
     fold_slack: f64,
     workers: Workers<'a>,
+    reservation: Reservation,
 }
 
 impl<'a> Exact<'a> {
@@ -54,11 +57,13 @@ impl<'a> Exact<'a> {
 
     /// Puts every member at its null model: the intercept, the offset and the unpenalised columns.
     pub fn start(study: &'a Study<'a>, tol: f64, record: Record, workers: Workers<'a>) -> Result<Self> {
+        let reservation = study.reserve_for_solver()?;
+        let sums = study.sums();
         let members = 0..study.scalings.len();
         let descents = members.clone().map(|member| Descent::new(study, member)).collect();
         let traces = members.map(|_| Trace::default()).collect();
         let fold_slack = (study.sides[0].training.rows / ROWS_PER_SLACK).min(MOST_SLACK);
-        let mut exact = Self { study, sums: study.sums(), descents, traces, record, tol, fold_slack, workers };
+        let mut exact = Self { study, sums, descents, traces, record, tol, fold_slack, workers, reservation };
         exact.step()?;
         let groups = &study.problem.layout.groups;
         let free = (1..groups.len()).filter(|&group| groups[group].is_free());
@@ -103,8 +108,8 @@ impl<'a> Exact<'a> {
         self.descents[0].walker.strength_at(self.study, level)
     }
 
-    pub(super) fn into_parts(self) -> (Box<dyn Sums + 'a>, Vec<(Walker, Trace)>) {
-        (self.sums, self.descents.into_iter().map(|descent| descent.walker).zip(self.traces).collect())
+    pub(super) fn into_parts(self) -> (Box<dyn Sums + 'a>, Reservation, Vec<(Walker, Trace)>) {
+        (self.sums, self.reservation, self.descents.into_iter().map(|descent| descent.walker).zip(self.traces).collect())
     }
 
     /// Fits each member that has a set of groups to those alone, with no l1 penalty.
@@ -205,6 +210,9 @@ impl<'a> Exact<'a> {
         };
         let fold_tols: Vec<f64> = self.traces.iter().map(fold_tol).collect();
         let tightening = self.tightening();
+        if strengths[0].l1 == 0.0 {
+            self.descents[0].workspace.require_for_all(study.problem.slot_count())?;
+        }
         self.each(|descent, sums| {
             let member = descent.walker.set.member;
             let (strength, tol) = (strengths[member], if record.keeps(member) { tol } else { fold_tols[member] });

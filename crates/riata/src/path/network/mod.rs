@@ -11,6 +11,7 @@ use super::walker::Walker;
 use super::{Convention, Level, Record, Standing, Trace, Tracer, Walkers};
 use crate::Result;
 use crate::kernels::largest_magnitude;
+use crate::memory::Reservation;
 use crate::sums::{Query, Study, Sums};
 use crate::workers::Workers;
 use layer::{FIRST_GAMMA, Layer};
@@ -44,18 +45,20 @@ pub(super) struct Network<'a> {
     trainer: Trainer,
     record: Record,
     workers: Workers<'a>,
+    _reservation: Reservation,
 }
 
 impl<'a> Network<'a> {
     /// Takes over members that stand at their null models.
     pub fn new(study: &'a Study<'a>, start: Exact<'a>, trainer: Trainer, record: Record, workers: Workers<'a>) -> Self {
-        let (sums, members) = start.into_parts();
+        let (sums, reservation, members) = start.into_parts();
         let trainee = |(walker, trace): (Walker, Trace)| {
             let unwanted = record == Record::Folds && walker.set.member == 0;
             let idle = unwanted || walker.constant || !walker.set.scores.has_outsiders();
             Trainee::new(Layer::new(study, walker), trace, if idle { 0 } else { trainer.epochs })
         };
-        Self { study, sums, trainees: members.into_iter().map(trainee).collect(), trainer, record, workers }
+        let trainees = members.into_iter().map(trainee).collect();
+        Self { study, sums, trainees, trainer, record, workers, _reservation: reservation }
     }
 
     fn evaluate(&mut self, chosen: &[bool]) -> Result<()> {

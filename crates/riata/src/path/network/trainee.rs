@@ -11,10 +11,13 @@ use crate::sums::{Study, Sums};
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct History {
     /// The scale of the weights.
+    #[serde(deserialize_with = "crate::overflow::numbers")]
     pub gamma: Vec<f64>,
     /// The penalty on the coefficients.
+    #[serde(deserialize_with = "crate::overflow::numbers")]
     pub lambda: Vec<f64>,
     /// The mean deviance on the training rows.
+    #[serde(deserialize_with = "crate::overflow::numbers")]
     pub training_error: Vec<f64>,
     /// The measure on the validation rows; empty if the network has none.
     pub validation_error: Vec<f64>,
