@@ -60,6 +60,14 @@ def _whole_rows(X: Any) -> Any:
     return X.rechunk({1: -1}) if isinstance(X, dask.array.Array) and X.numblocks[1] > 1 else X
 
 
+def _delayed_partitions(collection: Any) -> list[Any]:
+    """One for each partition. Dask's optimiser would merge the small files of a frame, and unpair them from y's."""
+    if isinstance(collection, dask.array.Array):
+        return list(collection.to_delayed(optimize_graph=False).ravel())
+    # Simplifying is the stage that reads only the columns that are used.
+    return list(collection.simplify().to_delayed(optimize_graph=False))
+
+
 def _partitions(X: Any, by_row: dict[str, Any]) -> tuple[list[tuple[Any, dict[str, Any]]], dict[str, str]]:
     """Each partition of X with those of the vectors, by the names of their new columns; and each role's name."""
     roles, is_array = {}, isinstance(X, dask.array.Array)
@@ -81,10 +89,10 @@ def _partitions(X: Any, by_row: dict[str, Any]) -> tuple[list[tuple[Any, dict[st
             vectors[roles[role]] = value
         else:
             raise ValueError(f"{stem} must be the name of a column of X, or a Dask vector with the same partitions")
+    blocks, parts = _delayed_partitions(X), {name: _delayed_partitions(vector) for name, vector in vectors.items()}
+    partitions = [(block, {name: own[index] for name, own in parts.items()}) for index, block in enumerate(blocks)]
     # Workers then keep their partitions between passes, and spill them to disk if they must.
-    X, vectors = dask.persist(X, vectors) if _is_on_cluster() else (X, vectors)
-    blocks, parts = np.ravel(X.to_delayed()), {name: vector.to_delayed() for name, vector in vectors.items()}
-    return [(block, {name: own[index] for name, own in parts.items()}) for index, block in enumerate(blocks)], roles
+    return dask.persist(partitions, optimize_graph=False)[0] if _is_on_cluster() else partitions, roles
 
 
 def fit(X: Any, y: Any, *, progress: Progress = False, **options: Any) -> Model:

@@ -73,8 +73,8 @@ def test_damaged_files_are_refused(study):
     bed.write_bytes(bed.read_bytes()[:-1])
     with pytest.raises(ValueError, match="201 samples and 400 variants take 20403"):
         riata.fit(bed, "PHENOTYPE")
-    bed.with_suffix(".bim").write_text("1 rs1 0 5 A\n")
-    with pytest.raises(ValueError, match=r"study\.bim, line 1: there are 5 fields"):
+    bed.with_suffix(".bim").write_text("1 rs1 0 5 A G\n1 rs2 0 6 A\n")
+    with pytest.raises(ValueError, match=r"study\.bim, line 2: there are 5 fields"):
         riata.fit(bed, "PHENOTYPE")
 
 

@@ -146,6 +146,29 @@ def test_arrays_fit_without_a_cluster_and_prediction_is_lazy(table, linear):
     assert_allclose(riata.dask.predict_proba(classes, frame).compute(), classes.predict_proba(table))
 
 
+@pytest.mark.parametrize("chunks", [(30, 12), (30, 5), (83, 12)])
+@pytest.mark.parametrize("wrap", [np.asarray, da.from_array, lambda values: da.from_array(values, 30)])
+def test_arrays_fit_on_a_cluster(linear, client, chunks, wrap):
+    (x, y), weights = linear, np.arange(83) % 3
+    lazy = da.from_array(x, chunks)
+    model = riata.dask.fit(lazy, wrap(y), weights=wrap(weights))
+    assert_same(model, riata.fit(x, y, weights=weights))
+    assert_allclose(riata.dask.predict(model, lazy).compute(), model.predict(x))
+
+
+def test_some_columns_of_small_parquet_files_fit_though_dask_would_fuse_them(linear, client, tmp_path):
+    table = pd.DataFrame(linear[0]).add_prefix("x").assign(y=linear[1], shift=np.arange(83) / 83)
+    for start in range(0, 83, 10):
+        table[start : start + 10].to_parquet(tmp_path / f"{start:02}.parquet")
+    lazy, columns = dd.read_parquet(tmp_path), ["x0", "x1", "x2", "x3", "x4", "x5"]
+    expected = riata.fit(table[columns], table.y, offset=table["shift"])
+    model = riata.dask.fit(lazy[columns], lazy.y, offset=lazy["shift"])
+    assert_same(model, expected)
+    assert_same(riata.dask.fit(lazy[[*columns, "y", "shift"]], "y", offset="shift"), expected)
+    predicted = riata.dask.predict(model, lazy[columns], offset=lazy["shift"]).compute()
+    assert_allclose(predicted, model.predict(table[columns], offset=table["shift"]))
+
+
 def test_what_needs_every_row_at_once_is_refused_with_the_memory_it_takes(table, tmp_path, capfd):
     table.to_parquet(path := tmp_path / "table.parquet")
     for options in ({"event": "sick"}, {"test_size": 0.2}, {"fold_ids": "site"}, {"assess": True}):

@@ -6,7 +6,7 @@ use csv::ByteRecord;
 use riata::{Error, Result};
 
 use super::{Purpose, Reading};
-use crate::spelling::{Decimal, fold, looks_numeric, shown_decimal};
+use crate::spelling::{Decimal, fold, is_missing, looks_numeric, shown_decimal};
 
 /// Records from which the separator and the header are judged.
 const RECORDS: usize = 300;
@@ -134,6 +134,13 @@ impl Trial {
         false
     }
 
+    /// Whether it is a PLINK phenotype file with no header: two IDs and then numbers, from the first line on.
+    fn is_bare_phenotypes(&self) -> bool {
+        let is_value = |cell| str::from_utf8(cell).is_ok_and(|text| looks_numeric(text) || is_missing(text));
+        let is_regular = self.width >= 2 && self.agreeing == self.records.len();
+        b" \t".contains(&self.separator) && is_regular && self.records[0].0.iter().skip(2).all(is_value)
+    }
+
     fn header(&self) -> Option<usize> {
         let widest = self.records.iter().map(|(record, _)| filled(record)).max()?.min(self.width);
         let is_header = |(record, _): &(ByteRecord, usize)| {
@@ -184,7 +191,14 @@ impl Dialect {
     pub fn of(name: &str, sample: &[u8], reading: &Reading, purpose: Purpose) -> Result<Option<Self>> {
         let landmark = if reading.genotypes.is_some() { Some("IID") } else { purpose.landmark() };
         let trials = separators(reading)?.into_iter().map(|separator| Trial::new(sample, separator, landmark));
-        let Some(best) = trials.max_by_key(Trial::merit) else { return Ok(None) };
+        let trials = Vec::from_iter(trials);
+        let may_lack_header = reading.genotypes.is_some() && trials.iter().all(|trial| trial.marked.is_none());
+        if may_lack_header && let Some(bare) = trials.iter().find(|trial| trial.is_bare_phenotypes()) {
+            let header = super::plink::default_header(bare.width).into_iter().collect();
+            let decimal = reading.decimal.or(Some(Decimal::Point));
+            return Ok(Some(Self { separator: bare.separator, decimal, header, start: 0 }));
+        }
+        let Some(best) = trials.into_iter().max_by_key(Trial::merit) else { return Ok(None) };
         if let Some(target) = landmark.filter(|&target| purpose.model().is_none() && best.is_transposed(sample, target))
         {
             return Err(Error::Data(format!(

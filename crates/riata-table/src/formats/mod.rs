@@ -131,8 +131,7 @@ pub fn open<'a>(path: &Path, reading: &Reading, purpose: Purpose<'a>) -> Result<
             reading.refuse_all_but(&[], "a .bed file")?;
             reading.refuse_genotypes("a .bed file, which has its own")?;
         }
-        let genotypes = plink::Genotypes::open(path)?;
-        return Ok(Box::new(plink::Joined::new(genotypes.table()?, genotypes, purpose)?));
+        return Ok(Box::new(plink::Joined::with_fam(plink::Genotypes::open(path)?, purpose)?));
     }
     let table = if path.is_dir() {
         Box::new(folder::Folder::new(path, reading, purpose)?)
@@ -149,7 +148,7 @@ pub fn with_genotypes<'a>(
     purpose: Purpose,
 ) -> Result<Box<dyn Reader + 'a>> {
     match &reading.genotypes {
-        Some(bed) => Ok(Box::new(plink::Joined::new(table, plink::Genotypes::open(bed)?, purpose)?)),
+        Some(bed) => Ok(Box::new(plink::Joined::by_id(table, plink::Genotypes::open(bed)?, purpose)?)),
         None => Ok(table),
     }
 }
@@ -194,7 +193,11 @@ fn open_file(path: &Path, reading: &Reading, purpose: Purpose) -> Result<Box<dyn
     let encoding = encoding_of(&start, reading)?;
     let mut decoder = encoding_rs_io::DecodeReaderBytesBuilder::new();
     decoder.encoding((encoding != UTF_8).then_some(encoding)).bom_override(true).utf8_passthru(true).strip_bom(true);
-    let mut table = delimited::Delimited::new(&name, Box::new(decoder.build(bytes)), reading, purpose)?;
+    let mut text: Bytes = Box::new(decoder.build(bytes));
+    if reading.genotypes.is_some() && reading.separator.is_none() && plink::mixes_tabs_and_spaces(&start) {
+        text = Box::new(plink::TabsAsSpaces(text));
+    }
+    let mut table = delimited::Delimited::new(&name, text, reading, purpose)?;
     if encoding != UTF_8 && reading.encoding.is_none() && Encoding::for_bom(&start).is_none() {
         table
             .notes

@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use riata::{Design, Error, Model, Note, Result, Severity, list_some, plural};
 
 use super::Genotypes;
+use super::variants::Lookup;
 use crate::batch::{Batch, Cell};
 use crate::formats::Purpose;
 use crate::limits;
@@ -20,7 +21,10 @@ pub(in crate::formats) struct Joined<'a> {
     header: Vec<String>,
     /// The table's IID, and its FID if the join takes that too.
     keys: Vec<usize>,
-    samples: HashMap<Vec<String>, usize>,
+    /// The samples that have each key. `None` if the table is the .fam file, whose rows are the samples in order.
+    samples: Option<HashMap<Vec<String>, Vec<usize>>>,
+    /// For each column after the table's own: its variant, and whether it counts the second allele.
+    counted: Vec<(usize, bool)>,
     /// By position in the table, the sample of each row that has been read for a fit.
     found: HashMap<u64, usize>,
     is_for_fit: bool,
@@ -31,36 +35,71 @@ pub(in crate::formats) struct Joined<'a> {
 }
 
 impl<'a> Joined<'a> {
-    pub fn new(table: Box<dyn Reader + 'a>, genotypes: Genotypes, purpose: Purpose) -> Result<Self> {
-        let (Genotypes { samples, variants, .. }, name) =
-            (&genotypes, format!("{} with {}", table.name(), genotypes.name));
+    /// Matches the table's rows to samples by IID, and by FID too if both sides have one.
+    pub fn by_id(table: Box<dyn Reader + 'a>, genotypes: Genotypes, purpose: Purpose) -> Result<Self> {
         let key = |name: &&str| {
             let found = table.find(&format!("#{name}")).or_else(|_| table.find(name));
             found.map_err(|error| Error::Data(format!("genotypes are joined to a table by {name}. In {error}")))
         };
-        let by_key = |length: usize| {
-            samples.iter().map(|own| own.ids[..length].to_vec()).zip(0..).collect::<HashMap<_, usize>>()
-        };
-        let has_families = key(&"FID").is_ok() && samples.iter().any(|sample| sample.ids[1] != "0");
-        let repeated = || Error::Data(format!("the .fam file of {} has a sample twice", genotypes.name));
-        let length = (1 + usize::from(has_families)..=2)
-            .find(|&length| by_key(length).len() == samples.len())
-            .ok_or_else(repeated)?;
-        let (keys, samples) = (["IID", "FID"][..length].iter().map(key).collect::<Result<_>>()?, by_key(length));
-        let mut header = table.header().to_vec();
-        header.extend(variants.iter().map(|variant| variant.column(0)));
-        limits::check_header(&name, &header)?;
-        if purpose.model().is_some() {
-            // A model may have counted either allele, so both are offered to it.
-            let firsts: HashSet<&String> = header.iter().collect();
-            let second = |variant: &super::Variant| Some(variant.column(1)).filter(|name| !firsts.contains(name));
-            header.extend(Vec::from_iter(variants.iter().map(|variant| second(variant).unwrap_or_default())));
+        let has_families = key(&"FID").is_ok() && genotypes.samples.iter().any(|sample| sample.ids[1] != "0");
+        let length = 1 + usize::from(has_families);
+        let keys = ["IID", "FID"][..length].iter().map(key).collect::<Result<_>>()?;
+        let mut samples: HashMap<_, Vec<usize>> = HashMap::new();
+        for (index, sample) in genotypes.samples.iter().enumerate() {
+            samples.entry(sample.ids[..length].to_vec()).or_default().push(index);
         }
+        Self::new(table, genotypes, purpose, keys, Some(samples))
+    }
+
+    /// The .fam file as the table. Its IDs need not be unique.
+    pub fn with_fam(genotypes: Genotypes, purpose: Purpose) -> Result<Self> {
+        let table = genotypes.table()?;
+        let keys = vec![table.find("IID")?];
+        Self::new(table, genotypes, purpose, keys, None)
+    }
+
+    fn new(
+        table: Box<dyn Reader + 'a>,
+        genotypes: Genotypes,
+        purpose: Purpose,
+        keys: Vec<usize>,
+        samples: Option<HashMap<Vec<String>, Vec<usize>>>,
+    ) -> Result<Self> {
+        let name = format!("{} with {}", table.name(), genotypes.name);
+        let columns: Vec<(String, (usize, bool))> = match purpose.model() {
+            Some(model) => {
+                let lookup = Lookup::new(&genotypes.variants);
+                let needed = model.effects().into_iter().map(|effect| effect.predictor.column_name());
+                let needed = needed.filter(|name| !table.header().iter().any(|own| own == name));
+                needed.filter_map(|name| Some((name.to_owned(), lookup.find(name)?))).collect()
+            }
+            None => genotypes.variants.iter().zip(0..).map(|(variant, index)| (variant.column(), (index, false))).collect(),
+        };
+        let (names, counted): (Vec<_>, _) = columns.into_iter().unzip();
+        let header = [table.header(), &names].concat();
+        limits::check_header(&name, &header)?;
         let (found, matched, flipped) = Default::default();
         let is_for_fit = purpose.model().is_none();
-        let mut joined = Self { table, genotypes, name, header, keys, samples, found, is_for_fit, matched, flipped };
+        let mut joined =
+            Self { table, genotypes, name, header, keys, samples, counted, found, is_for_fit, matched, flipped };
         joined.flipped = purpose.model().map(|model| joined.flipped(model)).unwrap_or_default();
         Ok(joined)
+    }
+
+    /// The sample of the table's row at `position`, if it has one.
+    fn sample(&self, key: &[String], position: u64) -> Result<Option<usize>> {
+        let Some(samples) = &self.samples else { return Ok(Some(position as usize)) };
+        let problem = match samples.get(key).map_or(&[][..], Vec::as_slice) {
+            &[sample] => return Ok(Some(sample)),
+            [] if self.is_for_fit => return Ok(None),
+            [] => format!("there are no genotypes of '{}'", key[0]),
+            several => format!(
+                "'{}' names {} samples in the .fam file. Give the table a column FID that tells them apart, or make their IDs unique",
+                key[0],
+                several.len()
+            ),
+        };
+        Err(self.fault(position, self.keys[0], &problem))
     }
 
     fn flipped(&self, model: &Model) -> Vec<String> {
@@ -75,9 +114,7 @@ impl<'a> Joined<'a> {
 
     /// A column's variant, and whether it counts the second allele.
     fn variant(&self, column: usize) -> Option<(usize, bool)> {
-        let place = column.checked_sub(self.table.header().len())?;
-        let count = self.genotypes.variants.len();
-        Some((place % count, place >= count))
+        Some(self.counted[column.checked_sub(self.table.header().len())?])
     }
 }
 
@@ -125,7 +162,7 @@ impl Reader for Joined<'_> {
     }
 
     fn notes(&self) -> Vec<Note> {
-        let unused = self.samples.len() - self.found.values().collect::<HashSet<_>>().len();
+        let unused = self.genotypes.samples.len() - self.found.values().collect::<HashSet<_>>().len();
         let own = [
             crate::row_slots::left_out_note(self.matched.given - self.matched.kept.len(), "no genotypes"),
             (self.is_for_fit && unused > 0)
@@ -152,10 +189,7 @@ impl Reader for Joined<'_> {
         for row in 0..batch.rows() {
             let text = |slot: usize| Cell::text(batch.cell(row, slot)).unwrap_or_default().trim().to_owned();
             let (key, position): (Vec<String>, _) = ((width..batch.width()).map(text).collect(), batch.positions[row]);
-            let sample = self.samples.get(&key).copied();
-            if sample.is_none() && !self.is_for_fit {
-                return Err(self.fault(position, self.keys[0], &format!("there are no genotypes of '{}'", key[0])));
-            }
+            let sample = self.sample(&key, position)?;
             for (slot, &column) in request.columns.iter().enumerate() {
                 let Some(((variant, is_second), sample)) = self.variant(column).zip(sample) else { continue };
                 let copies = self

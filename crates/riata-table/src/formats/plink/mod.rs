@@ -1,14 +1,17 @@
 //! PLINK's .bed, .bim and .fam files.
 
 mod joined;
+mod text;
+mod variants;
 
-use std::collections::HashMap;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub(super) use joined::Joined;
 use riata::{Calls, Error, Label, Result};
+pub(super) use text::{TabsAsSpaces, default_header, mixes_tabs_and_spaces};
+use variants::{Variant, read_variants};
 
 use super::content::{decompressed, refuse_unsupported};
 use super::{Cells, Frame};
@@ -21,62 +24,10 @@ pub(super) fn paths(path: &Path) -> [PathBuf; 3] {
     ["bed", "bim", "fam"].map(|extension| stem.with_added_extension(extension))
 }
 
-/// The six fields of each line of a .bim or a .fam file.
-fn fields<T>(path: &Path, take: impl Fn([&str; 6]) -> T) -> Result<Vec<T>> {
-    let text = std::fs::read_to_string(path).map_err(|error| unreadable(path, &error))?;
-    let line = |(index, line): (usize, &str)| {
-        let found = <[&str; 6]>::try_from(Vec::from_iter(line.split_whitespace()));
-        let problem = |found: Vec<_>| {
-            Error::Data(format!(
-                "{}, line {}: there are {} fields, and must be 6",
-                path.display(),
-                index + 1,
-                found.len()
-            ))
-        };
-        found.map(&take).map_err(problem)
-    };
-    let lines = text.trim_start_matches('\u{feff}').lines().enumerate();
-    lines.filter(|(_, line)| !line.trim().is_empty()).map(line).collect()
-}
-
 struct Sample {
     /// Its IID and its FID.
     ids: [String; 2],
     phenotype: Option<f64>,
-}
-
-struct Variant {
-    id: String,
-    alleles: [String; 2],
-}
-
-impl Variant {
-    /// The column that counts one of its alleles, as in PLINK's .raw text.
-    fn column(&self, allele: usize) -> String {
-        format!("{}_{}", self.id, self.alleles[allele])
-    }
-
-    /// Whether the other strand has the same two alleles, the other way round.
-    fn is_palindromic(&self) -> bool {
-        matches!(self.alleles.concat().as_str(), "AT" | "TA" | "CG" | "GC")
-    }
-}
-
-/// A variant with no ID of its own is named by its place or its ID, and its alleles in alphabetical order.
-fn variants(bim: &Path) -> Result<Vec<Variant>> {
-    let mut variants = fields(bim, |[chromosome, id, _, place, first, second]| {
-        let own = if id == "." { format!("{chromosome}:{place}") } else { id.to_owned() };
-        (id != ".", Variant { id: own, alleles: [first, second].map(str::to_owned) })
-    })?;
-    let mut counts: HashMap<String, usize> = HashMap::new();
-    variants.iter().for_each(|(_, variant)| *counts.entry(variant.id.clone()).or_default() += 1);
-    for (_, Variant { id, alleles: [first, second] }) in
-        variants.iter_mut().filter(|(is_named, variant)| !is_named || counts[&variant.id] > 1)
-    {
-        *id = format!("{id}:{}:{}", first.as_str().min(second), first.as_str().max(second));
-    }
-    Ok(variants.into_iter().map(|(_, variant)| variant).collect())
 }
 
 fn map(bed: &Path) -> Result<memmap2::Mmap> {
@@ -102,10 +53,10 @@ impl Genotypes {
             refuse_unsupported(&path.display().to_string(), &start)?;
         }
         let [bed, bim, fam] = &paths(path);
-        let (name, bytes, variants) = (bed.display().to_string(), Arc::new(map(bed)?), variants(bim)?);
-        let samples = fields(fam, |[family, sample, .., phenotype]| Sample {
-            ids: [sample, family].map(str::to_owned),
-            phenotype: phenotype.parse().ok(),
+        let (name, bytes, variants) = (bed.display().to_string(), Arc::new(map(bed)?), read_variants(bim)?);
+        let samples = text::read_fields(fam, 6, |fields| Sample {
+            ids: [fields[1], fields[0]].map(str::to_owned),
+            phenotype: fields[5].parse().ok(),
         })?;
         let calls = Calls::new(bytes, samples.len(), variants.len())
             .map_err(|error| Error::Data(format!("{name}: {error}")))?;
