@@ -22,10 +22,13 @@ pub enum Error {
     /// A file could not be read.
     #[error("{1}")]
     File(std::io::ErrorKind, String),
+    /// Coefficients that nothing penalises have no finite best value, or none that the arithmetic can resolve.
+    #[error("{0}")]
+    Unbounded(String),
     /// The solver could not certify a solution.
     #[error(
         "the fit did not converge {}: its gap is {gap:.1e} and tol is {tol:.1e}. Raise tol, use a larger lambda, \
-         add a ridge part with an l1_ratio below 1, or leave out columns that are almost copies of others. \
+         or add a ridge part with an l1_ratio below 1. \
          With no intercept, centre any column that lies far from zero",
         if lambda.is_nan() { "on the unpenalised columns".to_owned() } else { format!("at lambda = {lambda:.3e}") }
     )]

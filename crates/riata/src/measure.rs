@@ -73,9 +73,11 @@ impl Measure {
     /// The measure over the rows. AUC and the concordance are NaN if there is no pair to compare.
     pub(crate) fn of(self, sample: &Sample, predictor: &[f64]) -> f64 {
         let (outcome, weights) = (&sample.outcome, &sample.weights);
+        // A sum that overflowed is the worst score. As NaN, it would be passed over as a fold that cannot be scored.
+        let mean = |sum: f64| (if sum.is_nan() { f64::INFINITY } else { sum }) / total(weights);
         match self {
-            Self::Deviance => 2.0 * outcome.family.loss().value(sample.rows(), predictor) / total(weights),
-            Self::Mse | Self::Mae | Self::Error => dot(weights, &self.by_row(sample, predictor)) / total(weights),
+            Self::Deviance => mean(2.0 * outcome.family.loss().value(sample.rows(), predictor)),
+            Self::Mse | Self::Mae | Self::Error => mean(dot(weights, &self.by_row(sample, predictor))),
             Self::Auc => area_under_curve(&outcome.values, weights, predictor),
             Self::Concordance => outcome
                 .risk_sets

@@ -190,6 +190,11 @@ fn fit_sentences(job: &Job, study: &Study, traces: &[Trace], model: &Model) -> V
             twins.join("; ")
         ));
     }
+    if let Some(lambda) = traces[0].unsolved {
+        notes.push(format!(
+            "The path ends before lambda = {lambda:.3e}. There, coefficients that the penalty no longer shrinks grow too large to be determined."
+        ));
+    }
     if job.settings.budget.is_some() && model.lambda == Some(0.0) {
         notes.push("The fit with no penalty is within the budget, so the bound has no effect.".to_owned());
     }
@@ -202,6 +207,7 @@ fn fit_sentences(job: &Job, study: &Study, traces: &[Trace], model: &Model) -> V
         let at_end =
             curve.lambdas.len() > 1 && curve.lambdas.last() == Some(&curve.lambda_min) && curve.lambda_min > 0.0;
         if at_end
+            && traces[0].unsolved.is_none()
             && job.settings.most_variables == usize::MAX
             && (job.settings.has_given_grid()
                 || model

@@ -95,7 +95,7 @@ impl Curve {
         let freedom = (scored as f64 / repeats as f64 - 1.0).max(1.0);
         let (mean, se): (Vec<f64>, Vec<f64>) = (0..lambdas.len())
             .map(|step| mean_and_variance(fold_scores.iter().map(|scores| scores[step]).zip(weights.iter().copied())))
-            .map(|(mean, variance)| (mean, (variance / freedom).sqrt()))
+            .map(|(mean, variance)| (mean, if mean.is_finite() { (variance / freedom).sqrt() } else { f64::INFINITY }))
             .unzip();
         let losses = mean.iter().map(|&mean| measure.as_loss(mean));
         let best = first_lowest(losses.clone());

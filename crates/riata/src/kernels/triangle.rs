@@ -66,6 +66,12 @@ impl Triangle {
         self.size += 1;
     }
 
+    pub fn add_to_diagonal(&mut self, amount: f64) {
+        for index in 0..self.size {
+            self.panels[index / LANES][index].0[index % LANES] += amount;
+        }
+    }
+
     pub fn truncate(&mut self, size: usize) {
         self.size = self.size.min(size);
     }

@@ -32,6 +32,15 @@ pub(crate) enum Grid {
     },
 }
 
+/// What the first member's null model says about where the grid lies.
+#[derive(Clone, Copy)]
+pub(super) struct Top {
+    /// The smallest l1 at which it is the solution.
+    pub l1: f64,
+    /// For squared error, the standard deviation of the target.
+    pub spread: f64,
+}
+
 impl Level {
     pub(crate) fn new(lambda: f64, l1_ratio: f64, convention: Convention) -> Self {
         Self { lambda, strength: Strength { l1: lambda * l1_ratio, l2: lambda * (1.0 - l1_ratio) }, convention }
@@ -63,29 +72,41 @@ impl Grid {
         }
     }
 
-    /// `top` is the smallest l1 that gives the first member its null model.
     pub(super) fn walk(
         &self,
         tracer: &mut dyn Tracer,
         study: &Study,
-        top: f64,
+        top: Top,
         route: Route,
         workers: Workers,
     ) -> Result<Vec<Trace>> {
+        // A single given lambda, or a list of them with nothing to tune, is a request that must be met whole.
+        let is_choice = study.scalings.len() > 1 || matches!(self, Self::Automatic { .. });
+        let (mut solved, mut unsolved) = (0, None);
+        // It gives None where the path must end.
         let mut advance = |level: Level, done: f64| -> Result<_> {
-            let standings = tracer.advance(level).map_err(|error| match error {
-                Error::NotConverged { gap, tol, .. } => Error::NotConverged { lambda: level.lambda, gap, tol },
-                other => other,
-            })?;
+            let may_run_off = study.problem.taper.is_some() || level.lambda == 0.0;
+            let standings = match tracer.advance(level) {
+                Err(Error::Unbounded(_) | Error::NotConverged { .. }) if may_run_off && is_choice && solved > 0 => {
+                    unsolved = Some(level.lambda);
+                    return Ok(None);
+                }
+                Err(Error::NotConverged { gap, tol, .. }) => {
+                    return Err(Error::NotConverged { lambda: level.lambda, gap, tol });
+                }
+                other => other?,
+            };
+            solved += 1;
             let kept_bytes: usize = standings.iter().map(|standing| standing.kept_bytes).sum();
             study.reserve_for_solutions(route.copies() * kept_bytes)?;
             workers.report(done);
-            Ok((tracer.is_spent() || standings[0].fewest_variables > route.most_variables, standings))
+            let is_spent = tracer.is_spent() || standings[0].fewest_variables > route.most_variables;
+            Ok((!is_spent).then_some(standings))
         };
         match *self {
             Self::Given(ref levels) => {
                 for (index, &level) in levels.iter().enumerate() {
-                    if advance(level, (index + 1) as f64 / levels.len() as f64)?.0 {
+                    if advance(level, (index + 1) as f64 / levels.len() as f64)?.is_none() {
                         break;
                     }
                 }
@@ -93,22 +114,32 @@ impl Grid {
             Self::Automatic { l1_ratio, convention, count, end, adaptive } => {
                 let summed = if convention == Convention::Sum { study.scalings[0].weight } else { 1.0 };
                 // Where no column can ever enter, every lambda is as good as any other.
-                let first = if top > 0.0 { summed * top / l1_ratio.max(LEAST_RATIO) } else { 1.0 };
+                let first = if top.l1 > 0.0 { summed * top.l1 / l1_ratio.max(LEAST_RATIO) } else { 1.0 };
+                // With several targets l1 is in their units and l2 is not, so the grid must reach a small l2 too.
+                let is_several = study.problem.loss().is_quadratic() && study.problem.outputs() > 1;
+                let unit = if is_several && convention == Convention::Glmnet && top.l1 > 0.0 { top.spread } else { 1.0 };
+                let first = if l1_ratio == 0.0 { first / unit } else { first };
+                let end = if adaptive && 0.0 < l1_ratio && l1_ratio < 1.0 { end / unit.max(1.0) } else { end };
                 let (mut curve, may_separate) = (Curve::new(study), study.problem.outcome.strata().is_some());
                 for index in 0..MOST_EXTENSION * count {
                     let lambda = first * end.powf(index as f64 / (count - 1).max(1) as f64);
-                    let (spent, standings) =
-                        advance(Level::new(lambda, l1_ratio, convention), (index + 1) as f64 / count as f64)?;
+                    let level = Level::new(lambda, l1_ratio, convention);
+                    let Some(standings) = advance(level, (index + 1) as f64 / count as f64)? else { break };
                     let separated = may_separate && standings[0].explained >= SEPARATED;
                     let falling = curve.falls_to(&standings) && !separated;
-                    let (last, saturated) = (index + 1 >= count, top == 0.0 || standings[0].explained >= SATURATED);
-                    if spent || if adaptive { (last || saturated) && !falling } else { last } {
+                    let (last, saturated) = (index + 1 >= count, top.l1 == 0.0 || standings[0].explained >= SATURATED);
+                    let is_done = if adaptive { (last || saturated) && !falling } else { last };
+                    if is_done {
                         break;
                     }
                 }
             }
         }
-        tracer.finish()
+        let mut traces = tracer.finish()?;
+        // A relaxed fit may have solved the penalised half of the last level.
+        traces.iter_mut().for_each(|trace| trace.visits.truncate(solved));
+        traces[0].unsolved = unsolved;
+        Ok(traces)
     }
 }
 

@@ -11,6 +11,7 @@ mod twins;
 mod walker;
 mod working_set;
 
+use grid::Top;
 pub(crate) use grid::{Grid, LEAST_RATIO};
 pub use network::History;
 pub(crate) use network::{Trainer, USUAL_RATE};
@@ -27,7 +28,7 @@ pub(crate) use exact::Exact;
 keywords! {
     /// What lambda is weighed against.
     Convention, "convention" {
-        /// The mean loss, with the ridge part divided by the sd of a numeric target.
+        /// The mean loss, with the ridge part divided by the sd of a single numeric target.
         Glmnet = "glmnet",
         /// The mean loss, as in scikit-learn's `ElasticNet`.
         Mean = "mean",
@@ -85,6 +86,8 @@ pub(crate) struct Trace {
     pub covariates: Option<Solution>,
     /// The measure on its held-out rows when nothing penalised is fitted.
     pub null_validation: f64,
+    /// For the first member, the lambda before which the path ends because some member had no solution there.
+    pub unsolved: Option<f64>,
 }
 
 impl Trace {
@@ -160,7 +163,7 @@ pub(crate) fn trace(study: &Study, route: Route, workers: Workers) -> Result<Vec
         study.problem.memory.require(route.ridge_bytes(study), Study::need_for_solutions)?;
     }
     let exact = Exact::start(study, route.tol, route.record, workers)?;
-    let top = exact.top();
+    let top = Top { l1: exact.top(), spread: exact.spread() };
     let has_groups = |is_free: bool| study.problem.layout.groups[1..].iter().any(|group| group.is_free() == is_free);
     let covariates = (has_groups(true) && has_groups(false)).then(|| exact.solution(0).0);
     let walk = |tracer: &mut dyn Tracer| {

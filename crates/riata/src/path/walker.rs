@@ -63,7 +63,7 @@ impl Walker {
     }
 
     pub fn strength_at(&self, study: &Study, level: Level) -> Strength {
-        let scaled = study.problem.loss().is_quadratic() && !self.constant;
+        let scaled = study.problem.loss().is_quadratic() && study.problem.outputs() == 1 && !self.constant;
         let strength =
             level.strength_for(if scaled { self.spread() } else { 1.0 }, study.scalings[self.set.member].weight);
         Strength { l2: strength.l2 + if strength.l1 > 0.0 { self.least_l2 } else { 0.0 }, ..strength }

@@ -109,11 +109,6 @@ impl Penalty {
         factors
     }
 
-    /// The convex penalty that touches this one at these coefficients, and is nowhere below it.
-    pub fn tangent(&self, strength: Strength, coefficients: &[f64]) -> Self {
-        Self { l1: self.present_l1(strength, coefficients).into_owned(), taper: None, ..self.clone() }
-    }
-
     pub fn value(&self, strength: Strength, coefficients: &[f64]) -> f64 {
         let term = |block: Range<usize>| {
             let (first, size) = (block.start, norm(&coefficients[block]));
@@ -195,7 +190,10 @@ impl Penalty {
         let feasible = |term: &BlockGap| (term.l1 + term.l2 * term.size) / (term.pull + free_slope);
         let shrunk = at(terms.iter().map(feasible).fold(1.0, f64::min));
         let gap = if terms.iter().all(|term| term.l2 > 0.0) { shrunk.min(at(1.0)) } else { shrunk };
-        (gap.abs() + (free_slope + steepest) * total_size) / bounds.null_loss
+        let gap = gap.abs() + (free_slope + steepest) * total_size;
+        // No objective is below zero, so near a perfect fit its own value is the better bound.
+        let objective = if bounds.loss < gap { bounds.loss.abs() + self.value(strength, coefficients) } else { gap };
+        (if objective < gap { objective } else { gap }) / bounds.null_loss
     }
 }
 

@@ -80,7 +80,12 @@ fn ending(seed: u64) -> String {
     match oracle.with_data(seed, |data| riata::fit(&data, &options, UNWATCHED)) {
         Ok(model) => {
             check(&oracle, &options, &model);
-            "a model".to_owned()
+            let is_shortened = model.notes.iter().any(|note| note.text.starts_with("The path ends before"));
+            assert!(!is_shortened || matches!(oracle.penalty, Penalty::Mcp | Penalty::Scad), "a convex path was cut");
+            if is_shortened { "a model, on a shortened path" } else { "a model" }.to_owned()
+        }
+        Err(Error::Unbounded(message)) => {
+            "unpenalised coefficients too large to be determined".to_owned()
         }
         Err(error @ (Error::Data(_) | Error::Options(_))) => {
             error.to_string().chars().filter(|own| !own.is_ascii_digit()).take(70).collect()

@@ -99,11 +99,11 @@ impl Oracle {
         }
     }
 
-    fn taper_ridge(&self) -> f64 {
+    fn taper_ridge(&self, lambda: f64) -> f64 {
         let are_repeats = self.weights.iter().all(|weight| weight.fract() == 0.0);
         let rows: f64 =
             self.weights.iter().map(|&weight| if are_repeats { weight } else { f64::from(weight > 0.0) }).sum();
-        if self.penalty == Penalty::Lasso || self.family == Family::Gaussian { 0.0 } else { 0.1 / rows }
+        if self.penalty == Penalty::Lasso || self.family == Family::Gaussian || lambda == 0.0 { 0.0 } else { 0.1 / rows }
     }
 
     /// For one linear or logistic output.
@@ -139,6 +139,7 @@ impl Oracle {
         };
         let mut worst = solution.outputs().zip(&residuals).map(drift).fold(0.0, f64::hypot);
         let (curvature, spread) = (likelihoods::null_curvature(self), self.target_size());
+        let ridge_unit = if self.outputs() == 1 { spread } else { 1.0 };
         let sizes: Vec<f64> = (0..width).map(|column| self.size(self.table.column(column), self.intercept)).collect();
         let unit = |column: usize| if self.standardize { self.size(self.table.column(column), true) } else { 1.0 };
         let (units, outputs) = (Vec::from_iter((0..width).map(unit)), Vec::from_iter(0..self.outputs()));
@@ -162,7 +163,7 @@ impl Oracle {
                 norm,
                 curvature,
             );
-            let l2 = self.factors[first] * (lambda * (1.0 - self.l1_ratio) / spread + self.taper_ridge());
+            let l2 = self.factors[first] * (lambda * (1.0 - self.l1_ratio) / ridge_unit + self.taper_ridge(lambda));
             let mut square = 0.0;
             for &(output, column) in &live {
                 let (value, values) = (coefficients[output][column], self.table.column(column));

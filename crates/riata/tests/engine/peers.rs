@@ -134,7 +134,7 @@ fn each_family_matches_glmnet_and_the_tapers_match_skglm() {
     let cases = [include_str!("../references/families.json"), include_str!("../references/skglm.json")];
     let cases: Vec<Case> =
         cases.into_iter().flat_map(|text| serde_json::from_str::<Vec<Case>>(text).unwrap()).collect();
-    assert_eq!(cases.len(), 10);
+    assert_eq!(cases.len(), 11);
     for case in cases {
         println!("{}", case.name);
         let oracle = problem(&case);

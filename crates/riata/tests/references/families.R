@@ -32,6 +32,7 @@ cases <- list(
   reference("multinomial", classes, "multinomial", 3, type.multinomial = "grouped"),
   reference("by class", classes, "multinomial", 3, alpha = 0.8),
   reference("several", cbind(table$Y, 4 * table$S6), "mgaussian", 2),
+  reference("several", cbind(table$Y, 4 * table$S6), "mgaussian", 2, alpha = 0.5),
   reference("breslow", survival, "cox", cox.ties = "breslow"),
   reference("efron", survival, "cox", alpha = 0.7, cox.ties = "efron"),
   reference("strata", stratifySurv(survival, row %% 2), "cox", cox.ties = "efron")

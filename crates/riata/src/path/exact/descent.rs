@@ -1,5 +1,7 @@
 //! One member's Newton iteration: it proposes coefficients, and reviews the sums that come back.
 
+use std::collections::BTreeSet;
+
 use super::budget::Budget;
 use super::extrapolation::{blend, guess, objective, path_weights, same_support, secant_weights};
 use super::face::Face;
@@ -7,18 +9,25 @@ use super::hessian::Hessian;
 use super::quadratic::{Quadratic, Task};
 use super::sweeps::{self, Sweeps};
 use super::workspace::Workspace;
+use crate::kernels::largest_magnitude;
 use crate::path::walker::Walker;
 use crate::path::working_set::keep_at;
-use crate::penalty::Strength;
+use crate::penalty::{Strength, norm};
 use crate::sums::{Point, Query, Rooted, Study, Sums};
 use crate::workers::Workers;
-use crate::{Error, Result};
+use crate::{Error, Result, list_some};
 
 /// Evaluations allowed at one penalty. A handful is usual.
 const MOST_ROUNDS: usize = 200;
 
-/// Evaluations that may be spent on a smaller gap than is required.
-const HOPEFUL_ROUNDS: usize = 4;
+/// Evaluations that may be spent on a smaller gap than is required, for squared error and for other losses.
+///
+/// Towards separation, a Newton step gains a factor of only e.
+const HOPEFUL_QUADRATIC_ROUNDS: usize = 4;
+const HOPEFUL_ROUNDS: usize = 60;
+
+/// A standardised coefficient this many times the target's spread has run off.
+const RUNAWAY: f64 = 300.0;
 
 /// Evaluations after which sweeps give way to a matrix.
 const PATIENT_ROUNDS: usize = 20;
@@ -29,6 +38,14 @@ const MEMORY: usize = 3;
 /// Above this size, scratch costs little to allocate again, and much for every member to keep.
 const KEPT_SCRATCH: usize = 256;
 
+/// How far one step may move a standardised coefficient, beyond the size of the largest.
+///
+/// Near separation the loss is almost flat in some direction, along which a Newton step has no bound.
+const LONGEST_STEP: f64 = 30.0;
+
+/// The least factor by which damping rises after a failed step, and the factor by which it falls after a good one.
+const DAMPING_FACTOR: f64 = 4.0;
+
 /// How the next proposal is made.
 #[derive(Clone, Copy, PartialEq)]
 enum Move {
@@ -36,8 +53,9 @@ enum Move {
     Predict,
     /// A Newton step from the best blend of the recent points.
     Accelerate,
-    /// A Newton step on a fresh Hessian. Some share of it must lead downhill.
+    /// A Newton step on a fresh Hessian, which is damped until the step leads downhill.
     Newton,
+    /// Half the last step. Sweeps have no matrix to damp.
     Halve,
     /// No step: the data must return to the current point before it can give the Hessian there.
     Return,
@@ -69,6 +87,8 @@ pub(super) struct Descent {
     worst_slope: f64,
     /// Evaluations that a fresh Hessian would have spared.
     extra_rounds: f64,
+    /// Levenberg and Marquardt's term on the Hessian's diagonal, which shortens the step. It is 0 until a step fails.
+    damping: f64,
     is_quadratic: bool,
 }
 
@@ -96,6 +116,7 @@ impl Descent {
             rounds: 0,
             worst_slope: f64::INFINITY,
             extra_rounds: 0.0,
+            damping: 0.0,
             is_quadratic: study.problem.loss().is_quadratic(),
         }
     }
@@ -112,6 +133,7 @@ impl Descent {
         self.previous = std::mem::replace(&mut self.aimed, strength);
         (self.tol, self.rounds, self.next) = (tol, 0, Move::Predict);
         self.recent.clear();
+        self.damping = 0.0;
         // A Hessian that is nearly all still to be computed might as well be fresh.
         let is_mostly_new = 4 * self.hessian.diagonal.len() < self.walker.set.slots.len();
         self.wants_curvature |= is_mostly_new && !self.is_quadratic;
@@ -202,6 +224,7 @@ impl Descent {
         let is_near = |(before, _): &(f64, Point)| next < now && now - next <= 2.0 * (before - now);
         // Carried on past a jump, a path that is not convex could land by another local minimum.
         if self.next != Move::Predict
+            || self.damping > 0.0
             || self.walker.set.penalty.taper.is_some()
             || !self.solved.first().is_some_and(is_near)
         {
@@ -244,10 +267,44 @@ impl Descent {
     }
 
     fn take_newton_step(&mut self, sums: &dyn Sums, workers: Workers) -> Result<()> {
+        let size = self.walker.set.slots.len();
+        self.workspace.resize(size, size, 0)?;
+        self.hessian.complete(sums, &self.walker.set, workers)?;
+        self.minimize_model(workers)?;
+        if !self.is_quadratic {
+            let longest = LONGEST_STEP + largest_magnitude(&self.walker.point.coefficients);
+            if !self.step().all(|change| change.abs() <= longest) {
+                // With this much damping, no step of a convex model is longer.
+                self.damping = (DAMPING_FACTOR * self.damping).max(norm(&self.slope) / longest);
+                self.minimize_model(workers)?;
+            }
+        }
+        if size > KEPT_SCRATCH {
+            self.face = Face::default();
+            self.quadratic.free_scratch();
+        }
+        Ok(())
+    }
+
+    /// The proposed change in each coefficient.
+    fn step(&self) -> impl Iterator<Item = f64> {
+        self.trial.coefficients.iter().zip(&self.walker.point.coefficients).map(|(trial, own)| trial - own)
+    }
+
+    /// Raises the damping by the curvature along a failed step, which about halves it.
+    fn raise_damping(&mut self) {
+        let fall: f64 = self.step().zip(&self.slope).map(|(change, slope)| -change * slope).sum();
+        let curvature = fall.abs() / self.step().map(|change| change * change).sum::<f64>();
+        self.damping = (DAMPING_FACTOR * self.damping).max(curvature).max(f64::EPSILON);
+    }
+
+    /// Proposes the minimum of the loss's quadratic model plus the penalty.
+    fn minimize_model(&mut self, workers: Workers) -> Result<()> {
         let tolerance = self.step_tolerance(if self.is_quadratic { 0.0 } else { 1e-3 });
         let Walker { set, point, strength, .. } = &self.walker;
-        self.workspace.resize(set.slots.len(), set.slots.len(), 0)?;
-        self.hessian.complete(sums, set, workers)?;
+        if self.hessian.damp(self.damping) {
+            self.quadratic.preconditioner.clear();
+        }
         let hessian = &self.hessian;
         self.face.locate(&set.penalty, *strength, &point.coefficients, &hessian.diagonal);
         let mut weights = self.prediction();
@@ -258,22 +315,8 @@ impl Descent {
             weights = secant_weights(&self.face, point, &self.slope, &others);
         }
         blend(&self.face, hessian, point, &others, &weights, &mut self.trial);
-        // Only towards the minimum of a convex model is a short step sure to lead downhill.
-        let is_wary = self.next == Move::Newton && set.penalty.taper.is_some();
-        let tangent = is_wary.then(|| set.penalty.tangent(*strength, &point.coefficients));
-        let task = Task {
-            hessian,
-            penalty: tangent.as_ref().unwrap_or(&set.penalty),
-            strength: *strength,
-            tolerance,
-            workers,
-        };
-        self.quadratic.minimize(task, &mut self.trial)?;
-        if set.slots.len() > KEPT_SCRATCH {
-            self.face = Face::default();
-            self.quadratic.free_scratch();
-        }
-        Ok(())
+        let task = Task { hessian, penalty: &set.penalty, strength: *strength, tolerance, workers };
+        self.quadratic.minimize(task, &mut self.trial)
     }
 
     /// Whether its next proposal is the first at this penalty, and it has left the null model.
@@ -286,9 +329,9 @@ impl Descent {
     }
 
     /// Accepts the evaluated proposal if it is no worse, and chooses the next move.
-    pub fn review(&mut self) -> Result<()> {
+    pub fn review(&mut self, study: &Study) -> Result<()> {
         self.rounds += 1;
-        if self.rounds > HOPEFUL_ROUNDS {
+        if self.rounds > if self.is_quadratic { HOPEFUL_QUADRATIC_ROUNDS } else { HOPEFUL_ROUNDS } {
             self.tol = self.required;
         }
         // So near the minimum, a step gains less than a plainly written loss loses to rounding.
@@ -301,14 +344,45 @@ impl Descent {
             let before = self.worst_slope;
             self.judge();
             self.plan_after_step(self.worst_slope / before);
+        } else if !matches!(self.next, Move::Newton | Move::Halve) {
+            self.next = Move::Return;
+        } else if self.budget.is_sweeping {
+            self.next = Move::Halve;
         } else {
-            self.next = if matches!(self.next, Move::Newton | Move::Halve) { Move::Halve } else { Move::Return };
+            self.raise_damping();
         }
         if self.settled || self.rounds < MOST_ROUNDS {
             return Ok(());
         }
         self.walker.measure_gap(&self.slope);
-        Err(Error::NotConverged { lambda: f64::NAN, gap: self.walker.gap, tol: self.tol })
+        Err(self.runaway(study).unwrap_or(Error::NotConverged { lambda: f64::NAN, gap: self.walker.gap, tol: self.tol }))
+    }
+
+    /// Names the columns whose unpenalised coefficients have grown too large to certify, if there are any.
+    fn runaway(&self, study: &Study) -> Option<Error> {
+        let Walker { set, point, strength, .. } = &self.walker;
+        let least = (RUNAWAY * self.walker.spread()).max(0.1 * largest_magnitude(&point.coefficients));
+        let is_free = |index: usize| {
+            let has_l1 = strength.l1 * set.penalty.l1[index] > 0.0 && set.penalty.taper.is_none();
+            !has_l1 && strength.l2 * set.penalty.l2[index] == 0.0
+        };
+        let huge = (0..set.slots.len()).filter(|&index| is_free(index) && point.coefficients[index].abs() >= least);
+        let places = huge.map(|index| study.problem.locate(set.slots[index]).1).filter(|&place| place > 0);
+        let columns = BTreeSet::from_iter(places.map(|place| study.problem.layout.columns[place].column));
+        let name = |&column: &usize| match study.problem.names {
+            Some(names) => format!("'{}'", names[column]),
+            None => format!("'x{column}'"),
+        };
+        let names = Vec::from_iter(columns.iter().map(name));
+        let rows = if set.member == 0 { "" } else { " on the training rows of a fold" };
+        let separates = if self.is_quadratic { "" } else { ", or fit some rows perfectly" };
+        (!names.is_empty()).then(|| {
+            Error::Unbounded(format!(
+                "with no penalty, the coefficients of {} grow too large to be determined{rows}. These columns are \
+                 almost copies of others{separates}. Leave one out, or give them a penalty",
+                list_some(&names, 6)
+            ))
+        })
     }
 
     fn plan_after_step(&mut self, contraction: f64) {
@@ -316,7 +390,8 @@ impl Descent {
         if self.is_quadratic {
             return;
         }
-        if matches!(last, Move::Return | Move::Halve) {
+        if matches!(last, Move::Return | Move::Halve) || self.damping > 0.0 {
+            self.damping /= DAMPING_FACTOR;
             self.recent.clear();
             (self.next, self.wants_curvature) = (Move::Newton, true);
             return;

@@ -10,6 +10,8 @@ use crate::workers::Workers;
 pub(super) struct Hessian {
     pub matrix: Triangle,
     pub diagonal: Vec<f64>,
+    /// What has been added to the diagonal.
+    damping: f64,
 }
 
 impl Hessian {
@@ -17,6 +19,17 @@ impl Hessian {
     pub fn clear(&mut self) {
         self.matrix.truncate(0);
         self.diagonal.clear();
+        self.damping = 0.0;
+    }
+
+    /// Makes this the Hessian plus `damping` times the identity. Says whether that changed it.
+    pub fn damp(&mut self, damping: f64) -> bool {
+        let rise = damping - std::mem::replace(&mut self.damping, damping);
+        if rise != 0.0 {
+            self.matrix.add_to_diagonal(rise);
+            self.diagonal.iter_mut().for_each(|entry| *entry += rise);
+        }
+        rise != 0.0
     }
 
     /// Computes what is missing for these columns.

@@ -70,7 +70,7 @@ impl<'a> Exact<'a> {
         let free: Vec<usize> = free.flat_map(|group| study.problem.blocks_of(group)).collect();
         exact.each(|descent, _| {
             descent.walker.adopt_null_loss();
-            descent.aim(Strength::default(), NULL_TOL);
+            descent.aim_beyond(Strength::default(), tol.max(NULL_TOL), NULL_TOL);
         })?;
         exact.settle()?;
         for (descent, trace) in exact.descents.iter().zip(&mut exact.traces) {
@@ -83,7 +83,7 @@ impl<'a> Exact<'a> {
         exact.each(|descent, sums| {
             descent.walker.adopt_null_loss();
             descent.walker.admit(study, sums, &free);
-            descent.aim(Strength::default(), NULL_TOL.max(tol * tol));
+            descent.aim_beyond(Strength::default(), tol.max(NULL_TOL), NULL_TOL.max(tol * tol));
         })?;
         exact.settle()?;
         exact.scan()?;
@@ -98,6 +98,11 @@ impl<'a> Exact<'a> {
     /// The smallest l1 at which the first member's solution is its null model.
     pub fn top(&self) -> f64 {
         self.descents[0].walker.strength.l1
+    }
+
+    /// For squared error, the standard deviation of the first member's target.
+    pub fn spread(&self) -> f64 {
+        self.descents[0].walker.spread()
     }
 
     pub fn typical_curvature(&self) -> Result<f64> {
@@ -170,7 +175,7 @@ impl<'a> Exact<'a> {
         workers.map(&mut moving, |descent| descent.propose(sums, workers))?;
         self.sums.evaluate(&mut moving.iter_mut().map(|descent| descent.query()).collect::<Vec<_>>(), workers)?;
 
-        workers.map(moving, Descent::review).map(drop)
+        workers.map(moving, |descent| descent.review(self.study)).map(drop)
     }
 
     /// Solves every member on its working set.
