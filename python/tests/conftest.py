@@ -38,3 +38,8 @@ def clinic():
     frame["outcome"] = (signal + days / 200 + random.normal(size=rows)).round(3)
     frame.loc[::9, "dose"] = np.nan
     return frame
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("newest_scikit_learn"):
+        pytest.importorskip("sklearn", minversion="1.9", reason="the estimators follow scikit-learn 1.9")

@@ -72,6 +72,7 @@ def test_passes_scikit_learns_checks(name):
     assert [(result["check_name"], result["exception"]) for result in results if result["status"] == "failed"] == []
 
 
+@pytest.mark.newest_scikit_learn
 @pytest.mark.parametrize("name", NAMESAKES)
 def test_takes_scikit_learns_arguments_and_defaults(name):
     ours, theirs = (inspect.signature(getattr(module, name)).parameters for module in (riata, linear_model))
@@ -80,6 +81,7 @@ def test_takes_scikit_learns_arguments_and_defaults(name):
     }
 
 
+@pytest.mark.newest_scikit_learn
 @pytest.mark.parametrize("form", ["dense", "sparse", "weighted"])
 @pytest.mark.parametrize(("name", "arguments"), CASES)
 def test_gives_scikit_learns_answers(linear, name, arguments, form):
@@ -109,7 +111,8 @@ def test_several_targets_tall_and_wide(linear, name, arguments, targets):
     for rows in (83, 10):
         ours, theirs = (getattr(module, name)(**arguments).fit(x[:rows], y[:rows]) for module in (riata, linear_model))
         assert_same_attributes(ours, theirs)
-        assert_allclose(ours.predict(x), theirs.predict(x), atol=1e-6, strict=True)
+        assert_allclose(ours.predict(x), theirs.predict(x), atol=1e-6)
+        assert ours.predict(x).shape == theirs.predict(x).shape
 
 
 @pytest.mark.parametrize("scoring", [None, "r2"])
@@ -119,6 +122,7 @@ def test_an_alpha_for_each_target(linear, scoring):
     assert_same_attributes(*tuned)
 
 
+@pytest.mark.newest_scikit_learn
 @pytest.mark.parametrize(("name", "parameters"), [CASES[index] for index in (12, 13, 14, 16, 17, 18, 20)])
 def test_more_than_two_classes_give_scikit_learns_answer(linear, name, parameters):
     x, y = linear[0], np.array(["low", "middle", "high"])[np.digitize(linear[1] + 2 * np.sin(range(83)), [2, 4])]
@@ -147,8 +151,8 @@ def test_a_classifier_on_a_frame_in_a_parallel_search(linear):
     labels = np.where(y > 4, "ill", "well")
     search = GridSearchCV(riata.RiataClassifier(id="who"), {"rule": ["min", "1se"]}, cv=3, n_jobs=2).fit(frame, labels)
     best = search.best_estimator_
-    assert list(best.model_.classes) == ["well", "ill"] and list(best.classes_) == ["ill", "well"]
-    assert_allclose(best.predict_proba(frame), best.model_.predict_proba(frame)[:, ::-1])
+    assert list(best.model_.classes) == list(best.classes_) == ["ill", "well"]
+    assert_allclose(best.predict_proba(frame), best.model_.predict_proba(frame))
     assert_allclose(best.decision_function(frame), x @ best.coef_[0, :12] + best.intercept_)
     assert set(best.get_feature_names_out()) == set(best.model_.selected)
 

@@ -103,7 +103,8 @@ def test_the_other_strand_is_pointed_out_and_a_repeated_sample_is_one_subject(si
     (counts, table), names = site, {"sid": ["rs1", "rs2"], "allele_1": ["A", "A"], "allele_2": ["T", "G"]}
     bed = write_site(tmp_path / "a.bed", counts, **names, fid=["one"] * 120)
     model = riata.fit(pd.concat([table, table]).assign(FID=["one"] * 130 + ["two"] * 110), "y", genotypes=bed)
-    assert model.to_dict()["rows"] == 130 and (model.cv.fold_ids[:10] == model.cv.fold_ids[120:]).all()
+    folds = model.cv.fold_ids
+    assert model.to_dict()["rows"] == 130 and (folds[:10] == folds[120:130]).all() and (folds[130:] == -1).all()
     with pytest.warns(UserWarning, match="Check the strand of rs1_A"):
         model.predict(table, genotypes=write_site(tmp_path / "b.bed", 2 - counts, **names))
     with warnings.catch_warnings(action="error"):

@@ -53,3 +53,12 @@ def test_fitting_an_array_imports_nothing_heavy():
     code = "import sys, numpy, riata; riata.fit(numpy.eye(4), numpy.arange(4)); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"sklearn", "scipy", "pandas", "polars", "narwhals"} & set(loaded)
+
+
+def test_ctrl_c_does_not_wait_for_a_decomposition():
+    """Ridge on wide data reports no progress until every fold is decomposed."""
+    x, shares = np.random.default_rng(0).normal(size=(2000, 2010)), []
+    threading.Timer(0.3, signal.raise_signal, [signal.SIGINT]).start()
+    with pytest.raises(KeyboardInterrupt):
+        riata.fit(x, x[:, 0], l1_ratio=0, progress=shares.append)
+    assert not any(shares)

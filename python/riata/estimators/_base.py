@@ -19,6 +19,9 @@ from .._inputs import Array
 #: The engine finds a bad value as it reads X, which spares a pass over it here.
 ARRAY_CHECKS = {"accept_sparse": ["csr", "csc", "coo"], "dtype": [np.float64, np.float32]}
 
+#: In place of no penalty. Copies of a column then share their coefficient, as in scikit-learn.
+LEAST_RIDGE = 1e-100
+
 
 @dataclass_transform(eq_default=False)
 def estimator(cls: Any) -> Any:

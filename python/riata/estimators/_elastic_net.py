@@ -97,7 +97,9 @@ class _Tuned(_Steered, Regressor, Tuned):
         ratios, automatic = np.atleast_1d(self.l1_ratio).astype(float), isinstance(self.alphas, Integral)
         if automatic and ratios.min() < 1e-3:
             raise ValueError("an automatic grid needs an l1_ratio of 0.001 or more; list the values in alphas")
-        grid = {"lambda_count": self.alphas, "lambda_end": self.eps} if automatic else {"lambdas": self.alphas}
+        grid = {"lambda_count" if automatic else "lambdas": self.alphas}
+        if automatic and self.alphas != 1:
+            grid["lambda_end"] = self.eps
         splits = make_splits(self, self.cv, X, y, self._route("fit", weights, params)[0])
         model = self._fit(X, y, weights, l1_ratio=ratios, splits=splits, **grid)
         assert model.cv is not None

@@ -6,17 +6,18 @@ import inspect
 from copy import copy
 from dataclasses import KW_ONLY
 from numbers import Integral
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import sparse
 from sklearn.metrics import get_scorer
 from sklearn.utils.class_weight import compute_class_weight
+from sklearn.utils.metadata_routing import UNUSED
 
 from .._fitting import fit
 from .._inputs import Array, indices
 from .._model import Model
-from ._base import Classifier, estimator, unscaled
+from ._base import LEAST_RIDGE, Classifier, estimator, unscaled
 from ._tuning import Metadata, Tuned, make_splits, take_rows
 
 #: scikit-learn's scores that the engine computes itself: its measure, and that as `base + factor * value`.
@@ -73,7 +74,7 @@ class _Logistic(Classifier):
             raise ValueError(f"penalty cannot be {self.penalty!r}; choose from 'l1', 'l2', 'elasticnet' and None")
         unset = given is None or isinstance(given, str)
         if unset and self.penalty == "elasticnet":
-            raise ValueError("penalty='elasticnet' needs the mix of penalties to be given")
+            raise ValueError("penalty='elasticnet' needs an l1_ratio, or l1_ratios to choose from")
         return np.atleast_1d(fixed.get(self.penalty, 0.0 if unset else given)).astype(float)
 
     @property
@@ -92,7 +93,7 @@ class _Logistic(Classifier):
         options |= unscaled(self.tol, self.fit_intercept and not self._penalises_intercept)
         if self._family == "multinomial":
             if self.solver == "liblinear":
-                raise ValueError("The 'liblinear' solver does not support multiclass classification")
+                raise ValueError("The 'liblinear' solver does not support multiclass classification.")
             options["by_class"] = True
         return fit(X, codes, family=self._family, convention="sum", weights=weights, splits=splits, **options)
 
@@ -115,7 +116,7 @@ class _Logistic(Classifier):
     def _fit_at(self, X: Any, y: Any, weights: Any, strength: float, ratio: float) -> None:
         if not strength > 0:
             raise ValueError(f"C must be above 0, not {strength}")
-        model = self._fit(X, y, weights, lambdas=1 / strength, l1_ratio=ratio)
+        model = self._fit(X, y, weights, lambdas=max(1 / strength, LEAST_RIDGE),  l1_ratio=0.0 if strength == np.inf else ratio)
         self._adopt(self._joined(model.coef, model.intercept))
 
 
@@ -153,6 +154,9 @@ class LogisticRegressionCV(_Logistic, Tuned):
     refit: bool = True
     use_legacy_attributes: bool | str = "warn"
 
+    # Only the scorer takes the weights of `score`.
+    __metadata_request__score: ClassVar = {"sample_weight": UNUSED}
+
     def fit(self, X: Any, y: Any, sample_weight: Any = None, **params: Any) -> Self:
         """Chooses `C_` and `l1_ratio_`, and fits there. `groups` goes to the splitter."""
         X, y, weights = self._validate(X, y, sample_weight)
@@ -188,11 +192,12 @@ class LogisticRegressionCV(_Logistic, Tuned):
 
     def _fold_scorer(self) -> Any:
         """The scorer, told of all the classes, which a fold may lack. Of two, the second is the positive one."""
-        scorer = copy(self._scorer())
+        scorer = self._scorer()
         accepted = inspect.signature(getattr(scorer, "_score_func", lambda: None)).parameters
         if "labels" in accepted:
             is_positive_named = "pos_label" in accepted and len(self.classes_) == 2
             positive = {"pos_label": self.classes_[1]} if is_positive_named else {}
+            scorer = copy(scorer)
             scorer._kwargs = {"labels": self.classes_} | positive | scorer._kwargs
         return scorer
 

@@ -12,7 +12,7 @@ from sklearn.metrics import get_scorer, make_scorer, r2_score
 from .. import _native
 from .._fitting import fit, prepare
 from .._inputs import Array
-from ._base import SeveralTargets, estimator, unscaled
+from ._base import LEAST_RIDGE, SeveralTargets, estimator, unscaled
 from ._tuning import Metadata, Tuned, is_routing, make_splits, take_rows
 
 
@@ -27,6 +27,7 @@ class _Ridge(SeveralTargets):
         alphas, count = np.ravel(alpha).astype(float), y.size // len(y)
         if len(alphas) not in (1, count):
             raise ValueError(f"there are {len(alphas)} values of alpha for {count} targets")
+        alphas[alphas == 0] = LEAST_RIDGE
         self._fit_each(y, lambda index, target: fit(X, target, lambdas=alphas[index % len(alphas)], **options))
 
 
@@ -80,7 +81,8 @@ class RidgeCV(_Ridge, Tuned):
         if self.cv is None:
             scores = self._leave_one_out(X, y, alphas, options, for_scorer)
         elif self.store_cv_results or self.alpha_per_target:
-            raise ValueError("cv!=None and store_cv_results=True, or alpha_per_target=True, are incompatible")
+            option = "store_cv_results" if self.store_cv_results else "alpha_per_target"
+            raise ValueError(f"cv!=None and {option}=True are incompatible")
         else:
             splits = make_splits(self, self.cv, X, y, for_splitter)
             scores = np.mean([self._score_split(X, y, weights, alphas, split, for_scorer) for split in splits], axis=0)

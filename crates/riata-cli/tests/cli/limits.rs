@@ -34,6 +34,18 @@ fn input_past_a_limit_is_refused_in_little_memory() {
         shell.script(&script).assert_fails(1, words);
     }
     shell.script("ulimit -v 1500000; riata show /dev/zero").assert_fails(1, "not a whole Riata model");
-    let many_folds = "riata simulate --rows 30000 --columns 5 | (ulimit -v 1500000; riata fit - --target y --folds 30000 --measure mae)";
-    shell.script(many_folds).assert_fails(1, "30000 folds of 30000 rows would take");
+}
+
+#[test]
+fn a_fit_that_would_pass_a_cap_on_memory_is_refused_or_made_another_way() {
+    let shell = Shell::new();
+    let capped = |cap: &str, options: &str| shell.script(&format!("ulimit {cap}; riata fit t.csv --target y {options}"));
+    shell.script("riata simulate --rows 30000 --columns 5 > t.csv");
+    for cap in ["-v 1500000", "-d 700000"] {
+        capped(cap, "--folds 30000 --measure mae").assert_fails(1, "30000 folds");
+    }
+    // Turning this ridge problem would take over 200 MB.
+    shell.script("riata simulate --rows 900 --columns 910 > t.csv");
+    let ridge = capped("-d 200000", "--l1-ratio 0 --lambdas 10,1 --no-assess --threads 1");
+    assert_eq!(ridge.status, 0, "{}", ridge.err);
 }

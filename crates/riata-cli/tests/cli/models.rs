@@ -48,3 +48,19 @@ fn an_old_note_that_begins_with_check_is_still_a_doubt() {
     let model = riata::Model::from_json(&model.to_string()).unwrap();
     assert_eq!(Vec::from_iter(model.doubts().map(|note| note.text.as_str())), ["Check 999 in 'dose'."]);
 }
+
+#[test]
+fn a_model_whose_curve_overflows_loads_and_is_shown() {
+    let shell = Shell::new();
+    let row = |row: u32| {
+        let x = if row == 7 { 1e4 } else { f64::from(row % 20) / 10.0 };
+        format!("{x},{},{}\n", f64::from(row).sin(), (f64::from(row % 20) / 10.0).exp().round())
+    };
+    shell.write("t.csv", format!("a,b,y\n{}", String::from_iter((0..200).map(row))));
+    shell.ok("fit t.csv --target y --family poisson --measure mse --as-is all --out m.json");
+    let shown = shell.json("show m.json");
+    assert!(shell.read("m.json").replace([' ', '\n'], "").contains("null,null"), "{shown}");
+    shell.ok("show m.json --report r.html");
+    assert!(!shell.read("r.html").contains("NaN"));
+    assert!(crate::shell::column(&shell.ok("predict m.json t.csv"), 0).iter().all(|value| value.is_finite()));
+}

@@ -164,7 +164,7 @@ impl Curve {
         let first = *self.first.get_or_insert(mean);
         let fall = self.lowest - mean;
         self.lowest = self.lowest.min(mean);
-        // The last bound is rounding: a fit that is perfect would otherwise fall for ever.
-        fall.is_finite() && fall > 1e-4 * mean.abs() && fall > 1e-15 * first.abs()
+        // A perfect fit falls for ever. It is stopped well above the rounding of the sums, which would make its end random.
+        fall.is_finite() && fall > 1e-4 * mean.abs() && mean.abs() > 1e-13 * first.abs()
     }
 }

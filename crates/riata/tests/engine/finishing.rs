@@ -1,7 +1,7 @@
 //! Every fit ends with a certified model, or with an error that says why no answer exists.
 
 use std::collections::BTreeMap;
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::panic::catch_unwind;
 
 use rand::RngExt;
 use rand::seq::IndexedRandom;
@@ -10,7 +10,7 @@ use riata::{Ballot, Error, Family, Measure, Method, Model, Options, Penalty, Rul
 use crate::hard::draw_hard;
 use crate::optimality::draw_any;
 use crate::oracle::Oracle;
-use crate::table::random;
+use crate::table::{Table, assert_close, failure, fit, random};
 
 const SHAPES: [(usize, usize); 7] = [(15, 6), (15, 30), (80, 12), (45, 40), (30, 70), (24, 200), (144, 75)];
 
@@ -94,26 +94,82 @@ fn ending(seed: u64) -> String {
     }
 }
 
+/// Seeds that are hard in different ways: separation by unpenalised columns, in a fold or in all rows; no penalty on
+/// wide or separable data; non-convex paths with no unpenalised column; and near copies that nothing penalises.
+const HARD_SEEDS: [u64; 20] =
+    [663, 721, 809, 1173, 1309, 1320, 1418, 1475, 1672, 1807, 2229, 3077, 3314, 3774, 3884, 4028, 4117, 5960, 7327, 11101];
+
 /// `FIT_SEEDS=0..100000` runs other seeds, and `--nocapture` shows the counts.
 #[test]
 fn a_random_fit_ends_with_a_certified_model_or_a_reason() {
-    let seeds = std::env::var("FIT_SEEDS").unwrap_or("0..600".to_owned());
-    let (first, end) = seeds.split_once("..").unwrap();
+    let seeds: Vec<u64> = match std::env::var("FIT_SEEDS") {
+        Ok(range) => {
+            let (first, end) = range.split_once("..").unwrap();
+            (first.parse().unwrap()..end.parse().unwrap()).collect()
+        }
+        Err(_) => (0..600).chain(HARD_SEEDS).collect(),
+    };
     let mut endings: BTreeMap<String, usize> = BTreeMap::new();
     let mut failed = Vec::new();
-    for seed in first.parse().unwrap()..end.parse().unwrap() {
-        let t = std::time::Instant::now();
-        match catch_unwind(AssertUnwindSafe(|| ending(seed))) {
+    for seed in seeds {
+        match catch_unwind(|| ending(seed)) {
             Ok(ending) => *endings.entry(ending).or_default() += 1,
-            Err(_) => {
-                let (o, p) = draw(seed);
-                println!("FAIL {seed} {} {}x{} {} {} r{} free{} relax{:?} l{:?} b{:?} bc{} int{} grp{} bnd{}", o.family, o.table.rows(), o.table.columns(), p.method.unwrap(), o.penalty, o.l1_ratio, o.factors.iter().filter(|f| **f == 0.0).count(), p.relax, p.lambdas.map(|l| l.0), p.budget, o.by_class, o.intercept, o.groups.iter().enumerate().any(|(a,b)| a != *b), o.lower.iter().any(|l| l.is_finite()));
-                failed.push(seed)
-            }
+            Err(_) => failed.push(seed),
         }
-        if t.elapsed().as_secs_f64() > 2.0 { println!("SLOW {seed} {:?}", t.elapsed()); }
     }
     println!("{endings:#?}");
     assert!(failed.is_empty(), "these seeds failed: {failed:?}");
-    let _ = Family::Cox;
+}
+
+#[test]
+fn a_non_convex_path_on_wide_classes_or_times_is_solved_whole() {
+    for seed in 0..12 {
+        let table = Table::linear(100, 150, 0.5, seed);
+        let times = Vec::from_iter(table.y.iter().map(|value| (-0.5 * value).exp()));
+        let survival = Oracle { family: Family::Cox, ..Oracle::of(&Table { y: times, ..table.clone() }) };
+        for oracle in [Oracle::of(&table.classes(0.5)), survival] {
+            let oracle = Oracle { penalty: [Penalty::Mcp, Penalty::Scad][seed as usize % 2], ..oracle };
+            let model = oracle.with_data(seed, |data| fit(&data, &oracle.options().folds(3).lambda_count(30)));
+            assert_eq!(model.path.lambdas.len(), 30);
+            oracle.assert_optimal(&model.path);
+        }
+    }
+}
+
+/// Its last column is the first, but for a millionth of the target. Only huge coefficients can draw that out.
+fn with_near_copy() -> Table {
+    let mut table = Table::linear(60, 5, 0.0, 3);
+    let noise = Table::linear(60, 1, 0.0, 4).y;
+    table.y.iter_mut().zip(&noise).for_each(|(target, noise)| *target += noise);
+    let copy = Vec::from_iter(table.column(0).iter().zip(&noise).map(|(value, noise)| value + 1e-6 * noise));
+    table.column_mut(4).copy_from_slice(&copy);
+    table
+}
+
+#[test]
+fn unpenalised_near_copies_are_named() {
+    let message = failure(&with_near_copy().data(), &Options::new().lambdas(0.0));
+    assert!(message.contains("'x0', 'x4'") && message.contains("almost copies"), "{message}");
+}
+
+#[test]
+fn a_lambda_that_a_fold_cannot_solve_is_not_scored() {
+    let model = fit(&with_near_copy().data(), &Options::new().lambdas([0.5, 0.1, 0.0]));
+    assert_eq!(model.cv.as_ref().unwrap().curve().lambdas, [0.5, 0.1]);
+    assert!(model.notes.iter().any(|note| note.text.starts_with("The path ends before lambda = 0")));
+}
+
+#[test]
+fn ridge_on_several_targets_does_not_depend_on_their_units() {
+    let table = Table::linear(80, 6, 0.3, 1);
+    let slope = |unit: f64, l1_ratio: f64| {
+        let y = Vec::from_iter(table.y.iter().map(|value| unit * value));
+        let more_targets = vec![table.column(3).iter().zip(&y).map(|(x, y)| unit * x - y).collect()];
+        let oracle = Oracle::of(&Table { y, ..table.clone() });
+        let oracle = Oracle { more_targets, offset: vec![0.0; 160], l1_ratio, ..oracle };
+        oracle.with_data(0, |data| fit(&data, &oracle.options())).solution.coefficient(0) / unit
+    };
+    assert_close(&[slope(1e9, 0.0)], &[slope(1.0, 0.0)], 1e-6);
+    // The mix itself depends on the units, but the grid must still reach a good fit.
+    assert_close(&[slope(1e9, 0.5)], &[slope(1.0, 0.5)], 0.05);
 }
