@@ -8,8 +8,8 @@ use crate::sums::Study;
 use crate::workers::Workers;
 use crate::{Convention, Result, Solution};
 
-/// The first stage only sets weights.
-const FIRST_STAGE_TOL: f64 = 1e-8;
+/// The tolerance of the first stage, which only sets weights, and the share of it to aim at.
+const FIRST_STAGE: (f64, f64) = (1e-6, 1e-2);
 
 /// How nearly a budget is spent, as a share of it.
 const PRECISION: f64 = 1e-9;
@@ -17,10 +17,11 @@ const PRECISION: f64 = 1e-9;
 /// Below this share of the largest lambda that matters, the bound no longer binds.
 const UNBOUND: f64 = 1e-10;
 
-fn solve(study: &Study, level: Level, tol: f64, record: Record, workers: Workers) -> Result<Vec<Solution>> {
+fn solve(study: &Study, level: Level, (tol, aim): (f64, f64), record: Record, workers: Workers) -> Result<Vec<Solution>> {
     let route = Route {
         grid: &Grid::Given(vec![level]),
         tol,
+        aim,
         record,
         trainer: None,
         relaxes: false,
@@ -33,10 +34,10 @@ fn solve(study: &Study, level: Level, tol: f64, record: Record, workers: Workers
 ///
 /// The ridge weight is fixed by the shape of the data, as tuning it would let held-out rows in.
 pub(crate) fn adapt(study: &mut Study, workers: Workers) -> Result<()> {
-    let (layout, null) = (&study.problem.layout, Exact::start(study, FIRST_STAGE_TOL, Record::None, workers)?);
+    let (layout, null) = (&study.problem.layout, Exact::start(study, FIRST_STAGE.0, Record::None, workers)?);
     let ridge = null.typical_curvature()? * (layout.width() - 1) as f64 / study.rows(0);
     drop(null);
-    let solutions = solve(study, Level::new(ridge, 0.0, Convention::Mean), FIRST_STAGE_TOL, Record::All, workers)?;
+    let solutions = solve(study, Level::new(ridge, 0.0, Convention::Mean), FIRST_STAGE, Record::All, workers)?;
     let emphases = |(member, solution): (usize, &Solution)| {
         let sizes = study.sizes(member, solution).into_iter().zip(&layout.groups);
         let sizes: Vec<f64> = sizes
@@ -82,7 +83,7 @@ pub(crate) fn level_for(study: &Study, budget: Budget, settings: &Settings, work
     };
     let level = |lambda: f64| Level::new(lambda, l1_ratio, settings.convention);
     let excess = |lambda: f64| -> Result<f64> {
-        Ok(dot(&rates, &spending(study, &solve(study, level(lambda), settings.tol, Record::First, workers)?[0]))
+        Ok(dot(&rates, &spending(study, &solve(study, level(lambda), (settings.tol, settings.aim), Record::First, workers)?[0]))
             / bound
             - 1.0)
     };

@@ -49,6 +49,8 @@ pub(crate) struct Settings {
     pub seed: u64,
     pub threads: Option<usize>,
     pub tol: f64,
+    /// The share of `tol` to work towards. A budget is spent precisely only by very exact solutions.
+    pub aim: f64,
 }
 
 fn falling(values: &[f64]) -> Vec<f64> {
@@ -117,7 +119,8 @@ impl Settings {
             seed: options.seed.unwrap_or(0),
             threads: options.threads,
             // The sum that a budget bounds is only as exact as the coefficients are.
-            tol: options.tol.unwrap_or(if budget.is_some() { 1e-10 } else { 1e-6 }),
+            tol: options.tol.unwrap_or(1e-6),
+            aim: if budget.is_some() && options.tol.is_none() { 1e-4 } else { 1.0 },
         };
         require!(settings.folds * settings.repeats <= MOST, Options, "folds times repeats may be at most {MOST}");
         require!(

@@ -136,6 +136,8 @@ trait Walkers {
 pub(crate) struct Route<'a> {
     pub grid: &'a Grid,
     pub tol: f64,
+    /// The share of `tol` to work towards, though rounding may not allow it.
+    pub aim: f64,
     pub record: Record,
     /// Without one, the exact solver traces the path.
     pub trainer: Option<Trainer>,
@@ -162,7 +164,8 @@ pub(crate) fn trace(study: &Study, route: Route, workers: Workers) -> Result<Vec
     if route.grid.is_ridge() {
         study.problem.memory.require(route.ridge_bytes(study), Study::need_for_solutions)?;
     }
-    let exact = Exact::start(study, route.tol, route.record, workers)?;
+    let mut exact = Exact::start(study, route.tol, route.record, workers)?;
+    exact.aim = route.aim;
     let top = Top { l1: exact.top(), spread: exact.spread() };
     let has_groups = |is_free: bool| study.problem.layout.groups[1..].iter().any(|group| group.is_free() == is_free);
     let covariates = (has_groups(true) && has_groups(false)).then(|| exact.solution(0).0);

@@ -54,7 +54,10 @@ pub(super) fn with_tracer(
     let studies = workers
         .map(problems.iter().zip(&plans), |(problem, plan)| Study::new(problem, plan, study.measure, workers))?;
     let solvers = workers.map(studies.iter().enumerate(), |(member, study)| {
-        Exact::start(study, route.tol, if route.record.keeps(member) { Record::First } else { Record::None }, workers)
+        let record = if route.record.keeps(member) { Record::First } else { Record::None };
+        let mut solver = Exact::start(study, route.tol, record, workers)?;
+        solver.aim = route.aim;
+        Ok(solver)
     })?;
     walk(&mut Turned { rotations: &rotations, solvers, workers })
 }

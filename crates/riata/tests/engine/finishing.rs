@@ -96,8 +96,8 @@ fn ending(seed: u64) -> String {
 
 /// Seeds that are hard in different ways: separation by unpenalised columns, in a fold or in all rows; no penalty on
 /// wide or separable data; non-convex paths with no unpenalised column; and near copies that nothing penalises.
-const HARD_SEEDS: [u64; 20] =
-    [663, 721, 809, 1173, 1309, 1320, 1418, 1475, 1672, 1807, 2229, 3077, 3314, 3774, 3884, 4028, 4117, 5960, 7327, 11101];
+const HARD_SEEDS: [u64; 22] =
+    [663, 721, 809, 1173, 1309, 1320, 1418, 1475, 1672, 1807, 2229, 3077, 3314, 3774, 3884, 4028, 4117, 5960, 7327, 11101, 14894, 18827];
 
 /// `FIT_SEEDS=0..100000` runs other seeds, and `--nocapture` shows the counts.
 #[test]
@@ -148,7 +148,7 @@ fn with_near_copy() -> Table {
 
 #[test]
 fn unpenalised_near_copies_are_named() {
-    let message = failure(&with_near_copy().data(), &Options::new().lambdas(0.0));
+    let message = failure(&with_near_copy().data(), &Options::new().penalty_factors(vec![0.0, 1.0, 1.0, 1.0, 0.0]));
     assert!(message.contains("'x0', 'x4'") && message.contains("almost copies"), "{message}");
 }
 

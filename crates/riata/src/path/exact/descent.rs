@@ -18,7 +18,10 @@ use crate::workers::Workers;
 use crate::{Error, Result, list_some};
 
 /// Evaluations allowed at one penalty. A handful is usual.
-const MOST_ROUNDS: usize = 200;
+const MOST_ROUNDS: usize = 3000;
+
+/// A solve has failed once this many evaluations lower the objective by less than the tolerance.
+const STALLED_ROUNDS: usize = 100;
 
 /// Evaluations that may be spent on a smaller gap than is required, for squared error and for other losses.
 ///
@@ -84,6 +87,8 @@ pub(super) struct Descent {
     required: f64,
     next: Move,
     rounds: usize,
+    /// The objective at the last multiple of `STALLED_ROUNDS`.
+    checkpoint: f64,
     worst_slope: f64,
     /// Evaluations that a fresh Hessian would have spared.
     extra_rounds: f64,
@@ -114,6 +119,7 @@ impl Descent {
             required: 0.0,
             next: Move::Return,
             rounds: 0,
+            checkpoint: f64::INFINITY,
             worst_slope: f64::INFINITY,
             extra_rounds: 0.0,
             damping: 0.0,
@@ -261,7 +267,7 @@ impl Descent {
         let made = self.sweeps.minimize(data, &task, &mut self.trial.coefficients)?;
         match made.filter(|_| self.rounds < PATIENT_ROUNDS) {
             Some(sweeps) => self.budget.spend(sweeps),
-            None => self.budget.give_up(self.rounds >= MOST_ROUNDS / 2),
+            None => self.budget.give_up(self.rounds >= STALLED_ROUNDS),
         }
         Ok(())
     }
@@ -351,11 +357,22 @@ impl Descent {
         } else {
             self.raise_damping();
         }
-        if self.settled || self.rounds < MOST_ROUNDS {
+        if self.settled || !self.has_stalled() {
             return Ok(());
         }
         self.walker.measure_gap(&self.slope);
         Err(self.runaway(study).unwrap_or(Error::NotConverged { lambda: f64::NAN, gap: self.walker.gap, tol: self.tol }))
+    }
+
+    fn has_stalled(&mut self) -> bool {
+        if !self.rounds.is_multiple_of(STALLED_ROUNDS) {
+            return false;
+        }
+        let Walker { set, point, strength, null_loss, .. } = &self.walker;
+        let now = objective(&set.penalty, *strength, point);
+        let before = std::mem::replace(&mut self.checkpoint, now);
+        let is_falling = self.rounds == STALLED_ROUNDS || before - now > self.tol * null_loss;
+        !is_falling || self.rounds >= MOST_ROUNDS
     }
 
     /// Names the columns whose unpenalised coefficients have grown too large to certify, if there are any.

@@ -46,6 +46,8 @@ pub(crate) struct Exact<'a> {
     traces: Vec<Trace>,
     record: Record,
     tol: f64,
+    /// The share of `tol` that each solve works towards for its first rounds.
+    pub aim: f64,
     fold_slack: f64,
     workers: Workers<'a>,
     reservation: Reservation,
@@ -63,7 +65,7 @@ impl<'a> Exact<'a> {
         let descents = members.clone().map(|member| Descent::new(study, member)).collect();
         let traces = members.map(|_| Trace::default()).collect();
         let fold_slack = (study.sides[0].training.rows / ROWS_PER_SLACK).min(MOST_SLACK);
-        let mut exact = Self { study, sums, descents, traces, record, tol, fold_slack, workers, reservation };
+        let mut exact = Self { study, sums, descents, traces, record, tol, aim: 1.0, fold_slack, workers, reservation };
         exact.step()?;
         let groups = &study.problem.layout.groups;
         let free = (1..groups.len()).filter(|&group| groups[group].is_free());
@@ -214,7 +216,7 @@ impl<'a> Exact<'a> {
             tol.max((self.fold_slack / excess.max(1.0) * tol).min(WAYPOINT_TOL))
         };
         let fold_tols: Vec<f64> = self.traces.iter().map(fold_tol).collect();
-        let tightening = self.tightening();
+        let tightening = if tol == self.tol { self.tightening().min(self.aim) } else { self.tightening() };
         if strengths[0].l1 == 0.0 {
             self.descents[0].workspace.require_for_all(study.problem.slot_count())?;
         }
