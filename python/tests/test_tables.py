@@ -162,3 +162,11 @@ def test_an_empty_model_reads_the_table_that_it_came_from(linear, tmp_path):
     pd.DataFrame(linear[0]).add_prefix("c").to_csv(path := tmp_path / "table.txt", sep=" ", index=False)
     model = riata.fit(path, "c3", lambdas=1e6)
     assert model.selected == [] and model.score(path)["explained"] == 0
+
+
+def test_a_parquet_file_of_very_many_columns_is_read_as_its_frame_is(tmp_path):
+    x = np.random.default_rng(0).normal(size=(50, 2500))
+    frame = pd.DataFrame(x).add_prefix("v").assign(site=["a", "b"] * 25, y=x[:, 3] - x[:, 2400])
+    frame.to_parquet(tmp_path / "wide.parquet", row_group_size=20)
+    from_file, from_frame = (riata.fit(table, "y", lambdas=0.2) for table in (tmp_path / "wide.parquet", frame))
+    assert {"v3", "v2400"} <= set(from_file.selected) and (from_file.coef == from_frame.coef).all()

@@ -23,7 +23,8 @@ impl RowNumbers {
             }
             None => Ok(rows.iter().filter_map(|row| self.kept.binary_search(row).ok()).collect()),
         };
-        let split = |(index, (training, held)): (usize, &Split)| Ok((renumber(index, training)?, renumber(index, held)?));
+        let split =
+            |(index, (training, held)): (usize, &Split)| Ok((renumber(index, training)?, renumber(index, held)?));
         splits.iter().enumerate().map(split).collect()
     }
 

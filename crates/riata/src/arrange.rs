@@ -27,11 +27,7 @@ pub(crate) fn layout(data: &Data, rows: &[usize], options: &Options) -> Result<L
     });
     let numbers = |option: &str, given: Option<&PerColumn<f64>>, default: f64| -> Result<Vec<f64>> {
         let Some(given) = given else { return Ok(vec![default; columns.len()]) };
-        Ok(given
-            .resolve(option, &variables)?
-            .into_iter()
-            .map(|value| value.copied().unwrap_or(default))
-            .collect())
+        Ok(given.resolve(option, &variables)?.into_iter().map(|value| value.copied().unwrap_or(default)).collect())
     };
     let mut factors = numbers("penalty_factors", options.penalty_factors.as_ref(), 1.0)?;
     if options.penalty_factors.is_none() && options.unpenalized.is_none() {

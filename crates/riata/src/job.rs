@@ -130,7 +130,18 @@ impl<'a> Job<'a> {
             layout,
             memory,
         };
-        Ok(Self { data, settings, response, outcome, strata, related, problem, rows, test_rows, _reservation: reservation })
+        Ok(Self {
+            data,
+            settings,
+            response,
+            outcome,
+            strata,
+            related,
+            problem,
+            rows,
+            test_rows,
+            _reservation: reservation,
+        })
     }
 
     /// Runs `work` with the threads that the options allow, if that many fits are worth them.

@@ -17,7 +17,13 @@ const PRECISION: f64 = 1e-9;
 /// Below this share of the largest lambda that matters, the bound no longer binds.
 const UNBOUND: f64 = 1e-10;
 
-fn solve(study: &Study, level: Level, (tol, aim): (f64, f64), record: Record, workers: Workers) -> Result<Vec<Solution>> {
+fn solve(
+    study: &Study,
+    level: Level,
+    (tol, aim): (f64, f64),
+    record: Record,
+    workers: Workers,
+) -> Result<Vec<Solution>> {
     let route = Route {
         grid: &Grid::Given(vec![level]),
         tol,
@@ -83,8 +89,10 @@ pub(crate) fn level_for(study: &Study, budget: Budget, settings: &Settings, work
     };
     let level = |lambda: f64| Level::new(lambda, l1_ratio, settings.convention);
     let excess = |lambda: f64| -> Result<f64> {
-        Ok(dot(&rates, &spending(study, &solve(study, level(lambda), (settings.tol, settings.aim), Record::First, workers)?[0]))
-            / bound
+        Ok(dot(
+            &rates,
+            &spending(study, &solve(study, level(lambda), (settings.tol, settings.aim), Record::First, workers)?[0]),
+        ) / bound
             - 1.0)
     };
     let first = top / unit.l1 / l1_ratio.max(crate::path::LEAST_RATIO);

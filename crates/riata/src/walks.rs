@@ -81,8 +81,15 @@ pub(crate) fn trace_all(job: &Job, study: &Study, workers: Workers) -> Result<Ve
         let (grid, l1_ratio) = spent
             .map_or_else(|| settings.grid(l1_ratio, tall), |(level, l1_ratio)| (Grid::Given(vec![level]), l1_ratio));
         let (relaxes, most_variables) = (settings.relaxes, settings.most_variables);
-        let route =
-            Route { grid: &grid, tol: settings.tol, aim: settings.aim, record, trainer: settings.trainer, relaxes, most_variables };
+        let route = Route {
+            grid: &grid,
+            tol: settings.tol,
+            aim: settings.aim,
+            record,
+            trainer: settings.trainer,
+            relaxes,
+            most_variables,
+        };
         let mut traces = trace(study, route, workers.part(index, settings.l1_ratios.len()))?;
         if most_variables < usize::MAX {
             let may_refine = !settings.has_given_grid() && settings.trainer.is_none();

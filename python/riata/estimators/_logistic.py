@@ -116,7 +116,9 @@ class _Logistic(Classifier):
     def _fit_at(self, X: Any, y: Any, weights: Any, strength: float, ratio: float) -> None:
         if not strength > 0:
             raise ValueError(f"C must be above 0, not {strength}")
-        model = self._fit(X, y, weights, lambdas=max(1 / strength, LEAST_RIDGE),  l1_ratio=0.0 if strength == np.inf else ratio)
+        model = self._fit(
+            X, y, weights, lambdas=max(1 / strength, LEAST_RIDGE), l1_ratio=0.0 if strength == np.inf else ratio
+        )
         self._adopt(self._joined(model.coef, model.intercept))
 
 

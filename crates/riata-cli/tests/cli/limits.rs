@@ -39,10 +39,12 @@ fn input_past_a_limit_is_refused_in_little_memory() {
 #[test]
 fn a_fit_that_would_pass_a_cap_on_memory_is_refused_or_made_another_way() {
     let shell = Shell::new();
-    let capped = |cap: &str, options: &str| shell.script(&format!("ulimit {cap}; riata fit t.csv --target y {options}"));
+    let capped =
+        |cap: &str, options: &str| shell.script(&format!("ulimit {cap}; riata fit t.csv --target y {options}"));
     shell.script("riata simulate --rows 30000 --columns 5 > t.csv");
     for cap in ["-v 1500000", "-d 700000"] {
         capped(cap, "--folds 30000 --measure mae").assert_fails(1, "30000 folds");
+        capped(cap, "--folds 1000 --lambda-count 100000").assert_fails(1, "at every lambda");
     }
     // Turning this ridge problem would take over 200 MB.
     shell.script("riata simulate --rows 900 --columns 910 > t.csv");

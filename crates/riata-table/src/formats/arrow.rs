@@ -4,15 +4,14 @@ use std::fs::File;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::Float64Type;
-use arrow_array::{Array, ArrayRef, RecordBatch, RecordBatchReader};
+use arrow_array::{Array, ArrayRef, RecordBatch};
 use arrow_cast::{CastOptions, cast, cast_with_options};
 use arrow_ipc::reader::{FileReader, StreamReader};
 use arrow_schema::{ArrowError, DataType, Schema, SchemaRef, TimeUnit};
-use parquet::arrow::ProjectionMask;
-use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 use riata::Result;
 
 use super::guard::{damaged, guarded};
+use super::parquet::{Batches, Parquet};
 use crate::batch::Batch;
 use crate::limits;
 use crate::reader::{Declared, Reader};
@@ -39,8 +38,8 @@ pub(super) struct Arrow {
     schema: SchemaRef,
     indexes: Vec<String>,
     /// Parquet, until it is known which columns to decode.
-    unopened: Option<ParquetRecordBatchReaderBuilder<File>>,
-    batches: Option<Box<dyn RecordBatchReader>>,
+    unopened: Option<Parquet>,
+    batches: Option<Batches>,
     /// The columns that `batches` has, in rising order.
     present: Vec<usize>,
     /// What is left of the last of them.
@@ -50,18 +49,19 @@ pub(super) struct Arrow {
 
 impl Arrow {
     pub fn new(name: &str, layout: Layout, file: File) -> Result<Self> {
-        let (mut unopened, mut batches) = (None, None::<Box<dyn RecordBatchReader>>);
         let failed = |error: ArrowError| damaged(name, error);
-        let schema = match layout {
+        let (schema, unopened, batches): (_, _, Option<Batches>) = match layout {
             Layout::Parquet => {
-                let builder = ParquetRecordBatchReaderBuilder::try_new(file).map_err(|error| damaged(name, error))?;
-                unopened.insert(builder).schema().clone()
+                let parquet = Parquet::new(file).map_err(|error| damaged(name, error))?;
+                (parquet.metadata.schema().clone(), Some(parquet), None)
             }
             Layout::File => {
-                batches.insert(Box::new(FileReader::try_new_buffered(file, None).map_err(failed)?)).schema()
+                let reader = FileReader::try_new_buffered(file, None).map_err(failed)?;
+                (reader.schema(), None, Some(Box::new(reader)))
             }
             Layout::Stream => {
-                batches.insert(Box::new(StreamReader::try_new_buffered(file, None).map_err(failed)?)).schema()
+                let reader = StreamReader::try_new_buffered(file, None).map_err(failed)?;
+                (reader.schema(), None, Some(Box::new(reader)))
             }
         };
         let header: Vec<String> = schema.fields().iter().map(|field| field.name().trim().to_owned()).collect();
@@ -81,6 +81,14 @@ impl Arrow {
     }
 
     fn next_batch(&mut self, request: &Request) -> Result<Option<Batch>> {
+        if let Some(parquet) = self.unopened.take() {
+            self.present = request.wanted().map(|(_, column)| column).collect();
+            self.present.sort_unstable();
+            self.present.dedup();
+            parquet.require_memory(&self.name, self.present.len())?;
+            let batches = parquet.batches(self.present.clone(), request.batch_rows());
+            self.batches = Some(batches.map_err(|error| damaged(&self.name, error))?);
+        }
         let Some(rows) = self.next(request).map_err(|error| damaged(&self.name, error))? else { return Ok(None) };
         let (mut batch, first) = (Batch::new(request), self.rows_read + 1);
         self.rows_read += rows.num_rows() as u64;
@@ -96,13 +104,6 @@ impl Arrow {
 
     fn next(&mut self, request: &Request) -> std::result::Result<Option<RecordBatch>, ArrowError> {
         let most = request.batch_rows();
-        if let Some(builder) = self.unopened.take() {
-            self.present = request.wanted().map(|(_, column)| column).collect();
-            self.present.sort_unstable();
-            self.present.dedup();
-            let mask = ProjectionMask::roots(builder.parquet_schema(), self.present.iter().copied());
-            self.batches = Some(Box::new(builder.with_projection(mask).with_batch_size(most).build()?));
-        }
         let next = self.held.take().map(Ok).or_else(|| self.batches.as_mut()?.next());
         let Some(rows) = next.transpose()? else { return Ok(None) };
         self.held = (rows.num_rows() > most).then(|| rows.slice(most, rows.num_rows() - most));
@@ -188,7 +189,7 @@ impl Reader for Arrow {
     }
 
     fn expected_rows(&self) -> Option<usize> {
-        self.unopened.as_ref().and_then(|file| file.metadata().file_metadata().num_rows().try_into().ok())
+        self.unopened.as_ref().and_then(|file| file.metadata.metadata().file_metadata().num_rows().try_into().ok())
     }
 
     fn read(&mut self, request: &Request) -> Result<Option<Batch>> {

@@ -10,6 +10,7 @@ mod footer;
 mod frame;
 mod guard;
 mod libsvm;
+mod parquet;
 mod plink;
 mod records;
 mod sheet;

@@ -18,7 +18,9 @@ use crate::kernels::matrix::unpack_lower;
 use crate::options::Settings;
 use crate::split::{Clusters, Headcount, Purpose, too_few_to_split};
 use crate::sums::{Ask, Study, summaries_suffice};
-use crate::{Encoding, Family, LeftOut, Measure, Method, Model, Observer, Options, Result, Source, notes, number_labels, walks};
+use crate::{
+    Encoding, Family, LeftOut, Measure, Method, Model, Observer, Options, Result, Source, notes, number_labels, walks,
+};
 
 /// A fit holds about this many square matrices for each member: sums on their way, their total, and the solver's own.
 const SQUARES: usize = 6;

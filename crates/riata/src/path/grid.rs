@@ -117,7 +117,8 @@ impl Grid {
                 let first = if top.l1 > 0.0 { summed * top.l1 / l1_ratio.max(LEAST_RATIO) } else { 1.0 };
                 // With several targets l1 is in their units and l2 is not, so the grid must reach a small l2 too.
                 let is_several = study.problem.loss().is_quadratic() && study.problem.outputs() > 1;
-                let unit = if is_several && convention == Convention::Glmnet && top.l1 > 0.0 { top.spread } else { 1.0 };
+                let unit =
+                    if is_several && convention == Convention::Glmnet && top.l1 > 0.0 { top.spread } else { 1.0 };
                 let first = if l1_ratio == 0.0 { first / unit } else { first };
                 let end = if adaptive && 0.0 < l1_ratio && l1_ratio < 1.0 { end / unit.max(1.0) } else { end };
                 let (mut curve, may_separate) = (Curve::new(study), study.problem.outcome.strata().is_some());

@@ -54,7 +54,7 @@ pub(crate) struct Standing {
     pub explained: f64,
     /// For the first member, a number of variables that it has at least.
     pub fewest_variables: usize,
-    /// The memory that its solution takes, if that is kept.
+    /// The memory that the record of this point takes.
     pub kept_bytes: usize,
 }
 
@@ -64,6 +64,11 @@ pub(crate) struct Visit {
     pub standing: Standing,
     pub gap: f64,
     pub solution: Option<Solution>,
+}
+
+impl Visit {
+    /// What one takes besides its coefficients: itself in a list that doubles as it grows, and its score on the curve.
+    const BYTES: usize = 2 * size_of::<Self>() + size_of::<f64>();
 }
 
 /// One member's walk.
@@ -161,9 +166,9 @@ impl Route<'_> {
 
 /// Every member's walk down the grid.
 pub(crate) fn trace(study: &Study, route: Route, workers: Workers) -> Result<Vec<Trace>> {
-    if route.grid.is_ridge() {
-        study.problem.memory.require(route.ridge_bytes(study), Study::need_for_solutions)?;
-    }
+    let for_visits = bytes_of([route.copies(), study.scalings.len(), route.grid.len(), Visit::BYTES]);
+    let for_ridge = if route.grid.is_ridge() { route.ridge_bytes(study) } else { 0 };
+    study.problem.memory.require(for_visits + for_ridge, Study::need_for_solutions)?;
     let mut exact = Exact::start(study, route.tol, route.record, workers)?;
     exact.aim = route.aim;
     let top = Top { l1: exact.top(), spread: exact.spread() };

@@ -42,9 +42,10 @@ pub(super) fn with_tracer(
     walk: impl FnOnce(&mut dyn Tracer) -> Result<Vec<Trace>>,
 ) -> Result<Vec<Trace>> {
     let members = 0..study.scalings.len();
-    let _for_rotations = study.problem.memory.reserve(square_bytes(study.problem, members.len() * KEPT_SQUARES), || {
-        Study::need(study.problem, members.len())
-    })?;
+    let _for_rotations =
+        study.problem.memory.reserve(square_bytes(study.problem, members.len() * KEPT_SQUARES), || {
+            Study::need(study.problem, members.len())
+        })?;
     study.reserve_for_solutions(route.ridge_bytes(study))?;
     let rotations = workers.map(members.clone(), |member| Rotation::new(study, member, workers))?;
     let designs = rotations.iter().map(Rotation::design).collect::<Result<Vec<_>>>()?;

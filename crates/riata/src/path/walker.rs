@@ -220,7 +220,8 @@ impl Walker {
     pub fn visit(&self, study: &Study, sums: &dyn Sums, lambda: f64, record: Record, trace: &mut Trace) -> Standing {
         let solution = record.keeps(self.set.member).then(|| self.solution(study));
         let terms: usize = solution.iter().flat_map(Solution::outputs).map(|output| output.values.len()).sum();
-        let standing = Standing { kept_bytes: Solution::TERM_BYTES * terms, ..self.standing(study, sums) };
+        let standing =
+            Standing { kept_bytes: Visit::BYTES + Solution::TERM_BYTES * terms, ..self.standing(study, sums) };
         trace.visits.push(Visit { lambda, standing, gap: self.gap, solution });
         standing
     }

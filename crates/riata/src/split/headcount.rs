@@ -1,6 +1,6 @@
 //! How many rows a cell or a member has, which is all that a path needs to know of them.
 
-use super::{Partition, Plan};
+use super::{Partition, Plan, Subtotals};
 
 /// Sums over some rows.
 #[derive(Clone, Copy, Debug, Default)]
@@ -54,14 +54,11 @@ pub(crate) struct Sides {
 impl Plan {
     /// By member, from each partition's cells.
     pub fn sides(&self, cells: &[Vec<Headcount>]) -> Vec<Sides> {
-        let sides = self.members.iter().map(|member| {
-            let own = (0..).zip(&cells[member.partition]);
-            let sum = |is_wanted: &dyn Fn(u32) -> bool| {
-                own.clone()
-                    .filter(|&(cell, _)| is_wanted(cell))
-                    .fold(Headcount::default(), |sum, (_, &next)| sum.plus(next))
-            };
-            Sides { training: sum(&|cell| member.trains_on(cell)), held: sum(&|cell| member.holds(cell)) }
+        let sum = |terms: &[&Headcount]| terms.iter().fold(Headcount::default(), |sum, &&next| sum.plus(next));
+        let subtotals = Vec::from_iter(cells.iter().map(|cells| Subtotals::new(cells, sum)));
+        let sides = self.members.iter().map(|member| Sides {
+            training: sum(&subtotals[member.partition].training(member)),
+            held: member.held.map_or_else(Headcount::default, |cell| cells[member.partition][cell as usize]),
         });
         sides.collect()
     }

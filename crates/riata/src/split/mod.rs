@@ -9,12 +9,14 @@ mod dealer;
 mod given;
 mod headcount;
 mod splitter;
+mod subtotals;
 
 pub(crate) use clusters::{Clusters, are_whole};
 pub(crate) use dealer::Dealer;
 pub(crate) use given::plan_from_splits;
 pub(crate) use headcount::{Headcount, Sides};
 pub(crate) use splitter::{ClassCount, Purpose, Splitter, too_few_to_split};
+pub(crate) use subtotals::Subtotals;
 
 /// The label of a row that takes no part: a test row, or one of zero weight.
 pub(crate) const UNUSED: u32 = u32::MAX;

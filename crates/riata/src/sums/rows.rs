@@ -204,7 +204,12 @@ impl Rooted for RowWise<'_> {
         let packed_bytes = 2 * problem.height() * (3 * slots.len() / 2).min(problem.layout.width());
         // Sweeps down long columns wait for memory, while a matrix product does not.
         let share = if self.shared[member].is_some() || height > 16.0 * count { 0.25 } else { 1.0 };
-        Costs { rows: height, sweep: (2.0 * height + 400.0) * count, hessian_column: share * height * count, packed_bytes }
+        Costs {
+            rows: height,
+            sweep: (2.0 * height + 400.0) * count,
+            hessian_column: share * height * count,
+            packed_bytes,
+        }
     }
 
     fn lengths(&self, slots: &[usize]) -> Vec<usize> {

@@ -5,13 +5,13 @@ use std::sync::OnceLock;
 use faer::Mat;
 
 use super::reader::Reader;
-use super::summary::{cell_grams, training_gram, write_rows};
+use super::summary::{cell_grams, sum_of_grams, write_rows};
 use crate::Result;
 use crate::kernels::matrix::mirror_lower;
 use crate::kernels::triangle::Triangle;
 use crate::kernels::{dot, dots, empty_sums, prefetch};
 use crate::memory::Reservation;
-use crate::split::{Partition, UNUSED};
+use crate::split::{Partition, Subtotals, UNUSED};
 use crate::workers::Workers;
 
 /// A subtraction may cost a column this factor in precision. Past it, the fold works alone.
@@ -94,7 +94,8 @@ impl Shared {
         };
         let grams = if Self::has_own_grams(reader) {
             let cells = cell_grams(problem, &curvature, &plan.partitions[0], workers)?;
-            Grams::Own(plan.members.iter().map(|member| whole(training_gram(member, &cells))).collect())
+            let subtotals = Subtotals::new(&cells, sum_of_grams);
+            Grams::Own(plan.members.iter().map(|member| whole(sum_of_grams(&subtotals.training(member)))).collect())
         } else {
             let labels = plan.labels(0).iter().map(|&label| if label == UNUSED { UNUSED } else { 0 }).collect();
             let gram = cell_grams(problem, &curvature, &Partition { labels, cells: 1 }, workers)?.remove(0);

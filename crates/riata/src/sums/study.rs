@@ -46,8 +46,8 @@ impl<'a> Study<'a> {
 
     /// What one solver holds for all the members, besides their working sets.
     fn solver_bytes(problem: &Problem, members: usize, has_rows: bool) -> usize {
-        // A member's state, and its record of a path of the usual length.
-        const PER_MEMBER: usize = 24_000;
+        // A member's state.
+        const PER_MEMBER: usize = 8_000;
         // The screening scores at two lambdas, and their weights.
         const PER_COEFFICIENT: usize = 16;
         // The linear predictor and two derivatives of the loss, with scratch. Cox adds its risk sets.
@@ -80,8 +80,8 @@ impl<'a> Study<'a> {
 
     pub fn need_for_solutions() -> Need {
         Need {
-            what: "the coefficients at every lambda".to_owned(),
-            advice: "Set lambda_count lower, give one lambda, or raise l1_ratio so that fewer variables enter",
+            what: "the results at every lambda".to_owned(),
+            advice: "Set lambda_count lower, use fewer folds, or raise l1_ratio so that fewer variables enter",
         }
     }
 
@@ -105,7 +105,11 @@ impl<'a> Study<'a> {
         workers: Workers,
     ) -> Result<Self> {
         let (moments, summaries) = summary::summarize(problem, plan, grams_of, workers)?.into_iter().unzip();
-        Ok(Self { summaries: Some(summaries), ask, ..Self::with((problem, plan, measure), sides, moments, true, workers)? })
+        Ok(Self {
+            summaries: Some(summaries),
+            ask,
+            ..Self::with((problem, plan, measure), sides, moments, true, workers)?
+        })
     }
 
     fn with(

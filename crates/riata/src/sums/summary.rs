@@ -15,7 +15,7 @@ use crate::kernels::{add_scaled, vectorized};
 use crate::measure::Measure;
 use crate::memory::bytes_of;
 use crate::problem::Problem;
-use crate::split::{Member, Partition, Plan};
+use crate::split::{Partition, Plan, Subtotals};
 use crate::workers::Workers;
 
 /// Rows of one cell that are multiplied at once.
@@ -67,9 +67,10 @@ pub(super) fn summarize(
     let mut summaries = Vec::new();
     for index in 0..plan.partitions.len() {
         let cells = grams_of(index)?;
+        let subtotals = Subtotals::new(&cells, sum_of_grams);
         let members = plan.members.iter().filter(|member| member.partition == index);
         summaries.extend(workers.map(members, |member| {
-            let training = training_gram(member, &cells);
+            let training = sum_of_grams(&subtotals.training(member));
             let weight: f64 = training[(0, 0)];
             let means = (0..width).map(|place| training[(place, 0)] / weight).collect();
             let squares: Vec<f64> = (0..width).map(|place| training[(place, place)] / weight).collect();
@@ -91,9 +92,10 @@ fn add_lower<'a>(sum: &mut Mat<f64>, terms: impl Iterator<Item = &'a Mat<f64>> +
     }
 }
 
-pub(super) fn training_gram(member: &Member, cells: &[Mat<f64>]) -> Mat<f64> {
-    let mut gram = Mat::zeros(cells[0].nrows(), cells[0].nrows());
-    add_lower(&mut gram, (0..member.end).filter(|&cell| member.trains_on(cell)).map(|cell| &cells[cell as usize]));
+/// There must be at least one.
+pub(super) fn sum_of_grams(terms: &[&Mat<f64>]) -> Mat<f64> {
+    let mut gram = Mat::zeros(terms[0].nrows(), terms[0].nrows());
+    add_lower(&mut gram, terms.iter().copied());
     gram
 }
 

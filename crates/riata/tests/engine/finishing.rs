@@ -84,9 +84,7 @@ fn ending(seed: u64) -> String {
             assert!(!is_shortened || matches!(oracle.penalty, Penalty::Mcp | Penalty::Scad), "a convex path was cut");
             if is_shortened { "a model, on a shortened path" } else { "a model" }.to_owned()
         }
-        Err(Error::Unbounded(message)) => {
-            "unpenalised coefficients too large to be determined".to_owned()
-        }
+        Err(Error::Unbounded(_)) => "unpenalised coefficients too large to be determined".to_owned(),
         Err(error @ (Error::Data(_) | Error::Options(_))) => {
             error.to_string().chars().filter(|own| !own.is_ascii_digit()).take(70).collect()
         }
@@ -96,8 +94,10 @@ fn ending(seed: u64) -> String {
 
 /// Seeds that are hard in different ways: separation by unpenalised columns, in a fold or in all rows; no penalty on
 /// wide or separable data; non-convex paths with no unpenalised column; and near copies that nothing penalises.
-const HARD_SEEDS: [u64; 22] =
-    [663, 721, 809, 1173, 1309, 1320, 1418, 1475, 1672, 1807, 2229, 3077, 3314, 3774, 3884, 4028, 4117, 5960, 7327, 11101, 14894, 18827];
+const HARD_SEEDS: [u64; 22] = [
+    663, 721, 809, 1173, 1309, 1320, 1418, 1475, 1672, 1807, 2229, 3077, 3314, 3774, 3884, 4028, 4117, 5960, 7327,
+    11101, 14894, 18827,
+];
 
 /// `FIT_SEEDS=0..100000` runs other seeds, and `--nocapture` shows the counts.
 #[test]

@@ -103,7 +103,11 @@ impl Oracle {
         let are_repeats = self.weights.iter().all(|weight| weight.fract() == 0.0);
         let rows: f64 =
             self.weights.iter().map(|&weight| if are_repeats { weight } else { f64::from(weight > 0.0) }).sum();
-        if self.penalty == Penalty::Lasso || self.family == Family::Gaussian || lambda == 0.0 { 0.0 } else { 0.1 / rows }
+        if self.penalty == Penalty::Lasso || self.family == Family::Gaussian || lambda == 0.0 {
+            0.0
+        } else {
+            0.1 / rows
+        }
     }
 
     /// For one linear or logistic output.

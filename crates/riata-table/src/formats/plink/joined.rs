@@ -73,7 +73,9 @@ impl<'a> Joined<'a> {
                 let needed = needed.filter(|name| !table.header().iter().any(|own| own == name));
                 needed.filter_map(|name| Some((name.to_owned(), lookup.find(name)?))).collect()
             }
-            None => genotypes.variants.iter().zip(0..).map(|(variant, index)| (variant.column(), (index, false))).collect(),
+            None => {
+                genotypes.variants.iter().zip(0..).map(|(variant, index)| (variant.column(), (index, false))).collect()
+            }
         };
         let (names, counted): (Vec<_>, _) = columns.into_iter().unzip();
         let header = [table.header(), &names].concat();

@@ -361,7 +361,11 @@ impl Descent {
             return Ok(());
         }
         self.walker.measure_gap(&self.slope);
-        Err(self.runaway(study).unwrap_or(Error::NotConverged { lambda: f64::NAN, gap: self.walker.gap, tol: self.tol }))
+        Err(self.runaway(study).unwrap_or(Error::NotConverged {
+            lambda: f64::NAN,
+            gap: self.walker.gap,
+            tol: self.tol,
+        }))
     }
 
     fn has_stalled(&mut self) -> bool {

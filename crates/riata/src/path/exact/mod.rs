@@ -116,7 +116,11 @@ impl<'a> Exact<'a> {
     }
 
     pub(super) fn into_parts(self) -> (Box<dyn Sums + 'a>, Reservation, Vec<(Walker, Trace)>) {
-        (self.sums, self.reservation, self.descents.into_iter().map(|descent| descent.walker).zip(self.traces).collect())
+        (
+            self.sums,
+            self.reservation,
+            self.descents.into_iter().map(|descent| descent.walker).zip(self.traces).collect(),
+        )
     }
 
     /// Fits each member that has a set of groups to those alone, with no l1 penalty.

@@ -73,7 +73,10 @@ impl Trainee {
         history.validation_error.extend(Some(standing.validation).filter(|error| error.is_finite()));
         history.kept.push(self.kept.len());
         let loss = study.measure.as_loss(standing.validation);
-        if is_candidate && !loss.is_nan() && (changed || loss < self.lowest) {
+        // A lasso solution has no more variables than rows. With far more, Adam is oscillating, and a refit is costly.
+        let most = 2 * study.problem.outputs() * study.sides[walker.set.member].training.rows as usize;
+        let is_astray = walker.strength.l2 == 0.0 && walker.set.penalty.groups.is_empty() && self.kept.len() > most;
+        if is_candidate && !is_astray && !loss.is_nan() && (changed || loss < self.lowest) {
             if loss < self.lowest {
                 self.lowest = loss;
                 walker.measure_gap(&self.layer.slope);
