@@ -166,11 +166,11 @@ impl Route<'_> {
 
 /// Every member's walk down the grid.
 pub(crate) fn trace(study: &Study, route: Route, workers: Workers) -> Result<Vec<Trace>> {
+    let mut exact = Exact::start(study, route.tol, route.record, workers)?;
+    exact.aim = route.aim;
     let for_visits = bytes_of([route.copies(), study.scalings.len(), route.grid.len(), Visit::BYTES]);
     let for_ridge = if route.grid.is_ridge() { route.ridge_bytes(study) } else { 0 };
     study.problem.memory.require(for_visits + for_ridge, Study::need_for_solutions)?;
-    let mut exact = Exact::start(study, route.tol, route.record, workers)?;
-    exact.aim = route.aim;
     let top = Top { l1: exact.top(), spread: exact.spread() };
     let has_groups = |is_free: bool| study.problem.layout.groups[1..].iter().any(|group| group.is_free() == is_free);
     let covariates = (has_groups(true) && has_groups(false)).then(|| exact.solution(0).0);

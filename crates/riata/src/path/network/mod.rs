@@ -75,7 +75,7 @@ impl<'a> Network<'a> {
     }
 
     /// Runs epochs on every member that passes the test, until none does.
-    fn train_while(&mut self, unfinished: impl Fn(&Trainee) -> bool) -> Result<()> {
+    fn train_while(&mut self, level: Level, unfinished: impl Fn(&Trainee) -> bool) -> Result<()> {
         let members: Vec<usize> = (0..self.trainees.len()).collect();
         self.sums.take_curvature(&members, false, self.workers)?;
         for Trainee { layer, .. } in &mut self.trainees {
@@ -91,7 +91,7 @@ impl<'a> Network<'a> {
             }
             for trainee in among(&mut self.trainees, &chosen) {
                 // A ridge part shrinks the coefficients, and the steps with them.
-                let fixed = trainee.step / (1.0 + trainee.layer.walker.strength.l2);
+                let fixed = trainee.restraint * trainee.step / (1.0 + trainee.layer.walker.strength.l2);
                 trainee.layer.step(fixed, if trains_gamma { learning_rate } else { 0.0 });
                 trainee.epochs_left -= 1;
             }
@@ -105,6 +105,7 @@ impl<'a> Network<'a> {
                 .collect();
             self.evaluate(&pruned)?;
             for trainee in among(&mut self.trainees, &chosen) {
+                trainee.restrain(self.study, level.strength.l2 > 0.0);
                 if trains_gamma || self.record.keeps(trainee.layer.walker.set.member) {
                     trainee.log_epoch(self.study, &*self.sums, trains_gamma);
                 }
@@ -135,7 +136,7 @@ impl<'a> Network<'a> {
                 layer.walker.prepare(self.study, &*self.sums, goal);
             }
         }
-        self.train_while(|trainee| trainee.lambda / trainee.layer.gamma > level.lambda)?;
+        self.train_while(level, |trainee| trainee.lambda / trainee.layer.gamma > level.lambda)?;
         self.admit_suspects().map(drop)
     }
 
@@ -156,7 +157,7 @@ impl<'a> Network<'a> {
             layer.forget_momentum();
         }
         loop {
-            self.train_while(|trainee| trainee.layer.relative_slope() > SETTLED)?;
+            self.train_while(level, |trainee| trainee.layer.relative_slope() > SETTLED)?;
             if !self.admit_suspects()? {
                 return Ok(());
             }

@@ -3,9 +3,15 @@
 use serde::{Deserialize, Serialize};
 
 use super::layer::Layer;
+use crate::path::walker::Walker;
 use crate::path::{Level, Trace, Visit};
-use crate::penalty::Strength;
+use crate::penalty::{Strength, norm};
 use crate::sums::{Study, Sums};
+
+/// An epoch's factor on the step while training oscillates and once it has stopped, and the least that they come to.
+const BRAKING: f64 = 0.7;
+const RECOVERY: f64 = 1.002;
+const LEAST_RESTRAINT: f64 = 0.01;
 
 /// One network's training, an entry an epoch.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -35,6 +41,10 @@ pub(super) struct Trainee {
     pub step: f64,
     /// With gamma fixed, the coefficients at the lambda before.
     pub earlier: Vec<f64>,
+    /// Whether the last epoch kept far more variables than a solution can have.
+    is_oscillating: bool,
+    /// A factor on `step`, which falls while training oscillates.
+    pub restraint: f64,
     kept: Vec<usize>,
     lowest: f64,
 }
@@ -48,6 +58,8 @@ impl Trainee {
             epochs_left: epochs,
             step: 0.0,
             earlier: Vec::new(),
+            is_oscillating: false,
+            restraint: 1.0,
             kept: Vec::new(),
             lowest: f64::INFINITY,
         }
@@ -55,6 +67,18 @@ impl Trainee {
 
     pub fn goal(&self, study: &Study, level: Level) -> Strength {
         self.layer.walker.strength_at(study, level)
+    }
+
+    /// Shortens the step while Adam oscillates, as it does when many correlated weights leave zero together.
+    ///
+    /// With no ridge part, a solution has no more variables than rows, so twice as many is the sign.
+    pub fn restrain(&mut self, study: &Study, has_ridge: bool) {
+        let Walker { set, point, .. } = &self.layer.walker;
+        let most = 2 * study.problem.blocks_of(0).count() * study.sides[set.member].training.rows as usize;
+        let kept = || set.penalty.blocks().filter(|block| norm(&point.coefficients[block.clone()]) > 0.0).count();
+        self.is_oscillating = !has_ridge && set.blocks.len() > most && kept() > most;
+        let factor = if self.is_oscillating { BRAKING } else { RECOVERY };
+        self.restraint = (factor * self.restraint).clamp(LEAST_RESTRAINT, 1.0);
     }
 
     /// Adds to the history, and keeps the epoch as a candidate if its set or its score is new.
@@ -73,10 +97,7 @@ impl Trainee {
         history.validation_error.extend(Some(standing.validation).filter(|error| error.is_finite()));
         history.kept.push(self.kept.len());
         let loss = study.measure.as_loss(standing.validation);
-        // A lasso solution has no more variables than rows. With far more, Adam is oscillating, and a refit is costly.
-        let most = 2 * study.problem.outputs() * study.sides[walker.set.member].training.rows as usize;
-        let is_astray = walker.strength.l2 == 0.0 && walker.set.penalty.groups.is_empty() && self.kept.len() > most;
-        if is_candidate && !is_astray && !loss.is_nan() && (changed || loss < self.lowest) {
+        if is_candidate && !self.is_oscillating && !loss.is_nan() && (changed || loss < self.lowest) {
             if loss < self.lowest {
                 self.lowest = loss;
                 walker.measure_gap(&self.layer.slope);
