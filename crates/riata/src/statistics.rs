@@ -28,3 +28,37 @@ pub(crate) fn share_interval(share: f64, rows: f64) -> (f64, f64) {
     let reach = (pull * (share * (1.0 - share) + 0.25 * pull)).sqrt();
     (((share + 0.5 * pull - reach) / (1.0 + pull)).max(0.0), ((share + 0.5 * pull + reach) / (1.0 + pull)).min(1.0))
 }
+
+/// Sums over some rows.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Headcount {
+    pub weight: f64,
+    pub rows: f64,
+    /// The rows whose weight is not a whole number.
+    pub fractional: f64,
+}
+
+impl Headcount {
+    pub fn plus(self, other: Self) -> Self {
+        Self {
+            weight: self.weight + other.weight,
+            rows: self.rows + other.rows,
+            fractional: self.fractional + other.fractional,
+        }
+    }
+
+    pub fn of(weights: impl IntoIterator<Item = f64>) -> Self {
+        let one = |weight: f64| Self { weight, rows: 1.0, fractional: f64::from(weight != weight as u64 as f64) };
+        weights.into_iter().map(one).fold(Self::default(), Self::plus)
+    }
+
+    /// The number of rows that the weights stand for: whole numbers count as repeats.
+    pub fn effective(self) -> f64 {
+        if self.fractional == 0.0 { self.weight } else { self.rows }
+    }
+}
+
+/// The number of rows that these weights stand for: whole numbers count as repeats.
+pub(crate) fn effective_count(weights: impl Iterator<Item = f64>) -> f64 {
+    Headcount::of(weights).effective()
+}

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use riata::blocks::{Answer, Blocks, Census, Outline, Question};
+use riata::streaming::{Answer, Blocks, Census, Outline, Question};
 use riata::{Error, Model, Note, Observer, Options, Result};
 
 use super::task::{Order, Reply, Task, Work};
@@ -101,7 +101,7 @@ fn check(roles: &Roles, options: &Options) -> Result<()> {
     let needs = [("event, whose rows must be sorted by time,", &roles.event), ("fold_ids", &roles.fold_ids)];
     match needs.into_iter().find(|(_, column)| column.is_some()) {
         Some((role, _)) => Err(Error::TooLarge(format!("{role} needs all the rows in one place"))),
-        None => options.check().and_then(|()| riata::blocks::check_options(options)),
+        None => options.check().and_then(|()| riata::streaming::check_options(options)),
     }
 }
 
@@ -111,7 +111,7 @@ fn check_width(pieces: &dyn Pieces, recipe: &Recipe, options: &Options) -> Resul
     let is_number = |slot: &usize| {
         !glance.tallies.contains_key(slot) && glance.spread.highs.get(*slot) > glance.spread.lows.get(*slot)
     };
-    riata::blocks::check_width(options, (0..recipe.predictors).filter(is_number).count(), 1)
+    riata::streaming::check_width(options, (0..recipe.predictors).filter(is_number).count(), 1)
 }
 
 /// The model that the whole table would give in memory, with the same folds.
@@ -150,7 +150,7 @@ pub fn fit_pieces(
     };
     let recipe = reading_only(&recipe, recipe.variables.iter().map(|variable| variable.slot));
     let blocks = Encoded { pieces, recipe, spread: OnceLock::new() };
-    let mut model = riata::blocks::fit(&blocks, &passes.census.take(), outline, options, observer)?;
+    let mut model = riata::streaming::fit(&blocks, &passes.census.take(), outline, options, observer)?;
     let spread = blocks.spread.into_inner().unwrap_or_default();
     notes.extend(gaps::note(source, &blocks.recipe.variables, &spread));
     Record { notes, spread, origin: origin(source, &blocks.recipe, &survey) }.annotate(&blank, &mut model);

@@ -2,7 +2,7 @@
 
 use std::sync::mpsc;
 
-use riata::blocks::{Answer, Census, Question};
+use riata::streaming::{Answer, Census, Question};
 use riata::{Design, Error, Note, Result};
 use serde::{Deserialize, Serialize};
 

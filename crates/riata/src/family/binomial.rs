@@ -1,7 +1,7 @@
 //! Logistic regression, for a target of 0 or 1.
 
 use super::by_row::{Row, RowLoss};
-use crate::kernels::{exp_of_negative, ln_one_plus};
+use crate::linalg::{exp_of_negative, ln_one_plus};
 
 pub(super) struct Binomial;
 

@@ -1,7 +1,7 @@
 //! All that follows for a loss that is a sum over rows and outputs.
 
 use super::{Coupling, Curvature, Loss, Rows, Totals};
-use crate::kernels::{total, vectorized};
+use crate::linalg::{total, vectorized};
 
 /// Rows whose terms are held at once.
 const BLOCK: usize = 128;

@@ -1,7 +1,7 @@
 //! Cox's partial likelihood. The target is 1 for an event, and the risk sets hold the times.
 
 use super::{Coupling, Curvature, Loss, Rows, Ties, Totals};
-use crate::kernels::{dot, exp_of_negative, ln, vectorized};
+use crate::linalg::{dot, exp_of_negative, ln, vectorized};
 
 pub(super) struct Cox;
 

@@ -1,7 +1,7 @@
 //! Gamma regression with a log link, for positive amounts.
 
 use super::by_row::{Row, RowLoss};
-use crate::kernels::{exp_and_excess, ln};
+use crate::linalg::{exp_and_excess, ln};
 
 pub(super) struct Gamma;
 

@@ -8,12 +8,14 @@ mod by_row;
 mod cox;
 mod gamma;
 mod gaussian;
+mod measure;
 mod multinomial;
 mod outcome;
 mod poisson;
 mod risk_sets;
 
 pub(crate) use cox::cumulative_hazards;
+pub use measure::Measure;
 pub(crate) use outcome::{Outcome, Sample};
 pub(crate) use risk_sets::RiskSets;
 pub use risk_sets::Ties;

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{Coupling, Curvature, Loss, Rows, Totals};
-use crate::kernels::{dot, exp_of_negative, ln, ln_one_plus, vectorized};
+use crate::linalg::{dot, exp_of_negative, ln, ln_one_plus, vectorized};
 
 pub(super) struct Multinomial;
 

@@ -51,7 +51,7 @@ impl Outcome {
 
     /// The output whose targets have the largest weighted sum.
     pub fn heaviest(&self, weights: &[f64]) -> usize {
-        let sums = self.values.chunks(self.height()).map(|output| crate::kernels::dot(output, weights));
+        let sums = self.values.chunks(self.height()).map(|output| crate::linalg::dot(output, weights));
         sums.enumerate().max_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |(output, _)| output)
     }
 

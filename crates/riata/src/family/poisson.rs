@@ -1,7 +1,7 @@
 //! Poisson regression, for counts.
 
 use super::by_row::{Row, RowLoss};
-use crate::kernels::{exp_and_excess, ln};
+use crate::linalg::{exp_and_excess, ln};
 
 pub(super) struct Poisson;
 

@@ -4,8 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Family;
 use crate::family::Sample;
-use crate::problem::effective_count;
-use crate::statistics::{DEVIATE, mean_and_variance, share_interval};
+use crate::statistics::{DEVIATE, effective_count, mean_and_variance, share_interval};
 
 /// Cells along each side of the grid of a numeric target.
 const GRID: f64 = 48.0;

@@ -1,7 +1,7 @@
 //! A model by variable rather than by column: what each does overall, and in each row.
 
 use super::{Model, Variable};
-use crate::encoding::Schema;
+use crate::data::encoding::Schema;
 use crate::{Design, Kind, Level, Predictor, Result, Solution, Vote};
 
 /// What a selected variable does.

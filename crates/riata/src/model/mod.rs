@@ -18,7 +18,7 @@ pub(crate) use performance::HeldOut;
 pub use performance::{Performance, Verdict};
 pub use survival::{Baseline, Survival};
 
-use crate::path::Trace;
+use crate::solver::Trace;
 use crate::{Classes, CrossValidation, Encoding, Family, History, Label, Method, Penalty, Solution, Source, Vote};
 
 /// A fitted model, with how it was chosen and how well it predicts.

@@ -7,7 +7,7 @@ use statrs::distribution::ContinuousCDF;
 use super::{Diagnostics, Model, Note, Severity};
 use crate::Measure;
 use crate::family::Sample;
-use crate::kernels::total;
+use crate::linalg::total;
 use crate::statistics::{DEVIATE, mean_and_variance, student};
 
 /// Scores on rows that played no part in fitting or choosing the model.

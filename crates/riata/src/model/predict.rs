@@ -4,8 +4,8 @@ use super::{HeldOut, Model, Performance};
 use crate::data::{by_output, transposed};
 use crate::error::require;
 use crate::family::Outcome;
-use crate::kernels::add_scaled;
-use crate::response::Response;
+use crate::linalg::add_scaled;
+use crate::prepare::coding::Response;
 use crate::{Data, Design, Label, Result, Solution};
 
 impl Solution {

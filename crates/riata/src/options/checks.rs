@@ -1,8 +1,9 @@
 //! The options' ranges, and the combinations that have no meaning.
 
-use super::{Budget, Method, Options, Penalty, Settings};
+use super::{Method, Options, Penalty, Settings};
 use crate::Result;
 use crate::error::require;
+use crate::path::budget::Budget;
 use crate::penalty::Taper;
 
 /// The most folds, over all repeats, and the most values of lambda.

@@ -4,22 +4,12 @@ mod checks;
 mod settings;
 mod values;
 
-pub(crate) use settings::{Budget, Settings};
+pub(crate) use settings::Settings;
 pub(crate) use values::Variables;
 pub use values::{ColumnKey, Groups, List, PerColumn};
 
 use crate::keywords;
-use crate::{ByteSize, Convention, Family, Label, Measure, Ties};
-
-keywords! {
-    /// Which point of the cross-validated curve is chosen.
-    Rule, "rule" {
-        /// The lambda with the best mean score.
-        Min = "min",
-        /// The largest lambda within one standard error of that.
-        OneStandardError = "1se",
-    }
-}
+use crate::{Ballot, ByteSize, Convention, Family, Label, Measure, Rule, Ties};
 
 keywords! {
     /// How the path is traced and a model chosen from it.
@@ -51,16 +41,6 @@ impl Method {
     /// Whether the path is traced by a network.
     pub fn is_neural(self) -> bool {
         !matches!(self, Self::Statistical | Self::Voting)
-    }
-}
-
-keywords! {
-    /// How a fold decides which set of variables to vote for.
-    Ballot, "ballot" {
-        /// The set on its path whose unpenalised refit predicts its held-out rows best.
-        Refit = "refit",
-        /// The set of its penalised fit that predicts them best.
-        Penalized = "penalized",
     }
 }
 

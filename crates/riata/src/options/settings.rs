@@ -1,20 +1,13 @@
 //! Options with their defaults filled in, checked once and trusted from then on.
 
 use super::checks::{MOST, first_given, refuse};
-use super::{Ballot, Method, Options, Penalty, Rule};
+use super::{Method, Options, Penalty};
 use crate::error::require;
-use crate::path::{Grid, Level, Trainer, USUAL_RATE};
+use crate::path::Grid;
+use crate::path::budget::Budget;
 use crate::penalty::{Strength, Taper};
-use crate::{Convention, Measure, Result};
-
-/// A bound on the standardised coefficients.
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Budget {
-    /// On the penalty, scaled so that the absolute values, or for ridge the squares, have a weight of 1.
-    Bound(f64),
-    /// On the sums of the absolute values and of the squares, weighted by these rates.
-    Experts { rates: [f64; 2], bound: f64 },
-}
+use crate::solver::{Level, Trainer, USUAL_RATE};
+use crate::{Ballot, Convention, Measure, Result, Rule};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Settings {
@@ -118,7 +111,6 @@ impl Settings {
             seeks_copies: !options.is_all_as_is(),
             seed: options.seed.unwrap_or(0),
             threads: options.threads,
-            // The sum that a budget bounds is only as exact as the coefficients are.
             tol: options.tol.unwrap_or(1e-6),
             aim: if budget.is_some() && options.tol.is_none() { 1e-4 } else { 1.0 },
         };

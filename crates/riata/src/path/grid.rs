@@ -1,13 +1,13 @@
 //! The values of lambda, and when an automatic grid ends.
 
-use super::{Convention, Level, Route, Standing, Trace, Tracer};
-use crate::penalty::Strength;
-use crate::sums::Study;
-use crate::workers::Workers;
+use super::Route;
+use crate::objective::Study;
+use crate::runtime::Workers;
+use crate::solver::{Convention, Level, Standing, Trace, Tracer};
 use crate::{Error, Result};
 
 /// With no l1 part nothing is ever zero, so the top is set as if there were this much.
-pub(crate) const LEAST_RATIO: f64 = 1e-3;
+pub(super) const LEAST_RATIO: f64 = 1e-3;
 
 /// The share of the deviance explained at which a fit has nothing left to learn.
 const SATURATED: f64 = 0.999;
@@ -39,21 +39,6 @@ pub(super) struct Top {
     pub l1: f64,
     /// For squared error, the standard deviation of the target.
     pub spread: f64,
-}
-
-impl Level {
-    pub(crate) fn new(lambda: f64, l1_ratio: f64, convention: Convention) -> Self {
-        Self { lambda, strength: Strength { l1: lambda * l1_ratio, l2: lambda * (1.0 - l1_ratio) }, convention }
-    }
-
-    /// The strength for training rows of this total weight, whose target has this spread.
-    pub(crate) fn strength_for(self, spread: f64, weight: f64) -> Strength {
-        match self.convention {
-            Convention::Glmnet => Strength { l2: self.strength.l2 / spread, ..self.strength },
-            Convention::Mean => self.strength,
-            Convention::Sum => self.strength.times(weight.recip()),
-        }
-    }
 }
 
 impl Grid {

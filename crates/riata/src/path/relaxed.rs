@@ -1,25 +1,12 @@
 //! The relaxed lasso: beside each solution, a refit to its variables with no penalty, and blends of the two.
 
-use super::exact::Exact;
-use super::{Level, Record, Solution, Standing, Trace, Tracer, Walkers};
 use crate::Result;
-use crate::sums::Study;
-use crate::workers::Workers;
-
-/// The penalised solution's shares in the blends, besides the whole of it.
-pub(crate) const BLENDS: [f64; 4] = [0.75, 0.5, 0.25, 0.0];
+use crate::objective::Study;
+use crate::runtime::Workers;
+use crate::solver::{BLENDS, Exact, Level, Record, Refit, Standing, Trace, Tracer, Walkers};
 
 /// A refit with more coefficients in an output than this share of the rows is mostly noise, and is not made.
 const FULLEST: f64 = 0.5;
-
-/// One member's refit at one level.
-#[derive(Clone, Debug)]
-pub(crate) struct Refit {
-    /// The measure on the held-out rows, for each of `BLENDS`.
-    validations: [f64; BLENDS.len()],
-    solution: Option<Solution>,
-    gap: f64,
-}
 
 pub(super) struct Relaxed<'a, T> {
     penalised: T,
@@ -84,23 +71,5 @@ impl<T: Tracer + Walkers> Tracer for Relaxed<'_, T> {
             traces.iter_mut().zip(level).for_each(|(trace, refit)| trace.refits.push(refit));
         }
         Ok(traces)
-    }
-}
-
-impl Trace {
-    /// The walk with each point replaced by one of its `BLENDS`, where it has a refit.
-    pub fn blended(&self, blend: usize) -> Self {
-        let mut trace = Self { refits: Vec::new(), ..self.clone() };
-        for (visit, refit) in
-            trace.visits.iter_mut().zip(&self.refits).filter_map(|(visit, refit)| Some((visit, refit.as_ref()?)))
-        {
-            (visit.standing.validation, visit.gap) = (refit.validations[blend], visit.gap.max(refit.gap));
-            visit.solution = visit
-                .solution
-                .as_ref()
-                .zip(refit.solution.as_ref())
-                .map(|(own, refit)| own.blend(BLENDS[blend], refit));
-        }
-        trace
     }
 }

@@ -1,12 +1,12 @@
 //! Ridge on wide data: each member's problem, turned into as many columns as it has rows.
 
-use super::exact::Exact;
-use super::{Level, Record, Route, Solution, Standing, Trace, Tracer};
-use crate::Result;
-use crate::memory::bytes_of;
-use crate::problem::Problem;
-use crate::sums::{Rotation, Study};
-use crate::workers::Workers;
+use super::Route;
+use crate::objective::Problem;
+use crate::objective::{Rotation, Study};
+use crate::runtime::Workers;
+use crate::runtime::bytes_of;
+use crate::solver::{Exact, Level, Record, Standing, Trace, Tracer};
+use crate::{Result, Solution};
 
 /// The square matrices that a member keeps: its axes and its scores.
 const KEPT_SQUARES: usize = 2;

@@ -2,14 +2,14 @@
 //!
 //! Nothing here knows the loss or the predictors: only coefficients and the loss's gradient.
 
-mod taper;
+mod concave;
 
 use std::borrow::Cow;
 use std::ops::Range;
 
-pub(crate) use taper::{Taper, Tapered};
+pub(crate) use concave::{Taper, Tapered};
 
-use crate::kernels::{elementwise, larger, largest_magnitude, smaller};
+use crate::linalg::{elementwise, larger, largest_magnitude, smaller};
 
 /// The two weights of the penalty `l1 |b| + l2/2 |b|²`.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

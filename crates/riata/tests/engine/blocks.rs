@@ -5,7 +5,7 @@ use std::sync::Arc;
 use proptest::prelude::*;
 use rand::RngExt;
 use rand::seq::SliceRandom;
-use riata::blocks::{Answer, Blocks, Census, Outline, Question};
+use riata::streaming::{Answer, Blocks, Census, Outline, Question};
 use riata::{Calls, Data, Design, Family, Options, Result, UNWATCHED};
 
 use crate::optimality::{config, draw_any};
@@ -63,7 +63,7 @@ proptest! {
             census.merge(block.with_data(0, |data| Census::of(&data, index / 2)).unwrap());
         }
         let outline = Outline { names: expected.feature_names.clone(), encodings: Vec::new(), left_out: Vec::new(), source: expected.source.clone(), has_fold_by: false };
-        let model = riata::blocks::fit(&cut, &census, outline, &options, UNWATCHED).unwrap();
+        let model = riata::streaming::fit(&cut, &census, outline, &options, UNWATCHED).unwrap();
         assert_close(&model.cv.as_ref().unwrap().curve().mean, &expected.cv.as_ref().unwrap().curve().mean, 1e-6);
         prop_assert_eq!((model.rows, model.positives, &model.classes), (expected.rows, expected.positives, &expected.classes));
         oracle.assert_optimal(&model.path);

@@ -1,0 +1,223 @@
+//! What a user should be told about a fit.
+
+use crate::data::target::MOST_SPELLINGS;
+use crate::folds::{Plan, UNUSED, are_whole};
+use crate::objective::Study;
+use crate::prepare::Job;
+use crate::solver::Trace;
+use crate::{Family, Label, Measure, Model, Note, Target, list_some, plural};
+
+/// A target of so few whole numbers may be labels.
+const FEW_VALUES: usize = 5;
+
+/// Fewer events than this are few for any model, and fewer than `SOME_EVENTS` are few beside as many predictors.
+const FEW_EVENTS: usize = 10;
+const SOME_EVENTS: usize = 30;
+
+/// Which rows were kept together, or were parted because the user's own split said so. Streamed rows have no plan.
+pub(crate) fn about_splits(job: &Job, plan: Option<&Plan>) -> Vec<Note> {
+    let is_split = plan.map_or(!job.settings.is_fixed(), |plan| plan.members.len() > 1) || !job.test_rows.is_empty();
+    // Whoever gives the folds of a bare matrix knows its rows, and is spared the search for copies.
+    let is_sought = job.data.fold_ids.is_none() || job.data.names.is_some() || job.data.subjects.is_some();
+    if !(is_split && is_sought && job.clusters().has_any()) {
+        return Vec::new();
+    }
+    let (data, clusters) = (job.data, job.clusters());
+    let subject = data.source.subject.as_ref().map_or(String::new(), |name| format!(" ('{name}')"));
+    let kinds = [
+        clusters.has_subjects.then(|| format!("the rows of each subject{subject}")),
+        (clusters.copies > 0).then(|| {
+            format!(
+                "the copies of each row ({} with an earlier one's predictors and target)",
+                plural(clusters.copies, "row")
+            )
+        }),
+        (clusters.small_strata > 0).then(|| format!("the rows of each of {} small strata", clusters.small_strata)),
+    ];
+    let kinds = Vec::from_iter(kinds.into_iter().flatten()).join(" and ");
+    let given = [
+        ("splits", data.splits.is_some()),
+        ("fold_ids", data.fold_ids.is_some()),
+        ("fold_by", data.fold_by.is_some()),
+        ("time_ordered", job.settings.time_ordered),
+    ];
+    let is_whole = || {
+        clusters.labels.as_ref().zip(plan).is_some_and(|(labels, plan)| match &data.fold_by {
+            Some(values) => are_whole(labels.iter().zip(values)),
+            None => plan
+                .partitions
+                .iter()
+                .all(|partition| are_whole(labels.iter().zip(&partition.labels).filter(|&(_, &fold)| fold != UNUSED))),
+        })
+    };
+    let undo = if clusters.has_subjects || clusters.copies > 0 { " Setting as_is lets them part." } else { "" };
+    vec![Note::info(match given.into_iter().find(|&(_, is_given)| is_given) {
+        None => format!("Every split that is drawn keeps together {kinds}.{undo}"),
+        Some(_) if is_whole() => return Vec::new(),
+        Some((option, _)) => format!(
+            "The splits follow {option}, as given, and need not keep together {kinds}. That can flatter the performance."
+        ),
+    })]
+}
+
+/// How the rows and the target were taken.
+pub(crate) fn about_data(job: &Job, model: &Model, plan: Option<&Plan>) -> Vec<Note> {
+    let of_target = [merged_classes(job), other_family(job), few_events(model), censored_codes(job), near_ties(job)];
+    about_splits(job, plan).into_iter().chain(of_target.into_iter().flatten()).collect()
+}
+
+fn merged_classes(job: &Job) -> Option<Note> {
+    let target @ Target::Labels(_) = &job.data.target else { return None };
+    let spellings = target.spellings(&job.rows, &job.problem.weights, MOST_SPELLINGS);
+    let classes = if job.response.classes.is_some() { 2 } else { job.response.outputs.len() };
+    let name = &job.data.source.target;
+    let text = format!("In '{name}', spellings that differ only in case or form are one class.");
+    let shown = Vec::from_iter(spellings.iter().map(|(label, _)| format!("'{label}'")));
+    (job.response.family.has_classes() && spellings.len() > classes).then(|| Note::info(text).about(&shown))
+}
+
+/// A target that is fitted as a measurement by default, and looks like labels or counts.
+fn other_family(job: &Job) -> Option<Note> {
+    let is_default = job.response.family == Family::Gaussian && !job.settings.has_family;
+    let Target::Numbers(numbers) = &job.data.target else { return None };
+    if !is_default || job.rows.iter().any(|&row| numbers[row].fract() != 0.0) {
+        return None;
+    }
+    let values = job.data.target.tally(&job.rows, &job.problem.weights, crate::data::target::MOST_CLASSES);
+    let weighted = job.rows.iter().map(|&row| (numbers[row], job.problem.weights[row]));
+    let (mean, variance) = crate::statistics::mean_and_variance(weighted.clone());
+    let lowest = weighted.map(|(value, _)| value).fold(f64::INFINITY, f64::min);
+    // A straight line through counts goes below zero once their spread nears their mean.
+    let are_counts = values.len() > 2 && (0.0..=1.0).contains(&lowest) && mean < 2.0 * variance.sqrt();
+    let name = &job.data.source.target;
+    let text = match ((3..=FEW_VALUES).contains(&values.len()), are_counts) {
+        (true, true) => "If they are labels, set family to multinomial, and if they are counts, to poisson.",
+        (true, false) => "If they are labels, set family to multinomial.",
+        (false, true) => "If they are counts, set family to poisson, which never predicts one below zero.",
+        (false, false) => return None,
+    };
+    Some(Note::info(format!("'{name}' has only whole numbers, and was fitted as a measurement. {text}")))
+}
+
+fn few_events(model: &Model) -> Option<Note> {
+    let positives = model.positives?;
+    let (count, what) = match model.family {
+        Family::Cox => (positives, ""),
+        _ => (positives.min(model.rows - positives), " (rows of the rarer class)"),
+    };
+    let predictors = model.predictors().count();
+    (count < FEW_EVENTS || count < SOME_EVENTS.min(predictors)).then(|| {
+        Note::info(format!(
+            "The events are few: {count}{what} for {}. Other rows could well give another selection and other scores.",
+            plural(predictors, "predictor")
+        ))
+    })
+}
+
+fn censored_codes(job: &Job) -> Option<Note> {
+    let (event, _) = job.response.survival.as_ref()?;
+    let codes = job.data.event.as_ref()?.tally(&job.rows, &job.problem.weights, MOST_SPELLINGS);
+    let others = Vec::from_iter(codes.iter().map(|(code, _)| code).filter(|code| code.key() != event.key()));
+    let others = Vec::from_iter(others.into_iter().map(Label::to_string));
+    (codes.len() > 2).then(|| {
+        Note::info(format!(
+            "In '{}', {event} is the event, and the other codes count as censored: {}. The model is of that cause's hazard. If the others are competing events, one minus its survival overstates the risk.",
+            job.data.event_name(),
+            list_some(&others, 8)
+        ))
+    })
+}
+
+fn near_ties(job: &Job) -> Option<Note> {
+    let Target::Numbers(given) = &job.data.target else { return None };
+    let times = &job.outcome.risk_sets.as_ref()?.times;
+    let moved = job.rows.iter().filter(|&&row| times[row] != given[row]).count();
+    (moved > 0).then(|| {
+        Note::info(format!(
+            "Times in '{}' that differ only by rounding are tied ({}). Setting as_is to all keeps them apart.",
+            job.data.source.target,
+            plural(moved, "row")
+        ))
+    })
+}
+
+/// Says that the classes are separated. `rows` are the training rows, if they are at hand.
+pub(crate) fn separation(job: &Job, model: &Model, rows: Option<&[usize]>) -> Option<Note> {
+    let chosen = model.path.lambdas.iter().position(|&lambda| Some(lambda) == model.lambda);
+    let explains = |share: f64| chosen.is_some_and(|step| model.path.explained[step] >= share);
+    let is_faultless = |rows: &[usize]| {
+        let held = model.held_out(job.data, &job.outcome, rows);
+        held.is_ok_and(|held| Measure::Error.of(&held.sample, &held.model) == 0.0)
+    };
+    // Enough columns separate any classes, so there the note is only for a fit that has run off.
+    let is_tall = model.rows >= 10 * model.feature_names.len();
+    let may_be_faultless = chosen.is_none() || explains(0.5);
+    let separates =
+        || explains(0.999) || (is_tall && (explains(0.99) || (may_be_faultless && rows.is_some_and(is_faultless))));
+    (model.family.has_classes() && separates()).then(|| {
+        Note::info("The model separates the classes perfectly, so only the penalty and the tolerance keep its coefficients finite. Their sizes and its probabilities mean little.")
+    })
+}
+
+pub(crate) fn about_fit(job: &Job, study: &Study, traces: &[Trace], model: &Model) -> Vec<Note> {
+    fit_sentences(job, study, traces, model).into_iter().map(Note::info).collect()
+}
+
+fn fit_sentences(job: &Job, study: &Study, traces: &[Trace], model: &Model) -> Vec<String> {
+    let (mut notes, target) = (Vec::new(), &job.data.source.target);
+    if traces[0].constant {
+        return vec![format!("'{target}' is constant, so the model is the intercept alone.")];
+    }
+    let flat_folds = traces.iter().filter(|trace| trace.constant).count();
+    if flat_folds > 0 {
+        notes.push(format!("'{target}' is constant on the training rows of {flat_folds} of the folds, where the model is the intercept alone."));
+    }
+    let constant: Vec<&String> = study.constant_columns().map(|column| &model.feature_names[column]).collect();
+    if !constant.is_empty() {
+        notes.push(format!("Constant, and so left out: {}.", list_some(&constant, 5)));
+    }
+    let mut twins: Vec<String> = Vec::new();
+    for variable in &model.selected {
+        let copies = traces[model.method.shown_member()].twins.iter().filter(|(first, _)| *first == variable.column);
+        let copies: Vec<&String> = copies.map(|&(_, copy)| &model.feature_names[copy]).collect();
+        if !copies.is_empty() {
+            twins.push(format!("{} (also {})", model.feature_names[variable.column], list_some(&copies, 20)));
+        }
+    }
+    if !twins.is_empty() {
+        notes.push(format!(
+            "The data cannot tell these selected variables from their copies, so the first stands for all: {}.",
+            twins.join("; ")
+        ));
+    }
+    if let Some(lambda) = traces[0].unsolved {
+        notes.push(format!(
+            "The path ends before lambda = {lambda:.3e}. There, coefficients that the penalty no longer shrinks grow too large to be determined."
+        ));
+    }
+    if job.settings.budget.is_some() && model.lambda == Some(0.0) {
+        notes.push("The fit with no penalty is within the budget, so the bound has no effect.".to_owned());
+    }
+    if let Some(cv) = &model.cv {
+        let drawn = job.data.fold_ids.is_none() && job.data.splits.is_none();
+        if drawn && cv.folds < job.settings.folds && cv.folds > 1 {
+            notes.push(format!("The rows allow only {} folds.", cv.folds));
+        }
+        let curve = cv.curve();
+        let at_end =
+            curve.lambdas.len() > 1 && curve.lambdas.last() == Some(&curve.lambda_min) && curve.lambda_min > 0.0;
+        if at_end
+            && traces[0].unsolved.is_none()
+            && job.settings.most_variables == usize::MAX
+            && (job.settings.has_given_grid()
+                || model
+                    .path
+                    .solutions
+                    .last()
+                    .is_some_and(|last| 2 * last.used_columns().len() < model.feature_names.len().min(model.rows)))
+        {
+            notes.push("The best lambda is the grid's last, so a smaller one might be better still. Set lambda_end, or give smaller values.".to_owned());
+        }
+    }
+    notes
+}

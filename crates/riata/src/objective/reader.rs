@@ -1,0 +1,171 @@
+//! Passes over the rows: the members' weights and moments, and products with vectors.
+
+use std::ops::Range;
+
+use super::store::FEWEST_TABULATED;
+use super::tile::Tile;
+use super::{Moments, Scaling, Store};
+use crate::Result;
+use crate::folds::{Plan, Sides};
+use crate::linalg::{total, vectorized};
+use crate::objective::Problem;
+use crate::runtime::Workers;
+
+/// What stays fixed during a walk.
+pub(super) struct Reader<'a> {
+    pub problem: &'a Problem<'a>,
+    pub plan: &'a Plan,
+    pub scalings: &'a [Scaling],
+    pub store: Store<'a>,
+}
+
+/// Writes a member's training weights, times `scale`, for a span of rows.
+fn write_weights(problem: &Problem, plan: &Plan, member: usize, scale: f64, span: Range<usize>, out: &mut [f64]) {
+    let rows = plan.labels(member)[span.clone()].iter().zip(&problem.weights[span]);
+    let member = plan.members[member];
+    vectorized(
+        #[inline(always)]
+        || {
+            out.iter_mut()
+                .zip(rows)
+                .for_each(|(out, (&label, weight))| *out = weight * if member.trains_on(label) { scale } else { 0.0 })
+        },
+    );
+}
+
+/// The columns in a piece of work with so many vectors, whose tiles stay in cache.
+pub(super) fn chunk_length(problem: &Problem, vectors: usize) -> usize {
+    match problem.is_sparse() {
+        true if vectors == 1 => 1024,
+        // Each piece lays the vectors side by side again.
+        true => problem.layout.width().div_ceil(4),
+        false if problem.design.has_packed() => 16 * FEWEST_TABULATED,
+        false => 64,
+    }
+}
+
+/// Lists of places that cover the layout.
+pub(super) fn column_chunks(problem: &Problem, length: usize) -> impl Iterator<Item = Vec<usize>> + use<> {
+    let width = problem.layout.width();
+    (0..width).step_by(length).map(move |start| (start..(start + length).min(width)).collect())
+}
+
+/// The first `length` entries of every list, then the next, and so on.
+pub(super) fn cut<'a, T>(lists: &'a mut [&mut [T]], length: usize) -> impl Iterator<Item = Vec<&'a mut [T]>> {
+    let mut chunks: Vec<_> = lists.iter_mut().map(|list| list.chunks_mut(length)).collect();
+    std::iter::from_fn(move || chunks.iter_mut().map(Iterator::next).collect())
+}
+
+/// Every member's moments, from one pass over X.
+pub(super) fn moments(
+    problem: &Problem,
+    store: &Store,
+    plan: &Plan,
+    sides: &[Sides],
+    workers: Workers,
+) -> Result<Vec<Moments>> {
+    let count = plan.members.len();
+    let write_all = |span: Range<usize>, weights: &mut Vec<f64>| {
+        weights.resize(count * span.len(), 0.0);
+        for (member, out) in weights.chunks_mut(span.len()).enumerate() {
+            write_weights(problem, plan, member, sides[member].training.weight.recip(), span.clone(), out);
+        }
+    };
+    let mut means = vec![vec![0.0; problem.layout.width()]; 2 * count];
+    let mut outs: Vec<&mut [f64]> = means.iter_mut().map(Vec::as_mut_slice).collect();
+    let length = chunk_length(problem, count);
+    workers.map(column_chunks(problem, length).zip(cut(&mut outs, length)), |(places, outs)| {
+        let mut moments = vec![0.0; 2 * count * places.len()];
+        let (means, squares) = moments.split_at_mut(count * places.len());
+        let (mut scratch, mut squared, mut weights) = (Vec::new(), Vec::new(), Vec::new());
+        // Packed columns are multiplied whole. For others, one visit to a tile gives both moments.
+        if problem.design.has_packed() {
+            write_all(0..problem.height(), &mut weights);
+            let weights: Vec<&[f64]> = weights.chunks(problem.height()).collect();
+            means.copy_from_slice(&store.products(&places, false, &weights));
+            squares.copy_from_slice(&store.products(&places, true, &weights));
+        }
+        for span in store.long_spans(count).take_while(|_| !problem.design.has_packed()) {
+            write_all(span.clone(), &mut weights);
+            let weights: Vec<&[f64]> = weights.chunks(span.len()).collect();
+            let tile = store.tile(&places, span, &mut scratch);
+            tile.dots(places.len(), &weights, means);
+            tile.squared(&mut squared).dots(places.len(), &weights, squares);
+            workers.check()?;
+        }
+        super::require_usable(problem, squares)?;
+        outs.into_iter().zip(moments.chunks(places.len())).for_each(|(out, moments)| out.copy_from_slice(moments));
+        Ok(())
+    })?;
+    let squares = means.split_off(count);
+    Ok(means
+        .into_iter()
+        .zip(squares)
+        .zip(sides)
+        .map(|((means, squares), sides)| Moments { weight: sides.training.weight, means, squares })
+        .collect())
+}
+
+impl Reader<'_> {
+    pub fn write_weights(&self, member: usize, span: Range<usize>, out: &mut [f64]) {
+        write_weights(self.problem, self.plan, member, self.scalings[member].weight.recip(), span, out);
+    }
+
+    pub fn weights(&self, member: usize) -> Vec<f64> {
+        let mut weights = vec![0.0; self.problem.height()];
+        self.write_weights(member, 0..weights.len(), &mut weights);
+        weights
+    }
+
+    /// Writes one standardised column, whole.
+    pub fn write_column(&self, member: usize, place: usize, out: &mut [f64]) {
+        let (scaling, ones) = (&self.scalings[member], [1.0; 1024]);
+        for (start, out) in (0..).step_by(ones.len()).zip(out.chunks_mut(ones.len())) {
+            let mut scratch = Vec::new();
+            let tile = self.store.tile(&[place], start..start + out.len(), &mut scratch);
+            tile.write(0, scaling.centre[place], scaling.inverse[place], &ones, out);
+        }
+    }
+
+    /// Gathers, for each slot, what `sums` gives for one output's places and its part of `vector`.
+    pub fn by_slot(&self, slots: &[usize], vector: &[f64], sums: impl Fn(&[usize], &[f64]) -> Vec<f64>) -> Vec<f64> {
+        if self.problem.outputs() == 1 {
+            return sums(slots, vector);
+        }
+        let mut gathered = vec![0.0; slots.len()];
+        for ((indices, places), part) in
+            self.problem.by_output(slots).into_iter().zip(vector.chunks(self.problem.height()))
+        {
+            indices.into_iter().zip(sums(&places, part)).for_each(|(index, sum)| gathered[index] = sum);
+        }
+        gathered
+    }
+
+    /// The weighted sums of the standardised columns' squares.
+    pub fn squares(&self, member: usize, places: &[usize], weights: &[f64]) -> Vec<f64> {
+        let (scaling, total) = (&self.scalings[member], total(weights));
+        let [firsts, seconds] = [false, true].map(|is_squared| self.store.products(places, is_squared, &[weights]));
+        let entry = |((&place, first), second): ((&usize, f64), f64)| {
+            let centre = scaling.centre[place];
+            (second - centre * (2.0 * first - centre * total)).max(0.0) * scaling.inverse[place].powi(2)
+        };
+        places.iter().zip(firsts).zip(seconds).map(entry).collect()
+    }
+
+    pub fn each_tile(&self, places: &[usize], mut visit: impl FnMut(&Tile)) {
+        let mut scratch = Vec::new();
+        self.store.spans(1).for_each(|span| visit(&self.store.tile(places, span, &mut scratch)));
+    }
+
+    /// The shifted columns' products with each vector.
+    pub fn raw_products(&self, places: &[usize], vectors: &[&[f64]]) -> Vec<f64> {
+        self.store.products(places, false, vectors)
+    }
+
+    /// The standardised columns' products with a vector.
+    pub fn products(&self, member: usize, places: &[usize], vector: &[f64]) -> Vec<f64> {
+        let (scaling, mut raw, total) = (&self.scalings[member], self.raw_products(places, &[vector]), total(vector));
+        raw.iter_mut().zip(places).for_each(|(raw, &place)| *raw = scaling.at(place).product(*raw, total));
+        raw
+    }
+}

@@ -1,0 +1,179 @@
+//! The vote: each fold names a set of variables, and those on most ballots are refitted.
+
+use std::collections::BTreeMap;
+
+use indexmap::IndexSet;
+use serde::{Deserialize, Serialize};
+use statrs::distribution::ContinuousCDF;
+
+use super::curve::first_lowest;
+use super::{Choice, Curve};
+use crate::objective::Study;
+use crate::runtime::Workers;
+use crate::solver::{Exact, Record, Trace};
+use crate::statistics::{mean_and_sd, mean_and_variance, student};
+use crate::{Measure, Result, Rule, Solution, keywords};
+
+/// An unpenalised logistic fit to wide data is wildly overconfident. This weight on half the squared
+/// standardised coefficients, against the summed loss, tames the final fit.
+const FINAL_RIDGE: f64 = 1.0;
+
+/// A ballot's refit only ranks sets, and none is returned.
+const BALLOT_TOL: f64 = 1e-4;
+
+keywords! {
+    /// How a fold decides which set of variables to vote for.
+    Ballot, "ballot" {
+        /// The set on its path whose unpenalised refit predicts its held-out rows best.
+        Refit = "refit",
+        /// The set of its penalised fit that predicts them best.
+        Penalized = "penalized",
+    }
+}
+
+/// How a vote is held.
+#[derive(Clone, Copy)]
+pub(crate) struct VoteRules {
+    pub ballot: Ballot,
+    /// The share of the ballots that a variable must exceed.
+    pub quorum: f64,
+    /// The most variables that may be elected, unpenalised ones included.
+    pub most_variables: usize,
+    /// The tolerance of the final refit.
+    pub tol: f64,
+}
+
+/// A variable's share of the ballots.
+///
+/// The folds overlap, so this measures stability across splits of this data. It is not evidence
+/// that the variable matters, nor the chance that it does.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Vote {
+    /// The variable's position among the predictors.
+    pub column: usize,
+    /// The share of the ballots that name it.
+    pub share: f64,
+    /// A 95% interval for the share that endless repeats on the same rows would give. It says
+    /// nothing of new data. `None` with one repeat.
+    pub interval: Option<(f64, f64)>,
+}
+
+/// A rising list of the layout's penalised groups.
+type Set = Vec<usize>;
+
+pub(crate) fn vote(
+    study: &Study,
+    traces: &[Trace],
+    curve: &Curve,
+    rules: VoteRules,
+    workers: Workers,
+) -> Result<Choice> {
+    let layout = &study.problem.layout;
+    let mut group_of = vec![None; study.problem.design.columns()];
+    for (number, group) in layout.groups.iter().enumerate().filter(|(_, group)| !group.is_free()) {
+        group.places.clone().for_each(|place| group_of[layout.columns[place].column] = Some(number));
+    }
+    let set_of = |solution: &Solution| {
+        let mut set: Set = solution.used_columns().into_iter().filter_map(|column| group_of[column]).collect();
+        set.sort_unstable();
+        set.dedup();
+        set
+    };
+    let mut solver = Exact::start(study, rules.tol, Record::None, workers)?;
+    let scored: Vec<Vec<(Set, f64)>> = match rules.ballot {
+        Ballot::Penalized => traces
+            .iter()
+            .map(|trace| {
+                trace.candidates().map(|(visit, solution)| (set_of(solution), visit.standing.validation)).collect()
+            })
+            .collect(),
+        Ballot::Refit => {
+            let distinct = |trace: &Trace| {
+                std::iter::once(Set::new()).chain(trace.candidates().map(|(_, solution)| set_of(solution))).collect()
+            };
+            let sets = std::iter::once(IndexSet::new()).chain(traces[1..].iter().map(distinct)).collect();
+            score_refits(&mut solver, sets)?
+        }
+    };
+    let ballots: Vec<Option<Set>> = scored.into_iter().skip(1).map(|sets| best_set(sets, study.measure)).collect();
+    let shares = count(&ballots, study.plan.repeats);
+
+    let overruled = null_is_as_good(study, traces, curve);
+    let elected = shares.iter().filter(|(_, (share, _))| !overruled && (*share > rules.quorum || *share == 1.0));
+    let mut elected: Set = elected.map(|(&group, _)| group).collect();
+    elected.sort_by(|a, b| shares[b].0.total_cmp(&shares[a].0));
+    let free = layout.groups.iter().filter(|group| group.is_free()).map(|group| group.variables).sum();
+    let counts = elected.iter().scan(free, |count: &mut usize, &group| {
+        Some(*count + layout.groups[group].variables).inspect(|sum| *count = *sum)
+    });
+    elected.truncate(counts.take_while(|&count| count <= rules.most_variables).count());
+    elected.sort_unstable();
+    let mut sets = vec![None; traces.len()];
+    sets[0] = Some(&elected[..]);
+    solver.refit(&sets, FINAL_RIDGE, rules.tol)?;
+
+    let columns = |(&group, &(share, interval)): (&usize, _)| {
+        layout.groups[group].places.clone().map(move |place| Vote {
+            column: layout.columns[place].column,
+            share,
+            interval,
+        })
+    };
+    let mut votes: Vec<Vote> = shares.iter().flat_map(columns).collect();
+    votes.sort_by(|a, b| b.share.total_cmp(&a.share));
+    let note = "No model on the path predicts clearly better than the null model, so the vote is set aside and selects nothing.";
+    let (solution, gap) = solver.solution(0);
+    Ok(Choice { solution, gap, votes: Some(votes), note: overruled.then(|| note.to_owned()), ..Choice::default() })
+}
+
+/// Each member's sets, with the held-out score of a refit to each.
+fn score_refits(solver: &mut Exact, sets: Vec<IndexSet<Set>>) -> Result<Vec<Vec<(Set, f64)>>> {
+    let mut scores = vec![Vec::new(); sets.len()];
+    for round in 0..sets.iter().map(IndexSet::len).max().unwrap_or(0) {
+        let current: Vec<Option<&[usize]>> = sets.iter().map(|sets| sets.get_index(round).map(Vec::as_slice)).collect();
+        solver.refit(&current, Exact::FAINT_RIDGE, BALLOT_TOL)?;
+        (0..sets.len())
+            .filter(|&member| current[member].is_some())
+            .for_each(|member| scores[member].push(solver.validation(member)));
+    }
+    Ok(sets.into_iter().zip(scores).map(|(sets, scores)| sets.into_iter().zip(scores).collect()).collect())
+}
+
+/// The set with the best score; in a tie, the smaller. A fold that cannot be scored abstains.
+fn best_set(mut sets: Vec<(Set, f64)>, measure: Measure) -> Option<Set> {
+    sets.retain(|(_, score)| !score.is_nan());
+    sets.sort_by_key(|(set, _)| set.len());
+    let best = first_lowest(sets.iter().map(|&(_, score)| measure.as_loss(score)));
+    sets.into_iter().nth(best).map(|(set, _)| set)
+}
+
+/// By group, its share of the ballots and the interval around that.
+type Shares = BTreeMap<usize, (f64, Option<(f64, f64)>)>;
+
+fn count(ballots: &[Option<Set>], repeats: usize) -> Shares {
+    let rounds: Vec<Vec<&Set>> = ballots
+        .chunks(ballots.len() / repeats)
+        .map(|round| round.iter().flatten().collect())
+        .filter(|round: &Vec<_>| !round.is_empty())
+        .collect();
+    let reach = student(rounds.len()).map(|student| student.inverse_cdf(0.975) / (rounds.len() as f64).sqrt());
+    let share_of = |group: usize, sets: &[&Set]| {
+        sets.iter().filter(|set| set.binary_search(&group).is_ok()).count() as f64 / sets.len() as f64
+    };
+    let (all, mut shares) = (rounds.concat(), Shares::new());
+    for &group in all.iter().copied().flatten() {
+        shares.entry(group).or_insert_with(|| {
+            let share = share_of(group, &all);
+            let sd = mean_and_sd(&rounds.iter().map(|round| share_of(group, round)).collect::<Vec<_>>()).1;
+            (share, reach.map(|reach| ((share - reach * sd).max(0.0), (share + reach * sd).min(1.0))))
+        });
+    }
+    shares
+}
+
+/// A vote alone finds predictors in pure noise, so the penalised curve must first beat the null model.
+fn null_is_as_good(study: &Study, traces: &[Trace], curve: &Curve) -> bool {
+    let null = mean_and_variance(traces.iter().map(|trace| trace.null_validation).zip(study.held_weights())).0;
+    let best = curve.step(Rule::Min);
+    study.measure.as_loss(null) <= study.measure.as_loss(curve.mean[best]) + curve.se[best]
+}

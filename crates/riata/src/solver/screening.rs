@@ -1,0 +1,217 @@
+//! How near each block outside a working set is to entering.
+//!
+//! A block's *score* is the l1 below which it would enter. There is one for every block and member, and all are read
+//! at every penalty, so they are kept in single precision. Each comparison allows for that.
+
+use crate::linalg::{each_marked, total, vectorized};
+use crate::objective::Problem;
+use crate::objective::{Scan, Sieve, Study, Sums};
+use crate::penalty::norm;
+
+/// Blocks that may always join at once. More may when the set is large, or a scan is costly.
+const LEAST_INTAKE: usize = 32;
+
+/// The share of l1 by which a scan may overstate scores. That costs only some needless admissions.
+const SCAN_SLACK: f64 = 0.1;
+
+/// The most that a score can have lost to rounding.
+const ROUNDING: f64 = 1e-5;
+
+/// A score that is nearly enough at the next penalty, and how to carry scores on to there.
+#[derive(Clone, Copy)]
+pub(super) struct Forecast {
+    floor: f64,
+    momentum: f64,
+}
+
+impl Forecast {
+    /// Never by an unpenalised block, whose scores are not finite.
+    pub fn is_missed_by(self, [now, before]: [f64; 2]) -> bool {
+        now + self.momentum * (now - before) < self.floor
+    }
+}
+
+pub(crate) struct Scores {
+    member: usize,
+    /// By block: `factor` over its l1 factor, or 0 unless it is outside and could join.
+    reach: Vec<f32>,
+    /// The harmonic mean of the l1 factors.
+    factor: f64,
+    outsiders: usize,
+    /// By block, at the last two penalties scanned, newest first. They are kept times `scale` and `factor`.
+    scores: [Vec<f32>; 2],
+    scale: f64,
+    scanned_at: [f64; 2],
+    /// A block whose score is below this may have been understated.
+    holds_down_to: f64,
+    bounded: bool,
+}
+
+/// Whether the bounds let a coefficient at zero move against this gradient.
+fn is_open(problem: &Problem, slot: usize, is_negative: bool) -> bool {
+    0.0 != if is_negative { &problem.layout.upper } else { &problem.layout.lower }[problem.locate(slot).1]
+}
+
+impl Scores {
+    /// With every block outside.
+    pub fn new(study: &Study, member: usize) -> Self {
+        let (problem, inverses) = (study.problem, &study.scalings[member].inverse);
+        let reach = problem.layout.groups.iter().enumerate().map(|(number, group)| {
+            let usable = !group.is_free() && inverses[group.places.clone()].iter().any(|&inverse| inverse > 0.0);
+            if usable { study.l1_factor(member, number).recip() } else { 0.0 }
+        });
+        let reach = Vec::from_iter(reach).repeat(problem.blocks_of(0).count());
+        let outsiders = reach.iter().filter(|&&reach| reach > 0.0).count();
+        let factor = if outsiders > 0 { outsiders as f64 / total(&reach) } else { 1.0 };
+        Self {
+            member,
+            reach: reach.iter().map(|&reach| narrowed(reach * factor)).collect(),
+            factor,
+            outsiders,
+            scores: Default::default(),
+            scale: 1.0,
+            scanned_at: [f64::NAN; 2],
+            holds_down_to: 0.0,
+            bounded: problem.layout.is_bounded(),
+        }
+    }
+
+    pub fn is_outside(&self, block: usize) -> bool {
+        self.reach[block] > 0.0
+    }
+
+    pub fn has_outsiders(&self) -> bool {
+        self.outsiders > 0
+    }
+
+    pub fn outsiders(&self) -> Vec<usize> {
+        (0..self.reach.len()).filter(|&block| self.is_outside(block)).collect()
+    }
+
+    pub fn stop_scoring(&mut self, block: usize) {
+        self.outsiders -= usize::from(std::mem::take(&mut self.reach[block]) > 0.0);
+        self.scores.iter_mut().filter_map(|scores| scores.get_mut(block)).for_each(|score| *score = 0.0);
+    }
+
+    /// Takes back a block that has left the set, with its l1 factor and its last two scores.
+    pub(super) fn resume(&mut self, block: usize, factor: f64, last: [f64; 2]) {
+        (self.reach[block], self.outsiders) = (narrowed(self.factor / factor), self.outsiders + 1);
+        for (scores, score) in self.scores.iter_mut().zip(last).filter(|(scores, _)| block < scores.len()) {
+            scores[block] = (score * self.scale * self.factor) as f32;
+        }
+    }
+
+    /// Makes room for the gradient at a solution for `l1`. `score` must follow the scan.
+    ///
+    /// The first request's `spread`, a gradient's natural size, sets the scale.
+    pub fn request_scan(&mut self, problem: &Problem, l1: f64, spread: f64) -> Scan<'_> {
+        if self.scanned_at[0].is_nan() {
+            self.scale = spread.max(1e-300).recip();
+        }
+        if l1 != self.scanned_at[0] {
+            self.scores.swap(0, 1);
+            self.scanned_at = [l1, self.scanned_at[0]];
+        }
+        self.scores[0].resize(problem.slot_count(), 0.0);
+        let per_column = self.factor * (problem.block_count() as f64 / problem.slot_count() as f64).sqrt();
+        // Against a bound, the gradient's sign matters too.
+        let slack = if self.bounded { 0.0 } else { SCAN_SLACK * l1 * per_column };
+        let sieve = Sieve { reach: &self.reach, level: self.kept(l1) };
+        let sieve = (slack > 0.0 && problem.block_count() == problem.slot_count()).then_some(sieve);
+        self.holds_down_to = if sieve.is_some() { l1 } else { 0.0 };
+        Scan { member: self.member, slack, sieve, scale: self.scale, out: &mut self.scores[0] }
+    }
+
+    /// Whether the last scan, once its suspects are admitted, shows every block that is above `l1`.
+    pub fn hold_at(&self, l1: f64) -> bool {
+        l1 >= self.holds_down_to
+    }
+
+    /// Turns the scanned gradient into scores. Says whether any may be above `l1`.
+    pub fn score(&mut self, problem: &Problem, l1: f64) -> bool {
+        let (scores, count) = (&mut self.scores[0], problem.block_count());
+        if self.bounded {
+            let closed = scores.iter_mut().enumerate().filter(|(slot, score)| !is_open(problem, *slot, **score < 0.0));
+            closed.for_each(|(_, score)| *score = 0.0);
+        }
+        // Squares could leave the range of `f32`.
+        let square = |score: &f32| f64::from(*score).powi(2);
+        if count < scores.len() {
+            let width = problem.layout.width();
+            for block in 0..count {
+                let (outputs, places) = problem.span_of(block);
+                let part = |output: usize| scores[output * width..][places.clone()].iter().map(square).sum::<f64>();
+                scores[block] = outputs.map(part).sum::<f64>().sqrt() as f32;
+            }
+            scores.truncate(count);
+        }
+        let scored = |(score, reach): (&mut f32, &f32)| {
+            *score = score.abs() * reach;
+            score.to_bits()
+        };
+        let pairs = scores.iter_mut().zip(&self.reach);
+        // Non-negative floats order as their bits do, and integer maxima vectorise.
+        let highest = vectorized(
+            #[inline(always)]
+            || pairs.map(scored).fold(0, u32::max),
+        );
+        highest > self.kept(l1).to_bits()
+    }
+
+    /// A score as it would be kept, at the least.
+    fn kept(&self, score: f64) -> f32 {
+        (score * self.scale * self.factor * (1.0 - ROUNDING)) as f32
+    }
+
+    /// The l1 below which the null model, just scanned, stops being the solution.
+    pub fn start_from_top(&mut self, study: &Study, sums: &dyn Sums) -> f64 {
+        let (problem, highest) = (study.problem, self.scores[0].iter().copied().fold(0.0, f32::max));
+        let exact = |block: usize| {
+            let slots: Vec<usize> = problem.slots_of(block).collect();
+            let gradient = slots.iter().zip(sums.gradient(self.member, &slots));
+            let open = gradient.filter(|&(&slot, gradient)| is_open(problem, slot, gradient < 0.0));
+            norm(&Vec::from_iter(open.map(|(_, gradient)| gradient)))
+                / study.l1_factor(self.member, problem.group_of(block))
+        };
+        let contenders = self.above(f64::from(highest) / (self.scale * self.factor));
+        self.scanned_at[0] = contenders.into_iter().map(exact).fold(0.0, f64::max);
+        self.scanned_at[0]
+    }
+
+    /// The blocks whose scores may be above `l1`.
+    pub fn above(&self, l1: f64) -> Vec<usize> {
+        self.strongest(Forecast { floor: l1, momentum: 0.0 })
+    }
+
+    /// For a penalty of `l1`, with a margin in steps of the grid.
+    pub(super) fn forecast(&self, l1: f64, margin: f64) -> Forecast {
+        let [now, before] = self.scanned_at;
+        let step = (now - l1).max(0.0);
+        let momentum = if before > now { (step / (before - now)).min(2.0) } else { 0.0 };
+        Forecast { floor: (l1 - margin * step).max(0.5 * l1), momentum }
+    }
+
+    /// The blocks, in order, that meet a forecast: the highest, if they are many.
+    pub(super) fn strongest(&self, Forecast { floor, momentum }: Forecast) -> Vec<usize> {
+        let (now, floor, momentum) = (&self.scores[0][..], self.kept(floor), momentum as f32);
+        let before = if momentum > 0.0 { &self.scores[1][..now.len()] } else { now };
+        let carried = move |now: f32, before: f32| now + momentum * (now - before);
+        let meeting = now.iter().zip(before).map(move |(&now, &before)| carried(now, before) > floor);
+        let mut found: Vec<(usize, f32)> = Vec::new();
+        each_marked(meeting, &mut Vec::new(), |block| found.push((block, carried(now[block], before[block]))));
+        // Admitting twice the root of their number costs about as much as one scan.
+        let most = LEAST_INTAKE.max(2 * self.reach.len().isqrt()).max(self.reach.len() - self.outsiders);
+        if found.len() > most {
+            let mut scores: Vec<f32> = found.iter().map(|&(_, score)| score).collect();
+            // Cutting by value, not by count, lets copies of a column arrive together.
+            let least = *scores.select_nth_unstable_by(most, |a, b| b.total_cmp(a)).1 * (1.0 - ROUNDING as f32);
+            found.retain(|&(_, score)| score >= least);
+        }
+        found.into_iter().map(|(block, _)| block).collect()
+    }
+}
+
+/// A reach that is raised, where its products could otherwise underflow.
+fn narrowed(reach: f64) -> f32 {
+    if reach > 0.0 { reach.max(1e-18) as f32 } else { 0.0 }
+}
