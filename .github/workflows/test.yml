@@ -30,7 +30,7 @@ jobs:
       - uses: Swatinem/rust-cache@v2
       - name: Tests and linters
         if: runner.os == 'Linux'
-        run: .ci/run
+        run: sudo apt-get update && sudo apt-get install plink1.9 plink2 && .ci/run
       # The other Python tests need signals, forks, bash or Chromium.
       - name: Portable tests
         if: runner.os != 'Linux'

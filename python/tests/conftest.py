@@ -1,3 +1,5 @@
+import os
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +10,18 @@ import pytest
 @pytest.fixture(scope="session")
 def root():
     return Path(__file__).parents[2]
+
+
+@pytest.fixture(scope="session")
+def find_program():
+    """Gives the path of the first of some programs. Without one, a test is left out, or in CI it fails."""
+
+    def find(*names):
+        if path := next(filter(None, map(shutil.which, names)), None):
+            return path
+        (pytest.fail if os.environ.get("RIATA_ALL_TESTS") else pytest.skip)(f"needs {' or '.join(names)} on the PATH")
+
+    return find
 
 
 @pytest.fixture

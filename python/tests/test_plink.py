@@ -1,6 +1,5 @@
 """Files that PLINK 1.9 and 2 wrote, and variations on them that both programs read."""
 
-import shutil
 import subprocess
 
 import numpy as np
@@ -11,7 +10,11 @@ from numpy.testing import assert_allclose
 
 PROGRAMS = ["plink1.9", "plink2"]
 
-pytestmark = pytest.mark.skipif(not all(map(shutil.which, PROGRAMS)), reason="needs plink1.9 and plink2")
+
+@pytest.fixture(autouse=True)
+def programs(find_program):
+    for program in PROGRAMS:
+        find_program(program)
 
 
 def run(program, arguments):

@@ -1,7 +1,5 @@
 """The pages, in a real browser."""
 
-import shutil
-
 import numpy as np
 import pytest
 import riata
@@ -11,11 +9,10 @@ HOSTILE = "<img src=x onerror=alert(1)></script>\"'&"
 
 
 @pytest.fixture(scope="module")
-def browser():
-    found = [path for path in map(shutil.which, ("chromium", "chromium-browser", "google-chrome")) if path]
-    assert found, "these tests need Chromium or Chrome on the PATH"
+def browser(find_program):
+    path = find_program("chromium", "chromium-browser", "google-chrome")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=found[0])
+        yield playwright.chromium.launch(executable_path=path)
 
 
 @pytest.fixture

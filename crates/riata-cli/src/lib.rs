@@ -18,6 +18,7 @@ fn command_line(arguments: &[OsString]) -> Option<String> {
 
 /// Runs the command, whose name comes first, and returns its exit status.
 pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    riata_table::silence_reader_panics();
     let arguments: Vec<OsString> = arguments.into_iter().collect();
     match arguments::Command::try_parse_from(&arguments) {
         Ok(command) => commands::run(command, command_line(&arguments)).map_or_else(failure::Failure::report, |()| 0),

@@ -93,6 +93,8 @@ mod _native {
 
     #[pymodule_init]
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
+        // The hook is that of this extension's own copy of Rust's runtime, so no other package meets it.
+        riata_table::silence_reader_panics();
         module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
         module.add("OPTIONS", riata::Options::NAMES)?;
         module.add("READING_OPTIONS", riata_table::Reading::NAMES)?;

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use riata::{Error, Kind, Model, Note, Performance, Result, fold};
+use riata::{Error, Kind, Model, Note, Performance, Result, normalize_text};
 
 use crate::batch::Batch;
 use crate::checks::outcomes::plink_zero;
@@ -134,8 +134,13 @@ impl<'a> Applier<'a> {
         .requested(&mut request);
         let id = wanted.id.map(|id| reader.find(id)).transpose()?.map(|column| request.add(column, Form::Verbatim));
         let codes_of = |(slot, &column): (usize, &usize)| {
-            let spelt_alike =
-                || names.codes.iter().find(|(name, _)| fold(name) == fold(&reader.header()[column])).map(|own| own.1);
+            let spelt_alike = || {
+                names
+                    .codes
+                    .iter()
+                    .find(|(name, _)| normalize_text(name) == normalize_text(&reader.header()[column]))
+                    .map(|own| own.1)
+            };
             let codes = names_by_slot.get(slot).map_or_else(spelt_alike, |&name| names.codes.get(name))?;
             Some((slot, Codes::from_iter(codes)))
         };

@@ -6,7 +6,7 @@ use indexmap::{IndexMap, IndexSet};
 use riata::{Level, list_some};
 
 use crate::batch::Cell;
-use crate::spelling::{fold, is_digits, is_missing_level, yes_or_no};
+use crate::spelling::{is_digits, is_missing_level, normalize_text, yes_or_no};
 
 /// Whether two of the texts are initials with one answer, as `N` and `F` are. They then stand for something else.
 pub(crate) fn mixes_initials(texts: &IndexSet<String>) -> bool {
@@ -44,7 +44,7 @@ pub(crate) fn gather(
             Some(answer) => if answer { "yes" } else { "no" }.to_owned(),
             None => text.clone(),
         });
-        let key = name.as_ref().map(|name| if keeps_case { name.clone() } else { fold(name) });
+        let key = name.as_ref().map(|name| if keeps_case { name.clone() } else { normalize_text(name) });
         spellings.entry(key).or_default().push((name, count));
     }
     let (mut levels, mut merged) = (Vec::new(), Vec::new());
@@ -74,7 +74,7 @@ pub(crate) fn likely_slips(levels: &[Level]) -> Vec<String> {
     let words = levels.iter().take(100).filter_map(|level| Some((level.name.as_deref().filter(is_word)?, level.rows)));
     let slip = |(rare, rows): (&str, usize)| {
         let is_meant = |&(common, count): &(&str, usize)| {
-            rows <= 2 && count >= 10 * rows && differ_by_a_slip(&fold(rare), &fold(common))
+            rows <= 2 && count >= 10 * rows && differ_by_a_slip(&normalize_text(rare), &normalize_text(common))
         };
         words.clone().find(is_meant).map(|(common, _)| format!("'{rare}' beside '{common}'"))
     };
@@ -108,7 +108,7 @@ impl Finder {
     fn key(&self, text: &str) -> String {
         // A model from format 2 may have rounded a long code, or spelt a single-precision number out.
         let number = || text.parse().ok().filter(|_| self.has_rounded_codes || !is_digits(text));
-        let spelt = || number().and_then(|number| Cell::Number(number).text()).unwrap_or_else(|| fold(text));
+        let spelt = || number().and_then(|number| Cell::Number(number).text()).unwrap_or_else(|| normalize_text(text));
         yes_or_no(text).filter(|_| self.is_answered).map_or_else(spelt, |answer| answer.to_string())
     }
 

@@ -31,7 +31,7 @@ mod table;
 
 pub use applying::{Applier, Rows, Wanted};
 pub use files::{load_model, require_readable, save_model, write_atomically};
-pub use formats::{Cells, Frame, Purpose, Reading, open, with_genotypes};
+pub use formats::{Cells, Frame, Purpose, Reading, open, silence_reader_panics, with_genotypes};
 pub use memory::{with_memory, with_memory_to_hold};
 pub use pipeline::{Opened, Pieces, Reply, StreamedFile, Task, Training, fit_pieces, open_for_fit, read_for_fit};
 pub use reader::Reader;

@@ -18,6 +18,7 @@ pub(crate) const CELL: ByteSize = ByteSize::mb(16);
 pub(crate) const ROW: ByteSize = ByteSize::mb(256);
 
 /// The most cells of a sheet, counting the empty ones in its rows.
+#[cfg(feature = "excel")]
 pub(crate) const SHEET_CELLS: usize = 100_000_000;
 
 /// The most that a file may decompress to, if it must be decompressed whole before any row is read.

@@ -136,7 +136,7 @@ impl<'a> Slot<'a, '_> {
         Ok(self
             .labels("stratum")?
             .into_iter()
-            .map(|text| firsts.entry(riata::fold(&text)).or_insert(text).clone())
+            .map(|text| firsts.entry(riata::normalize_text(&text)).or_insert(text).clone())
             .collect())
     }
 

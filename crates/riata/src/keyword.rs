@@ -9,6 +9,7 @@ macro_rules! keywords {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
         #[cfg_attr(feature = "clap", derive(clap::ValueEnum))]
         #[serde(try_from = "String")]
+        #[non_exhaustive]
         pub enum $name {
             $(
                 $(#[$variant_doc])*

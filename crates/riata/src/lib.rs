@@ -64,7 +64,7 @@ pub use model::{
     Band, Baseline, Confusion, Contrast, Diagnostics, Effect, Explanation, FORMAT_VERSION, Model, Note, Origin, Output,
     Path, Performance, Severity, Share, Survival, Variable, Verdict,
 };
-pub use names::{find_column, fold, list_some, name_words, plural};
+pub use names::{find_column, list_some, name_words, normalize_text, plural};
 pub use options::{ColumnKey, Groups, List, Method, Options, Penalty, PerColumn};
 pub use runtime::{Observer, UNWATCHED, available_memory};
 pub use select::{Ballot, CrossValidation, Curve, Rule, Vote};

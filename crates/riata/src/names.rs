@@ -6,15 +6,15 @@ use unicode_normalization::UnicodeNormalization;
 /// full stop, or in how an accent is encoded.
 ///
 /// ```
-/// assert_eq!(riata::fold(" ZU\u{308}RICH\u{a0} West."), "z\u{fc}rich west");
+/// assert_eq!(riata::normalize_text(" ZU\u{308}RICH\u{a0} West."), "z\u{fc}rich west");
 /// ```
-pub fn fold(text: &str) -> String {
+pub fn normalize_text(text: &str) -> String {
     let is_seen = |c: &char| !matches!(c, '\u{ad}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2060}' | '\u{feff}');
     let plain = if text.is_ascii() { text.to_owned() } else { text.nfkc().filter(is_seen).collect() };
     plain.trim_end().trim_end_matches('.').split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase()
 }
 
-/// The place of `wanted` among `names`: an exact match, or else the only one that [`fold`]s alike.
+/// The place of `wanted` among `names`: an exact match, or else the only one that [`normalize_text`]s alike.
 ///
 /// # Errors
 /// A sentence that says the column is absent, and suggests the nearest name.
@@ -28,14 +28,15 @@ pub fn find_column(names: &[String], wanted: &str) -> Result<usize, String> {
     if let Some(place) = names.iter().position(|name| name == wanted) {
         return Ok(place);
     }
-    let folded = fold(wanted);
-    let alike: Vec<usize> = (0..names.len()).filter(|&place| fold(&names[place]) == folded).collect();
+    let folded = normalize_text(wanted);
+    let alike: Vec<usize> = (0..names.len()).filter(|&place| normalize_text(&names[place]) == folded).collect();
     if let [place] = alike[..] {
         return Ok(place);
     }
     // The distance takes the product of the two lengths.
     let start = |text: &str| text.chars().take(200).collect::<String>();
-    let likeness = |name: &String| strsim::normalized_damerau_levenshtein(&start(&fold(name)), &start(&folded));
+    let likeness =
+        |name: &String| strsim::normalized_damerau_levenshtein(&start(&normalize_text(name)), &start(&folded));
     let mut ranked: Vec<(f64, usize)> = names.iter().map(likeness).zip(0..).collect();
     ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
     let hint = match ranked[..] {

@@ -31,14 +31,14 @@ pub(crate) fn share_interval(share: f64, rows: f64) -> (f64, f64) {
 
 /// Sums over some rows.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Headcount {
+pub(crate) struct WeightedCount {
     pub weight: f64,
     pub rows: f64,
     /// The rows whose weight is not a whole number.
     pub fractional: f64,
 }
 
-impl Headcount {
+impl WeightedCount {
     pub fn plus(self, other: Self) -> Self {
         Self {
             weight: self.weight + other.weight,
@@ -60,5 +60,5 @@ impl Headcount {
 
 /// The number of rows that these weights stand for: whole numbers count as repeats.
 pub(crate) fn effective_count(weights: impl Iterator<Item = f64>) -> f64 {
-    Headcount::of(weights).effective()
+    WeightedCount::of(weights).effective()
 }

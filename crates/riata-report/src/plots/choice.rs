@@ -19,6 +19,7 @@ fn measure_label(family: Family, measure: Measure) -> &'static str {
         (Measure::Mae, _) => "Mean absolute error",
         (Measure::Error, _) => "Share misclassified",
         (Measure::Auc, _) => "AUC",
+        _ => measure.word(),
     }
 }
 

@@ -10,27 +10,13 @@ use arrow_ipc::reader::{FileReader, StreamReader};
 use arrow_schema::{ArrowError, DataType, Schema, SchemaRef, TimeUnit};
 use riata::Result;
 
+use super::binary::Layout;
 use super::guard::{damaged, guarded};
 use super::parquet::{Batches, Parquet};
 use crate::batch::Batch;
 use crate::limits;
 use crate::reader::{Declared, Reader};
 use crate::request::{Form, Request};
-
-#[derive(Clone, Copy)]
-pub(super) enum Layout {
-    Parquet,
-    File,
-    Stream,
-}
-
-impl Layout {
-    pub fn of(start: &[u8]) -> Option<Self> {
-        let marks: [(&[u8], _); 3] =
-            [(b"PAR1\x15", Self::Parquet), (b"ARROW1\0\0", Self::File), (b"\xff\xff\xff\xff", Self::Stream)];
-        marks.into_iter().find(|(mark, _)| start.starts_with(mark)).map(|(_, layout)| layout)
-    }
-}
 
 pub(super) struct Arrow {
     name: String,

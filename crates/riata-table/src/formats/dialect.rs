@@ -6,7 +6,7 @@ use csv::ByteRecord;
 use riata::{Error, Result};
 
 use super::{Purpose, Reading};
-use crate::spelling::{Decimal, fold, is_missing, looks_numeric, shown_decimal};
+use crate::spelling::{Decimal, is_missing, looks_numeric, normalize_text, shown_decimal};
 
 /// Records from which the separator and the header are judged.
 const RECORDS: usize = 300;
@@ -73,11 +73,11 @@ impl Trial {
         let spellings: Vec<String> = landmark
             .iter()
             .flat_map(|&list| list.split(',').take(1).chain([list]))
-            .map(|name| fold(name.trim_start_matches('#')))
+            .map(|name| normalize_text(name.trim_start_matches('#')))
             .collect();
         let has_landmark = |record: &ByteRecord| {
             let names = record.iter().filter_map(|cell| str::from_utf8(cell).ok());
-            names.into_iter().any(|name| spellings.contains(&fold(unquote(name).trim_start_matches('#'))))
+            names.into_iter().any(|name| spellings.contains(&normalize_text(unquote(name).trim_start_matches('#'))))
         };
         // A title may be the very name of the target, so the fullest record that has it is the header.
         let marked = (0..records.len().min(50)).rev().filter(|&index| has_landmark(&records[index].0));
@@ -126,7 +126,8 @@ impl Trial {
         let (mut splitter, mut record) =
             (Splitter::new(&sample[self.records[header].1..], self.separator), ByteRecord::new());
         while splitter.next(&mut record) {
-            if record.len() == self.width && str::from_utf8(&record[0]).is_ok_and(|first| fold(first) == fold(landmark))
+            if record.len() == self.width
+                && str::from_utf8(&record[0]).is_ok_and(|first| normalize_text(first) == normalize_text(landmark))
             {
                 return is_values(&texts(&record)[1..]) && !is_values(&texts(&self.records[header].0)[1..]);
             }

@@ -8,7 +8,7 @@ use riata::{Kind, Model, Note, plural};
 use super::chunks::Chunk;
 use super::dialect::{Splitter, filled};
 use super::records::Records;
-use crate::spelling::fold;
+use crate::spelling::normalize_text;
 
 const TOTALS: [&str; 10] =
     ["total", "totals", "grand total", "sum", "gesamt", "summe", "totale", "totaal", "somme", "suma"];
@@ -20,7 +20,7 @@ const STATISTICS: [&str; 12] =
 
 /// The word of a label such as `Total (n=30):`.
 fn summary_word(label: &str) -> Option<&'static str> {
-    let word = label.split(['(', ':']).next().filter(|word| word.len() < 16).map(fold)?;
+    let word = label.split(['(', ':']).next().filter(|word| word.len() < 16).map(normalize_text)?;
     TOTALS.into_iter().chain(MEANS).chain(STATISTICS).find(|known| *known == word)
 }
 

@@ -14,9 +14,12 @@ pub(super) fn damaged(name: &str, error: impl std::fmt::Display) -> Error {
     Error::Data(format!("cannot read {name}, which may be damaged or cut short: {error}"))
 }
 
-pub(super) fn guarded<T>(name: &str, read: impl FnOnce() -> Result<T>) -> Result<T> {
-    static QUIETENED: Once = Once::new();
-    QUIETENED.call_once(|| {
+/// Stops the panics that reading turns into errors from also being printed.
+///
+/// It sets the process's panic hook, so it is for a program to call, and the library never does.
+pub fn silence_reader_panics() {
+    static SILENCED: Once = Once::new();
+    SILENCED.call_once(|| {
         let usual = panic::take_hook();
         panic::set_hook(Box::new(move |panic| {
             if !IS_GUARDED.get() {
@@ -24,6 +27,9 @@ pub(super) fn guarded<T>(name: &str, read: impl FnOnce() -> Result<T>) -> Result
             }
         }));
     });
+}
+
+pub(super) fn guarded<T>(name: &str, read: impl FnOnce() -> Result<T>) -> Result<T> {
     let was_guarded = IS_GUARDED.replace(true);
     let outcome = panic::catch_unwind(AssertUnwindSafe(read));
     IS_GUARDED.set(was_guarded);

@@ -1,6 +1,8 @@
 //! Opening a file of any format, which is told by its content.
 
+#[cfg(feature = "arrow")]
 mod arrow;
+mod binary;
 mod chunks;
 mod content;
 mod delimited;
@@ -10,10 +12,13 @@ mod footer;
 mod frame;
 mod guard;
 mod libsvm;
+#[cfg(feature = "arrow")]
 mod parquet;
 mod plink;
 mod records;
+#[cfg(feature = "excel")]
 mod sheet;
+#[cfg(feature = "excel")]
 mod workbook;
 
 use std::fs::File;
@@ -23,6 +28,7 @@ use std::path::{Path, PathBuf};
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs::{Encoding, UTF_8};
 pub use frame::{Cells, Frame};
+pub use guard::silence_reader_panics;
 use riata::{Error, Model, Note, Options, Result};
 
 use crate::files::unreadable;
@@ -179,12 +185,12 @@ fn open_file(path: &Path, reading: &Reading, purpose: Purpose) -> Result<Box<dyn
     if start.starts_with(b"PK\x03\x04") || start.starts_with(b"\xd0\xcf\x11\xe0") {
         allow(&["sheet"], "a workbook")?;
         let file = seekable(bytes).map_err(failed)?;
-        return Ok(Box::new(guard::guarded(&name, || workbook::open(&name, &file, reading, purpose))?));
+        return binary::open_workbook(&name, &file, reading, purpose);
     }
-    if let Some(layout) = arrow::Layout::of(&start) {
+    if let Some(layout) = binary::Layout::of(&start) {
         allow(&[], "Parquet or Arrow")?;
         let file = seekable(bytes).map_err(failed)?;
-        return Ok(Box::new(guard::guarded(&name, || arrow::Arrow::new(&name, layout, file))?));
+        return binary::open_arrow(&name, layout, file);
     }
     if libsvm::is_libsvm(&start) {
         allow(&[], "LIBSVM")?;

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use riata::streaming::{Answer, Blocks, Census, Outline, Question};
+use riata::streaming::{Answer, BlockRequest, Blocks, Outline, TargetCounts};
 use riata::{Error, Model, Note, Observer, Options, Result};
 
 use super::task::{Order, Reply, Task, Work};
@@ -50,7 +50,7 @@ fn reading_only(recipe: &Recipe, slots: impl Iterator<Item = usize>) -> Recipe {
 /// The passes that settle the recipe, and what the last of them found besides evidence.
 struct Surveyed<'a> {
     pieces: &'a dyn Pieces,
-    census: RefCell<Census>,
+    target_counts: RefCell<TargetCounts>,
     notes: RefCell<Vec<Note>>,
 }
 
@@ -65,7 +65,7 @@ impl Passes for Surveyed<'_> {
             note
         };
         self.notes.replace(reply.notes.into_iter().map(with_cells).collect());
-        self.census.replace(reply.census);
+        self.target_counts.replace(reply.target_counts);
         Ok(reply.evidence)
     }
 
@@ -84,15 +84,15 @@ struct Encoded<'a> {
 }
 
 impl Blocks for Encoded<'_> {
-    fn ask(&self, question: &Question) -> Result<Answer> {
-        let work = Work::Ask { question: Box::new(question.clone()), means: self.spread.get().cloned() };
-        if question.is_for_one_block() {
+    fn ask(&self, block_request: &BlockRequest) -> Result<Answer> {
+        let work = Work::Ask { block_request: Box::new(block_request.clone()), means: self.spread.get().cloned() };
+        if block_request.is_for_one_block() {
             return Ok(run_first(self.pieces, self.recipe.clone(), work)?.answer);
         }
         let Reply { answer, spread, .. } = run_all(self.pieces, self.recipe.clone(), work)?;
         // The first pass finds the means, and stands unless there were gaps to fill with them.
-        let is_spoilt = question.needs_values() && gaps::holed(&self.recipe.variables, &spread).next().is_some();
-        if self.spread.set(spread).is_ok() && is_spoilt { self.ask(question) } else { Ok(answer) }
+        let is_spoilt = block_request.needs_values() && gaps::holed(&self.recipe.variables, &spread).next().is_some();
+        if self.spread.set(spread).is_ok() && is_spoilt { self.ask(block_request) } else { Ok(answer) }
     }
 }
 
@@ -129,7 +129,7 @@ pub fn fit_pieces(
     let source = &Source { reader: &mut heading, request: recipe.request.clone(), na: recipe.na.clone() };
     check_width(pieces, &recipe, options)?;
 
-    let passes = Surveyed { pieces, census: RefCell::default(), notes: RefCell::default() };
+    let passes = Surveyed { pieces, target_counts: RefCell::default(), notes: RefCell::default() };
     let (survey, of_rows) = rows::settle(&setup, source, &passes, &mut recipe)?;
     let of_columns = columns::settle(&setup, source, &passes, &mut recipe, &survey)?;
     let mut notes = [passes.notes.take(), of_rows, of_columns.rows, of_columns.kinds].concat();
@@ -150,7 +150,7 @@ pub fn fit_pieces(
     };
     let recipe = reading_only(&recipe, recipe.variables.iter().map(|variable| variable.slot));
     let blocks = Encoded { pieces, recipe, spread: OnceLock::new() };
-    let mut model = riata::streaming::fit(&blocks, &passes.census.take(), outline, options, observer)?;
+    let mut model = riata::streaming::fit(&blocks, &passes.target_counts.take(), outline, options, observer)?;
     let spread = blocks.spread.into_inner().unwrap_or_default();
     notes.extend(gaps::note(source, &blocks.recipe.variables, &spread));
     Record { notes, spread, origin: origin(source, &blocks.recipe, &survey) }.annotate(&blank, &mut model);

@@ -2,7 +2,7 @@
 
 use std::sync::mpsc;
 
-use riata::streaming::{Answer, Census, Question};
+use riata::streaming::{Answer, BlockRequest, TargetCounts};
 use riata::{Design, Error, Note, Result};
 use serde::{Deserialize, Serialize};
 
@@ -26,7 +26,7 @@ pub(super) enum Work {
     /// Surveys the first block that has any rows.
     Glance,
     /// Until the means are known, each block fills its gaps with its own and reports its spread.
-    Ask { question: Box<Question>, means: Option<Spread> },
+    Ask { block_request: Box<BlockRequest>, means: Option<Spread> },
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -49,7 +49,7 @@ pub struct Reply {
     /// The reader's notes, each with its cells, which a note does not take along by itself.
     pub(super) notes: Vec<(Note, Option<String>)>,
     pub(super) evidence: Evidence,
-    pub(super) census: Census,
+    pub(super) target_counts: TargetCounts,
     /// Of the encoded cells.
     pub(super) spread: Spread,
     pub(super) answer: Answer,
@@ -60,7 +60,7 @@ impl Reply {
     pub fn merge(&mut self, later: Self) {
         self.notes.extend(later.notes);
         self.evidence.merge(later.evidence);
-        self.census.merge(later.census);
+        self.target_counts.merge(later.target_counts);
         self.spread.merge(later.spread);
         self.answer.merge(later.answer);
     }
@@ -119,7 +119,7 @@ impl Piece<'_> {
                 if counts_target {
                     let table = self.recipe.table(&self.source, batch, self.number)?;
                     let outcomes = table.data_with(Design::from_entries(table.rows(), 1, [])?)?;
-                    reply.census.merge(Census::of(&outcomes, self.number)?);
+                    reply.target_counts.merge(TargetCounts::of(&outcomes, self.number)?);
                 }
             }
         }
@@ -134,24 +134,24 @@ impl Piece<'_> {
         self.recipe.encode(&self.source, &mut table).map(|_| Some(table))
     }
 
-    fn answer(mut self, question: &Question, means: Option<&Spread>) -> Result<Reply> {
+    fn answer(mut self, block_request: &BlockRequest, means: Option<&Spread>) -> Result<Reply> {
         let (variables, threads) = (&self.recipe.variables, self.threads());
-        let (mut respondent, mut spread) = (question.respondent(self.number), Spread::default());
+        let (mut accumulator, mut spread) = (block_request.accumulator(self.number), Spread::default());
         let mut add = |mut table: Table| {
             let own = means
                 .is_none()
                 .then(|| Spread::of(&table.batch, &table.weighed_rows(), table.row_values.weights.as_deref()));
             means.or(own.as_ref()).inspect(|spread| gaps::fill(&mut table.batch, variables, spread));
             spread.merge(own.unwrap_or_default());
-            respondent.add(&table.data()?, Some(threads.max(2) - 1))?;
-            Ok::<_, Error>(question.is_for_one_block() && respondent.answer.rows() > 0)
+            accumulator.add(&table.data()?, Some(threads.max(2) - 1))?;
+            Ok::<_, Error>(block_request.is_for_one_block() && accumulator.answer.rows() > 0)
         };
-        if threads == 1 || question.is_for_one_block() {
+        if threads == 1 || block_request.is_for_one_block() {
             while self.next_encoded()?.map(&mut add).transpose()? == Some(false) {}
         } else {
             overlap(|| self.next_encoded(), |table| add(table).map(drop))?;
         }
-        Ok(Reply { spread, answer: respondent.answer, ..Reply::default() })
+        Ok(Reply { spread, answer: accumulator.answer, ..Reply::default() })
     }
 }
 
@@ -183,7 +183,7 @@ impl Task {
         match work {
             Work::Look { look, counts_target } => piece.look(look, *counts_target, false),
             Work::Glance => piece.look(&Look::Survey { tallied: Default::default() }, false, true),
-            Work::Ask { question, means } => piece.answer(question, means.as_ref()),
+            Work::Ask { block_request, means } => piece.answer(block_request, means.as_ref()),
         }
     }
 }

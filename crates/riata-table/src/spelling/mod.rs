@@ -9,7 +9,7 @@ pub(crate) use dates::{Date, is_never_date, parse_date, span_of_years};
 pub use numbers::Decimal;
 pub(crate) use numbers::{has_unit, is_digits, is_limit, looks_numeric, parse_limit, parse_number, shown_decimal};
 use riata::LARGEST_VALUE;
-pub(crate) use riata::fold;
+pub(crate) use riata::normalize_text;
 pub(crate) use words::{is_missing, is_missing_level, is_missing_number, yes_or_no};
 
 /// A cell's text for a message: in quotes, and not too long.
@@ -37,7 +37,7 @@ pub(crate) fn number_problem(text: &str) -> String {
         }
         _ if is_limit(text) => format!("{shown} is a limit, and this column must have plain numbers. Correct it"),
         _ if text.starts_with(['<', '>'])
-            || ["blq", "bql", "blod", "bdl", "lod", "loq", "lloq"].contains(&fold(text).as_str()) =>
+            || ["blq", "bql", "blod", "bdl", "lod", "loq", "lloq"].contains(&normalize_text(text).as_str()) =>
         {
             format!("{shown} is a detection limit with no number. Write the limit in its place, as in <0.5")
         }

@@ -22,7 +22,7 @@ impl Label {
         let number = match self {
             Self::Flag(flag) => f64::from(*flag),
             Self::Number(number) => *number,
-            Self::Text(text) => match crate::fold(text) {
+            Self::Text(text) => match crate::normalize_text(text) {
                 text if text == "true" || text == "false" => f64::from(text == "true"),
                 text => match text.parse() {
                     Ok(number) => number,

@@ -5,9 +5,9 @@ use statrs::distribution::ContinuousCDF;
 
 use crate::error::require;
 use crate::fit::{fit_rows, notes};
-use crate::folds::{Plan, Purpose};
+use crate::folds::{FoldPlan, Purpose};
 use crate::options::Settings;
-use crate::prepare::Job;
+use crate::prepare::PreparedFit;
 use crate::runtime::{Observer, Workers};
 use crate::statistics::{mean_and_sd, student};
 use crate::{Data, Family, List, Measure, Method, Note, Options, Performance, Result};
@@ -116,17 +116,20 @@ pub fn compare(data: &Data, options: &Options, protocol: &Protocol, observer: &d
     };
     let job_for = |method: Method| {
         let (own, folds) = (options.clone().narrowed_to(method).0, options.folds.unwrap_or(FOLDS));
-        Job::new(data, &if Settings::new(&own)?.is_fixed() { own } else { own.folds(folds).narrowed_to(method).0 })
+        PreparedFit::new(
+            data,
+            &if Settings::new(&own)?.is_fixed() { own } else { own.folds(folds).narrowed_to(method).0 },
+        )
     };
     data.design.require_usable(data.names.as_deref())?;
     let jobs = Method::ALL.iter().copied().filter(listed).map(job_for).collect::<Result<Vec<_>>>()?;
-    let unused = |job: &Job| options.unused_by(job.settings.method);
+    let unused = |prepared: &PreparedFit| options.unused_by(prepared.settings.method);
     if let Some(option) =
-        unused(&jobs[0]).into_iter().find(|option| jobs.iter().all(|job| unused(job).contains(option)))
+        unused(&jobs[0]).into_iter().find(|option| jobs.iter().all(|prepared| unused(prepared).contains(option)))
     {
         return Err(crate::Error::options(format!("{option} has no meaning for any of the methods compared")));
     }
-    let (first, family) = (&jobs[0], jobs[0].response.family);
+    let (first, family) = (&jobs[0], jobs[0].coding.family);
     let train_size = protocol.train_size.unwrap_or(first.rows.len() * 4 / 5);
     require!(
         (2..first.rows.len()).contains(&train_size),
@@ -140,7 +143,7 @@ pub fn compare(data: &Data, options: &Options, protocol: &Protocol, observer: &d
     })?;
     let example = split(first, train_size, 0, runs)?;
     let (train_size, test_size) = (example.training_rows(1).len(), example.held_rows(1).len());
-    let result = |(index, job): (usize, &Job)| {
+    let result = |(index, prepared): (usize, &PreparedFit)| {
         let [score, deviance, kept] = [0, 1, 2].map(|figure| {
             let over_runs = |method: usize| results.iter().map(|run| run[method][figure]).collect::<Vec<f64>>();
             Figure::new(
@@ -149,7 +152,7 @@ pub fn compare(data: &Data, options: &Options, protocol: &Protocol, observer: &d
                 test_size as f64 / train_size as f64,
             )
         });
-        MethodResult { method: job.settings.method, score, deviance, kept }
+        MethodResult { method: prepared.settings.method, score, deviance, kept }
     };
     let measure = if family.has_classes() { "accuracy" } else { headline(family).word() };
     Ok(Comparison {
@@ -173,18 +176,18 @@ fn headline(family: Family) -> Measure {
 }
 
 /// One run's split. Rows in time order cannot be shuffled, so there a window slides along them.
-fn split(job: &Job, train_size: usize, run: usize, runs: usize) -> Result<Plan> {
-    let slack = if job.settings.time_ordered { (job.rows.len() - train_size) / 2 } else { 0 };
-    let window = &job.rows[slack * run / (runs - 1)..][..job.rows.len() - slack];
-    job.splitter().hold_out(window, 1.0 - train_size as f64 / window.len() as f64, Purpose::Comparison, run)
+fn split(prepared: &PreparedFit, train_size: usize, run: usize, runs: usize) -> Result<FoldPlan> {
+    let slack = if prepared.settings.time_ordered { (prepared.rows.len() - train_size) / 2 } else { 0 };
+    let window = &prepared.rows[slack * run / (runs - 1)..][..prepared.rows.len() - slack];
+    prepared.splitter().hold_out(window, 1.0 - train_size as f64 / window.len() as f64, Purpose::Comparison, run)
 }
 
 /// Each method's score, deviance and share of variables on one split.
-fn score_all(jobs: &[Job], split: &Plan, workers: Workers) -> Result<Vec<[f64; 3]>> {
+fn score_all(jobs: &[PreparedFit], split: &FoldPlan, workers: Workers) -> Result<Vec<[f64; 3]>> {
     let (training, test) = (split.training_rows(1), split.held_rows(1));
-    let score = |(index, job): (usize, &Job)| {
-        let model = fit_rows(job, &training, workers.part(index, jobs.len()))?;
-        let scores = Performance::new(&[model.held_out(job.data, &job.outcome, &test)?], None).model;
+    let score = |(index, prepared): (usize, &PreparedFit)| {
+        let model = fit_rows(prepared, &training, workers.part(index, jobs.len()))?;
+        let scores = Performance::new(&[model.held_out(prepared.data, &prepared.encoded_target, &test)?], None).model;
         let get = |measure: &str| scores.get(measure).copied().unwrap_or(f64::NAN);
         let score = if model.family.has_classes() { 1.0 - get("error") } else { get(headline(model.family).word()) };
         Ok([score, get("deviance"), model.effects().len() as f64 / model.predictors().count() as f64])

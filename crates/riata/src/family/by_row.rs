@@ -4,7 +4,7 @@ use super::{Coupling, Curvature, Loss, Rows, Totals};
 use crate::linalg::{total, vectorized};
 
 /// Rows whose terms are held at once.
-const BLOCK: usize = 128;
+const CHUNK: usize = 128;
 
 /// What one row contributes.
 pub(super) struct Row {
@@ -47,11 +47,11 @@ fn tamed(predictor: f64, weight: f64) -> f64 {
 impl<L: RowLoss> Loss for L {
     fn evaluate(&self, rows: Rows, predictor: &[f64], slope: &mut [f64]) -> Totals {
         let (height, mut totals) = (rows.weights.len().max(1), Totals::default());
-        let [mut starts, mut losses, mut pearsons] = [[0.0; BLOCK]; 3];
+        let [mut starts, mut losses, mut pearsons] = [[0.0; CHUNK]; 3];
         for ((target, predictor), slope) in
             rows.target.chunks(height).zip(predictor.chunks(height)).zip(slope.chunks_mut(height))
         {
-            for (first, slope) in (0..).step_by(BLOCK).zip(slope.chunks_mut(BLOCK)) {
+            for (first, slope) in (0..).step_by(CHUNK).zip(slope.chunks_mut(CHUNK)) {
                 let (count, inputs) =
                     (slope.len(), target[first..].iter().zip(&predictor[first..]).zip(&rows.weights[first..]));
                 let (starts, outputs) = (&mut starts[..count], losses.iter_mut().zip(slope).zip(&mut pearsons));

@@ -42,46 +42,50 @@ impl Measure {
 
     /// Each row's own score, for a measure that is a mean of them.
     fn by_row(self, sample: &Sample, predictor: &[f64]) -> Vec<f64> {
-        let (outcome, height) = (&sample.outcome, sample.weights.len());
+        let (encoded_target, height) = (&sample.encoded_target, sample.weights.len());
         match self {
-            Self::Error if outcome.outputs == 1 => predictor
+            Self::Error if encoded_target.outputs == 1 => predictor
                 .iter()
-                .zip(&outcome.values)
+                .zip(&encoded_target.values)
                 .map(|(&value, &class)| f64::from((value > 0.0) != (class == 1.0)))
                 .collect(),
-            Self::Error => outcome
+            Self::Error => encoded_target
                 .highest(predictor)
                 .into_iter()
                 .enumerate()
-                .map(|(row, class)| 1.0 - outcome.values[class * height + row])
+                .map(|(row, class)| 1.0 - encoded_target.values[class * height + row])
                 .collect(),
             Self::Mse | Self::Mae => {
                 let mut scores = vec![0.0; height];
-                for (cell, (mean, target)) in sample.means(predictor).into_iter().zip(&outcome.values).enumerate() {
+                for (cell, (mean, target)) in
+                    sample.means(predictor).into_iter().zip(&encoded_target.values).enumerate()
+                {
                     scores[cell % height] +=
                         if self == Self::Mse { (mean - target).powi(2) } else { (mean - target).abs() };
                 }
                 scores
             }
             _ => (0..height)
-                .map(|row| self.of(&outcome.sample(&[row], &sample.weights), &outcome.pick(predictor, &[row])))
+                .map(|row| {
+                    self.of(&encoded_target.sample(&[row], &sample.weights), &encoded_target.pick(predictor, &[row]))
+                })
                 .collect(),
         }
     }
 
     /// The measure over the rows. AUC and the concordance are NaN if there is no pair to compare.
     pub(crate) fn of(self, sample: &Sample, predictor: &[f64]) -> f64 {
-        let (outcome, weights) = (&sample.outcome, &sample.weights);
+        let (encoded_target, weights) = (&sample.encoded_target, &sample.weights);
         // A sum that overflowed is the worst score. As NaN, it would be passed over as a fold that cannot be scored.
         let mean = |sum: f64| (if sum.is_nan() { f64::INFINITY } else { sum }) / total(weights);
         match self {
-            Self::Deviance => mean(2.0 * outcome.family.loss().value(sample.rows(), predictor)),
+            Self::Deviance => mean(2.0 * encoded_target.family.loss().value(sample.rows(), predictor)),
             Self::Mse | Self::Mae | Self::Error => mean(dot(weights, &self.by_row(sample, predictor))),
-            Self::Auc => area_under_curve(&outcome.values, weights, predictor),
-            Self::Concordance => outcome
+            Self::Auc => area_under_curve(&encoded_target.values, weights, predictor),
+            Self::Concordance => encoded_target
                 .risk_sets
                 .as_ref()
-                .map_or(f64::NAN, |sets| sets.concordance(&outcome.values, weights, predictor)),
+                .map_or(f64::NAN, |sets| sets.concordance(&encoded_target.values, weights, predictor)),
         }
     }
 
@@ -90,12 +94,12 @@ impl Measure {
         let weights = parts.iter().flat_map(|(sample, _)| &sample.weights).copied();
         let count = effective_count(weights.clone());
         let (low, high) = match self {
-            _ if parts.iter().any(|(sample, _)| sample.outcome.risk_sets.is_some()) => return None,
+            _ if parts.iter().any(|(sample, _)| sample.encoded_target.risk_sets.is_some()) => return None,
             Self::Error => share_interval(score, count),
             Self::Auc | Self::Concordance => {
                 let positives = count
                     * mean_and_variance(
-                        parts.iter().flat_map(|(sample, _)| &sample.outcome.values).copied().zip(weights),
+                        parts.iter().flat_map(|(sample, _)| &sample.encoded_target.values).copied().zip(weights),
                     )
                     .0;
                 // Hanley and McNeil's variance, as the number of coin tosses that would give it.

@@ -16,7 +16,7 @@ mod risk_sets;
 
 pub(crate) use cox::cumulative_hazards;
 pub use measure::Measure;
-pub(crate) use outcome::{Outcome, Sample};
+pub(crate) use outcome::{EncodedTarget, Sample};
 pub(crate) use risk_sets::RiskSets;
 pub use risk_sets::Ties;
 

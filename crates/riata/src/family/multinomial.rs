@@ -8,14 +8,14 @@ use crate::linalg::{dot, exp_of_negative, ln, ln_one_plus, vectorized};
 pub(super) struct Multinomial;
 
 /// Rows whose terms are held at once.
-const BLOCK: usize = 128;
+const CHUNK: usize = 128;
 
-type Block = [f64; BLOCK];
+type Chunk = [f64; CHUNK];
 
 /// Writes the probabilities of some rows, and returns each one's log of the sum of the exponentials.
 #[inline(always)]
-fn soften(predictor: &[f64], height: usize, rows: Range<usize>, probabilities: &mut [f64]) -> Block {
-    let (mut highest, mut sums) = ([f64::MIN; BLOCK], [0.0; BLOCK]);
+fn softmax(predictor: &[f64], height: usize, rows: Range<usize>, probabilities: &mut [f64]) -> Chunk {
+    let (mut highest, mut sums) = ([f64::MIN; CHUNK], [0.0; CHUNK]);
     for class in predictor.chunks(height) {
         for (highest, &value) in highest.iter_mut().zip(&class[rows.clone()]) {
             *highest = if value > *highest { value } else { *highest };
@@ -23,12 +23,12 @@ fn soften(predictor: &[f64], height: usize, rows: Range<usize>, probabilities: &
     }
     for (class, out) in predictor.chunks(height).zip(probabilities.chunks_mut(height)) {
         let (class, out) = (&class[rows.clone()], &mut out[rows.clone()]);
-        for row in 0..rows.len().min(BLOCK) {
+        for row in 0..rows.len().min(CHUNK) {
             out[row] = exp_of_negative(highest[row] - class[row]);
             sums[row] += out[row];
         }
     }
-    for row in 0..rows.len().min(BLOCK) {
+    for row in 0..rows.len().min(CHUNK) {
         (highest[row], sums[row]) = (highest[row] + ln(sums[row]), sums[row].recip());
     }
     for class in probabilities.chunks_mut(height) {
@@ -39,20 +39,20 @@ fn soften(predictor: &[f64], height: usize, rows: Range<usize>, probabilities: &
     highest
 }
 
-fn blocks(height: usize) -> impl Iterator<Item = Range<usize>> {
-    (0..height).step_by(BLOCK).map(move |first| first..height.min(first + BLOCK))
+fn chunks(height: usize) -> impl Iterator<Item = Range<usize>> {
+    (0..height).step_by(CHUNK).map(move |first| first..height.min(first + CHUNK))
 }
 
 #[inline(always)]
-fn evaluate_block(
+fn evaluate_chunk(
     Rows { target, weights, .. }: Rows,
     predictor: &[f64],
     rows: Range<usize>,
     slope: &mut [f64],
 ) -> Totals {
-    let (height, count, weights) = (weights.len(), rows.len().min(BLOCK), &weights[rows.clone()]);
+    let (height, count, weights) = (weights.len(), rows.len().min(CHUNK), &weights[rows.clone()]);
     let (mut losses, mut own, mut others) =
-        (soften(predictor, height, rows.clone(), slope), [0.0; BLOCK], [0.0; BLOCK]);
+        (softmax(predictor, height, rows.clone(), slope), [0.0; CHUNK], [0.0; CHUNK]);
     for first in (rows.start..slope.len()).step_by(height) {
         let [target, predictor, probability] = [target, predictor, slope].map(|values| &values[first..][..count]);
         for row in 0..count {
@@ -79,10 +79,10 @@ fn evaluate_block(
 impl Loss for Multinomial {
     fn evaluate(&self, rows: Rows, predictor: &[f64], slope: &mut [f64]) -> Totals {
         let mut totals = Totals::default();
-        for block in blocks(rows.weights.len()) {
+        for chunk in chunks(rows.weights.len()) {
             let own = vectorized(
                 #[inline(always)]
-                || evaluate_block(rows, predictor, block, slope),
+                || evaluate_chunk(rows, predictor, chunk, slope),
             );
             totals = Totals { loss: totals.loss + own.loss, pearson: totals.pearson + own.pearson };
         }
@@ -105,10 +105,10 @@ impl Loss for Multinomial {
 
     fn to_means(&self, predictor: &mut [f64], outputs: usize) {
         let (given, height) = (predictor.to_vec(), predictor.len() / outputs);
-        for block in blocks(height) {
+        for chunk in chunks(height) {
             vectorized(
                 #[inline(always)]
-                || soften(&given, height, block, predictor),
+                || softmax(&given, height, chunk, predictor),
             );
         }
     }

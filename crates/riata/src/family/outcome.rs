@@ -3,7 +3,7 @@
 use super::{Family, RiskSets, Rows};
 
 #[derive(Clone, Debug)]
-pub(crate) struct Outcome {
+pub(crate) struct EncodedTarget {
     pub family: Family,
     pub outputs: usize,
     /// Output after output.
@@ -11,7 +11,7 @@ pub(crate) struct Outcome {
     pub risk_sets: Option<RiskSets>,
 }
 
-impl Outcome {
+impl EncodedTarget {
     pub fn height(&self) -> usize {
         self.values.len() / self.outputs
     }
@@ -35,9 +35,9 @@ impl Outcome {
     /// These rows, with their weights, which are given for all rows.
     pub fn sample(&self, rows: &[usize], weights: &[f64]) -> Sample {
         let risk_sets = self.risk_sets.as_ref().map(|sets| sets.among(rows));
-        let outcome =
+        let encoded_target =
             Self { family: self.family, outputs: self.outputs, values: self.pick(&self.values, rows), risk_sets };
-        Sample { outcome, weights: rows.iter().map(|&row| weights[row]).collect() }
+        Sample { encoded_target, weights: rows.iter().map(|&row| weights[row]).collect() }
     }
 
     /// Each row's class, or whether it has an event, if splits should keep those in proportion.
@@ -69,18 +69,18 @@ impl Outcome {
 /// Rows that are scored.
 #[derive(Clone, Debug)]
 pub(crate) struct Sample {
-    pub outcome: Outcome,
+    pub encoded_target: EncodedTarget,
     pub weights: Vec<f64>,
 }
 
 impl Sample {
     pub fn rows(&self) -> Rows<'_> {
-        self.outcome.with(&self.weights)
+        self.encoded_target.with(&self.weights)
     }
 
     pub fn means(&self, predictor: &[f64]) -> Vec<f64> {
         let mut means = predictor.to_vec();
-        self.outcome.family.loss().to_means(&mut means, self.outcome.outputs);
+        self.encoded_target.family.loss().to_means(&mut means, self.encoded_target.outputs);
         means
     }
 }

@@ -7,40 +7,41 @@ use std::collections::HashSet;
 
 use crate::data::by_output;
 use crate::error::require;
-use crate::folds::Plan;
+use crate::folds::{FULL_FIT, FoldPlan};
 use crate::linalg::dot;
 use crate::model::HeldOut;
-use crate::objective::Study;
+use crate::objective::CvProblem;
 use crate::options::Settings;
 use crate::path::budget::{self, Budget};
-use crate::prepare::Job;
-use crate::prepare::coding::Response;
+use crate::prepare::PreparedFit;
+use crate::prepare::coding::TargetCoding;
 use crate::prepare::related::{Related, split_off_test};
 use crate::runtime::{Observer, Workers};
 use crate::select::{self, Choice, VoteRules};
-use crate::solver::Trace;
+use crate::solver::FoldPath;
 use crate::{
     Counts, CrossValidation, Curve, Data, Method, Model, Note, Options, Origin, Path, Performance, Result, Solution,
     Survival, Variable,
 };
-use paths::Walk;
+use paths::PathSet;
 
 /// Fits a model; by default, the lasso with lambda chosen by 10-fold cross-validation.
 ///
 /// The observer hears of progress and can cancel; [`UNWATCHED`](crate::UNWATCHED) does neither.
 pub fn fit(data: &Data, options: &Options, observer: &dyn Observer) -> Result<Model> {
-    let job = Job::new(data, options)?;
-    let mut model = job.run(job.settings.repeats, observer, |workers| {
-        let plan = plan_for(&job, &job.rows)?;
-        let mut model = fit_plan(&job, &plan, &job.rows, workers)?;
-        model.notes.splice(..0, notes::about_data(&job, &model, Some(&plan)));
-        model.notes.extend(notes::separation(&job, &model, Some(&job.rows)));
+    let prepared = PreparedFit::new(data, options)?;
+    let mut model = prepared.run(prepared.settings.repeats, observer, |workers| {
+        let plan = plan_for(&prepared, &prepared.rows)?;
+        let mut model = fit_plan(&prepared, &plan, &prepared.rows, workers)?;
+        model.notes.splice(..0, notes::about_data(&prepared, &model, Some(&plan)));
+        model.notes.extend(notes::separation(&prepared, &model, Some(&prepared.rows)));
         Ok(model)
     })?;
     model.subjects =
-        data.subjects.as_ref().map(|keys| Counts::from_iter(job.rows.iter().map(|&row| keys[row])).iter().len());
-    if !job.test_rows.is_empty() {
-        model.test = Some(job.performance(&[model.held_out(data, &job.outcome, &job.test_rows)?]));
+        data.subjects.as_ref().map(|keys| Counts::from_iter(prepared.rows.iter().map(|&row| keys[row])).iter().len());
+    if !prepared.test_rows.is_empty() {
+        model.test =
+            Some(prepared.performance(&[model.held_out(data, &prepared.encoded_target, &prepared.test_rows)?]));
     }
     Ok(model)
 }
@@ -51,8 +52,8 @@ pub fn test_rows(data: &Data, options: &Options) -> Result<Vec<usize>> {
     let settings = Settings::new(options)?;
     let rows = data.checked_rows()?;
     let weights = data.row_weights();
-    let outcome = Response::infer(data, &rows, &weights, options)?.encode(data, &weights)?;
-    Ok(split_off_test(data, &settings, &outcome, &Related::new(data, &settings, rows))?.1)
+    let encoded_target = TargetCoding::infer(data, &rows, &weights, options)?.encode(data, &weights)?;
+    Ok(split_off_test(data, &settings, &encoded_target, &Related::new(data, &settings, rows))?.1)
 }
 
 /// The solutions along a whole grid, with no cross-validation.
@@ -69,16 +70,16 @@ pub fn test_rows(data: &Data, options: &Options) -> Result<Vec<usize>> {
 /// ```
 pub fn path(data: &Data, options: &Options, observer: &dyn Observer) -> Result<Path> {
     options.refuse_tuning("for a path, which is not cross-validated")?;
-    let job = Job::new(data, options)?;
-    require!(job.settings.l1_ratios.len() == 1, Options, "a path takes one l1_ratio");
-    require!(!job.settings.relaxes, Options, "relax has no meaning for a path, as its blend is tuned on folds");
+    let prepared = PreparedFit::new(data, options)?;
+    require!(prepared.settings.l1_ratios.len() == 1, Options, "a path takes one l1_ratio");
+    require!(!prepared.settings.relaxes, Options, "relax has no meaning for a path, as its blend is tuned on folds");
     let folded = data.fold_ids.is_some() || data.fold_by.is_some() || data.splits.is_some();
     require!(
-        !folded && job.test_rows.is_empty(),
+        !folded && prepared.test_rows.is_empty(),
         Options,
         "folds and test sets have no meaning for a path, which holds no rows out"
     );
-    plain_path(&job, None, observer)
+    plain_path(&prepared, None, observer)
 }
 
 /// A model's solutions at other values of lambda: solved, never interpolated, from the largest down.
@@ -91,114 +92,122 @@ pub fn solve_at(
     lambdas: &[f64],
     observer: &dyn Observer,
 ) -> Result<Path> {
-    let mut job = Job::new(data, options)?;
+    let mut prepared = PreparedFit::new(data, options)?;
     require!(
-        (&data.feature_names(), job.rows.len(), &data.source) == (&model.feature_names, model.rows, &model.source)
-            && (job.response.family, job.settings.penalty) == (model.family, model.penalty),
+        (&data.feature_names(), prepared.rows.len(), &data.source) == (&model.feature_names, model.rows, &model.source)
+            && (prepared.coding.family, prepared.settings.penalty) == (model.family, model.penalty),
         Data,
         "these are not the data and the options that the model was fitted with"
     );
-    job.settings.fix(model.l1_ratio, lambdas)?;
-    plain_path(&job, model.blend, observer)
+    prepared.settings.fix(model.l1_ratio, lambdas)?;
+    plain_path(&prepared, model.blend, observer)
 }
 
-fn plain_path(job: &Job, blend: Option<f64>, observer: &dyn Observer) -> Result<Path> {
-    let method = job.settings.method;
+fn plain_path(prepared: &PreparedFit, blend: Option<f64>, observer: &dyn Observer) -> Result<Path> {
+    let method = prepared.settings.method;
     require!(
         matches!(method, Method::Statistical | Method::RestrictedNeural),
         Options,
         "the method {method} has no path without held-out rows"
     );
-    job.run(1, observer, |workers| {
-        let plan = Plan::plain(job.problem.height(), &job.rows);
-        job.require_solvable(&plan)?;
-        let mut walks = paths::trace_all(job, &paths::study(job, &plan, workers)?, workers)?;
-        let wanted = walks.iter().position(|walk| walk.blend == blend).unwrap_or(0);
-        Ok(Path::new(&mut walks[wanted].traces[0]))
+    prepared.run(1, observer, |workers| {
+        let plan = FoldPlan::plain(prepared.problem.height(), &prepared.rows);
+        prepared.require_solvable(&plan)?;
+        let mut path_sets = paths::solve_paths(prepared, &paths::cv_problem(prepared, &plan, workers)?, workers)?;
+        let wanted = path_sets.iter().position(|path_set| path_set.blend == blend).unwrap_or(0);
+        Ok(Path::new(&mut path_sets[wanted].fold_paths[FULL_FIT]))
     })
 }
 
-impl Job<'_> {
+impl PreparedFit<'_> {
     /// The performance on some sets of held-out rows.
     pub fn performance(&self, sets: &[HeldOut]) -> Performance {
-        Performance::in_detail(sets, self.related.dependent(self.data, &self.outcome))
+        Performance::in_detail(sets, self.related.dependent(self.data, &self.encoded_target))
     }
 }
 
-/// The whole fit, choice included, on some of the job's rows.
-pub(crate) fn fit_rows(job: &Job, rows: &[usize], workers: Workers) -> Result<Model> {
-    fit_plan(job, &plan_for(job, rows)?, rows, workers)
+/// The whole fit, choice included, on some of the prepared rows.
+pub(crate) fn fit_rows(prepared: &PreparedFit, rows: &[usize], workers: Workers) -> Result<Model> {
+    fit_plan(prepared, &plan_for(prepared, rows)?, rows, workers)
 }
 
-fn plan_for(job: &Job, rows: &[usize]) -> Result<Plan> {
-    let is_tuned = !job.settings.is_fixed() || job.data.splits.is_some();
-    let plan = if is_tuned { job.folds(rows)? } else { Plan::plain(job.problem.height(), rows) };
-    job.require_solvable(&plan).map(|()| plan)
+fn plan_for(prepared: &PreparedFit, rows: &[usize]) -> Result<FoldPlan> {
+    let is_tuned = !prepared.settings.is_fixed() || prepared.data.splits.is_some();
+    let plan = if is_tuned { prepared.folds(rows)? } else { FoldPlan::plain(prepared.problem.height(), rows) };
+    prepared.require_solvable(&plan).map(|()| plan)
 }
 
-fn fit_plan(job: &Job, plan: &Plan, rows: &[usize], workers: Workers) -> Result<Model> {
-    let mut model = fit_study(job, &paths::study(job, plan, workers)?, workers)?;
+fn fit_plan(prepared: &PreparedFit, plan: &FoldPlan, rows: &[usize], workers: Workers) -> Result<Model> {
+    let mut model = fit_cv_problem(prepared, &paths::cv_problem(prepared, plan, workers)?, workers)?;
     let has_positives = model.classes.is_some() || model.survival.is_some();
-    model.positives = has_positives.then(|| rows.iter().filter(|&&row| job.outcome.values[row] == 1.0).count());
-    model.estimate_baselines(job.data, &job.outcome, rows)?;
-    if let Some(cv) = model.cv.as_mut().filter(|_| job.settings.keep_folds) {
-        cv.predictors = out_of_fold(job, plan, cv)?;
+    model.positives =
+        has_positives.then(|| rows.iter().filter(|&&row| prepared.encoded_target.values[row] == 1.0).count());
+    model.estimate_baselines(prepared.data, &prepared.encoded_target, rows)?;
+    if let Some(cv) = model.cv.as_mut().filter(|_| prepared.settings.keep_folds) {
+        cv.predictors = out_of_fold(prepared, plan, cv)?;
     }
     Ok(model)
 }
 
-/// All of a fit that needs only the study's sums.
-pub(crate) fn fit_study(job: &Job, study: &Study, workers: Workers) -> Result<Model> {
-    let (settings, plan, tuned) = (&job.settings, study.plan, study.plan.members.len() > 1);
-    let (mut walks, held) = (paths::trace_all(job, study, workers)?, study.held_weights().split_off(1));
-    let curves = walks.iter().map(|walk| {
-        let folds = &walk.traces[1..];
-        let mut curve = Curve::new((walk.l1_ratio, walk.blend), folds, &held, plan.repeats, settings.measure)?;
+/// The part of a fit that needs no row in memory, so that streamed fits share it.
+pub(crate) fn fit_cv_problem(prepared: &PreparedFit, cv_problem: &CvProblem, workers: Workers) -> Result<Model> {
+    let (settings, plan, tuned) = (&prepared.settings, cv_problem.plan, cv_problem.plan.folds.len() > 1);
+    let (mut path_sets, held) =
+        (paths::solve_paths(prepared, cv_problem, workers)?, cv_problem.held_weights().split_off(1));
+    let curves = path_sets.iter().map(|path_set| {
+        let folds = &path_set.fold_paths[1..];
+        let mut curve = Curve::new((path_set.l1_ratio, path_set.blend), folds, &held, plan.repeats, settings.measure)?;
         if settings.keep_folds {
-            curve.fold_solutions = folds.iter().map(Trace::solutions).collect();
+            curve.fold_solutions = folds.iter().map(FoldPath::solutions).collect();
         }
         Ok(curve)
     });
     let cv = tuned
         .then(|| Ok(CrossValidation::new(curves.collect::<Result<_>>()?, plan, settings.measure, settings.rule)))
         .transpose()?;
-    let Walk { l1_ratio, blend, mut traces } = walks.swap_remove(cv.as_ref().map_or(0, |cv| cv.best));
-    let traced = settings.method.shown_member();
+    let PathSet { l1_ratio, blend, mut fold_paths } = path_sets.swap_remove(cv.as_ref().map_or(0, |cv| cv.best));
+    let shown = settings.method.shown_fold();
     let choice = match &cv {
         Some(cv) if settings.method.votes() => {
             let Settings { ballot, quorum, most_variables, tol, .. } = *settings;
-            select::vote(study, &traces, cv.curve(), VoteRules { ballot, quorum, most_variables, tol }, workers)?
+            select::vote(
+                cv_problem,
+                &fold_paths,
+                cv.curve(),
+                VoteRules { ballot, quorum, most_variables, tol },
+                workers,
+            )?
         }
         Some(_) if settings.method == Method::StandardNeural => {
-            select::best_on_validation(&traces[traced], settings.measure)
+            select::best_on_validation(&fold_paths[shown], settings.measure)
         }
-        _ => select::on_curve(&traces[0], cv.as_ref()),
+        _ => select::on_curve(&fold_paths[FULL_FIT], cv.as_ref()),
     };
     let Choice { lambda, solution, gap, strict, votes, note } = choice;
     // A vote rests on the folds' networks; any other model, on the one whose path is shown.
-    let trained = if settings.method.votes() { 1..traces.len() } else { traced..traced + 1 };
-    let training = traces[trained]
+    let trained = if settings.method.votes() { 1..fold_paths.len() } else { shown..shown + 1 };
+    let training = fold_paths[trained]
         .iter_mut()
-        .map(|trace| std::mem::take(&mut trace.history))
+        .map(|fold_path| std::mem::take(&mut fold_path.history))
         .filter(|_| settings.method.is_neural())
         .collect();
     let confidence = match settings.budget {
-        Some(Budget::Experts { rates, .. }) => Some((-dot(&rates, &budget::spending(study, &solution))).exp()),
+        Some(Budget::Experts { rates, .. }) => Some((-dot(&rates, &budget::spending(cv_problem, &solution))).exp()),
         _ => None,
     };
-    let Response { family, classes, outputs, survival, .. } = job.response.clone();
+    let TargetCoding { family, classes, outputs, survival, .. } = prepared.coding.clone();
     let mut model = Model {
         family,
         method: settings.method,
         penalty: settings.penalty,
-        source: job.data.source.clone(),
+        source: prepared.data.source.clone(),
         positives: None,
         classes,
         outputs,
         survival: survival.map(|(event, ties)| Survival { event, ties, baselines: Vec::new() }),
-        feature_names: job.data.feature_names(),
-        encodings: job.data.encodings.clone(),
-        rows: study.sides[0].training.rows as usize,
+        feature_names: prepared.data.feature_names(),
+        encodings: prepared.data.encodings.clone(),
+        rows: cv_problem.fold_counts[FULL_FIT].training.rows as usize,
         subjects: None,
         lambda,
         l1_ratio,
@@ -208,15 +217,15 @@ pub(crate) fn fit_study(job: &Job, study: &Study, workers: Workers) -> Result<Mo
             Budget::Experts { rates: [sums, distances], bound } => bound / if sums > 0.0 { sums } else { distances },
         }),
         confidence,
-        selected: rank(study, &solution, strict.as_ref()),
+        selected: rank(cv_problem, &solution, strict.as_ref()),
         solution,
         gap,
         votes,
         training,
-        null_intercept: traces[0].null.intercept,
-        null_rest: traces[0].null.rest.iter().map(|output| output.intercept).collect(),
-        covariates: traces[0].covariates.take(),
-        path: Path::new(&mut traces[traced]),
+        null_intercept: fold_paths[FULL_FIT].null.intercept,
+        null_rest: fold_paths[FULL_FIT].null.rest.iter().map(|output| output.intercept).collect(),
+        covariates: fold_paths[FULL_FIT].covariates.take(),
+        path: Path::new(&mut fold_paths[shown]),
         cv: cv.filter(|_| settings.method != Method::StandardNeural),
         test: None,
         assessment: None,
@@ -224,19 +233,19 @@ pub(crate) fn fit_study(job: &Job, study: &Study, workers: Workers) -> Result<Mo
         path_sds: Vec::new(),
         origin: Origin::default(),
     };
-    model.path_sds = path_sds(study, &model);
-    model.notes = notes::about_fit(job, study, &traces, &model);
+    model.path_sds = path_sds(cv_problem, &model);
+    model.notes = notes::about_fit(prepared, cv_problem, &fold_paths, &model);
     model.notes.extend(note.map(Note::info));
     Ok(model)
 }
 
 /// As `CrossValidation::predictors`.
-fn out_of_fold(job: &Job, plan: &Plan, cv: &CrossValidation) -> Result<Vec<f64>> {
-    let (height, outputs, curve) = (job.problem.height(), job.outcome.outputs, cv.curve());
+fn out_of_fold(prepared: &PreparedFit, plan: &FoldPlan, cv: &CrossValidation) -> Result<Vec<f64>> {
+    let (height, outputs, curve) = (prepared.problem.height(), prepared.encoded_target.outputs, cv.curve());
     let (mut sums, mut counts) = (vec![0.0; height * outputs], vec![0.0; height]);
-    let offset = by_output(job.data.offset.as_deref(), height, outputs)?;
+    let offset = by_output(prepared.data.offset.as_deref(), height, outputs)?;
     for (fold, solutions) in curve.fold_solutions.iter().enumerate() {
-        let predictor = solutions[curve.step(cv.rule)].apply(&job.data.design, offset.as_deref());
+        let predictor = solutions[curve.step(cv.rule)].apply(&prepared.data.design, offset.as_deref());
         for row in plan.held_rows(fold + 1) {
             (0..outputs).for_each(|output| sums[row * outputs + output] += predictor[output * height + row]);
             counts[row] += 1.0;
@@ -246,21 +255,22 @@ fn out_of_fold(job: &Job, plan: &Plan, cv: &CrossValidation) -> Result<Vec<f64>>
 }
 
 /// The standard deviation of each column that is anywhere on the path, in rising order.
-fn path_sds(study: &Study, model: &Model) -> Vec<(usize, f64)> {
-    let mut sds: Vec<_> = study.column_moments(&model.path.solutions).map(|(column, _, sd)| (column, sd)).collect();
+fn path_sds(cv_problem: &CvProblem, model: &Model) -> Vec<(usize, f64)> {
+    let mut sds: Vec<_> =
+        cv_problem.column_moments(&model.path.solutions).map(|(column, _, sd)| (column, sd)).collect();
     sds.sort_unstable_by_key(|&(column, _)| column);
     sds
 }
 
 /// The solution's columns, ordered by the standard deviation of their contribution.
-fn rank(study: &Study, solution: &Solution, strict: Option<&Solution>) -> Vec<Variable> {
+fn rank(cv_problem: &CvProblem, solution: &Solution, strict: Option<&Solution>) -> Vec<Variable> {
     let size = |solution: &Solution, column: usize| {
         solution.outputs().map(|output| output.coefficient(column)).fold(0.0, f64::hypot)
     };
-    let layout = &study.problem.layout;
+    let layout = &cv_problem.problem.layout;
     let free_places = layout.groups[1..].iter().filter(|group| group.is_free()).flat_map(|group| group.places.clone());
     let free: HashSet<usize> = free_places.map(|place| layout.columns[place].column).collect();
-    let mut variables: Vec<(f64, Variable)> = study
+    let mut variables: Vec<(f64, Variable)> = cv_problem
         .column_moments(std::slice::from_ref(solution))
         .map(|(column, mean, sd)| {
             let survives_1se = strict.map(|strict| size(strict, column) != 0.0);

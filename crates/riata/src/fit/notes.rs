@@ -1,10 +1,10 @@
 //! What a user should be told about a fit.
 
 use crate::data::target::MOST_SPELLINGS;
-use crate::folds::{Plan, UNUSED, are_whole};
-use crate::objective::Study;
-use crate::prepare::Job;
-use crate::solver::Trace;
+use crate::folds::{FULL_FIT, FoldPlan, UNUSED, are_whole};
+use crate::objective::CvProblem;
+use crate::prepare::PreparedFit;
+use crate::solver::FoldPath;
 use crate::{Family, Label, Measure, Model, Note, Target, list_some, plural};
 
 /// A target of so few whole numbers may be labels.
@@ -15,14 +15,16 @@ const FEW_EVENTS: usize = 10;
 const SOME_EVENTS: usize = 30;
 
 /// Which rows were kept together, or were parted because the user's own split said so. Streamed rows have no plan.
-pub(crate) fn about_splits(job: &Job, plan: Option<&Plan>) -> Vec<Note> {
-    let is_split = plan.map_or(!job.settings.is_fixed(), |plan| plan.members.len() > 1) || !job.test_rows.is_empty();
+pub(crate) fn about_splits(prepared: &PreparedFit, plan: Option<&FoldPlan>) -> Vec<Note> {
+    let is_split =
+        plan.map_or(!prepared.settings.is_fixed(), |plan| plan.folds.len() > 1) || !prepared.test_rows.is_empty();
     // Whoever gives the folds of a bare matrix knows its rows, and is spared the search for copies.
-    let is_sought = job.data.fold_ids.is_none() || job.data.names.is_some() || job.data.subjects.is_some();
-    if !(is_split && is_sought && job.clusters().has_any()) {
+    let is_sought =
+        prepared.data.fold_ids.is_none() || prepared.data.names.is_some() || prepared.data.subjects.is_some();
+    if !(is_split && is_sought && prepared.clusters().has_any()) {
         return Vec::new();
     }
-    let (data, clusters) = (job.data, job.clusters());
+    let (data, clusters) = (prepared.data, prepared.clusters());
     let subject = data.source.subject.as_ref().map_or(String::new(), |name| format!(" ('{name}')"));
     let kinds = [
         clusters.has_subjects.then(|| format!("the rows of each subject{subject}")),
@@ -39,7 +41,7 @@ pub(crate) fn about_splits(job: &Job, plan: Option<&Plan>) -> Vec<Note> {
         ("splits", data.splits.is_some()),
         ("fold_ids", data.fold_ids.is_some()),
         ("fold_by", data.fold_by.is_some()),
-        ("time_ordered", job.settings.time_ordered),
+        ("time_ordered", prepared.settings.time_ordered),
     ];
     let is_whole = || {
         clusters.labels.as_ref().zip(plan).is_some_and(|(labels, plan)| match &data.fold_by {
@@ -61,35 +63,42 @@ pub(crate) fn about_splits(job: &Job, plan: Option<&Plan>) -> Vec<Note> {
 }
 
 /// How the rows and the target were taken.
-pub(crate) fn about_data(job: &Job, model: &Model, plan: Option<&Plan>) -> Vec<Note> {
-    let of_target = [merged_classes(job), other_family(job), few_events(model), censored_codes(job), near_ties(job)];
-    about_splits(job, plan).into_iter().chain(of_target.into_iter().flatten()).collect()
+pub(crate) fn about_data(prepared: &PreparedFit, model: &Model, plan: Option<&FoldPlan>) -> Vec<Note> {
+    let of_target = [
+        merged_classes(prepared),
+        other_family(prepared),
+        few_events(model),
+        censored_codes(prepared),
+        near_ties(prepared),
+    ];
+    about_splits(prepared, plan).into_iter().chain(of_target.into_iter().flatten()).collect()
 }
 
-fn merged_classes(job: &Job) -> Option<Note> {
-    let target @ Target::Labels(_) = &job.data.target else { return None };
-    let spellings = target.spellings(&job.rows, &job.problem.weights, MOST_SPELLINGS);
-    let classes = if job.response.classes.is_some() { 2 } else { job.response.outputs.len() };
-    let name = &job.data.source.target;
+fn merged_classes(prepared: &PreparedFit) -> Option<Note> {
+    let target @ Target::Labels(_) = &prepared.data.target else { return None };
+    let spellings = target.spellings(&prepared.rows, &prepared.problem.weights, MOST_SPELLINGS);
+    let classes = if prepared.coding.classes.is_some() { 2 } else { prepared.coding.outputs.len() };
+    let name = &prepared.data.source.target;
     let text = format!("In '{name}', spellings that differ only in case or form are one class.");
     let shown = Vec::from_iter(spellings.iter().map(|(label, _)| format!("'{label}'")));
-    (job.response.family.has_classes() && spellings.len() > classes).then(|| Note::info(text).about(&shown))
+    (prepared.coding.family.has_classes() && spellings.len() > classes).then(|| Note::info(text).about(&shown))
 }
 
 /// A target that is fitted as a measurement by default, and looks like labels or counts.
-fn other_family(job: &Job) -> Option<Note> {
-    let is_default = job.response.family == Family::Gaussian && !job.settings.has_family;
-    let Target::Numbers(numbers) = &job.data.target else { return None };
-    if !is_default || job.rows.iter().any(|&row| numbers[row].fract() != 0.0) {
+fn other_family(prepared: &PreparedFit) -> Option<Note> {
+    let is_default = prepared.coding.family == Family::Gaussian && !prepared.settings.has_family;
+    let Target::Numbers(numbers) = &prepared.data.target else { return None };
+    if !is_default || prepared.rows.iter().any(|&row| numbers[row].fract() != 0.0) {
         return None;
     }
-    let values = job.data.target.tally(&job.rows, &job.problem.weights, crate::data::target::MOST_CLASSES);
-    let weighted = job.rows.iter().map(|&row| (numbers[row], job.problem.weights[row]));
+    let values =
+        prepared.data.target.tally(&prepared.rows, &prepared.problem.weights, crate::data::target::MOST_CLASSES);
+    let weighted = prepared.rows.iter().map(|&row| (numbers[row], prepared.problem.weights[row]));
     let (mean, variance) = crate::statistics::mean_and_variance(weighted.clone());
     let lowest = weighted.map(|(value, _)| value).fold(f64::INFINITY, f64::min);
     // A straight line through counts goes below zero once their spread nears their mean.
     let are_counts = values.len() > 2 && (0.0..=1.0).contains(&lowest) && mean < 2.0 * variance.sqrt();
-    let name = &job.data.source.target;
+    let name = &prepared.data.source.target;
     let text = match ((3..=FEW_VALUES).contains(&values.len()), are_counts) {
         (true, true) => "If they are labels, set family to multinomial, and if they are counts, to poisson.",
         (true, false) => "If they are labels, set family to multinomial.",
@@ -114,39 +123,39 @@ fn few_events(model: &Model) -> Option<Note> {
     })
 }
 
-fn censored_codes(job: &Job) -> Option<Note> {
-    let (event, _) = job.response.survival.as_ref()?;
-    let codes = job.data.event.as_ref()?.tally(&job.rows, &job.problem.weights, MOST_SPELLINGS);
+fn censored_codes(prepared: &PreparedFit) -> Option<Note> {
+    let (event, _) = prepared.coding.survival.as_ref()?;
+    let codes = prepared.data.event.as_ref()?.tally(&prepared.rows, &prepared.problem.weights, MOST_SPELLINGS);
     let others = Vec::from_iter(codes.iter().map(|(code, _)| code).filter(|code| code.key() != event.key()));
     let others = Vec::from_iter(others.into_iter().map(Label::to_string));
     (codes.len() > 2).then(|| {
         Note::info(format!(
             "In '{}', {event} is the event, and the other codes count as censored: {}. The model is of that cause's hazard. If the others are competing events, one minus its survival overstates the risk.",
-            job.data.event_name(),
+            prepared.data.event_name(),
             list_some(&others, 8)
         ))
     })
 }
 
-fn near_ties(job: &Job) -> Option<Note> {
-    let Target::Numbers(given) = &job.data.target else { return None };
-    let times = &job.outcome.risk_sets.as_ref()?.times;
-    let moved = job.rows.iter().filter(|&&row| times[row] != given[row]).count();
+fn near_ties(prepared: &PreparedFit) -> Option<Note> {
+    let Target::Numbers(given) = &prepared.data.target else { return None };
+    let times = &prepared.encoded_target.risk_sets.as_ref()?.times;
+    let moved = prepared.rows.iter().filter(|&&row| times[row] != given[row]).count();
     (moved > 0).then(|| {
         Note::info(format!(
             "Times in '{}' that differ only by rounding are tied ({}). Setting as_is to all keeps them apart.",
-            job.data.source.target,
+            prepared.data.source.target,
             plural(moved, "row")
         ))
     })
 }
 
 /// Says that the classes are separated. `rows` are the training rows, if they are at hand.
-pub(crate) fn separation(job: &Job, model: &Model, rows: Option<&[usize]>) -> Option<Note> {
+pub(crate) fn separation(prepared: &PreparedFit, model: &Model, rows: Option<&[usize]>) -> Option<Note> {
     let chosen = model.path.lambdas.iter().position(|&lambda| Some(lambda) == model.lambda);
     let explains = |share: f64| chosen.is_some_and(|step| model.path.explained[step] >= share);
     let is_faultless = |rows: &[usize]| {
-        let held = model.held_out(job.data, &job.outcome, rows);
+        let held = model.held_out(prepared.data, &prepared.encoded_target, rows);
         held.is_ok_and(|held| Measure::Error.of(&held.sample, &held.model) == 0.0)
     };
     // Enough columns separate any classes, so there the note is only for a fit that has run off.
@@ -159,57 +168,68 @@ pub(crate) fn separation(job: &Job, model: &Model, rows: Option<&[usize]>) -> Op
     })
 }
 
-pub(crate) fn about_fit(job: &Job, study: &Study, traces: &[Trace], model: &Model) -> Vec<Note> {
-    fit_sentences(job, study, traces, model).into_iter().map(Note::info).collect()
+pub(crate) fn about_fit(
+    prepared: &PreparedFit,
+    cv_problem: &CvProblem,
+    fold_paths: &[FoldPath],
+    model: &Model,
+) -> Vec<Note> {
+    fit_sentences(prepared, cv_problem, fold_paths, model).into_iter().map(Note::info).collect()
 }
 
-fn fit_sentences(job: &Job, study: &Study, traces: &[Trace], model: &Model) -> Vec<String> {
-    let (mut notes, target) = (Vec::new(), &job.data.source.target);
-    if traces[0].constant {
+fn fit_sentences(
+    prepared: &PreparedFit,
+    cv_problem: &CvProblem,
+    fold_paths: &[FoldPath],
+    model: &Model,
+) -> Vec<String> {
+    let (mut notes, target) = (Vec::new(), &prepared.data.source.target);
+    if fold_paths[FULL_FIT].constant {
         return vec![format!("'{target}' is constant, so the model is the intercept alone.")];
     }
-    let flat_folds = traces.iter().filter(|trace| trace.constant).count();
+    let flat_folds = fold_paths.iter().filter(|fold_path| fold_path.constant).count();
     if flat_folds > 0 {
         notes.push(format!("'{target}' is constant on the training rows of {flat_folds} of the folds, where the model is the intercept alone."));
     }
-    let constant: Vec<&String> = study.constant_columns().map(|column| &model.feature_names[column]).collect();
+    let constant: Vec<&String> = cv_problem.constant_columns().map(|column| &model.feature_names[column]).collect();
     if !constant.is_empty() {
         notes.push(format!("Constant, and so left out: {}.", list_some(&constant, 5)));
     }
-    let mut twins: Vec<String> = Vec::new();
+    let mut duplicates: Vec<String> = Vec::new();
     for variable in &model.selected {
-        let copies = traces[model.method.shown_member()].twins.iter().filter(|(first, _)| *first == variable.column);
+        let copies =
+            fold_paths[model.method.shown_fold()].duplicates.iter().filter(|(first, _)| *first == variable.column);
         let copies: Vec<&String> = copies.map(|&(_, copy)| &model.feature_names[copy]).collect();
         if !copies.is_empty() {
-            twins.push(format!("{} (also {})", model.feature_names[variable.column], list_some(&copies, 20)));
+            duplicates.push(format!("{} (also {})", model.feature_names[variable.column], list_some(&copies, 20)));
         }
     }
-    if !twins.is_empty() {
+    if !duplicates.is_empty() {
         notes.push(format!(
             "The data cannot tell these selected variables from their copies, so the first stands for all: {}.",
-            twins.join("; ")
+            duplicates.join("; ")
         ));
     }
-    if let Some(lambda) = traces[0].unsolved {
+    if let Some(lambda) = fold_paths[FULL_FIT].unsolved {
         notes.push(format!(
             "The path ends before lambda = {lambda:.3e}. There, coefficients that the penalty no longer shrinks grow too large to be determined."
         ));
     }
-    if job.settings.budget.is_some() && model.lambda == Some(0.0) {
+    if prepared.settings.budget.is_some() && model.lambda == Some(0.0) {
         notes.push("The fit with no penalty is within the budget, so the bound has no effect.".to_owned());
     }
     if let Some(cv) = &model.cv {
-        let drawn = job.data.fold_ids.is_none() && job.data.splits.is_none();
-        if drawn && cv.folds < job.settings.folds && cv.folds > 1 {
+        let drawn = prepared.data.fold_ids.is_none() && prepared.data.splits.is_none();
+        if drawn && cv.folds < prepared.settings.folds && cv.folds > 1 {
             notes.push(format!("The rows allow only {} folds.", cv.folds));
         }
         let curve = cv.curve();
         let at_end =
             curve.lambdas.len() > 1 && curve.lambdas.last() == Some(&curve.lambda_min) && curve.lambda_min > 0.0;
         if at_end
-            && traces[0].unsolved.is_none()
-            && job.settings.most_variables == usize::MAX
-            && (job.settings.has_given_grid()
+            && fold_paths[FULL_FIT].unsolved.is_none()
+            && prepared.settings.most_variables == usize::MAX
+            && (prepared.settings.has_given_grid()
                 || model
                     .path
                     .solutions

@@ -1,75 +1,94 @@
-//! All the walks down a path that a job's options ask for.
+//! Solves every path that the options ask for: one for each `l1_ratio`, with its blends if the fit is relaxed.
 
 use crate::error::require;
-use crate::folds::Plan;
-use crate::objective::Study;
+use crate::folds::{FULL_FIT, FoldPlan};
+use crate::objective::CvProblem;
 use crate::options::Settings;
-use crate::path::{Grid, Route, adaptive, budget, trace};
-use crate::prepare::Job;
+use crate::path::{Grid, PathSpec, adaptive, budget, solve_path};
+use crate::prepare::PreparedFit;
 use crate::runtime::Workers;
-use crate::solver::{BLENDS, Level, Record, Trace, Visit};
+use crate::solver::{BLENDS, FoldPath, GridPoint, PathPoint, Record};
 use crate::{Method, Penalty, Result};
 
-/// Every member's trace, for one mix and one blend.
-pub(crate) struct Walk {
+/// Every fold's path, for one mix and one blend.
+pub(crate) struct PathSet {
     pub l1_ratio: f64,
     pub blend: Option<f64>,
-    pub traces: Vec<Trace>,
+    pub fold_paths: Vec<FoldPath>,
 }
 
-pub(crate) fn study<'a>(job: &'a Job, plan: &'a Plan, workers: Workers) -> Result<Study<'a>> {
-    with_adaptive_weights(job, Study::new(&job.problem, plan, job.settings.measure, workers)?, workers)
+pub(crate) fn cv_problem<'a>(prepared: &'a PreparedFit, plan: &'a FoldPlan, workers: Workers) -> Result<CvProblem<'a>> {
+    with_adaptive_weights(
+        prepared,
+        CvProblem::new(&prepared.problem, plan, prepared.settings.measure, workers)?,
+        workers,
+    )
 }
 
-/// The study, after any stage that must come before its paths.
-pub(crate) fn with_adaptive_weights<'a>(job: &Job, mut study: Study<'a>, workers: Workers) -> Result<Study<'a>> {
-    if job.settings.penalty == Penalty::Adaptive {
-        adaptive::set_weights(&mut study, workers.part(0, usize::MAX))?;
+/// Sets the adaptive lasso's weights, if that is the penalty.
+pub(crate) fn with_adaptive_weights<'a>(
+    prepared: &PreparedFit,
+    mut cv_problem: CvProblem<'a>,
+    workers: Workers,
+) -> Result<CvProblem<'a>> {
+    if prepared.settings.penalty == Penalty::Adaptive {
+        adaptive::set_weights(&mut cv_problem, workers.part(0, usize::MAX))?;
     }
-    Ok(study)
+    Ok(cv_problem)
 }
 
 /// Steps that are put into one of the grid, where several variables enter at once and pass `max_features`.
 const FINER_STEPS: u32 = 32;
 
-fn variable_count(job: &Job, visit: &Visit) -> usize {
-    let columns = visit.solution.as_ref().map(|solution| solution.used_columns()).unwrap_or_default();
-    columns.chunk_by(|&a, &b| b < job.data.schema().variable_of(a).end).count()
+fn variable_count(prepared: &PreparedFit, point: &PathPoint) -> usize {
+    let columns = point.solution.as_ref().map(|solution| solution.used_columns()).unwrap_or_default();
+    columns.chunk_by(|&a, &b| b < prepared.data.schema().variable_of(a).end).count()
 }
 
-/// A grid that also has the models which these traces stepped over on their way past `max_features`.
-fn finer_grid(job: &Job, traces: &[Trace], l1_ratio: f64) -> Option<Grid> {
-    let (visits, most) = (&traces[0].visits, job.settings.most_variables);
-    let (small, rest) = visits.split_at(visits.iter().position(|visit| variable_count(job, visit) > most)?);
-    let (last, below) = (small.last().filter(|last| variable_count(job, last) < most)?.lambda, rest[0].lambda);
+/// A grid that also has the models which these paths stepped over on their way past `max_features`.
+fn finer_grid(prepared: &PreparedFit, fold_paths: &[FoldPath], l1_ratio: f64) -> Option<Grid> {
+    let (points, most) = (&fold_paths[FULL_FIT].points, prepared.settings.most_variables);
+    let (small, rest) = points.split_at(points.iter().position(|point| variable_count(prepared, point) > most)?);
+    let (last, below) = (small.last().filter(|last| variable_count(prepared, last) < most)?.lambda, rest[0].lambda);
     let between = (1..FINER_STEPS).map(|step| last * (below / last).powf(f64::from(step) / f64::from(FINER_STEPS)));
-    let lambdas = small.iter().map(|visit| visit.lambda).chain(between);
-    Some(Grid::Given(lambdas.map(|lambda| Level::new(lambda, l1_ratio, job.settings.convention)).collect()))
+    let lambdas = small.iter().map(|point| point.lambda).chain(between);
+    Some(Grid::Given(lambdas.map(|lambda| GridPoint::new(lambda, l1_ratio, prepared.settings.convention)).collect()))
 }
 
-/// Ends the traces before the first model with too many variables.
-fn limit(job: &Job, traces: &mut [Trace]) -> Result<()> {
-    let most = job.settings.most_variables;
-    let is_small = |visit: &Visit| variable_count(job, visit) <= most;
-    let count = traces[job.settings.method.shown_member()].visits.iter().take_while(|visit| is_small(visit)).count();
+/// Ends the paths before the first model with too many variables.
+fn limit(prepared: &PreparedFit, fold_paths: &mut [FoldPath]) -> Result<()> {
+    let most = prepared.settings.most_variables;
+    let is_small = |point: &PathPoint| variable_count(prepared, point) <= most;
+    let count =
+        fold_paths[prepared.settings.method.shown_fold()].points.iter().take_while(|point| is_small(point)).count();
     require!(
         count > 0,
         Options,
         "every model on the path has more than max_features, {most}; unpenalised variables count too"
     );
-    for trace in traces {
-        trace.visits.truncate(count);
-        trace.between.retain(is_small);
+    for fold_path in fold_paths {
+        fold_path.points.truncate(count);
+        fold_path.between.retain(is_small);
     }
     Ok(())
 }
 
-pub(crate) fn trace_all(job: &Job, study: &Study, workers: Workers) -> Result<Vec<Walk>> {
-    let (settings, mut walks) = (&job.settings, Vec::new());
+pub(crate) fn solve_paths(prepared: &PreparedFit, cv_problem: &CvProblem, workers: Workers) -> Result<Vec<PathSet>> {
+    let (settings, mut path_sets) = (&prepared.settings, Vec::new());
     // A censored row says far less than an event.
-    let events = || study.plan.sides(&study.plan.headcounts(&job.problem.weights, |row| job.outcome.values[row] > 0.0));
-    let telling = if job.outcome.risk_sets.is_some() { events()[0].training.effective() } else { study.rows(0) };
-    let tall = telling > job.data.design.columns() as f64;
+    let events = || {
+        cv_problem.plan.fold_counts(
+            &cv_problem
+                .plan
+                .weighted_counts(&prepared.problem.weights, |row| prepared.encoded_target.values[row] > 0.0),
+        )
+    };
+    let telling = if prepared.encoded_target.risk_sets.is_some() {
+        events()[0].training.effective()
+    } else {
+        cv_problem.rows(FULL_FIT)
+    };
+    let tall = telling > prepared.data.design.columns() as f64;
     let record = match settings.method {
         Method::StandardNeural => Record::Folds,
         method if method.votes() || settings.keep_folds => Record::All,
@@ -78,17 +97,19 @@ pub(crate) fn trace_all(job: &Job, study: &Study, workers: Workers) -> Result<Ve
     for (index, &l1_ratio) in settings.l1_ratios.iter().enumerate() {
         let search = |budget| {
             let Settings { convention, tol, aim, .. } = *settings;
-            budget::level_for(
-                study,
+            budget::find_lambda(
+                cv_problem,
                 budget::Search { budget, l1_ratio, convention, tol, aim },
                 workers.part(0, usize::MAX),
             )
         };
         let spent = settings.budget.map(search).transpose()?;
-        let (grid, l1_ratio) = spent
-            .map_or_else(|| settings.grid(l1_ratio, tall), |(level, l1_ratio)| (Grid::Given(vec![level]), l1_ratio));
+        let (grid, l1_ratio) = spent.map_or_else(
+            || settings.grid(l1_ratio, tall),
+            |(grid_point, l1_ratio)| (Grid::Given(vec![grid_point]), l1_ratio),
+        );
         let (relaxes, most_variables) = (settings.relaxes, settings.most_variables);
-        let route = Route {
+        let spec = PathSpec {
             grid: &grid,
             tol: settings.tol,
             aim: settings.aim,
@@ -97,22 +118,23 @@ pub(crate) fn trace_all(job: &Job, study: &Study, workers: Workers) -> Result<Ve
             relaxes,
             most_variables,
         };
-        let mut traces = trace(study, route, workers.part(index, settings.l1_ratios.len()))?;
+        let mut fold_paths = solve_path(cv_problem, spec, workers.part(index, settings.l1_ratios.len()))?;
         if most_variables < usize::MAX {
             let may_refine = !settings.has_given_grid() && settings.trainer.is_none();
-            if let Some(grid) = &finer_grid(job, &traces, l1_ratio).filter(|_| may_refine) {
-                traces = trace(study, Route { grid, ..route }, workers.part(index, settings.l1_ratios.len()))?;
+            if let Some(grid) = &finer_grid(prepared, &fold_paths, l1_ratio).filter(|_| may_refine) {
+                fold_paths =
+                    solve_path(cv_problem, PathSpec { grid, ..spec }, workers.part(index, settings.l1_ratios.len()))?;
             }
-            limit(job, &mut traces)?;
+            limit(prepared, &mut fold_paths)?;
         }
-        let blended = |(blend, share): (usize, f64)| Walk {
+        let blended = |(blend, share): (usize, f64)| PathSet {
             l1_ratio,
             blend: Some(share),
-            traces: traces.iter().map(|trace| trace.blended(blend)).collect(),
+            fold_paths: fold_paths.iter().map(|fold_path| fold_path.blended(blend)).collect(),
         };
-        let blends: Vec<Walk> = BLENDS.into_iter().enumerate().filter(|_| relaxes).map(blended).collect();
-        walks.push(Walk { l1_ratio, blend: relaxes.then_some(1.0), traces });
-        walks.extend(blends);
+        let blends: Vec<PathSet> = BLENDS.into_iter().enumerate().filter(|_| relaxes).map(blended).collect();
+        path_sets.push(PathSet { l1_ratio, blend: relaxes.then_some(1.0), fold_paths });
+        path_sets.extend(blends);
     }
-    Ok(walks)
+    Ok(path_sets)
 }

@@ -7,12 +7,12 @@ use serde::{Deserialize, Serialize};
 
 /// Each class's rows take successive shuffles of the labels. Any of those can be made without the ones before.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Dealer {
+pub(crate) struct StratifiedAssigner {
     /// By class: the seed of its shuffles, and its first deck.
     classes: Vec<(u64, Vec<u32>)>,
 }
 
-impl Dealer {
+impl StratifiedAssigner {
     /// `totals` has the rows of each of two or more classes.
     pub fn new(cells: u32, totals: &[usize], mut random: impl RngExt) -> Self {
         let (mut deck, mut decks): (Vec<u32>, Vec<Vec<u32>>) = ((0..cells).collect(), Vec::new());

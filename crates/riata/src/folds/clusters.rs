@@ -10,7 +10,7 @@ use foldhash::{HashMap, HashMapExt};
 use super::copies;
 use crate::Data;
 use crate::data::counts::Counts;
-use crate::family::Outcome;
+use crate::family::EncodedTarget;
 
 /// A stratum of at most this many rows, or events, leaves a fold too few pairs to compare if it is parted.
 const SMALL_ROWS: usize = 20;
@@ -69,13 +69,13 @@ impl Forest {
 }
 
 /// The rows of the small strata, each with its stratum, and the number of those strata.
-fn small_strata(outcome: &Outcome, rows: &[usize]) -> (Vec<(usize, usize)>, usize) {
-    let Some(sets) = &outcome.risk_sets else { return Default::default() };
+fn small_strata(encoded_target: &EncodedTarget, rows: &[usize]) -> (Vec<(usize, usize)>, usize) {
+    let Some(sets) = &encoded_target.risk_sets else { return Default::default() };
     let mut sizes = vec![(0, 0); sets.strata.iter().max().map_or(0, |last| last + 1)];
     for &row in rows {
         let (count, events) = &mut sizes[sets.strata[row]];
         *count += 1;
-        *events += outcome.values[row] as usize;
+        *events += encoded_target.values[row] as usize;
     }
     let is_small = |&(count, events): &(usize, usize)| count > 1 && (count <= SMALL_ROWS || events <= SMALL_EVENTS);
     let count = sizes.iter().filter(|size| is_small(size)).count();
@@ -88,13 +88,13 @@ fn small_strata(outcome: &Outcome, rows: &[usize]) -> (Vec<(usize, usize)>, usiz
 
 impl Clusters {
     /// The clusters among these rows.
-    pub fn find(data: &Data, outcome: &Outcome, rows: &[usize], seeks_copies: bool) -> Self {
-        let prints = seeks_copies.then(|| copies::find(&data.design, outcome, rows)).flatten();
-        let (in_strata, small_strata) = small_strata(outcome, rows);
+    pub fn find(data: &Data, encoded_target: &EncodedTarget, rows: &[usize], seeks_copies: bool) -> Self {
+        let prints = seeks_copies.then(|| copies::find(&data.design, encoded_target, rows)).flatten();
+        let (in_strata, small_strata) = small_strata(encoded_target, rows);
         if data.subjects.is_none() && prints.is_none() && small_strata == 0 {
             return Self::default();
         }
-        let mut forest = Forest((0..outcome.height()).collect());
+        let mut forest = Forest((0..encoded_target.height()).collect());
         let repeats = data.subjects.as_ref().map_or(0, |keys| forest.join(rows.iter().map(|&row| (row, keys[row]))));
         let copies = prints.map_or(0, |prints| forest.join(prints.into_iter()));
         forest.join(in_strata.into_iter());

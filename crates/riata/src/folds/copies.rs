@@ -6,7 +6,7 @@ use foldhash::{HashMap, HashMapExt, HashSet, HashSetExt};
 
 use crate::data::counts::{Counts, stable_hash};
 use crate::data::design::{Design, hash_term};
-use crate::family::Outcome;
+use crate::family::EncodedTarget;
 
 /// The columns are dealt in turn into this many parts.
 const COLUMN_PARTS: usize = 8;
@@ -24,10 +24,10 @@ const LEAST_DISTINCT: usize = 20;
 const EXCESS: f64 = 5.0;
 
 /// A hash of each row's target, with its time if it has one.
-fn target_hashes(outcome: &Outcome) -> Vec<[u64; 1]> {
-    let mut hashes = vec![[0_u64]; outcome.height()];
-    let times = outcome.risk_sets.as_ref().map(|sets| &sets.times[..]);
-    for (output, values) in outcome.values.chunks(outcome.height()).chain(times).enumerate() {
+fn target_hashes(encoded_target: &EncodedTarget) -> Vec<[u64; 1]> {
+    let mut hashes = vec![[0_u64]; encoded_target.height()];
+    let times = encoded_target.risk_sets.as_ref().map(|sets| &sets.times[..]);
+    for (output, values) in encoded_target.values.chunks(encoded_target.height()).chain(times).enumerate() {
         // Numbered down from the top, apart from the columns of the design.
         let factor = stable_hash(usize::MAX - output) | 1;
         for ([hash], &value) in hashes.iter_mut().zip(values) {
@@ -38,13 +38,13 @@ fn target_hashes(outcome: &Outcome) -> Vec<[u64; 1]> {
 }
 
 /// A fingerprint for every row. Only those of the listed rows mean anything.
-pub(crate) fn fingerprints(design: &Design, outcome: &Outcome, rows: &[usize]) -> Vec<Fingerprint> {
+pub(crate) fn fingerprints(design: &Design, encoded_target: &EncodedTarget, rows: &[usize]) -> Vec<Fingerprint> {
     let mut parts = vec![[0; COLUMN_PARTS]; design.rows()];
     design.add_hashes(0..design.columns(), rows, &mut parts);
     let print = |(parts, [target]): ([u64; COLUMN_PARTS], [u64; 1])| {
         std::array::from_fn(|part| (parts.get(part).unwrap_or(&target) >> 32) as u32)
     };
-    parts.into_iter().zip(target_hashes(outcome)).map(print).collect()
+    parts.into_iter().zip(target_hashes(encoded_target)).map(print).collect()
 }
 
 /// Keeps every row whose hash another has, and about one in sixteen of the rest (a Bloom filter with one hash).
@@ -71,8 +71,8 @@ fn keep_colliding(rows: &[usize], hashes: &[[u64; 1]]) -> Vec<usize> {
 /// The rows that equal another, among a few more; or `None` if no two are equal.
 ///
 /// On continuous data the first few columns settle it, so most of X is never read.
-fn equal_rows(design: &Design, outcome: &Outcome, rows: &[usize]) -> Option<Vec<usize>> {
-    let mut hashes = target_hashes(outcome);
+fn equal_rows(design: &Design, encoded_target: &EncodedTarget, rows: &[usize]) -> Option<Vec<usize>> {
+    let mut hashes = target_hashes(encoded_target);
     let mut rows = keep_colliding(rows, &hashes);
     let mut done = 0;
     while done < design.columns() && !rows.is_empty() {
@@ -88,18 +88,18 @@ fn equal_rows(design: &Design, outcome: &Outcome, rows: &[usize]) -> Option<Vec<
 /// Whether a sample of a tall table shows that it has no copies to speak of, which spares the search of all its rows.
 ///
 /// The sample is drawn by the target's hash, so copies are in it together. That takes a target that mostly differs.
-fn is_cleared_by_sample(design: &Design, outcome: &Outcome, rows: &[usize]) -> bool {
+fn is_cleared_by_sample(design: &Design, encoded_target: &EncodedTarget, rows: &[usize]) -> bool {
     let thinning = rows.len() / MOST_DISTINCT;
     if thinning < 4 {
         return false;
     }
-    let target = |row: usize| stable_hash(outcome.values[row].to_bits());
+    let target = |row: usize| stable_hash(encoded_target.values[row].to_bits());
     let bound = u64::MAX / thinning as u64;
     let sample = Vec::from_iter(rows.iter().copied().filter(|&row| target(row) < bound).take(2 * MOST_DISTINCT));
     let mut seen = HashSet::with_capacity(sample.len());
     seen.extend(sample.iter().map(|&row| target(row)));
     let is_fair = 2 * seen.len() >= MOST_DISTINCT && sample.len() < 2 * MOST_DISTINCT;
-    is_fair && (seen.len() == sample.len() || equal_rows(design, outcome, &sample).is_none())
+    is_fair && (seen.len() == sample.len() || equal_rows(design, encoded_target, &sample).is_none())
 }
 
 /// For each of the distinct rows, the other rows that share its key; and the number of keys.
@@ -166,12 +166,16 @@ pub(crate) fn are_copies(counts: &[(Fingerprint, usize)], thinning: usize, colum
 }
 
 /// If some of the listed rows are copies, those and a few others, each with its fingerprint.
-pub(crate) fn find(design: &Design, outcome: &Outcome, rows: &[usize]) -> Option<Vec<(usize, Fingerprint)>> {
-    if is_cleared_by_sample(design, outcome, rows) {
+pub(crate) fn find(
+    design: &Design,
+    encoded_target: &EncodedTarget,
+    rows: &[usize],
+) -> Option<Vec<(usize, Fingerprint)>> {
+    if is_cleared_by_sample(design, encoded_target, rows) {
         return None;
     }
-    let equal = equal_rows(design, outcome, rows)?;
-    let prints = fingerprints(design, outcome, rows);
+    let equal = equal_rows(design, encoded_target, rows)?;
+    let prints = fingerprints(design, encoded_target, rows);
     let mut sample = Counts::with_limit(MOST_DISTINCT);
     rows.iter().for_each(|&row| sample.add(prints[row], 1));
     let counts = Vec::from_iter(sample.iter().map(|(&print, count)| (print, count)));

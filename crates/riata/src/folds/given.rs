@@ -1,6 +1,6 @@
 //! Folds that the caller lists row by row.
 
-use super::{Member, Partition, Plan, UNUSED};
+use super::{Fold, FoldPlan, Partition, UNUSED};
 use crate::error::require;
 use crate::{Result, Split};
 
@@ -9,7 +9,7 @@ const VALIDATION: u32 = 1;
 const NEITHER: u32 = 2;
 
 /// The plan for the listed folds, less any row that is not among `rows`.
-pub(crate) fn plan_from_splits(height: usize, rows: &[usize], splits: &[Split]) -> Result<Plan> {
+pub(crate) fn plan_from_splits(height: usize, rows: &[usize], splits: &[Split]) -> Result<FoldPlan> {
     require!(!splits.is_empty(), Options, "the list of splits is empty");
     let mut partitions = Vec::new();
     for (index, (training, validation)) in splits.iter().enumerate() {
@@ -35,8 +35,8 @@ pub(crate) fn plan_from_splits(height: usize, rows: &[usize], splits: &[Split]) 
         }
     };
     if let Some(labelled) = rows.iter().map(only_fold).collect::<Option<Vec<_>>>() {
-        return Ok(Plan::cross(vec![Partition::of(height, splits.len() as u32, labelled)]));
+        return Ok(FoldPlan::cross(vec![Partition::of(height, splits.len() as u32, labelled)]));
     }
-    let members = (0..splits.len()).map(|partition| Member { partition, end: VALIDATION, held: Some(VALIDATION) });
-    Ok(Plan::new(partitions, members, 1))
+    let folds = (0..splits.len()).map(|partition| Fold { partition, end: VALIDATION, held: Some(VALIDATION) });
+    Ok(FoldPlan::new(partitions, folds, 1))
 }

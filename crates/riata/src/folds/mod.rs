@@ -1,7 +1,8 @@
 //! Which rows train and which are held out.
 //!
-//! A *partition* labels each row with a cell. A *member* trains on some cells of one partition and
-//! is scored on another. Folds, repeats, a validation split and a plain fit are all lists of members.
+//! A partition labels each row with a cell. A fold trains on some cells of one partition and is scored on another. The
+//! fit to all rows counts as a fold too, with nothing held out. So cross-validation, its repeats, a validation split
+//! and a plain fit are all lists of folds.
 
 mod assigner;
 mod clusters;
@@ -11,12 +12,15 @@ mod given;
 mod splitter;
 mod subtotals;
 
-pub(crate) use assigner::Dealer;
+pub(crate) use assigner::StratifiedAssigner;
 pub(crate) use clusters::{Clusters, are_whole};
-pub(crate) use counts::Sides;
+pub(crate) use counts::FoldCounts;
 pub(crate) use given::plan_from_splits;
 pub(crate) use splitter::{ClassCount, Purpose, Splitter, too_few_to_split};
 pub(crate) use subtotals::Subtotals;
+
+/// The number of the fold that trains on all rows and holds none out.
+pub(crate) const FULL_FIT: usize = 0;
 
 /// The label of a row that takes no part: a test row, or one of zero weight.
 pub(crate) const UNUSED: u32 = u32::MAX;
@@ -42,7 +46,7 @@ impl Partition {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Member {
+pub(crate) struct Fold {
     pub partition: usize,
     /// It trains on the cells below this one, but for `held`.
     pub end: u32,
@@ -50,7 +54,7 @@ pub(crate) struct Member {
     pub held: Option<u32>,
 }
 
-impl Member {
+impl Fold {
     #[inline(always)]
     pub fn trains_on(&self, label: u32) -> bool {
         (label < self.end) & (label != self.held.unwrap_or(UNUSED))
@@ -61,37 +65,37 @@ impl Member {
     }
 }
 
-/// The members of one fit. The first trains on every row in use.
+/// The folds of one fit. The one at `FULL_FIT` trains on every row in use.
 #[derive(Clone, Debug)]
-pub(crate) struct Plan {
+pub(crate) struct FoldPlan {
     pub partitions: Vec<Partition>,
-    pub members: Vec<Member>,
+    pub folds: Vec<Fold>,
     /// How many times the whole set of folds was drawn.
     pub repeats: usize,
 }
 
-impl Plan {
-    /// Puts the member for all rows ahead of the folds.
-    pub fn new(partitions: Vec<Partition>, folds: impl IntoIterator<Item = Member>, repeats: usize) -> Self {
-        let whole = Member { partition: 0, end: partitions[0].cells, held: None };
-        Self { partitions, members: std::iter::once(whole).chain(folds).collect(), repeats }
+impl FoldPlan {
+    /// Puts the full fit ahead of the folds that hold rows out.
+    pub fn new(partitions: Vec<Partition>, held_out: impl IntoIterator<Item = Fold>, repeats: usize) -> Self {
+        let whole = Fold { partition: 0, end: partitions[0].cells, held: None };
+        Self { partitions, folds: std::iter::once(whole).chain(held_out).collect(), repeats }
     }
 
     /// Every cell of every partition is held out in turn.
     pub fn cross(partitions: Vec<Partition>) -> Self {
-        let members: Vec<Member> = (partitions.iter().enumerate())
+        let folds: Vec<Fold> = (partitions.iter().enumerate())
             .flat_map(|(partition, &Partition { cells, .. })| {
-                (0..cells).map(move |cell| Member { partition, end: cells, held: Some(cell) })
+                (0..cells).map(move |cell| Fold { partition, end: cells, held: Some(cell) })
             })
             .collect();
         let repeats = partitions.len();
-        Self::new(partitions, members, repeats)
+        Self::new(partitions, folds, repeats)
     }
 
     /// Every cell after the first is predicted from the cells before it.
     pub fn forward(partition: Partition) -> Self {
-        let members = (1..partition.cells).map(|cell| Member { partition: 0, end: cell, held: Some(cell) });
-        Self::new(vec![partition], members, 1)
+        let folds = (1..partition.cells).map(|cell| Fold { partition: 0, end: cell, held: Some(cell) });
+        Self::new(vec![partition], folds, 1)
     }
 
     /// No folds: one fit to the given rows.
@@ -99,34 +103,34 @@ impl Plan {
         Self::new(vec![Partition::of(height, 1, rows.iter().map(|&row| (row, 0)))], [], 1)
     }
 
-    pub fn labels(&self, member: usize) -> &[u32] {
-        &self.partitions[self.members[member].partition].labels
+    pub fn labels(&self, fold: usize) -> &[u32] {
+        &self.partitions[self.folds[fold].partition].labels
     }
 
-    pub fn training_rows(&self, member: usize) -> Vec<usize> {
-        let member = self.members[member];
-        self.partitions[member.partition].rows(|label| member.trains_on(label))
+    pub fn training_rows(&self, fold: usize) -> Vec<usize> {
+        let fold = self.folds[fold];
+        self.partitions[fold.partition].rows(|label| fold.trains_on(label))
     }
 
-    pub fn held_rows(&self, member: usize) -> Vec<usize> {
-        let member = self.members[member];
-        self.partitions[member.partition].rows(|label| member.holds(label))
+    pub fn held_rows(&self, fold: usize) -> Vec<usize> {
+        let fold = self.folds[fold];
+        self.partitions[fold.partition].rows(|label| fold.holds(label))
     }
 
-    /// The plan of one member by itself.
-    pub fn only(&self, member: usize) -> Self {
-        let member = self.members[member];
+    /// The plan of one fold by itself.
+    pub fn only(&self, fold: usize) -> Self {
+        let fold = self.folds[fold];
         let cell = |&label: &u32| {
-            if member.trains_on(label) {
+            if fold.trains_on(label) {
                 0
-            } else if member.holds(label) {
+            } else if fold.holds(label) {
                 1
             } else {
                 UNUSED
             }
         };
-        let labels = self.partitions[member.partition].labels.iter().map(cell).collect();
-        let member = Member { partition: 0, end: 1, held: member.held.map(|_| 1) };
-        Self { partitions: vec![Partition { labels, cells: 2 }], members: vec![member], repeats: 1 }
+        let labels = self.partitions[fold.partition].labels.iter().map(cell).collect();
+        let fold = Fold { partition: 0, end: 1, held: fold.held.map(|_| 1) };
+        Self { partitions: vec![Partition { labels, cells: 2 }], folds: vec![fold], repeats: 1 }
     }
 }

@@ -5,7 +5,7 @@ use rand::SeedableRng;
 use rand::seq::SliceRandom;
 use rand_xoshiro::Xoshiro256PlusPlus;
 
-use super::{Dealer, Partition, Plan};
+use super::{FoldPlan, Partition, StratifiedAssigner};
 use crate::Result;
 use crate::error::require;
 
@@ -42,30 +42,30 @@ pub(crate) struct Splitter<'a> {
 
 impl Splitter<'_> {
     /// Cross-validation over `rows`. With fewer rows or groups than folds, each is a fold.
-    pub fn folds(&self, rows: &[usize], folds: usize, repeats: usize, purpose: Purpose) -> Result<Plan> {
+    pub fn folds(&self, rows: &[usize], folds: usize, repeats: usize, purpose: Purpose) -> Result<FoldPlan> {
         let count = self.count_units(rows)?;
         if self.time_ordered {
             let cells = (folds + 1).min(count) as u32;
             let bounds = (1..cells).map(|cell| f64::from(cell) / f64::from(cells)).collect::<Vec<_>>();
-            return Ok(Plan::forward(self.in_time(rows, &bounds)?));
+            return Ok(FoldPlan::forward(self.in_time(rows, &bounds)?));
         }
         let cells = folds.min(count) as u32;
         let deal = |repeat| match self.together {
             Some(together) => self.deal_clusters(rows, together, cells, purpose, repeat),
             None => self.deal(rows, cells, purpose, repeat),
         };
-        Ok(Plan::cross((0..repeats).map(deal).collect()))
+        Ok(FoldPlan::cross((0..repeats).map(deal).collect()))
     }
 
     /// One fold that holds out `share` of the rows: the latest ones, if they are in time order.
-    pub fn hold_out(&self, rows: &[usize], share: f64, purpose: Purpose, draw: usize) -> Result<Plan> {
+    pub fn hold_out(&self, rows: &[usize], share: f64, purpose: Purpose, draw: usize) -> Result<FoldPlan> {
         self.count_units(rows)?;
         let partition = if self.time_ordered {
             self.in_time(rows, &[1.0 - share])?
         } else {
             self.sample(rows, share, self.random(purpose, draw))
         };
-        Ok(Plan::forward(partition))
+        Ok(FoldPlan::forward(partition))
     }
 
     fn random(&self, purpose: Purpose, draw: usize) -> Xoshiro256PlusPlus {
@@ -120,14 +120,15 @@ impl Splitter<'_> {
     }
 
     /// For classes in order of appearance that have these numbers of rows.
-    pub fn dealer(&self, cells: u32, totals: &[usize], purpose: Purpose, repeat: usize) -> Dealer {
-        Dealer::new(cells, totals, self.random(purpose, repeat))
+    pub fn assigner(&self, cells: u32, totals: &[usize], purpose: Purpose, repeat: usize) -> StratifiedAssigner {
+        StratifiedAssigner::new(cells, totals, self.random(purpose, repeat))
     }
 
     fn deal(&self, rows: &[usize], cells: u32, purpose: Purpose, repeat: usize) -> Partition {
         let strata = self.strata(rows);
-        let (dealer, before) = (self.dealer(cells, &Self::tally(&strata, rows), purpose, repeat), vec![0; strata.1]);
-        let labels = dealer.deal(&before, rows.iter().map(|&row| strata.0[row]));
+        let (assigner, before) =
+            (self.assigner(cells, &Self::tally(&strata, rows), purpose, repeat), vec![0; strata.1]);
+        let labels = assigner.deal(&before, rows.iter().map(|&row| strata.0[row]));
         Partition::of(self.height, cells, rows.iter().copied().zip(labels))
     }
 
@@ -162,7 +163,7 @@ impl Splitter<'_> {
         let mut sizes = vec![0; cells as usize];
         let mut labels = vec![0; clusters.len()];
         for cluster in clusters {
-            let crowding = |cell: usize| {
+            let lipschitz = |cell: usize| {
                 let shared =
                     |own: &ClassCount| (filled[cell][own.class] * own.rows) as f64 / (totals[own.class] as f64).powi(2);
                 // The bits of numbers that are not negative are in their order.
@@ -170,7 +171,7 @@ impl Splitter<'_> {
             };
             let cell = match cluster {
                 [only] => (0..sizes.len()).min_by_key(|&cell| (filled[cell][only.class], sizes[cell])),
-                _ => (0..sizes.len()).min_by_key(|&cell| (crowding(cell), sizes[cell])),
+                _ => (0..sizes.len()).min_by_key(|&cell| (lipschitz(cell), sizes[cell])),
             };
             let cell = cell.unwrap_or(0);
             cluster.iter().for_each(|own| filled[cell][own.class] += own.rows);

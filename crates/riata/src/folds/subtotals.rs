@@ -1,6 +1,6 @@
-//! Sums over a member's training cells, in far fewer steps than there are cells.
+//! Sums over a fold's training cells, in far fewer steps than there are cells.
 
-use super::Member;
+use super::Fold;
 
 /// The cells in one subtotal. With this many, leaving one of 30,000 rows out takes about 360 additions.
 const RUN: usize = 128;
@@ -17,16 +17,16 @@ impl<'a, T> Subtotals<'a, T> {
         Self { cells, runs }
     }
 
-    /// Values that add up to the sum over the member's training cells.
-    pub fn training(&self, member: &Member) -> Vec<&T> {
+    /// Values that add up to the sum over the fold's training cells.
+    pub fn training(&self, fold: &Fold) -> Vec<&T> {
         let mut terms = Vec::new();
-        for (index, run) in self.cells[..member.end as usize].chunks(RUN).enumerate() {
-            let is_whole = run.len() == RUN && member.held.is_none_or(|held| held as usize / RUN != index);
+        for (index, run) in self.cells[..fold.end as usize].chunks(RUN).enumerate() {
+            let is_whole = run.len() == RUN && fold.held.is_none_or(|held| held as usize / RUN != index);
             if is_whole {
                 terms.push(&self.runs[index]);
             } else {
                 let numbered = ((index * RUN) as u32..).zip(run);
-                terms.extend(numbered.filter(|&(cell, _)| member.trains_on(cell)).map(|(_, value)| value));
+                terms.extend(numbered.filter(|&(cell, _)| fold.trains_on(cell)).map(|(_, value)| value));
             }
         }
         terms
@@ -44,9 +44,9 @@ mod tests {
         for (end, held) in
             [(400, None), (400, Some(0)), (400, Some(128)), (400, Some(399)), (256, Some(256)), (5, Some(5))]
         {
-            let member = Member { partition: 0, end, held };
-            let expected: u64 = (0..400).filter(|&cell| member.trains_on(cell)).map(|cell| cells[cell as usize]).sum();
-            assert_eq!(subtotals.training(&member).into_iter().sum::<u64>(), expected);
+            let fold = Fold { partition: 0, end, held };
+            let expected: u64 = (0..400).filter(|&cell| fold.trains_on(cell)).map(|cell| cells[cell as usize]).sum();
+            assert_eq!(subtotals.training(&fold).into_iter().sum::<u64>(), expected);
         }
     }
 }

@@ -87,13 +87,15 @@ impl Diagnostics {
     /// For each output, from samples and their linear predictors. None if any prediction is too large to keep.
     pub(super) fn of(parts: &[(&Sample, &[f64])]) -> Vec<Self> {
         let (first, mut rows, mut times) =
-            (&parts[0].0.outcome, vec![Vec::new(); parts[0].0.outcome.outputs], Vec::new());
+            (&parts[0].0.encoded_target, vec![Vec::new(); parts[0].0.encoded_target.outputs], Vec::new());
         for (sample, predictor) in parts {
             let height = sample.weights.len();
-            for (cell, (mean, &target)) in sample.means(predictor).into_iter().zip(&sample.outcome.values).enumerate() {
+            for (cell, (mean, &target)) in
+                sample.means(predictor).into_iter().zip(&sample.encoded_target.values).enumerate()
+            {
                 rows[cell / height].push(Scored { target, predictor: mean, weight: sample.weights[cell % height] });
             }
-            times.extend(sample.outcome.risk_sets.iter().flat_map(|sets| &sets.times));
+            times.extend(sample.encoded_target.risk_sets.iter().flat_map(|sets| &sets.times));
         }
         match first.family {
             Family::Cox => vec![Self { curves: curves_by_risk(&rows[0], &times), ..Self::default() }],

@@ -18,7 +18,7 @@ pub(crate) use performance::HeldOut;
 pub use performance::{Performance, Verdict};
 pub use survival::{Baseline, Survival};
 
-use crate::solver::Trace;
+use crate::solver::FoldPath;
 use crate::{Classes, CrossValidation, Encoding, Family, History, Label, Method, Penalty, Solution, Source, Vote};
 
 /// A fitted model, with how it was chosen and how well it predicts.
@@ -151,13 +151,13 @@ pub struct Path {
 }
 
 impl Path {
-    pub(crate) fn new(trace: &mut Trace) -> Self {
+    pub(crate) fn new(fold_path: &mut FoldPath) -> Self {
         let mut path = Self::default();
-        for visit in &mut trace.visits {
-            path.lambdas.push(visit.lambda);
-            path.solutions.extend(visit.solution.take());
-            path.gaps.push(visit.gap);
-            path.explained.push(visit.standing.explained);
+        for point in &mut fold_path.points {
+            path.lambdas.push(point.lambda);
+            path.solutions.extend(point.solution.take());
+            path.gaps.push(point.gap);
+            path.explained.push(point.metrics.explained);
         }
         path
     }

@@ -68,7 +68,7 @@ impl HeldOut {
     /// For each row, its weight times the product of the simpler model's residual and the model's departure from it.
     fn agreements(&self, simpler: &[f64]) -> Vec<f64> {
         let mut slope = simpler.to_vec();
-        self.sample.outcome.family.loss().evaluate(self.sample.rows(), simpler, &mut slope);
+        self.sample.encoded_target.family.loss().evaluate(self.sample.rows(), simpler, &mut slope);
         let mut agreements = vec![0.0; self.rows.len()];
         for (cell, slope) in slope.into_iter().enumerate() {
             agreements[cell % self.rows.len()] += (simpler[cell] - self.model[cell]) * slope;
@@ -111,7 +111,7 @@ impl Performance {
     ///
     /// `clusters` has a label for each row of the data, below the number of those rows.
     pub(crate) fn new(sets: &[HeldOut], clusters: Option<&[usize]>) -> Self {
-        let measures = Measure::ALL.iter().filter(|measure| measure.suits(sets[0].sample.outcome.family));
+        let measures = Measure::ALL.iter().filter(|measure| measure.suits(sets[0].sample.encoded_target.family));
         let scores = |pick: Pick| {
             let pooled = |measure: &Measure| {
                 let weighted: Vec<_> =

@@ -3,9 +3,9 @@
 use super::{HeldOut, Model, Performance};
 use crate::data::{by_output, transposed};
 use crate::error::require;
-use crate::family::Outcome;
+use crate::family::EncodedTarget;
 use crate::linalg::add_scaled;
-use crate::prepare::coding::Response;
+use crate::prepare::coding::TargetCoding;
 use crate::{Data, Design, Label, Result, Solution};
 
 impl Solution {
@@ -118,22 +118,23 @@ impl Model {
         );
         let survival = self.survival.as_ref().map(|survival| (survival.event.clone(), survival.ties));
         let (classes, outputs) = (self.classes.clone(), self.outputs.clone());
-        let response = Response { family: self.family, classes, outputs, survival, ties_near_times: true };
-        let held = self.held_out(data, &response.encode(data, &data.row_weights())?, &rows)?;
+        let coding = TargetCoding { family: self.family, classes, outputs, survival, ties_near_times: true };
+        let held = self.held_out(data, &coding.encode(data, &data.row_weights())?, &rows)?;
         let clusters = data.fold_by.as_ref().or(data.subjects.as_ref()).map(crate::number_labels);
         Ok(Performance::in_detail(&[held], clusters.as_deref()))
     }
 
     /// The predictions for some rows of data that has been checked already.
-    pub(crate) fn held_out(&self, data: &Data, outcome: &Outcome, rows: &[usize]) -> Result<HeldOut> {
+    pub(crate) fn held_out(&self, data: &Data, encoded_target: &EncodedTarget, rows: &[usize]) -> Result<HeldOut> {
         let offset = by_output(data.offset.as_deref(), data.design.rows(), self.output_count())?;
         let intercepts = std::iter::once(&self.null_intercept).chain(&self.null_rest);
         let null = Solution::joined(intercepts.map(|&intercept| Solution::new(intercept, Vec::new())));
-        let predictors = |solution: &Solution| outcome.pick(&solution.apply(&data.design, offset.as_deref()), rows);
+        let predictors =
+            |solution: &Solution| encoded_target.pick(&solution.apply(&data.design, offset.as_deref()), rows);
         Ok(HeldOut {
             rows: rows.to_vec(),
-            sample: outcome.sample(rows, &data.row_weights()),
-            model: outcome.pick(&self.apply(&data.design, offset.as_deref()), rows),
+            sample: encoded_target.sample(rows, &data.row_weights()),
+            model: encoded_target.pick(&self.apply(&data.design, offset.as_deref()), rows),
             null: predictors(&null),
             covariates: self.covariates.as_ref().map(predictors),
         })

@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::Model;
 use crate::error::require;
-use crate::family::{Outcome, cumulative_hazards};
-use crate::{Data, Design, Error, Label, Result, Ties, fold, list_some};
+use crate::family::{EncodedTarget, cumulative_hazards};
+use crate::{Data, Design, Error, Label, Result, Ties, list_some, normalize_text};
 
 /// What a Cox model has besides its coefficients.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -41,12 +41,17 @@ impl Baseline {
 }
 
 impl Model {
-    pub(crate) fn estimate_baselines(&mut self, data: &Data, outcome: &Outcome, rows: &[usize]) -> Result<()> {
-        if outcome.risk_sets.is_none() {
+    pub(crate) fn estimate_baselines(
+        &mut self,
+        data: &Data,
+        encoded_target: &EncodedTarget,
+        rows: &[usize],
+    ) -> Result<()> {
+        if encoded_target.risk_sets.is_none() {
             return Ok(());
         }
-        let held = self.held_out(data, outcome, rows)?;
-        let sets = held.sample.outcome.risk_sets.as_ref().expect("a sample keeps its outcome's risk sets");
+        let held = self.held_out(data, encoded_target, rows)?;
+        let sets = held.sample.encoded_target.risk_sets.as_ref().expect("a sample keeps its outcome's risk sets");
         let (hazards, mut baselines) = (cumulative_hazards(held.sample.rows(), &held.model), Vec::new());
         for (stratum, _) in sets.by_stratum() {
             let (latest, number) = (stratum[0], sets.strata[stratum[0]]);
@@ -92,7 +97,7 @@ impl Model {
             let place = names
                 .iter()
                 .position(|&name| name == stratum)
-                .or_else(|| names.iter().position(|name| fold(name) == fold(stratum)));
+                .or_else(|| names.iter().position(|name| normalize_text(name) == normalize_text(stratum)));
             let unknown = || {
                 Error::data(format!("the model has no stratum '{stratum}'. Its strata are {}", list_some(&names, 12)))
             };

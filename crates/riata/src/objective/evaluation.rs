@@ -1,4 +1,4 @@
-//! The loss and gradient of many members, in one pass over the rows where the family allows.
+//! The loss and gradient of many folds, in one pass over the rows where the family allows.
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -15,7 +15,7 @@ use crate::runtime::Workers;
 /// The most pieces that one team's rows are cut into, for threads.
 const STRIPES: usize = 16;
 
-/// One member's last evaluation, row by row and output after output.
+/// One fold's last evaluation, row by row and output after output.
 pub(super) struct Fitted {
     /// For held-out rows too.
     pub predictor: Aligned,
@@ -24,9 +24,9 @@ pub(super) struct Fitted {
     pub loss: f64,
 }
 
-/// One output of one member.
+/// One output of one fold.
 struct Lane<'a> {
-    member: usize,
+    fold: usize,
     output: usize,
     places: Cow<'a, [usize]>,
     coefficients: Cow<'a, [f64]>,
@@ -34,14 +34,14 @@ struct Lane<'a> {
 
 fn lanes<'a>(reader: &Reader, queries: &'a [Query]) -> Vec<Lane<'a>> {
     let (problem, mut lanes) = (reader.problem, Vec::with_capacity(queries.len()));
-    for &Query { member, slots, ref point } in queries {
+    for &Query { fold, slots, ref iterate } in queries {
         if problem.outputs() == 1 {
-            lanes.push(Lane { member, output: 0, places: slots.into(), coefficients: point.coefficients[..].into() });
+            lanes.push(Lane { fold, output: 0, places: slots.into(), coefficients: iterate.coefficients[..].into() });
             continue;
         }
         for (output, (indices, places)) in problem.by_output(slots).into_iter().enumerate() {
-            let coefficients = indices.iter().map(|&index| point.coefficients[index]).collect();
-            lanes.push(Lane { member, output, places: places.into(), coefficients });
+            let coefficients = indices.iter().map(|&index| iterate.coefficients[index]).collect();
+            lanes.push(Lane { fold, output, places: places.into(), coefficients });
         }
     }
     lanes
@@ -68,15 +68,15 @@ struct Team {
 
 impl Team {
     fn new(reader: &Reader, lanes: &[Lane], range: Range<usize>) -> Self {
-        let members = &lanes[range.clone()];
-        let (places, moving, positions) = match members {
+        let folds = &lanes[range.clone()];
+        let (places, moving, positions) = match folds {
             [lane] => (lane.places.to_vec(), lane.places.len(), Vec::new()),
-            _ => unite(members, reader.problem.layout.width()),
+            _ => unite(folds, reader.problem.layout.width()),
         };
-        let mut factors = empty_sums(members.len() * moving + 1);
-        let (mut constants, mut seats) = (Vec::with_capacity(members.len()), Vec::with_capacity(members.len()));
-        for (number, lane) in members.iter().enumerate() {
-            let scaling = &reader.scalings[lane.member];
+        let mut factors = empty_sums(folds.len() * moving + 1);
+        let (mut constants, mut seats) = (Vec::with_capacity(folds.len()), Vec::with_capacity(folds.len()));
+        for (number, lane) in folds.iter().enumerate() {
+            let scaling = &reader.scalings[lane.fold];
             let seat = |(index, &place): (usize, &usize)| Seat {
                 position: positions.get(place).map_or(index, |&position| position as usize - 1),
                 standard: scaling.at(place),
@@ -117,7 +117,7 @@ fn unite(lanes: &[Lane], width: usize) -> (Vec<usize>, usize, Vec<u32>) {
 }
 
 /// One team when the lanes' columns mostly coincide, as a product with several vectors does about
-/// four times the arithmetic in the same time. Otherwise each member is a team.
+/// four times the arithmetic in the same time. Otherwise each fold is a team.
 fn form_teams(reader: &Reader, lanes: &[Lane], workers: Workers) -> Result<Vec<Team>> {
     let mut seen = vec![false; reader.problem.layout.width()];
     let separately: usize = lanes.iter().map(|lane| lane.places.len()).sum();
@@ -126,13 +126,13 @@ fn form_teams(reader: &Reader, lanes: &[Lane], workers: Workers) -> Result<Vec<T
         distinct += usize::from(!std::mem::replace(&mut seen[place], true));
     }
     let (problem, count) = (reader.problem, lanes.len() / reader.problem.outputs());
-    let members = match problem.is_sparse() {
+    let folds = match problem.is_sparse() {
         // A line of lanes costs a sparse column little more than one lane does.
         true => count.div_ceil(lanes.len().div_ceil(LANES)),
         false if distinct * lanes.len() <= 4 * separately => count,
         _ => 1,
     };
-    let size = members * problem.outputs();
+    let size = folds * problem.outputs();
     workers
         .map((0..lanes.len()).step_by(size), |first| Ok(Team::new(reader, lanes, first..lanes.len().min(first + size))))
 }
@@ -187,9 +187,12 @@ impl Stripe<'_> {
             for (index, totals) in totals.chunks_mut(3).enumerate() {
                 let slope = &mut self.slopes[index][within.clone()];
                 if pass == Pass::Whole {
-                    reader.write_weights(self.lanes[index].member, span.clone(), &mut weights);
-                    let rows =
-                        Rows { target: &problem.outcome.values[span.clone()], weights: &weights, risk_sets: None };
+                    reader.write_weights(self.lanes[index].fold, span.clone(), &mut weights);
+                    let rows = Rows {
+                        target: &problem.encoded_target.values[span.clone()],
+                        weights: &weights,
+                        risk_sets: None,
+                    };
                     let Totals { loss, pearson } = problem.loss().evaluate(rows, predictors[index], slope);
                     (totals[0], totals[1]) = (totals[0] + loss, totals[1] + pearson);
                 }
@@ -202,7 +205,7 @@ impl Stripe<'_> {
     }
 }
 
-/// Each team's sums, as `Stripe::run` gives them. `fitted` has the members that the lanes belong to.
+/// Each team's sums, as `Stripe::run` gives them. `fitted` has the folds that the lanes belong to.
 fn run(
     pass: Pass,
     reader: &Reader,
@@ -245,7 +248,7 @@ fn run(
     Ok(parts.chunks_mut(spans.len().div_ceil(tiles_each)).map(add_up).collect())
 }
 
-/// As `Sums::evaluate`. The queries are in the order of their members.
+/// As `Objective::evaluate`. The queries are in the order of their folds.
 pub(super) fn evaluate(
     reader: &mut Reader,
     fitted: &mut [Fitted],
@@ -256,14 +259,14 @@ pub(super) fn evaluate(
     let teams = form_teams(reader, &lanes, workers)?;
     teams.iter().for_each(|team| reader.store.keep(&team.places));
     let (reader, problem) = (&*reader, reader.problem);
-    let is_asked = |member: &usize| queries.binary_search_by_key(member, |query| query.member).is_ok();
+    let is_asked = |fold: &usize| queries.binary_search_by_key(fold, |query| query.fold).is_ok();
     let mut fitted: Vec<&mut Fitted> =
-        (0..).zip(fitted).filter(|(member, _)| is_asked(member)).map(|(_, fitted)| fitted).collect();
+        (0..).zip(fitted).filter(|(fold, _)| is_asked(fold)).map(|(_, fitted)| fitted).collect();
     let (mut pass, mut joint) = (Pass::Whole, Vec::new());
-    if !problem.outcome.is_simple() {
+    if !problem.encoded_target.is_simple() {
         run(Pass::Predictors, reader, (&teams, &lanes), &mut fitted, workers)?;
         joint = workers.map(fitted.iter_mut().zip(&*queries), |(Fitted { predictor, slope, .. }, query)| {
-            Ok(problem.loss().evaluate(problem.outcome.with(&reader.weights(query.member)), predictor, slope))
+            Ok(problem.loss().evaluate(problem.encoded_target.with(&reader.weights(query.fold)), predictor, slope))
         })?;
         pass = Pass::Gradients;
     }
@@ -275,21 +278,21 @@ pub(super) fn evaluate(
         gradients.chunks(team.places.len()).zip(&team.seats).zip(totals.chunks(3))
     });
     let mut own = Vec::new();
-    for (index, Query { slots, point, .. }) in queries.iter_mut().enumerate() {
+    for (index, Query { slots, iterate, .. }) in queries.iter_mut().enumerate() {
         own.clear();
         own.extend(results.by_ref().take(problem.outputs()));
         let totals = joint.get(index).copied().unwrap_or(Totals { loss: own[0].1[0], pearson: own[0].1[1] });
-        (point.loss, point.pearson, fitted[index].loss) = (totals.loss, totals.pearson, totals.loss);
+        (iterate.loss, iterate.pearson, fitted[index].loss) = (totals.loss, totals.pearson, totals.loss);
         let mut gradients = own.iter().map(|&((raw, seats), totals): &((&[f64], &Vec<Seat>), &[f64])| {
             let sum = totals[2];
             seats.iter().map(move |seat| seat.standard.product(raw[seat.position], sum))
         });
-        point.gradient.clear();
+        iterate.gradient.clear();
         if problem.outputs() == 1 {
-            point.gradient.extend(gradients.next().expect("there is an output"));
+            iterate.gradient.extend(gradients.next().expect("there is an output"));
         } else {
             let mut gradients = Vec::from_iter(gradients);
-            point.gradient.extend(slots.iter().filter_map(|&slot| gradients[problem.locate(slot).0].next()));
+            iterate.gradient.extend(slots.iter().filter_map(|&slot| gradients[problem.locate(slot).0].next()));
         }
     }
     Ok(())

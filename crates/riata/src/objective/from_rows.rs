@@ -1,4 +1,4 @@
-//! Sums computed from the rows themselves. This serves every family and every shape.
+//! The objective from the rows in memory. This serves every family and every shape.
 
 use std::sync::Arc;
 
@@ -7,11 +7,11 @@ use super::operator::Rounded;
 use super::reader::Reader;
 use super::scanner::Scanner;
 use super::shared::Shared;
-use super::{Costs, Packed, Query, Rooted, Scaling, Scan, Store, Sums, evaluation, hessian, noise};
+use super::{Costs, HessianOperator, Objective, Packed, Query, Scaling, Scan, Store, evaluation, hessian, noise};
 use crate::Result;
 use crate::family::Measure;
 use crate::family::{Curvature, Sample};
-use crate::folds::Plan;
+use crate::folds::FoldPlan;
 use crate::linalg::line::Aligned;
 use crate::linalg::total;
 use crate::linalg::triangle::Triangle;
@@ -19,53 +19,54 @@ use crate::objective::Problem;
 use crate::runtime::Reservation;
 use crate::runtime::Workers;
 
-/// Whether there are so many rows to a column that the folds' fits are alike enough to share a curvature that changes.
+/// Whether there are so many rows to a column that the folds' fits are alike, and can share one Hessian of a curved
+/// loss.
 pub(super) fn is_deep(problem: &Problem, rows: usize) -> bool {
-    problem.outcome.is_simple() && !problem.loss().is_quadratic() && rows >= 200 * problem.layout.width()
+    problem.encoded_target.is_simple() && !problem.loss().is_quadratic() && rows >= 200 * problem.layout.width()
 }
 
-pub(super) struct RowWise<'a> {
+pub(super) struct RowObjective<'a> {
     reader: Reader<'a>,
     fitted: Vec<Fitted>,
     curvatures: Vec<Curvature>,
-    /// Each member's held-out rows, and their targets.
+    /// Each fold's held-out rows, and their targets.
     held: Vec<(Vec<usize>, Sample)>,
-    /// None if the members cannot share their Hessians.
+    /// None if the folds cannot share their Hessians.
     for_sharing: Option<Reservation>,
     shared: Vec<Option<Arc<Shared>>>,
     rounded: Rounded,
     scanner: Scanner,
 }
 
-impl<'a> RowWise<'a> {
-    pub fn new(problem: &'a Problem<'a>, store: Store<'a>, plan: &'a Plan, scalings: &'a [Scaling]) -> Self {
-        let (members, blank) = (0..plan.members.len(), || Aligned::zeros(problem.outcome.values.len()));
+impl<'a> RowObjective<'a> {
+    pub fn new(problem: &'a Problem<'a>, store: Store<'a>, plan: &'a FoldPlan, scalings: &'a [Scaling]) -> Self {
+        let (folds, blank) = (0..plan.folds.len(), || Aligned::zeros(problem.encoded_target.values.len()));
         let reader = Reader { problem, plan, scalings, store };
         Self {
             for_sharing: Shared::reserve(&reader),
-            shared: vec![None; members.len()],
+            shared: vec![None; folds.len()],
             reader,
-            fitted: members.clone().map(|_| Fitted { predictor: blank(), slope: blank(), loss: 0.0 }).collect(),
-            curvatures: members.clone().map(|_| Curvature::default()).collect(),
+            fitted: folds.clone().map(|_| Fitted { predictor: blank(), slope: blank(), loss: 0.0 }).collect(),
+            curvatures: folds.clone().map(|_| Curvature::default()).collect(),
             rounded: Rounded::default(),
             scanner: Scanner::default(),
-            held: members
-                .map(|member| plan.held_rows(member))
-                .map(|rows| (rows.clone(), problem.outcome.sample(&rows, &problem.weights)))
+            held: folds
+                .map(|fold| plan.held_rows(fold))
+                .map(|rows| (rows.clone(), problem.encoded_target.sample(&rows, &problem.weights)))
                 .collect(),
         }
     }
 
-    pub fn typical_curvature(&self, member: usize) -> f64 {
-        let (problem, weights) = (self.reader.problem, self.reader.weights(member));
-        total(&problem.loss().curvature(problem.outcome.with(&weights), &self.fitted[member].predictor).diagonal)
+    pub fn typical_curvature(&self, fold: usize) -> f64 {
+        let (problem, weights) = (self.reader.problem, self.reader.weights(fold));
+        total(&problem.loss().curvature(problem.encoded_target.with(&weights), &self.fitted[fold].predictor).diagonal)
             / problem.outputs() as f64
     }
 }
 
-impl Sums for RowWise<'_> {
+impl Objective for RowObjective<'_> {
     fn evaluate(&mut self, queries: &mut [Query<'_>], workers: Workers) -> Result<()> {
-        // A constant Hessian is worth sharing once the members have spent about as much on their own, in slower products.
+        // For squared error, one shared Gram matrix pays once the folds' own Hessians would cost about as much.
         let (problem, spent) =
             (self.reader.problem, queries.iter().map(|query| query.slots.len().pow(2)).sum::<usize>());
         if self.for_sharing.is_some()
@@ -78,88 +79,87 @@ impl Sums for RowWise<'_> {
         evaluation::evaluate(&mut self.reader, &mut self.fitted, queries, workers)
     }
 
-    fn gradient(&self, member: usize, slots: &[usize]) -> Vec<f64> {
-        self.reader
-            .by_slot(slots, &self.fitted[member].slope, |places, slope| self.reader.products(member, places, slope))
+    fn gradient(&self, fold: usize, slots: &[usize]) -> Vec<f64> {
+        self.reader.by_slot(slots, &self.fitted[fold].slope, |places, slope| self.reader.products(fold, places, slope))
     }
 
-    fn gradient_without(&self, member: usize, slots: &[usize], coefficients: &[f64]) -> Vec<f64> {
+    fn gradient_without(&self, fold: usize, slots: &[usize], coefficients: &[f64]) -> Vec<f64> {
         let (reader, problem) = (&self.reader, self.reader.problem);
-        let mut predictor = self.fitted[member].predictor.clone();
+        let mut predictor = self.fitted[fold].predictor.clone();
         for ((indices, places), predictor) in
             problem.by_output(slots).into_iter().zip(predictor.chunks_mut(problem.height()))
         {
             let removed: Vec<f64> = indices.into_iter().map(|index| -coefficients[index]).collect();
-            let (factors, constant) = reader.scalings[member].expand(&places, &removed);
+            let (factors, constant) = reader.scalings[fold].expand(&places, &removed);
             predictor.iter_mut().for_each(|value| *value += constant);
             reader.each_tile(&places, |tile| {
                 tile.combine(places.len(), &factors, &mut [&mut predictor[tile.span.clone()]])
             });
         }
         let mut slope = vec![0.0; predictor.len()];
-        problem.loss().evaluate(problem.outcome.with(&reader.weights(member)), &predictor, &mut slope);
-        reader.by_slot(slots, &slope, |places, slope| reader.products(member, places, slope))
+        problem.loss().evaluate(problem.encoded_target.with(&reader.weights(fold)), &predictor, &mut slope);
+        reader.by_slot(slots, &slope, |places, slope| reader.products(fold, places, slope))
     }
 
     fn scan(&mut self, scans: &mut [Scan<'_>], workers: Workers) -> Result<()> {
         self.scanner.scan(&self.reader, &self.fitted, scans, workers)
     }
 
-    fn state(&self, member: usize) -> &[f64] {
-        &self.fitted[member].predictor
+    fn state(&self, fold: usize) -> &[f64] {
+        &self.fitted[fold].predictor
     }
 
-    fn score(&self, member: usize, measure: Measure, predictor: &[f64]) -> f64 {
-        let (problem, (rows, sample)) = (self.reader.problem, &self.held[member]);
-        if measure != Measure::Deviance || problem.outcome.risk_sets.is_none() {
-            return measure.of(sample, &problem.outcome.pick(predictor, rows));
+    fn score(&self, fold: usize, measure: Measure, predictor: &[f64]) -> f64 {
+        let (problem, (rows, sample)) = (self.reader.problem, &self.held[fold]);
+        if measure != Measure::Deviance || problem.encoded_target.risk_sets.is_none() {
+            return measure.of(sample, &problem.encoded_target.pick(predictor, rows));
         }
-        // A fold's own risk sets are small and noisy, so it is scored by what its rows add to the training rows'.
-        let (mut weights, scale) = (self.reader.weights(member), self.reader.scalings[member].weight);
-        let loss = |weights: &[f64]| problem.loss().value(problem.outcome.with(weights), predictor);
-        let without = if predictor == self.state(member) { self.fitted[member].loss } else { loss(&weights) };
+        // A fold's own risk sets are small and noisy, so it is scored by what its rows add to the training rows'
+        // partial likelihood (Verweij and van Houwelingen 1993).
+        let (mut weights, scale) = (self.reader.weights(fold), self.reader.scalings[fold].weight);
+        let loss = |weights: &[f64]| problem.loss().value(problem.encoded_target.with(weights), predictor);
+        let without = if predictor == self.state(fold) { self.fitted[fold].loss } else { loss(&weights) };
         rows.iter().for_each(|&row| weights[row] = problem.weights[row] / scale);
         2.0 * (loss(&weights) - without) * scale / total(&sample.weights)
     }
 
     fn typical_curvatures(&self) -> Result<Vec<f64>> {
-        Ok((0..self.fitted.len()).map(|member| self.typical_curvature(member)).collect())
+        Ok((0..self.fitted.len()).map(|fold| self.typical_curvature(fold)).collect())
     }
 
-    fn fingerprints(&self, member: usize, places: &[usize]) -> [Vec<f64>; 2] {
+    fn fingerprints(&self, fold: usize, places: &[usize]) -> [Vec<f64>; 2] {
         [0, 1].map(|stream| {
-            let mut probe = self.reader.weights(member);
+            let mut probe = self.reader.weights(fold);
             probe.iter_mut().enumerate().for_each(|(row, weight)| *weight *= noise(row, stream));
-            self.reader.products(member, places, &probe)
+            self.reader.products(fold, places, &probe)
         })
     }
 
-    fn take_curvature(&mut self, members: &[usize], together: bool, workers: Workers) -> Result<()> {
+    fn take_curvature(&mut self, folds: &[usize], together: bool, workers: Workers) -> Result<()> {
         let (reader, problem) = (&self.reader, self.reader.problem);
-        let bend = |member: usize, weights: &[f64]| {
-            problem.loss().curvature(problem.outcome.with(weights), &self.fitted[member].predictor)
+        let bend = |fold: usize, weights: &[f64]| {
+            problem.loss().curvature(problem.encoded_target.with(weights), &self.fitted[fold].predictor)
         };
-        let shared = match members.first() {
+        let shared = match folds.first() {
             Some(&first) if together => {
                 Some(Arc::new(Shared::new(reader, bend(first, &problem.weights).diagonal, workers)?))
             }
             _ => None,
         };
-        let curvatures = workers.map(members, |&member| {
-            let weights = reader.weights(member);
+        let curvatures = workers.map(folds, |&fold| {
+            let weights = reader.weights(fold);
             let from_shared = |shared: &Arc<Shared>| {
                 let rows = weights.iter().zip(&shared.curvature);
                 rows.map(
-                    |(&weight, curvature)| if weight > 0.0 { curvature / reader.scalings[member].weight } else { 0.0 },
+                    |(&weight, curvature)| if weight > 0.0 { curvature / reader.scalings[fold].weight } else { 0.0 },
                 )
                 .collect()
             };
             let diagonal = shared.as_ref().map(from_shared);
-            Ok(diagonal
-                .map_or_else(|| bend(member, &weights), |diagonal| Curvature { diagonal, ..Curvature::default() }))
+            Ok(diagonal.map_or_else(|| bend(fold, &weights), |diagonal| Curvature { diagonal, ..Curvature::default() }))
         })?;
-        for (&member, curvature) in members.iter().zip(curvatures) {
-            (self.curvatures[member], self.shared[member]) = (curvature, shared.clone());
+        for (&fold, curvature) in folds.iter().zip(curvatures) {
+            (self.curvatures[fold], self.shared[fold]) = (curvature, shared.clone());
         }
         Ok(())
     }
@@ -168,27 +168,27 @@ impl Sums for RowWise<'_> {
         self.for_sharing.is_some() && is_deep(self.reader.problem, self.reader.problem.height())
     }
 
-    fn hessian(&self, member: usize, slots: &[usize], hessian: &mut Triangle, workers: Workers) -> Result<()> {
-        if !self.shared[member].as_ref().is_some_and(|shared| shared.hessian(&self.reader, member, slots, hessian)) {
-            hessian::fill(&self.reader, member, &self.curvatures[member], slots, hessian, workers)?;
+    fn hessian(&self, fold: usize, slots: &[usize], hessian: &mut Triangle, workers: Workers) -> Result<()> {
+        if !self.shared[fold].as_ref().is_some_and(|shared| shared.hessian(&self.reader, fold, slots, hessian)) {
+            hessian::fill(&self.reader, fold, &self.curvatures[fold], slots, hessian, workers)?;
         }
         Ok(())
     }
 
-    fn hessian_diagonal(&self, member: usize, slots: &[usize]) -> Vec<f64> {
-        self.reader.by_slot(slots, &self.curvatures[member].diagonal, |places, weights| {
-            self.reader.squares(member, places, weights)
+    fn hessian_diagonal(&self, fold: usize, slots: &[usize]) -> Vec<f64> {
+        self.reader.by_slot(slots, &self.curvatures[fold].diagonal, |places, weights| {
+            self.reader.squares(fold, places, weights)
         })
     }
 
-    /// Where the curvature couples the rows, each step of a sweep would take a pass over them all.
-    fn rooted(&self) -> Option<&dyn Rooted> {
-        self.reader.problem.outcome.risk_sets.is_none().then_some(self)
+    /// There is none for Cox. Its Hessian couples the rows, so each coordinate update would take a pass over them all.
+    fn hessian_operator(&self) -> Option<&dyn HessianOperator> {
+        self.reader.problem.encoded_target.risk_sets.is_none().then_some(self)
     }
 }
 
-impl Rooted for RowWise<'_> {
-    fn costs(&self, member: usize, slots: &[usize]) -> Costs {
+impl HessianOperator for RowObjective<'_> {
+    fn costs(&self, fold: usize, slots: &[usize]) -> Costs {
         let (problem, count) = (self.reader.problem, slots.len() as f64);
         let height = problem.height() as f64;
         if problem.is_sparse() {
@@ -200,10 +200,10 @@ impl Rooted for RowWise<'_> {
                 packed_bytes: 16 * stored as usize,
             };
         }
-        // Each value takes 16 bits, and the members' working sets overlap in most of their columns.
+        // Each value takes 16 bits, and the folds' working sets overlap in most of their columns.
         let packed_bytes = 2 * problem.height() * (3 * slots.len() / 2).min(problem.layout.width());
         // Sweeps down long columns wait for memory, while a matrix product does not.
-        let share = if self.shared[member].is_some() || height > 16.0 * count { 0.25 } else { 1.0 };
+        let share = if self.shared[fold].is_some() || height > 16.0 * count { 0.25 } else { 1.0 };
         Costs {
             rows: height,
             sweep: (2.0 * height + 400.0) * count,
@@ -216,7 +216,7 @@ impl Rooted for RowWise<'_> {
         slots.iter().map(|&slot| self.reader.store.length(self.reader.problem.locate(slot).1)).collect()
     }
 
-    fn pack(&self, member: usize, slots: &[usize]) -> Packed<'_> {
-        Packed::new(&self.reader, &self.rounded, member, slots, &self.curvatures[member])
+    fn pack(&self, fold: usize, slots: &[usize]) -> Packed<'_> {
+        Packed::new(&self.reader, &self.rounded, fold, slots, &self.curvatures[fold])
     }
 }

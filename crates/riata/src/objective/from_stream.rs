@@ -1,14 +1,14 @@
-//! Sums from passes over blocks of rows that lie elsewhere. One pass serves every member that has moved.
+//! The objective from passes over streamed rows. One pass serves every fold that has moved.
 
 use faer::Mat;
 use serde::{Deserialize, Serialize};
 
-use super::from_grams::Summarized;
-use super::from_rows::RowWise;
-use super::{Point, Query, Scaling, Scan, Store, Study, Sums};
+use super::from_grams::GramObjective;
+use super::from_rows::RowObjective;
+use super::{CvProblem, Iterate, Objective, Query, Scaling, Scan, Store};
 use crate::Result;
 use crate::family::Measure;
-use crate::folds::Plan;
+use crate::folds::{FULL_FIT, FoldPlan};
 use crate::linalg::matrix::{pack_lower, unpack_lower};
 use crate::linalg::triangle::Triangle;
 use crate::objective::Problem;
@@ -18,44 +18,46 @@ use crate::runtime::Workers;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Inquiry {
     scalings: Vec<Scaling>,
-    /// Members in rising order, each with a coefficient for every slot.
-    points: Vec<(usize, Vec<f64>)>,
+    /// Folds in rising order, each with a coefficient for every slot.
+    iterates: Vec<(usize, Vec<f64>)>,
     measure: Measure,
-    /// With this, Hessians are wanted in place of gradients. It is `together` of `Sums::take_curvature`.
+    /// With this, Hessians are wanted in place of gradients. It is `together` of `Objective::take_curvature`.
     curvature: Option<bool>,
 }
 
 /// Returns the sum of the blocks' answers.
 pub(crate) type Ask<'a> = &'a (dyn Fn(Inquiry) -> Result<Vec<f64>> + Sync);
 
-/// What a member's answer holds before its gradient: the loss, Pearson's sum, and the held-out score times its weight.
+/// What a fold's answer holds before its gradient: the loss, Pearson's sum, and the held-out score times its weight.
 const TOTALS: usize = 3;
 
 impl Inquiry {
-    /// One block's share. For Hessians, each member has its typical curvature and then the lower triangle.
-    pub fn answer(&self, problem: &Problem, plan: &Plan, workers: Workers) -> Result<Vec<f64>> {
-        let (mut sums, slots) =
-            (RowWise::new(problem, Store::new(problem), plan, &self.scalings), Vec::from_iter(0..problem.slot_count()));
-        let members: Vec<usize> = self.points.iter().map(|&(member, _)| member).collect();
-        let mut points: Vec<Point> =
-            self.points.iter().map(|(_, own)| Point { coefficients: own.clone(), ..Point::default() }).collect();
-        let queries = members.iter().zip(&mut points).map(|(&member, point)| Query { member, slots: &slots, point });
+    /// One block's share. For Hessians, each fold has its typical curvature and then the lower triangle.
+    pub fn answer(&self, problem: &Problem, plan: &FoldPlan, workers: Workers) -> Result<Vec<f64>> {
+        let (mut sums, slots) = (
+            RowObjective::new(problem, Store::new(problem), plan, &self.scalings),
+            Vec::from_iter(0..problem.slot_count()),
+        );
+        let folds: Vec<usize> = self.iterates.iter().map(|&(fold, _)| fold).collect();
+        let mut iterates: Vec<Iterate> =
+            self.iterates.iter().map(|(_, own)| Iterate { coefficients: own.clone(), ..Iterate::default() }).collect();
+        let queries = folds.iter().zip(&mut iterates).map(|(&fold, iterate)| Query { fold, slots: &slots, iterate });
         sums.evaluate(&mut Vec::from_iter(queries), workers)?;
         let Some(together) = self.curvature else {
-            let sides = plan.sides(&plan.headcounts(&problem.weights, |_| true));
-            let answer = |(&member, point): (&usize, Point)| {
-                let held = sides[member].held.weight;
-                let score = if held > 0.0 { held * sums.validation(member, self.measure) } else { 0.0 };
-                [point.loss, point.pearson, score].into_iter().chain(point.gradient)
+            let fold_counts = plan.fold_counts(&plan.weighted_counts(&problem.weights, |_| true));
+            let answer = |(&fold, iterate): (&usize, Iterate)| {
+                let held = fold_counts[fold].held.weight;
+                let score = if held > 0.0 { held * sums.validation(fold, self.measure) } else { 0.0 };
+                [iterate.loss, iterate.pearson, score].into_iter().chain(iterate.gradient)
             };
-            return Ok(members.iter().zip(points).flat_map(answer).collect());
+            return Ok(folds.iter().zip(iterates).flat_map(answer).collect());
         };
-        sums.take_curvature(&members, together, workers)?;
-        let answers = workers.map(members, |member| {
+        sums.take_curvature(&folds, together, workers)?;
+        let answers = workers.map(folds, |fold| {
             let mut hessian = Triangle::default();
-            sums.hessian(member, &slots, &mut hessian, workers)?;
+            sums.hessian(fold, &slots, &mut hessian, workers)?;
             let lower = pack_lower(slots.len(), |row, column| hessian.get(row, column));
-            Ok([vec![sums.typical_curvature(member)], lower].concat())
+            Ok([vec![sums.typical_curvature(fold)], lower].concat())
         })?;
         Ok(answers.concat())
     }
@@ -69,48 +71,53 @@ struct Known {
     hessian: Mat<f64>,
 }
 
-pub(super) struct Passes<'a> {
-    study: &'a Study<'a>,
+pub(super) struct StreamedObjective<'a> {
+    cv_problem: &'a CvProblem<'a>,
     ask: Ask<'a>,
     /// The columns' cross-products, which tell copies apart.
-    summarized: Summarized<'a>,
-    members: Vec<Known>,
+    grams: GramObjective<'a>,
+    folds: Vec<Known>,
 }
 
-impl<'a> Passes<'a> {
-    pub fn new(study: &'a Study<'a>, summarized: Summarized<'a>, ask: Ask<'a>) -> Self {
-        let zeros = vec![0.0; study.problem.slot_count()];
+impl<'a> StreamedObjective<'a> {
+    pub fn new(cv_problem: &'a CvProblem<'a>, grams: GramObjective<'a>, ask: Ask<'a>) -> Self {
+        let zeros = vec![0.0; cv_problem.problem.slot_count()];
         let known = Known { coefficients: zeros.clone(), gradient: zeros, score: [f64::NAN], hessian: Mat::new() };
-        Self { study, ask, summarized, members: vec![known; study.scalings.len()] }
+        Self { cv_problem, ask, grams, folds: vec![known; cv_problem.scalings.len()] }
     }
 
-    fn inquire(&self, members: impl Iterator<Item = usize>, curvature: Option<bool>) -> Result<Vec<f64>> {
-        let points = members.map(|member| (member, self.members[member].coefficients.clone())).collect();
-        (self.ask)(Inquiry { scalings: self.study.scalings.clone(), points, measure: self.study.measure, curvature })
+    fn inquire(&self, folds: impl Iterator<Item = usize>, curvature: Option<bool>) -> Result<Vec<f64>> {
+        let iterates = folds.map(|fold| (fold, self.folds[fold].coefficients.clone())).collect();
+        (self.ask)(Inquiry {
+            scalings: self.cv_problem.scalings.clone(),
+            iterates,
+            measure: self.cv_problem.measure,
+            curvature,
+        })
     }
 }
 
-impl Sums for Passes<'_> {
+impl Objective for StreamedObjective<'_> {
     fn evaluate(&mut self, queries: &mut [Query<'_>], _: Workers) -> Result<()> {
-        for Query { member, slots, point } in &*queries {
-            let coefficients = &mut self.members[*member].coefficients;
+        for Query { fold, slots, iterate } in &*queries {
+            let coefficients = &mut self.folds[*fold].coefficients;
             coefficients.fill(0.0);
-            slots.iter().zip(&point.coefficients).for_each(|(&slot, &value)| coefficients[slot] = value);
+            slots.iter().zip(&iterate.coefficients).for_each(|(&slot, &value)| coefficients[slot] = value);
         }
-        let answers = self.inquire(queries.iter().map(|query| query.member), None)?;
-        for (Query { member, slots, point }, answer) in
-            queries.iter_mut().zip(answers.chunks(TOTALS + self.study.problem.slot_count()))
+        let answers = self.inquire(queries.iter().map(|query| query.fold), None)?;
+        for (Query { fold, slots, iterate }, answer) in
+            queries.iter_mut().zip(answers.chunks(TOTALS + self.cv_problem.problem.slot_count()))
         {
-            let known = &mut self.members[*member];
+            let known = &mut self.folds[*fold];
             (known.gradient, known.score) =
-                (answer[TOTALS..].to_vec(), [answer[2] / self.study.sides[*member].held.weight]);
-            (point.loss, point.pearson, point.gradient) = (answer[0], answer[1], self.gradient(*member, slots));
+                (answer[TOTALS..].to_vec(), [answer[2] / self.cv_problem.fold_counts[*fold].held.weight]);
+            (iterate.loss, iterate.pearson, iterate.gradient) = (answer[0], answer[1], self.gradient(*fold, slots));
         }
         Ok(())
     }
 
-    fn gradient(&self, member: usize, slots: &[usize]) -> Vec<f64> {
-        slots.iter().map(|&slot| self.members[member].gradient[slot]).collect()
+    fn gradient(&self, fold: usize, slots: &[usize]) -> Vec<f64> {
+        slots.iter().map(|&slot| self.folds[fold].gradient[slot]).collect()
     }
 
     fn gradient_without(&self, _: usize, _: &[usize], _: &[f64]) -> Vec<f64> {
@@ -118,53 +125,53 @@ impl Sums for Passes<'_> {
     }
 
     fn scan(&mut self, scans: &mut [Scan<'_>], _: Workers) -> Result<()> {
-        for Scan { member, scale, out, .. } in scans {
-            super::narrow(self.members[*member].gradient.iter().copied(), *scale, out);
+        for Scan { fold, scale, out, .. } in scans {
+            super::narrow(self.folds[*fold].gradient.iter().copied(), *scale, out);
         }
         Ok(())
     }
 
-    /// The score itself, which does not blend. So the relaxed lasso is refused.
-    fn state(&self, member: usize) -> &[f64] {
-        &self.members[member].score
+    /// The state is the score itself, which cannot be blended. So the relaxed lasso is refused.
+    fn state(&self, fold: usize) -> &[f64] {
+        &self.folds[fold].score
     }
 
     fn score(&self, _: usize, _: Measure, state: &[f64]) -> f64 {
         state[0]
     }
 
-    fn fingerprints(&self, member: usize, places: &[usize]) -> [Vec<f64>; 2] {
-        self.summarized.fingerprints(member, places)
+    fn fingerprints(&self, fold: usize, places: &[usize]) -> [Vec<f64>; 2] {
+        self.grams.fingerprints(fold, places)
     }
 
     fn typical_curvatures(&self) -> Result<Vec<f64>> {
-        let answers = self.inquire(0..self.members.len(), Some(false))?;
-        Ok(answers.chunks(answers.len() / self.members.len()).map(|answer| answer[0]).collect())
+        let answers = self.inquire(0..self.folds.len(), Some(false))?;
+        Ok(answers.chunks(answers.len() / self.folds.len()).map(|answer| answer[0]).collect())
     }
 
-    fn take_curvature(&mut self, members: &[usize], together: bool, _: Workers) -> Result<()> {
-        if !members.is_empty() {
-            let answers = self.inquire(members.iter().copied(), Some(together))?;
-            for (&member, answer) in members.iter().zip(answers.chunks(answers.len() / members.len())) {
-                self.members[member].hessian = unpack_lower(&answer[1..], self.study.problem.slot_count());
+    fn take_curvature(&mut self, folds: &[usize], together: bool, _: Workers) -> Result<()> {
+        if !folds.is_empty() {
+            let answers = self.inquire(folds.iter().copied(), Some(together))?;
+            for (&fold, answer) in folds.iter().zip(answers.chunks(answers.len() / folds.len())) {
+                self.folds[fold].hessian = unpack_lower(&answer[1..], self.cv_problem.problem.slot_count());
             }
         }
         Ok(())
     }
 
     fn shares_curvature(&self) -> bool {
-        super::from_rows::is_deep(self.study.problem, self.study.sides[0].training.rows as usize)
-            && self.study.plan.repeats == 1
+        super::from_rows::is_deep(self.cv_problem.problem, self.cv_problem.fold_counts[FULL_FIT].training.rows as usize)
+            && self.cv_problem.plan.repeats == 1
     }
 
-    fn hessian(&self, member: usize, slots: &[usize], hessian: &mut Triangle, _: Workers) -> Result<()> {
+    fn hessian(&self, fold: usize, slots: &[usize], hessian: &mut Triangle, _: Workers) -> Result<()> {
         for &own in &slots[hessian.size()..] {
-            hessian.push(slots.iter().map(|&other| self.members[member].hessian[(own.max(other), own.min(other))]));
+            hessian.push(slots.iter().map(|&other| self.folds[fold].hessian[(own.max(other), own.min(other))]));
         }
         Ok(())
     }
 
-    fn hessian_diagonal(&self, member: usize, slots: &[usize]) -> Vec<f64> {
-        slots.iter().map(|&slot| self.members[member].hessian[(slot, slot)]).collect()
+    fn hessian_diagonal(&self, fold: usize, slots: &[usize]) -> Vec<f64> {
+        slots.iter().map(|&slot| self.folds[fold].hessian[(slot, slot)]).collect()
     }
 }

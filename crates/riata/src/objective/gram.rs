@@ -1,8 +1,8 @@
-//! Cross-products, which say all about tall data under squared error.
+//! Gram matrices `X' W X`, from which squared error and its gradient follow for any coefficients.
 //!
-//! One pass gives each cell's Gram matrix of the shifted columns, a column of ones and the targets.
-//! A member's is the sum of its cells', never a total less its held-out cell: an extreme held-out
-//! value would then cost the training rows their precision.
+//! One pass gives each cell's Gram matrix of the shifted columns, a column of ones and the targets. A fold's is the sum
+//! of its cells', never a total less its held-out cell: an extreme held-out value would then cost the training rows
+//! their precision.
 
 use faer::{Mat, MatRef};
 
@@ -10,7 +10,7 @@ use super::{Moments, Scaling};
 use crate::Result;
 use crate::data::design::Rows;
 use crate::family::Measure;
-use crate::folds::{Partition, Plan, Subtotals};
+use crate::folds::{FoldPlan, Partition, Subtotals};
 use crate::linalg::matrix::add_gram;
 use crate::linalg::triangle::Triangle;
 use crate::linalg::{add_scaled, vectorized};
@@ -27,62 +27,62 @@ const STRIPES: usize = 8;
 /// Columns of a Gram matrix that are one piece of work.
 const STRIP: usize = 480;
 
-/// Whether summaries say all that a fit needs.
-pub(crate) fn summaries_suffice(problem: &Problem, measure: Measure) -> bool {
+/// Whether the loss and the measure both follow from Gram matrices.
+pub(crate) fn grams_suffice(problem: &Problem, measure: Measure) -> bool {
     problem.loss().is_quadratic() && matches!(measure, Measure::Deviance | Measure::Mse)
 }
 
-/// Whether they do, and take less time and little more memory than the rows.
-pub(super) fn pays(problem: &Problem, members: usize, measure: Measure) -> bool {
+/// Whether Gram matrices suffice, and take less time and little more memory than the rows.
+pub(super) fn pays(problem: &Problem, folds: usize, measure: Measure) -> bool {
     let (height, width) = (problem.height(), problem.layout.width());
     let size = width + problem.outputs() - 1;
-    summaries_suffice(problem, measure)
+    grams_suffice(problem, measure)
         && height >= width
         && 16 * problem.design.stored() >= height * width
-        && members.saturating_mul(size * size) <= (height * size).max(1 << 23)
+        && folds.saturating_mul(size * size) <= (height * size).max(1 << 23)
         // While they are made, each cell's Gram matrix takes as much again. The solver's Hessians then take its place.
-        && problem.memory.has_room(3 * bytes(problem, members))
+        && problem.memory.has_room(3 * bytes(problem, folds))
 }
 
-/// Each member has two triangles of products.
-pub(super) fn bytes(problem: &Problem, members: usize) -> usize {
+/// Each fold has two triangles of products.
+pub(super) fn bytes(problem: &Problem, folds: usize) -> usize {
     let size = problem.layout.width() + problem.outputs();
-    bytes_of([8, members, size, size])
+    bytes_of([8, folds, size, size])
 }
 
-/// One member's standardised cross-products, with the targets in the last rows and columns.
-pub(super) struct Summary {
+/// One fold's standardised cross-products, with the targets in the last rows and columns.
+pub(super) struct FoldGrams {
     pub training: Triangle,
     pub held: Triangle,
 }
 
 /// `grams_of` gives a partition's `cell_grams`.
-pub(super) fn summarize(
+pub(super) fn fold_grams(
     problem: &Problem,
-    plan: &Plan,
+    plan: &FoldPlan,
     grams_of: impl Fn(usize) -> Result<Vec<Mat<f64>>>,
     workers: Workers,
-) -> Result<Vec<(Moments, Summary)>> {
+) -> Result<Vec<(Moments, FoldGrams)>> {
     let width = problem.layout.width();
-    let mut summaries = Vec::new();
+    let mut fold_grams = Vec::new();
     for index in 0..plan.partitions.len() {
         let cells = grams_of(index)?;
         let subtotals = Subtotals::new(&cells, sum_of_grams);
-        let members = plan.members.iter().filter(|member| member.partition == index);
-        summaries.extend(workers.map(members, |member| {
-            let training = sum_of_grams(&subtotals.training(member));
+        let folds = plan.folds.iter().filter(|fold| fold.partition == index);
+        fold_grams.extend(workers.map(folds, |fold| {
+            let training = sum_of_grams(&subtotals.training(fold));
             let weight: f64 = training[(0, 0)];
             let means = (0..width).map(|place| training[(place, 0)] / weight).collect();
             let squares: Vec<f64> = (0..width).map(|place| training[(place, place)] / weight).collect();
             super::require_usable(problem, &squares)?;
             let moments = Moments { weight, means, squares };
             let scaling = Scaling::new(problem, moments.clone());
-            let held = member.held.map_or_else(Triangle::default, |cell| standardize(&cells[cell as usize], &scaling));
-            let summary = Summary { training: standardize(&training, &scaling), held };
+            let held = fold.held.map_or_else(Triangle::default, |cell| standardize(&cells[cell as usize], &scaling));
+            let summary = FoldGrams { training: standardize(&training, &scaling), held };
             Ok((moments, summary))
         })?);
     }
-    Ok(summaries)
+    Ok(fold_grams)
 }
 
 fn add_lower<'a>(sum: &mut Mat<f64>, terms: impl Iterator<Item = &'a Mat<f64>> + Clone) {
@@ -159,7 +159,7 @@ pub(super) fn write_rows(problem: &Problem, weights: &[f64], rows: &[usize], val
     problem.design.gather(&problem.layout.columns[1..], &wanted, rest, stride);
     roots.iter_mut().zip(rows).for_each(|(root, &row)| *root = weights[row].sqrt());
     for (out, target) in
-        rest[(width - 1) * stride..].chunks_mut(stride).zip(problem.outcome.values.chunks(problem.height()))
+        rest[(width - 1) * stride..].chunks_mut(stride).zip(problem.encoded_target.values.chunks(problem.height()))
     {
         out.iter_mut().zip(rows).for_each(|(out, &row)| *out = target[row]);
     }

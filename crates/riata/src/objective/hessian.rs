@@ -1,4 +1,4 @@
-//! A member's Hessian as a matrix, from the rows.
+//! A fold's Hessian as a matrix, from the rows.
 
 use indexmap::IndexSet;
 
@@ -17,20 +17,20 @@ const BATCH: usize = 12;
 /// New columns that are summed over the tiles together.
 const STRETCH: usize = 16 * BATCH;
 
-/// As `Sums::hessian`.
+/// As `Objective::hessian`.
 pub(super) fn fill(
     reader: &Reader,
-    member: usize,
+    fold: usize,
     curvature: &Curvature,
     slots: &[usize],
     hessian: &mut Triangle,
     workers: Workers,
 ) -> Result<()> {
-    if !reader.problem.outcome.is_simple() {
-        return column_by_column(reader, member, curvature, slots, hessian, workers);
+    if !reader.problem.encoded_target.is_simple() {
+        return column_by_column(reader, fold, curvature, slots, hessian, workers);
     }
     // With one output, slots are places.
-    let (places, scaling) = (slots, &reader.scalings[member]);
+    let (places, scaling) = (slots, &reader.scalings[fold]);
     let spans = reader.store.long_spans(BATCH);
     let stride = spans.clone().next().map_or(0, |span| span.len().next_multiple_of(8));
     let (mut scratch, mut weighted) = (Vec::new(), Aligned::zeros(BATCH.min(places.len() - hessian.size()) * stride));
@@ -65,13 +65,13 @@ pub(super) fn fill(
 /// A curvature that couples rows or outputs needs each column whole.
 fn column_by_column(
     reader: &Reader,
-    member: usize,
+    fold: usize,
     curvature: &Curvature,
     slots: &[usize],
     hessian: &mut Triangle,
     workers: Workers,
 ) -> Result<()> {
-    let (problem, scaling, height) = (reader.problem, &reader.scalings[member], reader.problem.height());
+    let (problem, scaling, height) = (reader.problem, &reader.scalings[fold], reader.problem.height());
     let mut places = IndexSet::new();
     let seats: Vec<(usize, usize)> = slots
         .iter()
@@ -90,7 +90,7 @@ fn column_by_column(
             .zip(bent.chunks_mut(curvature.diagonal.len()))
             .zip(numbers.chunks_mut(problem.outputs()))
         {
-            reader.write_column(member, places[seat], &mut column);
+            reader.write_column(fold, places[seat], &mut column);
             curvature.apply(own, &column, out);
             for (output, vector) in out
                 .chunks(height)

@@ -1,12 +1,13 @@
-//! Leave-one-out residuals of ridge: each residual over one less its row's leverage.
+//! Leave-one-out residuals of ridge: `residual / (1 - leverage)` for each row.
 //!
-//! On the principal axes both are sums with one term an axis, for any penalty.
+//! On the principal axes both are sums with one term for each axis, so one decomposition serves every lambda.
 
 use faer::{Mat, MatRef};
 
 use super::rotation::Evened;
-use super::{Rotation, Study};
+use super::{CvProblem, Rotation};
 use crate::Result;
+use crate::folds::FULL_FIT;
 use crate::linalg::dot;
 use crate::linalg::matrix::{add_gram, principal_axes, product};
 use crate::runtime::Workers;
@@ -16,14 +17,14 @@ const ROWS: usize = 512;
 
 /// The residuals for each ridge weight. `penalties` gives those from the target's spread.
 pub(crate) fn leave_one_out(
-    study: &Study,
+    cv_problem: &CvProblem,
     penalties: impl Fn(f64) -> Vec<f64>,
     workers: Workers,
 ) -> Result<Vec<Vec<f64>>> {
-    let (problem, height) = (study.problem, study.problem.height());
-    let shares: Vec<f64> = problem.weights.iter().map(|weight| weight / study.scalings[0].weight).collect();
-    let mean = if problem.intercept { dot(&shares, &problem.outcome.values) } else { 0.0 };
-    let centred: Vec<f64> = problem.outcome.values.iter().map(|value| value - mean).collect();
+    let (problem, height) = (cv_problem.problem, cv_problem.problem.height());
+    let shares: Vec<f64> = problem.weights.iter().map(|weight| weight / cv_problem.scalings[FULL_FIT].weight).collect();
+    let mean = if problem.intercept { dot(&shares, &problem.encoded_target.values) } else { 0.0 };
+    let centred: Vec<f64> = problem.encoded_target.values.iter().map(|value| value - mean).collect();
     let weighted: Vec<f64> = centred.iter().zip(&shares).map(|(value, share)| value * share).collect();
     let penalties = penalties(dot(&weighted, &centred).sqrt().max(f64::MIN_POSITIVE));
     let spans = || (0..height).step_by(ROWS).map(|top| top..(top + ROWS).min(height));
@@ -47,11 +48,11 @@ pub(crate) fn leave_one_out(
         })
     };
     let parts = if height <= problem.layout.width() {
-        let Rotation { values, variances, .. } = Rotation::new(study, 0, workers)?;
+        let Rotation { values, variances, .. } = Rotation::new(cv_problem, 0, workers)?;
         let pulls: Vec<f64> = values.chunks(height).map(|scores| dot(scores, &weighted)).collect();
         vec![residuals(0, MatRef::from_column_major_slice(&values, height, variances.len()), &variances, &pulls)]
     } else {
-        let (columns, ones) = (Evened::new(study, 0), [1.0; ROWS]);
+        let (columns, ones) = (Evened::new(cv_problem, 0), [1.0; ROWS]);
         let width = columns.places.len();
         let (mut gram, mut pulls, mut tile) = (Mat::zeros(width, width), Mat::zeros(width, 1), Mat::new());
         for span in spans() {

@@ -1,7 +1,9 @@
-//! The data's side of a fit: it takes coefficients and gives back sums.
+//! The loss as a function of the coefficients: its value, gradient and Hessian in every fold.
 //!
-//! The solver holds nothing as long as the rows. All that this module takes or returns is on a
-//! member's standardised scale, and coefficients are named by their slots.
+//! The solver sees the data only through the `Objective` trait, and holds nothing as long as the rows. There are three
+//! implementations: `from_rows`, `from_grams` for tall data under squared error, and `from_stream`.
+//!
+//! Everything here is on a fold's standardised scale. A coefficient is named by its slot: see `Problem`.
 
 mod cv_problem;
 mod evaluation;
@@ -22,9 +24,9 @@ mod shared;
 mod store;
 mod tile;
 
-pub(crate) use cv_problem::Study;
+pub(crate) use cv_problem::CvProblem;
 pub(crate) use from_stream::{Ask, Inquiry};
-pub(crate) use gram::{cell_grams, summaries_suffice};
+pub(crate) use gram::{cell_grams, grams_suffice};
 pub(crate) use leave_one_out::leave_one_out;
 pub(crate) use operator::{Packed, Product};
 pub(crate) use rotation::Rotation;
@@ -38,9 +40,9 @@ use crate::linalg::triangle::Triangle;
 use crate::runtime::Workers;
 pub(crate) use problem::{Group, Layout, Problem};
 
-/// Coefficients on some columns, and the training loss there.
+/// Coefficients on a working set, with the training loss and its gradient there.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Point {
+pub(crate) struct Iterate {
     pub coefficients: Vec<f64>,
     pub gradient: Vec<f64>,
     pub loss: f64,
@@ -48,8 +50,8 @@ pub(crate) struct Point {
     pub pearson: f64,
 }
 
-impl Point {
-    /// Becomes a copy, in the memory that it has.
+impl Iterate {
+    /// Becomes a copy of `other`, without allocating.
     pub fn copy_from(&mut self, other: &Self) {
         self.coefficients.clone_from(&other.coefficients);
         self.gradient.clone_from(&other.gradient);
@@ -57,24 +59,24 @@ impl Point {
     }
 }
 
-/// A request to fill in a point from its coefficients.
+/// A request for the loss and the gradient at an iterate's coefficients.
 pub(crate) struct Query<'a> {
-    pub member: usize,
+    pub fold: usize,
     pub slots: &'a [usize],
-    pub point: &'a mut Point,
+    pub iterate: &'a mut Iterate,
 }
 
-/// With this, estimates will do, if they show every slot whose scaled gradient times its reach is above `level`.
+/// Lets a scan estimate gradients, provided that it finds every slot with `scaled gradient * reach > level`.
 #[derive(Clone, Copy)]
 pub(crate) struct Sieve<'a> {
     pub reach: &'a [f32],
     pub level: f32,
 }
 
-/// A request for the gradient in every column.
+/// A request for the gradient in every column, for the KKT check.
 pub(crate) struct Scan<'a> {
-    pub member: usize,
-    /// Above zero, the gradient's size will do, overstated by about this much at most, or estimated for a sieve.
+    pub fold: usize,
+    /// 0 asks for the gradient itself. Above 0, its size will do, overstated by about this much at most.
     pub slack: f64,
     pub sieve: Option<Sieve<'a>>,
     /// What the gradient is multiplied by, to bring it within the range of `out`.
@@ -83,70 +85,71 @@ pub(crate) struct Scan<'a> {
     pub out: &'a mut [f32],
 }
 
-/// The work in using some columns, counted in the values of a dense column that a sweep visits.
+/// What the cost model needs to know. The unit of cost is one value of a dense column in a sweep.
 #[derive(Clone, Copy)]
 pub(crate) struct Costs {
     pub rows: f64,
     pub sweep: f64,
     pub hessian_column: f64,
-    /// The memory that all the members' sweeps take for their copies of the columns.
+    /// The memory that all the folds' sweeps take for their copies of the columns.
     pub packed_bytes: usize,
 }
 
-/// The Hessian as the square of a matrix, for those who have the rows at hand.
-pub(crate) trait Rooted {
-    fn costs(&self, member: usize, slots: &[usize]) -> Costs;
+/// Products with the Hessian `X' W X` that never form it, for coordinate descent. They need the rows in memory.
+pub(crate) trait HessianOperator {
+    fn costs(&self, fold: usize, slots: &[usize]) -> Costs;
 
     /// The number of values stored in each column.
     fn lengths(&self, slots: &[usize]) -> Vec<usize>;
 
-    fn pack(&self, member: usize, slots: &[usize]) -> Packed<'_>;
+    fn pack(&self, fold: usize, slots: &[usize]) -> Packed<'_>;
 }
 
-/// Sums over each member's training rows. All but `evaluate` speak of its last evaluated point.
-pub(crate) trait Sums: Send + Sync {
+/// The loss on each fold's training rows. Every method but `evaluate` refers to the fold's last evaluated iterate.
+pub(crate) trait Objective: Send + Sync {
     fn evaluate(&mut self, queries: &mut [Query<'_>], workers: Workers) -> Result<()>;
 
-    fn gradient(&self, member: usize, slots: &[usize]) -> Vec<f64>;
+    fn gradient(&self, fold: usize, slots: &[usize]) -> Vec<f64>;
 
     /// The gradient in some columns if their coefficients, which are these, were set to zero.
-    fn gradient_without(&self, member: usize, slots: &[usize], coefficients: &[f64]) -> Vec<f64>;
+    fn gradient_without(&self, fold: usize, slots: &[usize], coefficients: &[f64]) -> Vec<f64>;
 
     fn scan(&mut self, scans: &mut [Scan<'_>], workers: Workers) -> Result<()>;
 
-    /// All that `score` needs to know of the point. A blend of points has that blend of states.
-    fn state(&self, member: usize) -> &[f64];
+    /// All that `score` needs to know of the iterate. It is linear in the coefficients, so the relaxed lasso can blend
+    /// it.
+    fn state(&self, fold: usize) -> &[f64];
 
     /// The measure on the held-out rows, at a state.
-    fn score(&self, member: usize, measure: Measure, state: &[f64]) -> f64;
+    fn score(&self, fold: usize, measure: Measure, state: &[f64]) -> f64;
 
-    fn validation(&self, member: usize, measure: Measure) -> f64 {
-        self.score(member, measure, self.state(member))
+    fn validation(&self, fold: usize, measure: Measure) -> f64 {
+        self.score(fold, measure, self.state(fold))
     }
 
-    /// By member, the mean over rows and outputs of the curvature's diagonal: 1 for squared error.
+    /// By fold, the mean over rows and outputs of the curvature's diagonal: 1 for squared error.
     fn typical_curvatures(&self) -> Result<Vec<f64>>;
 
     /// Two random projections of each column, which tell columns apart unless they are copies.
-    fn fingerprints(&self, member: usize, places: &[usize]) -> [Vec<f64>; 2];
+    fn fingerprints(&self, fold: usize, places: &[usize]) -> [Vec<f64>; 2];
 
-    /// Fixes the point whose Hessian the methods below describe.
+    /// Takes the present iterate as the one at which the methods below give the Hessian.
     ///
-    /// With `together`, the first member's point stands in for them all.
-    fn take_curvature(&mut self, members: &[usize], together: bool, workers: Workers) -> Result<()>;
+    /// With `together`, the iterate of the first of these folds is used for them all.
+    fn take_curvature(&mut self, folds: &[usize], together: bool, workers: Workers) -> Result<()>;
 
-    /// Whether the members' Hessians are much cheaper together, and little worse.
+    /// Whether the folds' Hessians are much cheaper together, and little worse.
     fn shares_curvature(&self) -> bool {
         false
     }
 
     /// Adds to `hessian` the rows of the slots that it lacks.
-    fn hessian(&self, member: usize, slots: &[usize], hessian: &mut Triangle, workers: Workers) -> Result<()>;
+    fn hessian(&self, fold: usize, slots: &[usize], hessian: &mut Triangle, workers: Workers) -> Result<()>;
 
-    /// Without any coupling, so perhaps too high.
-    fn hessian_diagonal(&self, member: usize, slots: &[usize]) -> Vec<f64>;
+    /// The Hessian's diagonal, without the terms that couple rows or outputs. So it may be too high.
+    fn hessian_diagonal(&self, fold: usize, slots: &[usize]) -> Vec<f64>;
 
-    fn rooted(&self) -> Option<&dyn Rooted> {
+    fn hessian_operator(&self) -> Option<&dyn HessianOperator> {
         None
     }
 }

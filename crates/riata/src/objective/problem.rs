@@ -4,8 +4,8 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use crate::data::design::{Design, Shifted};
-use crate::family::{Loss, Outcome};
-use crate::penalty::Taper;
+use crate::family::{EncodedTarget, Loss};
+use crate::penalty::FoldedConcave;
 use crate::runtime::Memory;
 
 /// What to fit, apart from the rows to use and the strength of the penalty.
@@ -19,7 +19,7 @@ pub(crate) struct Problem<'a> {
     /// The columns' names, for messages.
     pub names: Option<&'a [String]>,
     /// For a quadratic loss the offset and `shifts` are already subtracted.
-    pub outcome: Cow<'a, Outcome>,
+    pub encoded_target: Cow<'a, EncodedTarget>,
     /// By output, a part of the intercept that is known in advance, so that a large mean costs no precision.
     pub shifts: Vec<f64>,
     /// Output after output. For any other loss it includes `shifts`.
@@ -28,7 +28,7 @@ pub(crate) struct Problem<'a> {
     pub by_output: bool,
     /// A class whose unpenalised coefficients are held at zero. Only differences between classes mean anything.
     pub anchor: Option<usize>,
-    pub taper: Option<Taper>,
+    pub concave: Option<FoldedConcave>,
     pub weights: Cow<'a, [f64]>,
     pub standardize: bool,
     pub intercept: bool,
@@ -125,11 +125,11 @@ impl Layout {
 
 impl Problem<'_> {
     pub fn loss(&self) -> &'static dyn Loss {
-        self.outcome.family.loss()
+        self.encoded_target.family.loss()
     }
 
     pub fn outputs(&self) -> usize {
-        self.outcome.outputs
+        self.encoded_target.outputs
     }
 
     pub fn slot_count(&self) -> usize {
@@ -154,7 +154,7 @@ impl Problem<'_> {
     }
 
     /// Whether all classes could move together at this place, at no cost to the loss.
-    pub fn is_adrift(&self, place: usize) -> bool {
+    pub fn is_unidentified(&self, place: usize) -> bool {
         self.anchor.is_some() && self.layout.lower[place].is_infinite() && self.layout.upper[place].is_infinite()
     }
 

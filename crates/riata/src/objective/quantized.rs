@@ -1,11 +1,12 @@
-//! A copy of dense columns in 8 or 16 bits, for scans that need only show that a gradient is small.
+//! A copy of dense columns in 8 or 16 bits, for KKT scans, which need only show that most gradients are small.
 //!
-//! Columns and residuals are scaled and rounded, to lengths at which no sum can overflow. By Cauchy and
-//! Schwarz, the error of each product has a bound.
+//! Columns and residuals are scaled and rounded, to lengths at which no sum can overflow. The Cauchy-Schwarz inequality
+//! bounds the error of each product.
 
 use super::reader::{Reader, cut};
 use super::{Scaling, Sieve};
 use crate::Result;
+use crate::folds::FULL_FIT;
 use crate::linalg::integer::{Line, PANEL, PIECE, Short, nearest, panel_dots};
 use crate::linalg::{dot, each_marked, largest_magnitude, total, vectorized};
 use crate::runtime::Workers;
@@ -16,13 +17,13 @@ const LONGEST: f64 = 46_340.0;
 /// A bound that stands for any beyond it, such as a wild value in a held-out row can cause.
 const HUGE: f32 = 1e25;
 
-/// A sketch of this many values stays in the last-level cache, whatever its bits.
+/// A quantised copy of this many values stays in the last-level cache, whatever its bits.
 const CACHED: usize = 1 << 23;
 
 /// The reading that 8 bits spare a scan, in passes over X.
 pub(super) const COARSE_SAVING: f64 = 0.125;
 
-pub(super) struct Sketch {
+pub(super) struct QuantizedCopy {
     pub is_coarse: bool,
     pieces: Vec<Piece>,
     /// The largest of the columns' lengths and errors. With one margin for all, copies of a column score alike.
@@ -38,7 +39,7 @@ enum Lines {
 struct Piece {
     lines: Lines,
     units: Vec<f64>,
-    /// By member: the furthest that a column's own centre is from the first member's, on its own scale.
+    /// By fold: the furthest that a column's own centre is from the full fit's, on its own scale.
     drifts: Vec<f64>,
 }
 
@@ -70,9 +71,9 @@ fn round<T: Short>(values: &mut [f64], pairs: &mut Vec<[T; 2]>) -> Rounding {
     Rounding { unit, length: length * scale + error, error }
 }
 
-/// The columns at these places, less the first member's centres.
+/// The columns at these places, less the full fit's centres.
 fn round_columns<T: Short>(reader: &Reader, places: &[usize], roundings: &mut Vec<Rounding>) -> Vec<Line<T>> {
-    let (height, origin) = (reader.problem.height(), &reader.scalings[0].centre);
+    let (height, origin) = (reader.problem.height(), &reader.scalings[FULL_FIT].centre);
     let (ones, depth) = (vec![1.0; height], height.div_ceil(2));
     let mut lines = vec![Line([[T::zeroed(); 2]; PANEL]); places.len().div_ceil(PANEL) * depth];
     let (mut scratch, mut centred, mut pairs) = (Vec::new(), vec![0.0; height], Vec::new());
@@ -95,7 +96,7 @@ impl Piece {
     /// With the largest of its columns' lengths and errors.
     fn new(reader: &Reader, first: usize, is_coarse: bool) -> (Self, [f64; 2]) {
         let places = Vec::from_iter(first..(first + PIECE * PANEL).min(reader.problem.layout.width()));
-        let (mut roundings, origin) = (Vec::new(), &reader.scalings[0].centre[first..][..places.len()]);
+        let (mut roundings, origin) = (Vec::new(), &reader.scalings[FULL_FIT].centre[first..][..places.len()]);
         let lines = if is_coarse {
             Lines::Coarse(round_columns(reader, &places, &mut roundings))
         } else {
@@ -107,7 +108,7 @@ impl Piece {
         (piece, largest(roundings.iter().map(|own| [own.length, own.error])))
     }
 
-    /// As `Sketch::scan`, for the piece that starts at `first`. Each doubt is a lane's number and a place.
+    /// As `QuantizedCopy::scan`, for the piece that starts at `first`. Each doubt is a lane's number and a place.
     fn scan(&self, first: usize, lanes: &[Lane], slopes: &Slopes, outs: Vec<&mut [f32]>) -> Vec<(usize, usize)> {
         let mut products = vec![[[0; PANEL]; PIECE]; lanes.len()];
         match &self.lines {
@@ -117,7 +118,7 @@ impl Piece {
         let (mut marks, mut doubts) = (Vec::new(), Vec::new());
         for (number, (lane, out)) in lanes.iter().zip(outs).enumerate() {
             let Size { unit, margin, sum } = slopes.sizes[number];
-            let drift = (lane.scale * self.drifts[lane.member] * sum.abs()) as f32;
+            let drift = (lane.scale * self.drifts[lane.fold] * sum.abs()) as f32;
             let size = move |(&product, (own_unit, inverse)): (&i32, (&f64, &f64)), margin: f32| {
                 let size = ((product as f32).abs() + margin) * (unit * (own_unit * inverse) as f32) + drift;
                 if size < HUGE { size } else { HUGE }
@@ -157,9 +158,9 @@ struct Size {
     sum: f64,
 }
 
-/// One output of one member.
+/// One output of one fold.
 pub(super) struct Lane<'a> {
-    pub member: usize,
+    pub fold: usize,
     pub scaling: &'a Scaling,
     pub scale: f64,
     pub slack: f64,
@@ -167,7 +168,7 @@ pub(super) struct Lane<'a> {
     pub sieve: Option<Sieve<'a>>,
 }
 
-impl Sketch {
+impl QuantizedCopy {
     /// Whether 8 bits spare more reading than the doubts that they leave will cost.
     pub fn may_be_coarse(reader: &Reader) -> bool {
         // A set holds about half as many columns as there are rows, and its doubts grow with the root of the rows.
@@ -193,7 +194,7 @@ impl Sketch {
 
     /// Writes, at each lane's scale, an upper bound on the size of every column's gradient.
     ///
-    /// A coarse sketch gives lanes with a sieve estimates instead, and returns by lane the places left in doubt.
+    /// A coarse quantised copy gives lanes with a sieve estimates instead, and returns by lane the places left in doubt.
     pub fn scan(&self, lanes: &[Lane], outs: &mut [&mut [f32]], workers: Workers) -> Result<Vec<Vec<usize>>> {
         let mut pairs = vec![Vec::new(); lanes.len()];
         let size = |(lane, pairs): (&Lane, _)| {

@@ -1,4 +1,4 @@
-//! Passes over the rows: the members' weights and moments, and products with vectors.
+//! Passes over the rows: the folds' weights and moments, and products with vectors.
 
 use std::ops::Range;
 
@@ -6,29 +6,29 @@ use super::store::FEWEST_TABULATED;
 use super::tile::Tile;
 use super::{Moments, Scaling, Store};
 use crate::Result;
-use crate::folds::{Plan, Sides};
+use crate::folds::{FoldCounts, FoldPlan};
 use crate::linalg::{total, vectorized};
 use crate::objective::Problem;
 use crate::runtime::Workers;
 
-/// What stays fixed during a walk.
+/// What stays fixed during a path.
 pub(super) struct Reader<'a> {
     pub problem: &'a Problem<'a>,
-    pub plan: &'a Plan,
+    pub plan: &'a FoldPlan,
     pub scalings: &'a [Scaling],
     pub store: Store<'a>,
 }
 
-/// Writes a member's training weights, times `scale`, for a span of rows.
-fn write_weights(problem: &Problem, plan: &Plan, member: usize, scale: f64, span: Range<usize>, out: &mut [f64]) {
-    let rows = plan.labels(member)[span.clone()].iter().zip(&problem.weights[span]);
-    let member = plan.members[member];
+/// Writes a fold's training weights, times `scale`, for a span of rows.
+fn write_weights(problem: &Problem, plan: &FoldPlan, fold: usize, scale: f64, span: Range<usize>, out: &mut [f64]) {
+    let rows = plan.labels(fold)[span.clone()].iter().zip(&problem.weights[span]);
+    let fold = plan.folds[fold];
     vectorized(
         #[inline(always)]
         || {
             out.iter_mut()
                 .zip(rows)
-                .for_each(|(out, (&label, weight))| *out = weight * if member.trains_on(label) { scale } else { 0.0 })
+                .for_each(|(out, (&label, weight))| *out = weight * if fold.trains_on(label) { scale } else { 0.0 })
         },
     );
 }
@@ -56,19 +56,19 @@ pub(super) fn cut<'a, T>(lists: &'a mut [&mut [T]], length: usize) -> impl Itera
     std::iter::from_fn(move || chunks.iter_mut().map(Iterator::next).collect())
 }
 
-/// Every member's moments, from one pass over X.
+/// Every fold's moments, from one pass over X.
 pub(super) fn moments(
     problem: &Problem,
     store: &Store,
-    plan: &Plan,
-    sides: &[Sides],
+    plan: &FoldPlan,
+    fold_counts: &[FoldCounts],
     workers: Workers,
 ) -> Result<Vec<Moments>> {
-    let count = plan.members.len();
+    let count = plan.folds.len();
     let write_all = |span: Range<usize>, weights: &mut Vec<f64>| {
         weights.resize(count * span.len(), 0.0);
-        for (member, out) in weights.chunks_mut(span.len()).enumerate() {
-            write_weights(problem, plan, member, sides[member].training.weight.recip(), span.clone(), out);
+        for (fold, out) in weights.chunks_mut(span.len()).enumerate() {
+            write_weights(problem, plan, fold, fold_counts[fold].training.weight.recip(), span.clone(), out);
         }
     };
     let mut means = vec![vec![0.0; problem.layout.width()]; 2 * count];
@@ -101,25 +101,25 @@ pub(super) fn moments(
     Ok(means
         .into_iter()
         .zip(squares)
-        .zip(sides)
-        .map(|((means, squares), sides)| Moments { weight: sides.training.weight, means, squares })
+        .zip(fold_counts)
+        .map(|((means, squares), fold_counts)| Moments { weight: fold_counts.training.weight, means, squares })
         .collect())
 }
 
 impl Reader<'_> {
-    pub fn write_weights(&self, member: usize, span: Range<usize>, out: &mut [f64]) {
-        write_weights(self.problem, self.plan, member, self.scalings[member].weight.recip(), span, out);
+    pub fn write_weights(&self, fold: usize, span: Range<usize>, out: &mut [f64]) {
+        write_weights(self.problem, self.plan, fold, self.scalings[fold].weight.recip(), span, out);
     }
 
-    pub fn weights(&self, member: usize) -> Vec<f64> {
+    pub fn weights(&self, fold: usize) -> Vec<f64> {
         let mut weights = vec![0.0; self.problem.height()];
-        self.write_weights(member, 0..weights.len(), &mut weights);
+        self.write_weights(fold, 0..weights.len(), &mut weights);
         weights
     }
 
     /// Writes one standardised column, whole.
-    pub fn write_column(&self, member: usize, place: usize, out: &mut [f64]) {
-        let (scaling, ones) = (&self.scalings[member], [1.0; 1024]);
+    pub fn write_column(&self, fold: usize, place: usize, out: &mut [f64]) {
+        let (scaling, ones) = (&self.scalings[fold], [1.0; 1024]);
         for (start, out) in (0..).step_by(ones.len()).zip(out.chunks_mut(ones.len())) {
             let mut scratch = Vec::new();
             let tile = self.store.tile(&[place], start..start + out.len(), &mut scratch);
@@ -142,8 +142,8 @@ impl Reader<'_> {
     }
 
     /// The weighted sums of the standardised columns' squares.
-    pub fn squares(&self, member: usize, places: &[usize], weights: &[f64]) -> Vec<f64> {
-        let (scaling, total) = (&self.scalings[member], total(weights));
+    pub fn squares(&self, fold: usize, places: &[usize], weights: &[f64]) -> Vec<f64> {
+        let (scaling, total) = (&self.scalings[fold], total(weights));
         let [firsts, seconds] = [false, true].map(|is_squared| self.store.products(places, is_squared, &[weights]));
         let entry = |((&place, first), second): ((&usize, f64), f64)| {
             let centre = scaling.centre[place];
@@ -163,8 +163,8 @@ impl Reader<'_> {
     }
 
     /// The standardised columns' products with a vector.
-    pub fn products(&self, member: usize, places: &[usize], vector: &[f64]) -> Vec<f64> {
-        let (scaling, mut raw, total) = (&self.scalings[member], self.raw_products(places, &[vector]), total(vector));
+    pub fn products(&self, fold: usize, places: &[usize], vector: &[f64]) -> Vec<f64> {
+        let (scaling, mut raw, total) = (&self.scalings[fold], self.raw_products(places, &[vector]), total(vector));
         raw.iter_mut().zip(places).for_each(|(raw, &place)| *raw = scaling.at(place).product(*raw, total));
         raw
     }

@@ -1,4 +1,4 @@
-//! The principal axes of one member's penalised columns.
+//! The principal axes of one fold's penalised columns.
 //!
 //! A ridge penalty is the same in any rotated basis, and its solution lies in the span of the
 //! training rows. So the scores on these axes are an exact stand-in for any number of columns.
@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use faer::{Mat, MatRef};
 
-use super::{Store, Study};
+use super::{CvProblem, Store};
 use crate::Result;
 use crate::data::design::{Design, Rows, Shifted};
 use crate::linalg::matrix::{add_gram, long_product, mirror_lower, principal_axes, product};
@@ -31,7 +31,7 @@ pub(crate) struct Rotation<'a> {
     pub(super) values: Vec<f64>,
 }
 
-/// One member's penalised columns, centred and at the scales that give all the same ridge penalty.
+/// One fold's penalised columns, centred and at the scales that give all the same ridge penalty.
 pub(super) struct Evened<'a> {
     problem: &'a Problem<'a>,
     store: Store<'a>,
@@ -42,8 +42,8 @@ pub(super) struct Evened<'a> {
 }
 
 impl<'a> Evened<'a> {
-    pub fn new(study: &'a Study<'a>, member: usize) -> Self {
-        let (problem, scaling) = (study.problem, &study.scalings[member]);
+    pub fn new(cv_problem: &'a CvProblem<'a>, fold: usize) -> Self {
+        let (problem, scaling) = (cv_problem.problem, &cv_problem.scalings[fold]);
         let (mut places, mut scales, mut free) = (Vec::new(), Vec::new(), Vec::new());
         for (index, group) in problem.layout.groups.iter().enumerate().skip(1) {
             for place in group.places.clone().filter(|&place| scaling.inverse[place] > 0.0) {
@@ -87,15 +87,19 @@ impl<'a> Evened<'a> {
 }
 
 impl<'a> Rotation<'a> {
-    pub fn new(study: &'a Study<'a>, member: usize, workers: Workers) -> Result<Self> {
-        let (problem, scaling, height) = (study.problem, &study.scalings[member], study.problem.height());
-        let mut rotation =
-            Self { columns: Evened::new(study, member), axes: Mat::new(), variances: Vec::new(), values: Vec::new() };
+    pub fn new(cv_problem: &'a CvProblem<'a>, fold: usize, workers: Workers) -> Result<Self> {
+        let (problem, scaling, height) = (cv_problem.problem, &cv_problem.scalings[fold], cv_problem.problem.height());
+        let mut rotation = Self {
+            columns: Evened::new(cv_problem, fold),
+            axes: Mat::new(),
+            variances: Vec::new(),
+            values: Vec::new(),
+        };
         let mut kernel = Mat::zeros(height, height);
         rotation.columns.each_chunk(workers, |_, chunk| add_gram(kernel.as_mut(), chunk.transpose()))?;
         mirror_lower(&mut kernel);
 
-        let rows = study.plan.training_rows(member);
+        let rows = cv_problem.plan.training_rows(fold);
         let roots: Vec<f64> = rows.iter().map(|&row| (problem.weights[row] / scaling.weight).sqrt()).collect();
         let (variances, vectors) = principal_axes(
             Mat::from_fn(rows.len(), rows.len(), |a, b| roots[a] * kernel[(rows[a], rows[b])] * roots[b]),
@@ -137,13 +141,13 @@ impl<'a> Rotation<'a> {
             layout.push_variable(1, [shifted], f64::NEG_INFINITY, f64::INFINITY);
             layout.close_group(column + 1, f64::from(free.is_none()), 1, 1);
         }
-        let Problem { outcome, weights, shifts, offset, .. } = self.columns.problem;
+        let Problem { encoded_target, weights, shifts, offset, .. } = self.columns.problem;
         Problem {
             design,
             names: None,
             standardize: false,
             layout,
-            outcome: Cow::Borrowed(outcome),
+            encoded_target: Cow::Borrowed(encoded_target),
             shifts: shifts.clone(),
             offset: offset.as_deref().map(Cow::Borrowed),
             weights: weights[..].into(),

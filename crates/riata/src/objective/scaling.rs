@@ -7,7 +7,7 @@ use crate::objective::Problem;
 /// Variance below this share of the mean square is rounding error.
 const CONSTANT: f64 = 1e-12;
 
-/// The weighted means of one member's shifted columns and of their squares, by place.
+/// The weighted means of one fold's shifted columns and of their squares, by place.
 #[derive(Clone)]
 pub(super) struct Moments {
     /// The total weight of the training rows.
@@ -21,7 +21,7 @@ pub(super) fn variance(mean: f64, square: f64) -> f64 {
     if variance > CONSTANT * square { variance } else { 0.0 }
 }
 
-/// One member's view of the columns: `(shifted column - centre) * inverse`.
+/// One fold's view of the columns: `(shifted column - centre) * inverse`.
 ///
 /// Columns are brought to unit size even when the user asks for no standardising, which keeps the
 /// solver's tolerances free of units. The difference then goes into the penalty, as `discount`.
@@ -95,7 +95,7 @@ impl Scaling {
             }
         }
         // Cox's likelihood ignores a constant, so its columns are centred and yet it has no intercept.
-        (means[0], squares[0]) = (-1.0, f64::from(problem.intercept && problem.outcome.risk_sets.is_none()));
+        (means[0], squares[0]) = (-1.0, f64::from(problem.intercept && problem.encoded_target.risk_sets.is_none()));
         Self { weight, centre: means, inverse: squares, discounts }
     }
 

@@ -7,7 +7,7 @@ use faer::Mat;
 use super::gram::{cell_grams, sum_of_grams, write_rows};
 use super::reader::Reader;
 use crate::Result;
-use crate::folds::{Partition, Subtotals, UNUSED};
+use crate::folds::{FULL_FIT, Partition, Subtotals, UNUSED};
 use crate::linalg::matrix::mirror_lower;
 use crate::linalg::triangle::Triangle;
 use crate::linalg::{dot, dots, empty_sums, prefetch};
@@ -28,9 +28,9 @@ pub(super) struct Shared {
 }
 
 enum Grams {
-    /// One for each member, where they are small beside X.
+    /// One for each fold, where they are small beside X.
     Own(Vec<Mat<f64>>),
-    /// One of all the rows, and those that each member leaves out of it.
+    /// One of all the rows, and those that each fold leaves out of it.
     Whole(Mat<f64>, Vec<OnceLock<LeftOut>>),
 }
 
@@ -44,9 +44,9 @@ struct LeftOut {
 }
 
 impl LeftOut {
-    fn new(reader: &Reader, member: usize, curvature: &[f64]) -> Self {
-        let (fold, mut values) = (reader.plan.members[member], Vec::new());
-        let rows = reader.plan.partitions[fold.partition].rows(|label| label != UNUSED && !fold.trains_on(label));
+    fn new(reader: &Reader, fold: usize, curvature: &[f64]) -> Self {
+        let (own, mut values) = (reader.plan.folds[fold], Vec::new());
+        let rows = reader.plan.partitions[own.partition].rows(|label| label != UNUSED && !own.trains_on(label));
         let (height, stride) = (rows.len(), write_rows(reader.problem, curvature, &rows, &mut values));
         let columns = values.chunks(stride).map(|column| &column[..height]);
         let sums = columns.map(|column| [dot(column, &values), dot(column, column)]).collect();
@@ -64,7 +64,7 @@ impl Shared {
         let (height, width) = (reader.problem.height(), reader.problem.layout.width());
         // A Hessian that is being renewed stands beside the old one, and Gram matrices by cell come before both.
         let values = if Self::has_own_grams(reader) {
-            3 * reader.plan.members.len() * width * width + height * width / 16
+            3 * reader.plan.folds.len() * width * width + height * width / 16
         } else {
             2 * width * width + 3 * height * width / 2
         };
@@ -72,15 +72,15 @@ impl Shared {
     }
 
     fn has_own_grams(Reader { problem, plan, .. }: &Reader) -> bool {
-        plan.partitions.len() == 1 && 8 * plan.members.len() * problem.layout.width() <= problem.height()
+        plan.partitions.len() == 1 && 8 * plan.folds.len() * problem.layout.width() <= problem.height()
     }
 
-    /// Whether the members train on nearly the same rows, and the matrices are not much larger than X.
+    /// Whether the folds train on nearly the same rows, and the matrices are not much larger than X.
     fn is_possible(reader: &Reader) -> bool {
-        let (problem, whole) = (reader.problem, reader.scalings[0].weight);
+        let (problem, whole) = (reader.problem, reader.scalings[FULL_FIT].weight);
         let left_out: f64 = reader.scalings.iter().map(|scaling| 1.0 - scaling.weight / whole).sum();
         reader.scalings.len() > 3
-            && problem.outcome.is_simple()
+            && problem.encoded_target.is_simple()
             && left_out < 1.5
             && !problem.is_sparse()
             && problem.layout.width() <= 3 * problem.height()
@@ -95,23 +95,21 @@ impl Shared {
         let grams = if Self::has_own_grams(reader) {
             let cells = cell_grams(problem, &curvature, &plan.partitions[0], workers)?;
             let subtotals = Subtotals::new(&cells, sum_of_grams);
-            Grams::Own(plan.members.iter().map(|member| whole(sum_of_grams(&subtotals.training(member)))).collect())
+            Grams::Own(plan.folds.iter().map(|fold| whole(sum_of_grams(&subtotals.training(fold)))).collect())
         } else {
-            let labels = plan.labels(0).iter().map(|&label| if label == UNUSED { UNUSED } else { 0 }).collect();
+            let labels = plan.labels(FULL_FIT).iter().map(|&label| if label == UNUSED { UNUSED } else { 0 }).collect();
             let gram = cell_grams(problem, &curvature, &Partition { labels, cells: 1 }, workers)?.remove(0);
-            Grams::Whole(whole(gram), plan.members.iter().map(|_| OnceLock::new()).collect())
+            Grams::Whole(whole(gram), plan.folds.iter().map(|_| OnceLock::new()).collect())
         };
         Ok(Self { curvature, grams })
     }
 
-    /// As `Sums::hessian`, unless that would lose precision.
-    pub fn hessian(&self, reader: &Reader, member: usize, places: &[usize], hessian: &mut Triangle) -> bool {
-        let (scaling, nothing) = (&reader.scalings[member], LeftOut::default());
+    /// As `Objective::hessian`, unless that would lose precision.
+    pub fn hessian(&self, reader: &Reader, fold: usize, places: &[usize], hessian: &mut Triangle) -> bool {
+        let (scaling, nothing) = (&reader.scalings[fold], LeftOut::default());
         let (gram, left_out) = match &self.grams {
-            Grams::Own(grams) => (&grams[member], &nothing),
-            Grams::Whole(gram, rows) => {
-                (gram, rows[member].get_or_init(|| LeftOut::new(reader, member, &self.curvature)))
-            }
+            Grams::Own(grams) => (&grams[fold], &nothing),
+            Grams::Whole(gram, rows) => (gram, rows[fold].get_or_init(|| LeftOut::new(reader, fold, &self.curvature))),
         };
         let taken = |place: usize| left_out.sums.get(place).copied().unwrap_or_default();
         let is_precise = |&place: &usize| {

@@ -4,7 +4,7 @@ use super::{Method, Options, Penalty, Settings};
 use crate::Result;
 use crate::error::require;
 use crate::path::budget::Budget;
-use crate::penalty::Taper;
+use crate::penalty::FoldedConcave;
 
 /// The most folds, over all repeats, and the most values of lambda.
 pub(super) const MOST: usize = 100_000;
@@ -98,10 +98,10 @@ impl Options {
         (self, unused)
     }
 
-    pub(super) fn taper(&self) -> Result<Option<Taper>> {
-        let (shape, usual, least): (fn(f64) -> Taper, _, _) = match self.penalty {
-            Some(Penalty::Mcp) => (Taper::mcp, 3.0, 1.0),
-            Some(Penalty::Scad) => (Taper::scad, 3.7, 2.0),
+    pub(super) fn concave(&self) -> Result<Option<FoldedConcave>> {
+        let (shape, usual, least): (fn(f64) -> FoldedConcave, _, _) = match self.penalty {
+            Some(Penalty::Mcp) => (FoldedConcave::mcp, 3.0, 1.0),
+            Some(Penalty::Scad) => (FoldedConcave::scad, 3.7, 2.0),
             _ => return refuse(first_given!(self, concavity), "unless the penalty is mcp or scad").map(|()| None),
         };
         let concavity = self.concavity.unwrap_or(usual);

@@ -28,8 +28,8 @@ keywords! {
 }
 
 impl Method {
-    /// The member whose path is the model's: the fit to all rows, or the one that has a validation split.
-    pub(crate) fn shown_member(self) -> usize {
+    /// The fold whose path is the model's: the fit to all rows, or the one that has a validation split.
+    pub(crate) fn shown_fold(self) -> usize {
         usize::from(self == Self::StandardNeural)
     }
 

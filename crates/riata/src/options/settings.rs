@@ -5,8 +5,8 @@ use super::{Method, Options, Penalty};
 use crate::error::require;
 use crate::path::Grid;
 use crate::path::budget::Budget;
-use crate::penalty::{Strength, Taper};
-use crate::solver::{Level, Trainer, USUAL_RATE};
+use crate::penalty::{FoldedConcave, Strength};
+use crate::solver::{GridPoint, Trainer, USUAL_RATE};
 use crate::{Ballot, Convention, Measure, Result, Rule};
 
 #[derive(Clone, Debug)]
@@ -22,7 +22,7 @@ pub(crate) struct Settings {
     lambda_end: Option<f64>,
     pub convention: Convention,
     pub penalty: Penalty,
-    pub taper: Option<Taper>,
+    pub concave: Option<FoldedConcave>,
     pub relaxes: bool,
     pub budget: Option<Budget>,
     pub most_variables: usize,
@@ -82,7 +82,7 @@ impl Settings {
             method,
             has_family: options.family.is_some(),
             penalty: options.penalty.unwrap_or(Penalty::Lasso),
-            taper: options.taper()?,
+            concave: options.concave()?,
             relaxes: options.relax.unwrap_or(false),
             budget,
             most_variables: options.max_features.unwrap_or(usize::MAX),
@@ -171,13 +171,13 @@ impl Settings {
         if let Some(strength) = self.weights {
             let lambda = strength.l1 + strength.l2;
             return (
-                Grid::Given(vec![Level { lambda, strength, convention }]),
+                Grid::Given(vec![GridPoint { lambda, strength, convention }]),
                 if lambda > 0.0 { strength.l1 / lambda } else { 1.0 },
             );
         }
         let grid = match &self.lambdas {
             Some(lambdas) => {
-                Grid::Given(lambdas.iter().map(|&lambda| Level::new(lambda, l1_ratio, convention)).collect())
+                Grid::Given(lambdas.iter().map(|&lambda| GridPoint::new(lambda, l1_ratio, convention)).collect())
             }
             None => Grid::Automatic {
                 l1_ratio,

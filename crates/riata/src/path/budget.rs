@@ -2,11 +2,12 @@
 
 use super::grid::LEAST_RATIO;
 use super::solve_one;
+use crate::folds::FULL_FIT;
 use crate::linalg::{dot, total};
-use crate::objective::Study;
+use crate::objective::CvProblem;
 use crate::penalty::norm;
 use crate::runtime::Workers;
-use crate::solver::{Exact, Level, Record};
+use crate::solver::{ExactSolver, GridPoint, Record};
 use crate::{Convention, Result, Solution};
 
 /// A bound on the standardised coefficients.
@@ -25,7 +26,7 @@ pub(crate) struct Search {
     /// The mix, unless the experts' rates set it.
     pub l1_ratio: f64,
     pub convention: Convention,
-    /// As in `Route`.
+    /// As in `PathSpec`.
     pub tol: f64,
     pub aim: f64,
 }
@@ -36,21 +37,23 @@ const PRECISION: f64 = 1e-9;
 /// Below this share of the largest lambda that matters, the bound no longer binds.
 const UNBOUND: f64 = 1e-10;
 
-/// The sums of the penalised norms and of their squares, each with its factor, for the first member.
-pub(crate) fn spending(study: &Study, solution: &Solution) -> [f64; 2] {
+/// The sums of the penalised norms and of their squares, each with its factor, for the full fit.
+pub(crate) fn spending(cv_problem: &CvProblem, solution: &Solution) -> [f64; 2] {
     let mut sums = [0.0; 2];
-    for (number, sizes) in study.sizes(0, solution).into_iter().enumerate().filter(|(_, sizes)| total(sizes) > 0.0) {
-        let size = if study.problem.by_output { total(&sizes) } else { norm(&sizes) };
-        sums[0] += study.l1_factor(0, number) / study.scalings[0].discount(number) * size;
-        sums[1] += study.problem.layout.groups[number].l2 * dot(&sizes, &sizes);
+    for (number, sizes) in
+        cv_problem.sizes(FULL_FIT, solution).into_iter().enumerate().filter(|(_, sizes)| total(sizes) > 0.0)
+    {
+        let size = if cv_problem.problem.by_output { total(&sizes) } else { norm(&sizes) };
+        sums[0] += cv_problem.l1_factor(FULL_FIT, number) / cv_problem.scalings[FULL_FIT].discount(number) * size;
+        sums[1] += cv_problem.problem.layout.groups[number].l2 * dot(&sizes, &sizes);
     }
     sums
 }
 
-/// The level whose solution just spends the budget, and its mix. Its lambda is 0 if the bound does not bind.
-pub(crate) fn level_for(study: &Study, search: Search, workers: Workers) -> Result<(Level, f64)> {
-    let null = Exact::start(study, search.tol, Record::None, workers)?;
-    let (top, unit) = (null.top(), null.strength_at(Level::new(2.0, 0.5, search.convention)));
+/// The lambda whose solution just meets the budget, and its `l1_ratio`. Lambda is 0 if the bound does not bind.
+pub(crate) fn find_lambda(cv_problem: &CvProblem, search: Search, workers: Workers) -> Result<(GridPoint, f64)> {
+    let null = ExactSolver::start(cv_problem, search.tol, Record::None, workers)?;
+    let (top, unit) = (null.top(), null.strength_at(GridPoint::new(2.0, 0.5, search.convention)));
     drop(null);
     // The penalty must be a multiple of the bounded sum, whatever the convention makes of a lambda.
     let (rates, bound, l1_ratio) = match search.budget {
@@ -62,11 +65,14 @@ pub(crate) fn level_for(study: &Study, search: Search, workers: Workers) -> Resu
             (rates, bound, rates[0] * unit.l2 / (rates[0] * unit.l2 + 2.0 * rates[1] * unit.l1))
         }
     };
-    let level = |lambda: f64| Level::new(lambda, l1_ratio, search.convention);
+    let grid_point = |lambda: f64| GridPoint::new(lambda, l1_ratio, search.convention);
     let excess = |lambda: f64| -> Result<f64> {
         Ok(dot(
             &rates,
-            &spending(study, &solve_one(study, level(lambda), (search.tol, search.aim), Record::First, workers)?[0]),
+            &spending(
+                cv_problem,
+                &solve_one(cv_problem, grid_point(lambda), (search.tol, search.aim), Record::First, workers)?[0],
+            ),
         ) / bound
             - 1.0)
     };
@@ -79,22 +85,23 @@ pub(crate) fn level_for(study: &Study, search: Search, workers: Workers) -> Resu
     let mut over = under;
     while over.1 <= 0.0 {
         if over.0 <= UNBOUND * first {
-            return Ok((level(0.0), l1_ratio));
+            return Ok((grid_point(0.0), l1_ratio));
         }
         (under, over) = (over, (0.25 * over.0, excess(0.25 * over.0)?));
     }
-    // False position is exact on a straight piece of the lasso's path. Halving a stale end keeps it quick elsewhere.
+    // The Illinois method. False position is exact on a straight piece of the lasso's path, and halving the value at an
+    // end that stays put keeps it quick elsewhere.
     let (mut ends, mut last) = ([under, over], None);
     for _ in 0..100 {
         let [under, over] = ends;
         let lambda = under.0 + (over.0 - under.0) * under.1 / (under.1 - over.1);
         let found = excess(lambda)?;
         if found.abs() <= PRECISION || under.0 - over.0 <= 1e-13 * lambda {
-            return Ok((level(lambda), l1_ratio));
+            return Ok((grid_point(lambda), l1_ratio));
         }
         let side = usize::from(found > 0.0);
         ends[1 - side].1 *= if last.replace(side) == Some(side) { 0.5 } else { 1.0 };
         ends[side] = (lambda, found);
     }
-    Ok((level(ends[0].0), l1_ratio))
+    Ok((grid_point(ends[0].0), l1_ratio))
 }

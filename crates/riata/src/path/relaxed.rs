@@ -1,18 +1,20 @@
-//! The relaxed lasso: beside each solution, a refit to its variables with no penalty, and blends of the two.
+//! The relaxed lasso (Meinshausen 2007; Hastie, Tibshirani and Tibshirani 2020).
+//!
+//! Beside each solution is an unpenalised refit to its variables, and the model is a blend of the two.
 
 use crate::Result;
-use crate::objective::Study;
+use crate::objective::CvProblem;
 use crate::runtime::Workers;
-use crate::solver::{BLENDS, Exact, Level, Record, Refit, Standing, Trace, Tracer, Walkers};
+use crate::solver::{BLENDS, ExactSolver, FoldPath, FoldStates, GridPoint, Metrics, PathSolver, Record, Refit};
 
 /// A refit with more coefficients in an output than this share of the rows is mostly noise, and is not made.
 const FULLEST: f64 = 0.5;
 
 pub(super) struct Relaxed<'a, T> {
     penalised: T,
-    study: &'a Study<'a>,
-    refitter: Exact<'a>,
-    /// By level and member.
+    cv_problem: &'a CvProblem<'a>,
+    refitter: ExactSolver<'a>,
+    /// By lambda and fold.
     refits: Vec<Vec<Option<Refit>>>,
     record: Record,
     tol: f64,
@@ -20,11 +22,17 @@ pub(super) struct Relaxed<'a, T> {
 }
 
 impl<'a, T> Relaxed<'a, T> {
-    pub fn new(penalised: T, study: &'a Study<'a>, tol: f64, record: Record, workers: Workers<'a>) -> Result<Self> {
+    pub fn new(
+        penalised: T,
+        cv_problem: &'a CvProblem<'a>,
+        tol: f64,
+        record: Record,
+        workers: Workers<'a>,
+    ) -> Result<Self> {
         Ok(Self {
             penalised,
-            study,
-            refitter: Exact::start(study, tol, record, workers)?,
+            cv_problem,
+            refitter: ExactSolver::start(cv_problem, tol, record, workers)?,
             refits: Vec::new(),
             record,
             tol,
@@ -33,43 +41,47 @@ impl<'a, T> Relaxed<'a, T> {
     }
 }
 
-impl<T: Tracer + Walkers> Tracer for Relaxed<'_, T> {
-    fn advance(&mut self, level: Level) -> Result<Vec<Standing>> {
-        let standings = self.penalised.advance(level)?;
-        let ((walkers, sums), study) = (self.penalised.walkers(), self.study);
-        let set_of = |member: usize| {
-            let groups = walkers[member].active_groups(study);
-            let columns: usize = groups.iter().map(|&group| study.problem.layout.groups[group].places.len()).sum();
-            (columns as f64 <= FULLEST * study.rows(member)).then_some(groups)
+impl<T: PathSolver + FoldStates> PathSolver for Relaxed<'_, T> {
+    fn advance(&mut self, grid_point: GridPoint) -> Result<Vec<Metrics>> {
+        let all_metrics = self.penalised.advance(grid_point)?;
+        let ((states, objective), cv_problem) = (self.penalised.states(), self.cv_problem);
+        let set_of = |fold: usize| {
+            let groups = states[fold].active_groups(cv_problem);
+            let columns: usize = groups.iter().map(|&group| cv_problem.problem.layout.groups[group].places.len()).sum();
+            (columns as f64 <= FULLEST * cv_problem.rows(fold)).then_some(groups)
         };
-        let sets: Vec<Option<Vec<usize>>> = (0..walkers.len()).map(set_of).collect();
-        self.refitter.refit(&sets.iter().map(Option::as_deref).collect::<Vec<_>>(), Exact::FAINT_RIDGE, self.tol)?;
-        let (refitted, refitted_sums) = self.refitter.walkers();
+        let sets: Vec<Option<Vec<usize>>> = (0..states.len()).map(set_of).collect();
+        self.refitter.refit(
+            &sets.iter().map(Option::as_deref).collect::<Vec<_>>(),
+            ExactSolver::FAINT_RIDGE,
+            self.tol,
+        )?;
+        let (refitted, refitted_objective) = self.refitter.states();
         let record = self.record;
-        let refit = |(member, set): (usize, &Option<Vec<usize>>)| {
+        let refit = |(fold, set): (usize, &Option<Vec<usize>>)| {
             let score = |share: f64| {
-                let states = sums.state(member).iter().zip(refitted_sums.state(member));
-                sums.score(
-                    member,
-                    study.measure,
+                let states = objective.state(fold).iter().zip(refitted_objective.state(fold));
+                objective.score(
+                    fold,
+                    cv_problem.measure,
                     &states.map(|(own, refit)| share * own + (1.0 - share) * refit).collect::<Vec<_>>(),
                 )
             };
             Ok(set.as_ref().map(|_| Refit {
-                validations: BLENDS.map(|share| study.plan.members[member].held.map_or(f64::NAN, |_| score(share))),
-                solution: record.keeps(member).then(|| refitted[member].solution(study)),
-                gap: refitted[member].gap,
+                validations: BLENDS.map(|share| cv_problem.plan.folds[fold].held.map_or(f64::NAN, |_| score(share))),
+                solution: record.keeps(fold).then(|| refitted[fold].solution(cv_problem)),
+                gap: refitted[fold].gap,
             }))
         };
         self.refits.push(self.workers.map(sets.iter().enumerate(), refit)?);
-        Ok(standings)
+        Ok(all_metrics)
     }
 
-    fn finish(&mut self) -> Result<Vec<Trace>> {
-        let mut traces = self.penalised.finish()?;
-        for level in self.refits.drain(..) {
-            traces.iter_mut().zip(level).for_each(|(trace, refit)| trace.refits.push(refit));
+    fn finish(&mut self) -> Result<Vec<FoldPath>> {
+        let mut fold_paths = self.penalised.finish()?;
+        for grid_point in self.refits.drain(..) {
+            fold_paths.iter_mut().zip(grid_point).for_each(|(fold_path, refit)| fold_path.refits.push(refit));
         }
-        Ok(traces)
+        Ok(fold_paths)
     }
 }

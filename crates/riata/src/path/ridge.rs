@@ -1,14 +1,14 @@
-//! Ridge on wide data: each member's problem, turned into as many columns as it has rows.
+//! Ridge on wide data, solved on each fold's principal components, which are no more than its rows.
 
-use super::Route;
+use super::PathSpec;
 use crate::objective::Problem;
-use crate::objective::{Rotation, Study};
+use crate::objective::{CvProblem, Rotation};
 use crate::runtime::Workers;
 use crate::runtime::bytes_of;
-use crate::solver::{Exact, Level, Record, Standing, Trace, Tracer};
+use crate::solver::{ExactSolver, FoldPath, GridPoint, Metrics, PathSolver, Record};
 use crate::{Result, Solution};
 
-/// The square matrices that a member keeps: its axes and its scores.
+/// The square matrices that a fold keeps: its axes and its scores.
 const KEPT_SQUARES: usize = 2;
 
 /// Those that its own solver adds, and those that one decomposition needs while it lasts.
@@ -19,72 +19,73 @@ fn square_bytes(problem: &Problem, count: usize) -> usize {
     bytes_of([8, count, problem.height(), problem.height()])
 }
 
-/// Whether the turn is allowed, its square matrices are no larger than X, and there is room for them.
-pub(super) fn pays(study: &Study, route: Route) -> bool {
-    let (problem, members) = (study.problem, study.scalings.len());
+/// Whether the rotation is valid here, its square matrices are no larger than X, and there is memory for them.
+pub(super) fn pays(cv_problem: &CvProblem, spec: PathSpec) -> bool {
+    let (problem, folds) = (cv_problem.problem, cv_problem.scalings.len());
     let height = problem.height();
     // The machine's cores count, and not the option `threads`, on which no result may depend.
-    let at_once = || std::thread::available_parallelism().map_or(1, usize::from).min(members);
-    let squares = || members * (KEPT_SQUARES + SOLVER_SQUARES) + at_once() * PASSING_SQUARES;
+    let at_once = || std::thread::available_parallelism().map_or(1, usize::from).min(folds);
+    let squares = || folds * (KEPT_SQUARES + SOLVER_SQUARES) + at_once() * PASSING_SQUARES;
     problem.outputs() == 1
         && !problem.layout.is_bounded()
         && height < problem.layout.width()
         && !problem.design.has_packed()
         && height * height <= problem.design.stored()
-        && problem.memory.has_room(square_bytes(problem, squares()) + 2 * route.ridge_bytes(study))
+        && problem.memory.has_room(square_bytes(problem, squares()) + 2 * spec.ridge_bytes(cv_problem))
 }
 
-/// Lends `walk` a tracer that runs the exact solver on each member's turned problem.
-pub(super) fn with_tracer(
-    study: &Study,
-    route: Route,
+/// Calls `descend` with a solver that runs the exact solver on each fold's rotated problem.
+pub(super) fn with_solver(
+    cv_problem: &CvProblem,
+    spec: PathSpec,
     workers: Workers,
-    walk: impl FnOnce(&mut dyn Tracer) -> Result<Vec<Trace>>,
-) -> Result<Vec<Trace>> {
-    let members = 0..study.scalings.len();
+    descend: impl FnOnce(&mut dyn PathSolver) -> Result<Vec<FoldPath>>,
+) -> Result<Vec<FoldPath>> {
+    let folds = 0..cv_problem.scalings.len();
     let _for_rotations =
-        study.problem.memory.reserve(square_bytes(study.problem, members.len() * KEPT_SQUARES), || {
-            Study::need(study.problem, members.len())
+        cv_problem.problem.memory.reserve(square_bytes(cv_problem.problem, folds.len() * KEPT_SQUARES), || {
+            CvProblem::need(cv_problem.problem, folds.len())
         })?;
-    study.reserve_for_solutions(route.ridge_bytes(study))?;
-    let rotations = workers.map(members.clone(), |member| Rotation::new(study, member, workers))?;
+    cv_problem.reserve_for_solutions(spec.ridge_bytes(cv_problem))?;
+    let rotations = workers.map(folds.clone(), |fold| Rotation::new(cv_problem, fold, workers))?;
     let designs = rotations.iter().map(Rotation::design).collect::<Result<Vec<_>>>()?;
     let problems: Vec<Problem> =
         rotations.iter().zip(&designs).map(|(rotation, design)| rotation.problem(design)).collect();
-    let plans: Vec<_> = members.map(|member| study.plan.only(member)).collect();
-    let studies = workers
-        .map(problems.iter().zip(&plans), |(problem, plan)| Study::new(problem, plan, study.measure, workers))?;
-    let solvers = workers.map(studies.iter().enumerate(), |(member, study)| {
-        let record = if route.record.keeps(member) { Record::First } else { Record::None };
-        let mut solver = Exact::start(study, route.tol, record, workers)?;
-        solver.aim = route.aim;
+    let plans: Vec<_> = folds.map(|fold| cv_problem.plan.only(fold)).collect();
+    let studies = workers.map(problems.iter().zip(&plans), |(problem, plan)| {
+        CvProblem::new(problem, plan, cv_problem.measure, workers)
+    })?;
+    let solvers = workers.map(studies.iter().enumerate(), |(fold, cv_problem)| {
+        let record = if spec.record.keeps(fold) { Record::First } else { Record::None };
+        let mut solver = ExactSolver::start(cv_problem, spec.tol, record, workers)?;
+        solver.aim = spec.aim;
         Ok(solver)
     })?;
-    walk(&mut Turned { rotations: &rotations, solvers, workers })
+    descend(&mut RotatedRidge { rotations: &rotations, solvers, workers })
 }
 
-struct Turned<'a> {
+struct RotatedRidge<'a> {
     rotations: &'a [Rotation<'a>],
-    solvers: Vec<Exact<'a>>,
+    solvers: Vec<ExactSolver<'a>>,
     workers: Workers<'a>,
 }
 
-impl Tracer for Turned<'_> {
-    fn advance(&mut self, level: Level) -> Result<Vec<Standing>> {
-        Ok(self.workers.map(&mut self.solvers, |solver| solver.advance(level))?.concat())
+impl PathSolver for RotatedRidge<'_> {
+    fn advance(&mut self, grid_point: GridPoint) -> Result<Vec<Metrics>> {
+        Ok(self.workers.map(&mut self.solvers, |solver| solver.advance(grid_point))?.concat())
     }
 
-    fn finish(&mut self) -> Result<Vec<Trace>> {
-        let turn_back = |(solver, rotation): (&mut Exact, &Rotation)| {
-            let mut trace = solver.finish()?.remove(0);
+    fn finish(&mut self) -> Result<Vec<FoldPath>> {
+        let turn_back = |(solver, rotation): (&mut ExactSolver, &Rotation)| {
+            let mut fold_path = solver.finish()?.remove(0);
             let mut solutions: Vec<&mut Solution> =
-                trace.visits.iter_mut().filter_map(|visit| visit.solution.as_mut()).collect();
+                fold_path.points.iter_mut().filter_map(|point| point.solution.as_mut()).collect();
             let turned: Vec<Vec<f64>> = solutions.iter().map(|solution| solution.dense(rotation.width())).collect();
             for (solution, (shift, terms)) in solutions.iter_mut().zip(rotation.turn_back(&turned, self.workers)?) {
                 **solution = Solution::new(solution.intercept + shift, terms);
             }
-            trace.twins.clear();
-            Ok(trace)
+            fold_path.duplicates.clear();
+            Ok(fold_path)
         };
         self.workers.map(self.solvers.iter_mut().zip(self.rotations), turn_back)
     }

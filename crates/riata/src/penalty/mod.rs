@@ -1,4 +1,4 @@
-//! The penalty and the bounds on a list of coefficients, and the optimality test they imply.
+//! The penalty and the bounds on a list of coefficients, with their KKT conditions and the duality gap.
 //!
 //! Nothing here knows the loss or the predictors: only coefficients and the loss's gradient.
 
@@ -7,7 +7,7 @@ mod concave;
 use std::borrow::Cow;
 use std::ops::Range;
 
-pub(crate) use concave::{Taper, Tapered};
+pub(crate) use concave::{ConcaveCurve, FoldedConcave};
 
 use crate::linalg::{elementwise, larger, largest_magnitude, smaller};
 
@@ -24,7 +24,7 @@ impl Strength {
     }
 }
 
-/// One entry per coefficient. The members of a group are neighbours and share their factors.
+/// The penalty's factors and bounds, one entry for each coefficient. A group's are neighbours, and share their factors.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Penalty {
     pub l1: Vec<f64>,
@@ -33,9 +33,9 @@ pub(crate) struct Penalty {
     pub upper: Vec<f64>,
     /// The groups of more than one, in order.
     pub groups: Vec<Range<usize>>,
-    pub taper: Option<Taper>,
-    /// With a taper, the loss's curvature that it is scaled by.
-    pub softness: Vec<f64>,
+    pub concave: Option<FoldedConcave>,
+    /// With a concave penalty, the loss's curvature that it is scaled by.
+    pub loss_curvature: Vec<f64>,
 }
 
 /// What the duality gap needs to know of the loss at a point.
@@ -64,7 +64,7 @@ fn downhill(rightward: f64, leftward: f64, value: f64, lower: f64, upper: f64) -
 }
 
 impl Penalty {
-    /// Every group, lone coefficients included.
+    /// The blocks, which are what is penalised as a whole: each group, and each coefficient that is in none.
     pub fn blocks(&self) -> impl Iterator<Item = Range<usize>> {
         let (mut start, mut groups) = (0, self.groups.iter().peekable());
         std::iter::from_fn(move || {
@@ -86,24 +86,24 @@ impl Penalty {
         self.lower.iter().chain(&self.upper).fold(false, |any, bound| any | bound.is_finite())
     }
 
-    /// The group that a coefficient is in.
+    /// The block that a coefficient is in.
     pub fn block_of(&self, index: usize) -> Range<usize> {
         let group = self.groups.get(self.groups.partition_point(|group| group.end <= index));
         group.filter(|group| group.contains(&index)).cloned().unwrap_or(index..index + 1)
     }
 
-    /// The shape of the l1 part at a coefficient, if it has one and that is not straight.
-    pub fn tapered(&self, strength: Strength, index: usize) -> Option<Tapered> {
-        let kink = strength.l1 * self.l1[index];
-        self.taper.filter(|_| kink > 0.0).map(|taper| taper.on(kink, self.softness[index]))
+    /// The curve of MCP or SCAD at a coefficient. `None` for the lasso, and for a coefficient with no l1.
+    pub fn concave_curve(&self, strength: Strength, index: usize) -> Option<ConcaveCurve> {
+        let threshold = strength.l1 * self.l1[index];
+        self.concave.filter(|_| threshold > 0.0).map(|concave| concave.on(threshold, self.loss_curvature[index]))
     }
 
-    /// The factors on l1 that give the penalty's slope at these coefficients.
-    fn present_l1(&self, strength: Strength, coefficients: &[f64]) -> Cow<'_, [f64]> {
+    /// The l1 factors of the lasso that has this penalty's slope at these coefficients.
+    fn local_l1(&self, strength: Strength, coefficients: &[f64]) -> Cow<'_, [f64]> {
         let mut factors = Cow::Borrowed(&self.l1[..]);
-        for block in self.blocks().take_while(|_| self.taper.is_some()) {
-            if let Some(tapered) = self.tapered(strength, block.start) {
-                factors.to_mut()[block.clone()].fill(tapered.slope(norm(&coefficients[block])) / strength.l1);
+        for block in self.blocks().take_while(|_| self.concave.is_some()) {
+            if let Some(concave_curve) = self.concave_curve(strength, block.start) {
+                factors.to_mut()[block.clone()].fill(concave_curve.slope(norm(&coefficients[block])) / strength.l1);
             }
         }
         factors
@@ -112,37 +112,46 @@ impl Penalty {
     pub fn value(&self, strength: Strength, coefficients: &[f64]) -> f64 {
         let term = |block: Range<usize>| {
             let (first, size) = (block.start, norm(&coefficients[block]));
-            let relief = self.tapered(strength, first).map_or(0.0, |tapered| tapered.relief(0.0, size));
-            size * (strength.l1 * self.l1[first] + 0.5 * strength.l2 * self.l2[first] * size) - relief
+            let below_tangent =
+                self.concave_curve(strength, first).map_or(0.0, |concave_curve| concave_curve.below_tangent(0.0, size));
+            size * (strength.l1 * self.l1[first] + 0.5 * strength.l2 * self.l2[first] * size) - below_tangent
         };
         self.blocks().map(term).sum()
     }
 
-    /// The objective's subgradient of least size, which is zero exactly at the optimum. Returns its largest entry's size.
-    pub fn slope(&self, strength: Strength, coefficients: &[f64], gradient: &[f64], slope: &mut Vec<f64>) -> f64 {
+    /// Writes the objective's subgradient of least norm to `slope`. It is zero exactly where the KKT conditions hold.
+    ///
+    /// Returns its largest entry's size, which is the KKT violation.
+    pub fn least_subgradient(
+        &self,
+        strength: Strength,
+        coefficients: &[f64],
+        gradient: &[f64],
+        slope: &mut Vec<f64>,
+    ) -> f64 {
         slope.resize(coefficients.len(), 0.0);
-        let (l1, Self { l2, lower, upper, .. }) = (self.present_l1(strength, coefficients), self);
+        let (l1, Self { l2, lower, upper, .. }) = (self.local_l1(strength, coefficients), self);
         let steepest = elementwise(
             [coefficients, gradient, &l1, l2, lower, upper],
             [slope],
             #[inline(always)]
             move |[value, gradient, l1, l2, lower, upper]| {
-                let (smooth, kink) = (gradient + strength.l2 * l2 * value, strength.l1 * l1);
-                let rightward = smooth + if value >= 0.0 { kink } else { -kink };
-                let leftward = smooth + if value > 0.0 { kink } else { -kink };
+                let (smooth, threshold) = (gradient + strength.l2 * l2 * value, strength.l1 * l1);
+                let rightward = smooth + if value >= 0.0 { threshold } else { -threshold };
+                let leftward = smooth + if value > 0.0 { threshold } else { -threshold };
                 let slope = downhill(rightward, leftward, value, lower, upper);
                 ([slope], slope.abs())
             },
         );
         for group in &self.groups {
-            let (kink, size) = (strength.l1 * l1[group.start], norm(&coefficients[group.clone()]));
-            let pull = strength.l2 * l2[group.start] + if size > 0.0 { kink / size } else { 0.0 };
+            let (threshold, size) = (strength.l1 * l1[group.start], norm(&coefficients[group.clone()]));
+            let pull = strength.l2 * l2[group.start] + if size > 0.0 { threshold / size } else { 0.0 };
             for place in group.clone() {
                 let smooth = gradient[place] + pull * coefficients[place];
                 slope[place] = downhill(smooth, smooth, coefficients[place], lower[place], upper[place]);
             }
             if size == 0.0 {
-                let excess = (1.0 - kink / norm(&slope[group.clone()])).max(0.0);
+                let excess = (1.0 - threshold / norm(&slope[group.clone()])).max(0.0);
                 slope[group.clone()].iter_mut().for_each(|value| *value *= excess);
             }
         }
@@ -153,7 +162,7 @@ impl Penalty {
     pub fn gap(&self, strength: Strength, coefficients: &[f64], slope: &[f64], bounds: LossBounds) -> f64 {
         let spread = (2.0 * bounds.null_loss).sqrt();
         let mut terms = Vec::with_capacity(coefficients.len());
-        // A tapered penalty has no dual, and the steepest slope that is left stands in.
+        // MCP and SCAD have no dual, so their largest KKT violation stands in for a gap.
         let (mut free_slope, mut steepest, mut total_size) = (0.0, 0.0_f64, spread);
         for block in self.blocks() {
             let (l1, l2) = (strength.l1 * self.l1[block.start], strength.l2 * self.l2[block.start]);
@@ -162,12 +171,12 @@ impl Penalty {
             total_size += size;
             // A penalty below the gradient's rounding error gives no dual point.
             let l2 = if l2 > 1e-14 { l2 } else { 0.0 };
-            if self.taper.is_some() && l1 > 0.0 {
+            if self.concave.is_some() && l1 > 0.0 {
                 steepest = steepest.max(violation);
             } else if l1 <= 1e-10 * spread && l2 == 0.0 {
                 free_slope += violation;
             } else if size > 0.0 || violation > 0.0 {
-                // The pull is minus the gradient, less the part that the bounds bear.
+                // `pull` is the norm of the loss's gradient, less any part that a bound holds back.
                 let along = values.iter().zip(slope).map(|(value, slope)| value * slope).sum::<f64>();
                 let needed = l1 + l2 * size;
                 let pull = if let ([value], [slope]) = (values, slope)
@@ -203,7 +212,7 @@ struct BlockGap {
     l2: f64,
     size: f64,
     pull: f64,
-    /// The pull's inner product with the coefficients.
+    /// The inner product of the coefficients with minus the gradient.
     alignment: f64,
 }
 

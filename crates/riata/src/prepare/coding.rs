@@ -1,7 +1,7 @@
 //! From the user's target to the family, and to the numbers that its loss sees.
 
 use crate::error::require;
-use crate::family::{Outcome, RiskSets};
+use crate::family::{EncodedTarget, RiskSets};
 use crate::{Classes, Data, Family, Label, Options, Result, Target, Ties, list_some};
 
 /// Something's name, and which rows have it.
@@ -9,7 +9,7 @@ type Need<'a> = (String, Box<dyn Fn(usize) -> bool + 'a>);
 
 /// How a target is read. A model keeps it, to read new targets in the same way.
 #[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
-pub(crate) struct Response {
+pub(crate) struct TargetCoding {
     pub family: Family,
     pub classes: Option<Classes>,
     /// The classes or the targets, where there are several outputs.
@@ -36,7 +36,7 @@ fn tie_near_times(times: &mut [f64]) {
     }
 }
 
-impl Response {
+impl TargetCoding {
     pub fn infer(data: &Data, rows: &[usize], weights: &[f64], options: &Options) -> Result<Self> {
         let (name, positive) = (&data.source.target, options.positive.as_ref());
         let family = options.family.unwrap_or_else(|| {
@@ -59,7 +59,7 @@ impl Response {
                 "{option} has no meaning here, as '{name}' is fitted by the family {family}"
             );
         }
-        let mut response = Self {
+        let mut coding = Self {
             family,
             classes: None,
             outputs: Vec::new(),
@@ -68,9 +68,9 @@ impl Response {
         };
         match (family, &data.target) {
             (Family::Binomial, target) => {
-                response.classes = Some(target.two_classes(name, rows, weights, positive, data.source.is_plink)?);
+                coding.classes = Some(target.two_classes(name, rows, weights, positive, data.source.is_plink)?);
             }
-            (Family::Multinomial, target) => response.outputs = target.all_classes(name, rows, weights)?,
+            (Family::Multinomial, target) => coding.outputs = target.all_classes(name, rows, weights)?,
             (Family::Cox, _) => {
                 let absent = || {
                     crate::Error::options(format!(
@@ -79,18 +79,18 @@ impl Response {
                 };
                 let event =
                     data.event.as_ref().ok_or_else(absent)?.event_value(data.event_name(), rows, weights, positive)?;
-                response.survival = Some((event, options.ties.unwrap_or(Ties::Efron)));
+                coding.survival = Some((event, options.ties.unwrap_or(Ties::Efron)));
             }
             (_, Target::Several(targets)) if targets.len() > 1 => {
-                response.outputs = targets.iter().map(|(name, _)| name.as_str().into()).collect()
+                coding.outputs = targets.iter().map(|(name, _)| name.as_str().into()).collect()
             }
             _ => {}
         }
-        Ok(response)
+        Ok(coding)
     }
 
     /// Rows of zero weight may hold anything, and get a harmless value.
-    pub fn encode(&self, data: &Data, weights: &[f64]) -> Result<Outcome> {
+    pub fn encode(&self, data: &Data, weights: &[f64]) -> Result<EncodedTarget> {
         let (name, family, outputs) = (&data.source.target, self.family, self.outputs.len().max(1));
         let (mut values, mut risk_sets) = (Vec::new(), None);
         if let Some(classes) = &self.classes {
@@ -125,12 +125,12 @@ impl Response {
             let strata = data.strata.as_ref().map_or_else(|| vec![0; times.len()], crate::number_labels);
             risk_sets = Some(RiskSets::new(times, strata, *ties));
         }
-        Ok(Outcome { family, outputs, values, risk_sets })
+        Ok(EncodedTarget { family, outputs, values, risk_sets })
     }
 
     /// What every set of training rows must have some of, or the fit has no solution.
-    pub fn needs<'a>(&self, outcome: &'a Outcome, data: &Data) -> Vec<Need<'a>> {
-        let (values, height) = (&outcome.values, outcome.height());
+    pub fn needs<'a>(&self, encoded_target: &'a EncodedTarget, data: &Data) -> Vec<Need<'a>> {
+        let (values, height) = (&encoded_target.values, encoded_target.height());
         let having = |output: usize, is_there: bool| {
             Box::new(move |row: usize| (values[output * height + row] > 0.0) == is_there) as Box<_>
         };

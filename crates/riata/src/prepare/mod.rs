@@ -10,12 +10,14 @@ use std::sync::Arc;
 
 use crate::data::number_labels;
 use crate::error::require;
-use crate::family::Outcome;
-use crate::folds::{Clusters, Partition, Plan, Purpose, Sides, Splitter, are_whole, plan_from_splits};
+use crate::family::EncodedTarget;
+use crate::folds::{
+    Clusters, FULL_FIT, FoldCounts, FoldPlan, Partition, Purpose, Splitter, are_whole, plan_from_splits,
+};
+use crate::objective::CvProblem;
 use crate::objective::Problem;
-use crate::objective::Study;
 use crate::options::Settings;
-use crate::prepare::coding::Response;
+use crate::prepare::coding::TargetCoding;
 use crate::prepare::related::{Related, split_off_test, splitter};
 use crate::runtime::{Memory, Need, Reservation, bytes_of};
 use crate::runtime::{Observer, Workers};
@@ -30,12 +32,12 @@ const BYTES_PER_ROW: usize = 40;
 const BYTES_PER_TARGET_VALUE: usize = 32;
 const BYTES_PER_COLUMN: usize = 200;
 
-pub(crate) struct Job<'a> {
+pub(crate) struct PreparedFit<'a> {
     pub data: &'a Data<'a>,
     pub settings: Settings,
-    pub response: Response,
+    pub coding: TargetCoding,
     /// The target as numbers, before any offset or shift is taken from it.
-    pub outcome: Outcome,
+    pub encoded_target: EncodedTarget,
     strata: Option<Vec<usize>>,
     pub related: Related,
     pub problem: Problem<'a>,
@@ -90,44 +92,46 @@ fn reserve_for_data(memory: &Memory, data: &Data, outputs: usize) -> Result<Rese
     })
 }
 
-impl<'a> Job<'a> {
+impl<'a> PreparedFit<'a> {
     pub fn new(data: &'a Data<'a>, options: &Options) -> Result<Self> {
         let settings = Settings::new(options)?;
         let (rows, weights, name) = (data.checked_rows()?, data.row_weights(), &data.source.target);
         require!(data.design.columns() > 0, Data, "there are no predictors");
-        let response = Response::infer(data, &rows, &weights, options)?;
-        let (family, measure) = (response.family, settings.measure);
+        let coding = TargetCoding::infer(data, &rows, &weights, options)?;
+        let (family, measure) = (coding.family, settings.measure);
         require!(
             measure.suits(family),
             Options,
             "the measure {measure} has no meaning here, as '{name}' is fitted by the family {family}"
         );
         let memory = Memory::new(options.memory, data.occupied);
-        let reservation = reserve_for_data(&memory, data, response.outputs.len().max(1))?;
-        let outcome = response.encode(data, &weights)?;
+        let reservation = reserve_for_data(&memory, data, coding.outputs.len().max(1))?;
+        let encoded_target = coding.encode(data, &weights)?;
         check_folds(data, options, &settings)?;
-        let strata = outcome.strata();
+        let strata = encoded_target.strata();
         let related = Related::new(data, &settings, rows);
-        let (rows, test_rows) = split_off_test(data, &settings, &outcome, &related)?;
+        let (rows, test_rows) = split_off_test(data, &settings, &encoded_target, &related)?;
         require!(data.schema().is_sound(), Data, "the encodings do not match the columns of X");
         let layout = layout::layout(data, &rows, options)?;
         // The engine notices a bad value among those it reads, and here it will not read them all.
         if rows.len() < data.design.rows() || layout.width() <= data.design.columns() {
             data.design.require_usable(data.names.as_deref())?;
         }
-        let (mut working, mut offset) =
-            (outcome.clone(), crate::data::by_output(data.offset.as_deref(), data.design.rows(), outcome.outputs)?);
-        let shifts = shifts::choose(&outcome, offset.as_deref(), &rows, settings.intercept);
+        let (mut working, mut offset) = (
+            encoded_target.clone(),
+            crate::data::by_output(data.offset.as_deref(), data.design.rows(), encoded_target.outputs)?,
+        );
+        let shifts = shifts::choose(&encoded_target, offset.as_deref(), &rows, settings.intercept);
         shifts::apply(&mut working, &mut offset, &shifts);
         let problem = Problem {
             design: &data.design,
             names: data.names.as_deref(),
-            outcome: Cow::Owned(working),
+            encoded_target: Cow::Owned(working),
             shifts,
             offset: offset.map(Cow::Owned),
             by_output: options.by_class == Some(true),
-            anchor: (family == Family::Multinomial).then(|| outcome.heaviest(&weights)),
-            taper: settings.taper,
+            anchor: (family == Family::Multinomial).then(|| encoded_target.heaviest(&weights)),
+            concave: settings.concave,
             weights,
             standardize: settings.standardize,
             intercept: settings.intercept,
@@ -137,8 +141,8 @@ impl<'a> Job<'a> {
         Ok(Self {
             data,
             settings,
-            response,
-            outcome,
+            coding,
+            encoded_target,
             strata,
             related,
             problem,
@@ -155,7 +159,12 @@ impl<'a> Job<'a> {
         observer: &dyn Observer,
         work: impl FnOnce(Workers<'_>) -> Result<T> + Send,
     ) -> Result<T> {
-        Workers::run(self.settings.threads, self.data.design.stored() * fits * self.outcome.outputs, observer, work)
+        Workers::run(
+            self.settings.threads,
+            self.data.design.stored() * fits * self.encoded_target.outputs,
+            observer,
+            work,
+        )
     }
 
     pub fn splitter(&self) -> Splitter<'_> {
@@ -163,16 +172,16 @@ impl<'a> Job<'a> {
             self.data,
             &self.settings,
             self.strata.as_deref(),
-            self.related.kept_together(self.data, &self.outcome),
+            self.related.kept_together(self.data, &self.encoded_target),
         )
     }
 
     pub fn clusters(&self) -> &Clusters {
-        self.related.clusters(self.data, &self.outcome)
+        self.related.clusters(self.data, &self.encoded_target)
     }
 
     /// The folds, or the validation split, on which to choose a model for `rows`.
-    pub fn folds(&self, rows: &[usize]) -> Result<Plan> {
+    pub fn folds(&self, rows: &[usize]) -> Result<FoldPlan> {
         let (height, Settings { folds, repeats, measure, .. }) = (self.problem.height(), &self.settings);
         let (partitions, folds) = match (&self.data.splits, &self.data.fold_ids) {
             (Some(splits), _) => (splits.len(), splits.len()),
@@ -180,8 +189,8 @@ impl<'a> Job<'a> {
             _ => (*repeats, rows.len().min(*folds) * repeats),
         };
         // Each partition labels every row, and the model keeps a copy of that.
-        let bytes = bytes_of([8, height, partitions]) + Study::bytes(&self.problem, 1 + folds, *measure);
-        self.problem.memory.require(bytes, || Study::need(&self.problem, 1 + folds))?;
+        let bytes = bytes_of([8, height, partitions]) + CvProblem::bytes(&self.problem, 1 + folds, *measure);
+        self.problem.memory.require(bytes, || CvProblem::need(&self.problem, 1 + folds))?;
         Ok(if self.settings.method == Method::StandardNeural {
             self.splitter().hold_out(rows, VALIDATION_SHARE, Purpose::Validation, 0)?
         } else if let Some(splits) = &self.data.splits {
@@ -192,26 +201,26 @@ impl<'a> Job<'a> {
             require!(cells >= 2, Data, "fold_ids must have at least 2 different values");
             let partition =
                 Partition::of(height, cells, rows.iter().zip(labels).map(|(&row, label)| (row, label as u32)));
-            if self.settings.time_ordered { Plan::forward(partition) } else { Plan::cross(vec![partition]) }
+            if self.settings.time_ordered { FoldPlan::forward(partition) } else { FoldPlan::cross(vec![partition]) }
         } else {
             self.splitter().folds(rows, self.settings.folds, self.settings.repeats, Purpose::Folds)?
         })
     }
 
     /// A fit to rows that lack a class, or have no event or no count, has no solution.
-    pub fn require_solvable(&self, plan: &Plan) -> Result<()> {
-        let needs = self.response.needs(&self.outcome, self.data).into_iter();
-        let having = needs.map(|(_, has_it)| plan.sides(&plan.headcounts(&self.problem.weights, has_it)));
+    pub fn require_solvable(&self, plan: &FoldPlan) -> Result<()> {
+        let needs = self.coding.needs(&self.encoded_target, self.data).into_iter();
+        let having = needs.map(|(_, has_it)| plan.fold_counts(&plan.weighted_counts(&self.problem.weights, has_it)));
         self.require_needs(
             &Vec::from_iter(having),
-            plan.labels(0).iter().filter(|&&label| plan.members[0].trains_on(label)).count(),
+            plan.labels(FULL_FIT).iter().filter(|&&label| plan.folds[FULL_FIT].trains_on(label)).count(),
         )
     }
 
-    /// The same, given for each of the family's needs the members' rows that have it.
-    pub fn require_needs(&self, having: &[Vec<Sides>], rows: usize) -> Result<()> {
+    /// The same, given for each of the family's needs the folds' rows that have it.
+    pub fn require_needs(&self, having: &[Vec<FoldCounts>], rows: usize) -> Result<()> {
         let has_clusters = self.related.clusters.get().is_some_and(Clusters::has_any);
-        let advice = match (&self.response.classes, self.settings.time_ordered, &self.data.fold_by) {
+        let advice = match (&self.coding.classes, self.settings.time_ordered, &self.data.fold_by) {
             (_, true, _) => "With time_ordered, the earliest rows must have some",
             (_, _, Some(_)) => "With fold_by, it must be spread over several groups",
             _ if has_clusters => {
@@ -220,16 +229,16 @@ impl<'a> Job<'a> {
             (Some(classes), ..) if matches!(classes.positive, Label::Number(number) if number != 1.0) => {
                 "Two values are taken for classes; set family to gaussian if they are measurements"
             }
-            _ if self.response.family == Family::Multinomial => {
+            _ if self.coding.family == Family::Multinomial => {
                 "Correct it, merge it with another class, or list it under na"
             }
             _ => "Add rows of it, choose other folds, or give one lambda",
         };
-        for ((needed, _), members) in self.response.needs(&self.outcome, self.data).into_iter().zip(having) {
-            let count = members[0].training.rows;
+        for ((needed, _), folds) in self.coding.needs(&self.encoded_target, self.data).into_iter().zip(having) {
+            let count = folds[0].training.rows;
             require!(count > 0.0, Data, "no row has {needed}, so there is nothing to fit");
             require!(
-                members.iter().all(|member| member.training.rows > 0.0),
+                folds.iter().all(|fold| fold.training.rows > 0.0),
                 Data,
                 "{needed} has {count} of the {rows} rows, and some split has none of it to train on. {advice}"
             );

@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use crate::data::number_labels;
-use crate::family::Outcome;
+use crate::family::EncodedTarget;
 use crate::folds::{Clusters, Purpose, Splitter};
 use crate::options::Settings;
 use crate::{Data, Result};
@@ -21,15 +21,15 @@ pub(crate) fn splitter<'b>(
 pub(crate) fn split_off_test(
     data: &Data,
     settings: &Settings,
-    outcome: &Outcome,
+    encoded_target: &EncodedTarget,
     related: &Related,
 ) -> Result<(Arc<Vec<usize>>, Vec<usize>)> {
     let (rows, test_rows) = match (settings.test_size, &data.test_rows) {
         (None, _) => return Ok((Arc::clone(&related.rows), Vec::new())),
         (Some(_), Some(drawn)) => related.rows.iter().partition(|row| drawn.binary_search(row).is_err()),
         (Some(share), None) => {
-            let classes = outcome.strata();
-            let splitter = splitter(data, settings, classes.as_deref(), related.kept_together(data, outcome));
+            let classes = encoded_target.strata();
+            let splitter = splitter(data, settings, classes.as_deref(), related.kept_together(data, encoded_target));
             let plan = splitter.hold_out(&related.rows, share, Purpose::Test, 0)?;
             (plan.training_rows(1), plan.held_rows(1))
         }
@@ -60,17 +60,17 @@ impl Related {
         }
     }
 
-    pub fn clusters(&self, data: &Data, outcome: &Outcome) -> &Clusters {
-        self.clusters.get_or_init(|| Clusters::find(data, outcome, &self.rows, self.seeks_copies))
+    pub fn clusters(&self, data: &Data, encoded_target: &EncodedTarget) -> &Clusters {
+        self.clusters.get_or_init(|| Clusters::find(data, encoded_target, &self.rows, self.seeks_copies))
     }
 
     /// By row, a label that is shared by rows whose errors are not independent.
-    pub fn dependent(&self, data: &Data, outcome: &Outcome) -> Option<&[usize]> {
-        self.fold_by.as_deref().or_else(|| self.clusters(data, outcome).labels.as_deref())
+    pub fn dependent(&self, data: &Data, encoded_target: &EncodedTarget) -> Option<&[usize]> {
+        self.fold_by.as_deref().or_else(|| self.clusters(data, encoded_target).labels.as_deref())
     }
 
     /// By row, a label that is shared by rows which every drawn split keeps together.
-    pub fn kept_together(&self, data: &Data, outcome: &Outcome) -> Option<&[usize]> {
-        if self.is_split_fixed { self.fold_by.as_deref() } else { self.dependent(data, outcome) }
+    pub fn kept_together(&self, data: &Data, encoded_target: &EncodedTarget) -> Option<&[usize]> {
+        if self.is_split_fixed { self.fold_by.as_deref() } else { self.dependent(data, encoded_target) }
     }
 }

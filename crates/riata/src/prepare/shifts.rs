@@ -4,38 +4,44 @@
 //! only about one unit of an exponential in a step.
 
 use crate::data::design::{Column, Design};
-use crate::family::Outcome;
+use crate::family::EncodedTarget;
 use crate::linalg::add_scaled;
 use crate::statistics::mean_and_variance;
 
 /// One for each output. The offset is listed output after output.
-pub(crate) fn choose(outcome: &Outcome, offset: Option<&[f64]>, rows: &[usize], has_intercept: bool) -> Vec<f64> {
-    let (loss, known) = (outcome.family.loss(), |cell: usize| offset.map_or(0.0, |offset| offset[cell]));
+pub(crate) fn choose(
+    encoded_target: &EncodedTarget,
+    offset: Option<&[f64]>,
+    rows: &[usize],
+    has_intercept: bool,
+) -> Vec<f64> {
+    let (loss, known) = (encoded_target.family.loss(), |cell: usize| offset.map_or(0.0, |offset| offset[cell]));
     if has_intercept && loss.is_quadratic() {
         let median = |first: usize| {
             *sample_rows(rows)
-                .map(|row| outcome.values[first + row] - known(first + row))
+                .map(|row| encoded_target.values[first + row] - known(first + row))
                 .select_nth_unstable_by(3, f64::total_cmp)
                 .1
         };
-        return (0..outcome.values.len()).step_by(outcome.height()).map(median).collect();
+        return (0..encoded_target.values.len()).step_by(encoded_target.height()).map(median).collect();
     }
     if !(has_intercept && loss.has_log_link()) {
-        return vec![0.0; outcome.outputs];
+        return vec![0.0; encoded_target.outputs];
     }
     let mean = |value: &dyn Fn(usize) -> f64| mean_and_variance(rows.iter().map(|&row| (value(row), 1.0))).0;
     let highest = rows.iter().map(|&row| known(row)).fold(f64::MIN, f64::max);
     // The first block of a rare count may have none.
-    let typical = Some(mean(&|row| outcome.values[row])).filter(|&mean| mean > 0.0).unwrap_or(0.5 / rows.len() as f64);
+    let typical =
+        Some(mean(&|row| encoded_target.values[row])).filter(|&mean| mean > 0.0).unwrap_or(0.5 / rows.len() as f64);
     vec![((typical / mean(&|row| (known(row) - highest).exp())).ln() - highest).round()]
 }
 
 /// Takes the shifts and the offset from a target under squared error, and otherwise adds the shifts to the offset.
-pub(crate) fn apply(outcome: &mut Outcome, offset: &mut Option<Vec<f64>>, shifts: &[f64]) {
-    let (height, cells) = (outcome.height(), outcome.values.len());
-    let (values, sign) = if outcome.family.loss().is_quadratic() {
-        add_scaled(&mut outcome.values, -1.0, &offset.take().unwrap_or_default());
-        (&mut outcome.values, -1.0)
+pub(crate) fn apply(encoded_target: &mut EncodedTarget, offset: &mut Option<Vec<f64>>, shifts: &[f64]) {
+    let (height, cells) = (encoded_target.height(), encoded_target.values.len());
+    let (values, sign) = if encoded_target.family.loss().is_quadratic() {
+        add_scaled(&mut encoded_target.values, -1.0, &offset.take().unwrap_or_default());
+        (&mut encoded_target.values, -1.0)
     } else if shifts.iter().any(|&shift| shift != 0.0) {
         (offset.get_or_insert_with(|| vec![0.0; cells]), 1.0)
     } else {

@@ -122,14 +122,14 @@ impl Workers<'_> {
             return work(workers(false));
         };
         let (sender, receiver) = mpsc::channel();
-        let (job, finished) = (&Mutex::new(Some((work, sender))), &AtomicBool::new(false));
+        let (prepared, finished) = (&Mutex::new(Some((work, sender))), &AtomicBool::new(false));
         let started = &Barrier::new(threads);
         pool.in_place_scope(|scope| {
             let _raised_even_by_a_panic = Raise(finished);
             scope.spawn_broadcast(move |_, _| {
                 // A thread that stole work first could come here from within it, and never return to it.
                 started.wait();
-                let Some((work, sender)) = job.lock().ok().and_then(|mut job| job.take()) else {
+                let Some((work, sender)) = prepared.lock().ok().and_then(|mut prepared| prepared.take()) else {
                     return help_until(finished);
                 };
                 drop(sender.send(work(workers(true))));

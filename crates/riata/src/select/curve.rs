@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::error::require;
-use crate::folds::Plan;
-use crate::solver::Trace;
+use crate::folds::FoldPlan;
+use crate::solver::FoldPath;
 use crate::statistics::mean_and_variance;
 use crate::{Measure, Result, Solution, keywords};
 
@@ -81,17 +81,17 @@ pub(super) fn first_lowest(values: impl Iterator<Item = f64> + Clone) -> usize {
 }
 
 impl Curve {
-    /// From the traces of the folds, and the weight that each holds out.
+    /// From the paths of the folds, and the weight that each holds out.
     pub(crate) fn new(
         (l1_ratio, blend): (f64, Option<f64>),
-        folds: &[Trace],
+        folds: &[FoldPath],
         weights: &[f64],
         repeats: usize,
         measure: Measure,
     ) -> Result<Self> {
-        let lambdas: Vec<f64> = folds[0].visits.iter().map(|visit| visit.lambda).collect();
+        let lambdas: Vec<f64> = folds[0].points.iter().map(|point| point.lambda).collect();
         let fold_scores: Vec<Vec<f64>> =
-            folds.iter().map(|fold| fold.visits.iter().map(|visit| visit.standing.validation).collect()).collect();
+            folds.iter().map(|fold| fold.points.iter().map(|point| point.metrics.validation).collect()).collect();
         let scored = fold_scores.iter().filter(|scores| !scores[0].is_nan()).count();
         require!(
             scored > 0,
@@ -127,7 +127,7 @@ impl Curve {
 }
 
 impl CrossValidation {
-    pub(crate) fn new(curves: Vec<Curve>, plan: &Plan, measure: Measure, rule: Rule) -> Self {
+    pub(crate) fn new(curves: Vec<Curve>, plan: &FoldPlan, measure: Measure, rule: Rule) -> Self {
         let best = first_lowest(curves.iter().map(|curve| measure.as_loss(curve.mean[curve.step(Rule::Min)])));
         let fold_ids = plan
             .partitions
@@ -137,7 +137,7 @@ impl CrossValidation {
         Self {
             measure,
             rule,
-            folds: (plan.members.len() - 1) / plan.repeats,
+            folds: (plan.folds.len() - 1) / plan.repeats,
             repeats: plan.repeats,
             curves,
             best,

@@ -7,7 +7,7 @@ pub use curve::{CrossValidation, Curve, Rule};
 pub use vote::{Ballot, Vote};
 pub(crate) use vote::{VoteRules, vote};
 
-use crate::solver::{Trace, Visit};
+use crate::solver::{FoldPath, PathPoint};
 use crate::{Measure, Solution};
 
 /// The chosen model.
@@ -22,25 +22,25 @@ pub(crate) struct Choice {
     pub note: Option<String>,
 }
 
-impl From<&Visit> for Choice {
-    fn from(visit: &Visit) -> Self {
+impl From<&PathPoint> for Choice {
+    fn from(point: &PathPoint) -> Self {
         Self {
-            lambda: Some(visit.lambda),
-            solution: visit.solution.clone().unwrap_or_default(),
-            gap: visit.gap,
+            lambda: Some(point.lambda),
+            solution: point.solution.clone().unwrap_or_default(),
+            gap: point.gap,
             ..Self::default()
         }
     }
 }
 
 /// The fit to all rows at the lambda that the rule picks, or at the only one.
-pub(crate) fn on_curve(whole: &Trace, cv: Option<&CrossValidation>) -> Choice {
-    let strict = cv.and_then(|cv| whole.visits[cv.curve().step(Rule::OneStandardError)].solution.clone());
-    Choice { strict, ..Choice::from(&whole.visits[cv.map_or(0, |cv| cv.curve().step(cv.rule))]) }
+pub(crate) fn on_curve(whole: &FoldPath, cv: Option<&CrossValidation>) -> Choice {
+    let strict = cv.and_then(|cv| whole.points[cv.curve().step(Rule::OneStandardError)].solution.clone());
+    Choice { strict, ..Choice::from(&whole.points[cv.map_or(0, |cv| cv.curve().step(cv.rule))]) }
 }
 
-/// The point of one fold's walk that predicts its held-out rows best.
-pub(crate) fn best_on_validation(fold: &Trace, measure: Measure) -> Choice {
-    let best = curve::first_lowest(fold.candidates().map(|(visit, _)| measure.as_loss(visit.standing.validation)));
-    fold.candidates().nth(best).map(|(visit, _)| visit.into()).unwrap_or_default()
+/// The point of one fold's path that predicts its held-out rows best.
+pub(crate) fn best_on_validation(fold: &FoldPath, measure: Measure) -> Choice {
+    let best = curve::first_lowest(fold.candidates().map(|(point, _)| measure.as_loss(point.metrics.validation)));
+    fold.candidates().nth(best).map(|(point, _)| point.into()).unwrap_or_default()
 }

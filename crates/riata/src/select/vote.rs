@@ -8,9 +8,10 @@ use statrs::distribution::ContinuousCDF;
 
 use super::curve::first_lowest;
 use super::{Choice, Curve};
-use crate::objective::Study;
+use crate::folds::FULL_FIT;
+use crate::objective::CvProblem;
 use crate::runtime::Workers;
-use crate::solver::{Exact, Record, Trace};
+use crate::solver::{ExactSolver, FoldPath, Record};
 use crate::statistics::{mean_and_sd, mean_and_variance, student};
 use crate::{Measure, Result, Rule, Solution, keywords};
 
@@ -62,14 +63,14 @@ pub struct Vote {
 type Set = Vec<usize>;
 
 pub(crate) fn vote(
-    study: &Study,
-    traces: &[Trace],
+    cv_problem: &CvProblem,
+    fold_paths: &[FoldPath],
     curve: &Curve,
     rules: VoteRules,
     workers: Workers,
 ) -> Result<Choice> {
-    let layout = &study.problem.layout;
-    let mut group_of = vec![None; study.problem.design.columns()];
+    let layout = &cv_problem.problem.layout;
+    let mut group_of = vec![None; cv_problem.problem.design.columns()];
     for (number, group) in layout.groups.iter().enumerate().filter(|(_, group)| !group.is_free()) {
         group.places.clone().for_each(|place| group_of[layout.columns[place].column] = Some(number));
     }
@@ -79,26 +80,28 @@ pub(crate) fn vote(
         set.dedup();
         set
     };
-    let mut solver = Exact::start(study, rules.tol, Record::None, workers)?;
+    let mut solver = ExactSolver::start(cv_problem, rules.tol, Record::None, workers)?;
     let scored: Vec<Vec<(Set, f64)>> = match rules.ballot {
-        Ballot::Penalized => traces
+        Ballot::Penalized => fold_paths
             .iter()
-            .map(|trace| {
-                trace.candidates().map(|(visit, solution)| (set_of(solution), visit.standing.validation)).collect()
+            .map(|fold_path| {
+                fold_path.candidates().map(|(point, solution)| (set_of(solution), point.metrics.validation)).collect()
             })
             .collect(),
         Ballot::Refit => {
-            let distinct = |trace: &Trace| {
-                std::iter::once(Set::new()).chain(trace.candidates().map(|(_, solution)| set_of(solution))).collect()
+            let distinct = |fold_path: &FoldPath| {
+                std::iter::once(Set::new())
+                    .chain(fold_path.candidates().map(|(_, solution)| set_of(solution)))
+                    .collect()
             };
-            let sets = std::iter::once(IndexSet::new()).chain(traces[1..].iter().map(distinct)).collect();
+            let sets = std::iter::once(IndexSet::new()).chain(fold_paths[1..].iter().map(distinct)).collect();
             score_refits(&mut solver, sets)?
         }
     };
-    let ballots: Vec<Option<Set>> = scored.into_iter().skip(1).map(|sets| best_set(sets, study.measure)).collect();
-    let shares = count(&ballots, study.plan.repeats);
+    let ballots: Vec<Option<Set>> = scored.into_iter().skip(1).map(|sets| best_set(sets, cv_problem.measure)).collect();
+    let shares = count(&ballots, cv_problem.plan.repeats);
 
-    let overruled = null_is_as_good(study, traces, curve);
+    let overruled = null_is_as_good(cv_problem, fold_paths, curve);
     let elected = shares.iter().filter(|(_, (share, _))| !overruled && (*share > rules.quorum || *share == 1.0));
     let mut elected: Set = elected.map(|(&group, _)| group).collect();
     elected.sort_by(|a, b| shares[b].0.total_cmp(&shares[a].0));
@@ -108,7 +111,7 @@ pub(crate) fn vote(
     });
     elected.truncate(counts.take_while(|&count| count <= rules.most_variables).count());
     elected.sort_unstable();
-    let mut sets = vec![None; traces.len()];
+    let mut sets = vec![None; fold_paths.len()];
     sets[0] = Some(&elected[..]);
     solver.refit(&sets, FINAL_RIDGE, rules.tol)?;
 
@@ -122,19 +125,19 @@ pub(crate) fn vote(
     let mut votes: Vec<Vote> = shares.iter().flat_map(columns).collect();
     votes.sort_by(|a, b| b.share.total_cmp(&a.share));
     let note = "No model on the path predicts clearly better than the null model, so the vote is set aside and selects nothing.";
-    let (solution, gap) = solver.solution(0);
+    let (solution, gap) = solver.solution(FULL_FIT);
     Ok(Choice { solution, gap, votes: Some(votes), note: overruled.then(|| note.to_owned()), ..Choice::default() })
 }
 
-/// Each member's sets, with the held-out score of a refit to each.
-fn score_refits(solver: &mut Exact, sets: Vec<IndexSet<Set>>) -> Result<Vec<Vec<(Set, f64)>>> {
+/// Each fold's sets, with the held-out score of a refit to each.
+fn score_refits(solver: &mut ExactSolver, sets: Vec<IndexSet<Set>>) -> Result<Vec<Vec<(Set, f64)>>> {
     let mut scores = vec![Vec::new(); sets.len()];
     for round in 0..sets.iter().map(IndexSet::len).max().unwrap_or(0) {
         let current: Vec<Option<&[usize]>> = sets.iter().map(|sets| sets.get_index(round).map(Vec::as_slice)).collect();
-        solver.refit(&current, Exact::FAINT_RIDGE, BALLOT_TOL)?;
+        solver.refit(&current, ExactSolver::FAINT_RIDGE, BALLOT_TOL)?;
         (0..sets.len())
-            .filter(|&member| current[member].is_some())
-            .for_each(|member| scores[member].push(solver.validation(member)));
+            .filter(|&fold| current[fold].is_some())
+            .for_each(|fold| scores[fold].push(solver.validation(fold)));
     }
     Ok(sets.into_iter().zip(scores).map(|(sets, scores)| sets.into_iter().zip(scores).collect()).collect())
 }
@@ -172,8 +175,10 @@ fn count(ballots: &[Option<Set>], repeats: usize) -> Shares {
 }
 
 /// A vote alone finds predictors in pure noise, so the penalised curve must first beat the null model.
-fn null_is_as_good(study: &Study, traces: &[Trace], curve: &Curve) -> bool {
-    let null = mean_and_variance(traces.iter().map(|trace| trace.null_validation).zip(study.held_weights())).0;
+fn null_is_as_good(cv_problem: &CvProblem, fold_paths: &[FoldPath], curve: &Curve) -> bool {
+    let null =
+        mean_and_variance(fold_paths.iter().map(|fold_path| fold_path.null_validation).zip(cv_problem.held_weights()))
+            .0;
     let best = curve.step(Rule::Min);
-    study.measure.as_loss(null) <= study.measure.as_loss(curve.mean[best]) + curve.se[best]
+    cv_problem.measure.as_loss(null) <= cv_problem.measure.as_loss(curve.mean[best]) + curve.se[best]
 }

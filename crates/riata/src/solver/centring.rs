@@ -1,10 +1,12 @@
-//! A definite answer where coefficients could all move together at no cost: those that sum to zero.
+//! Picks one answer where coefficients are not identified: the one in which they sum to zero.
+//!
+//! With no penalty, a constant can be added to all levels of a category, or to all classes, without changing the loss.
 
 use std::collections::HashMap;
 use std::hash::Hash;
 
-use super::fold_state::Walker;
-use crate::objective::Study;
+use super::fold_state::FoldState;
+use crate::objective::CvProblem;
 
 /// Moves the values that share a key so that they sum to zero.
 fn centre<Key: Eq + Hash>(values: &mut [f64], key: impl Fn(usize) -> Option<Key>) {
@@ -18,12 +20,13 @@ fn centre<Key: Eq + Hash>(values: &mut [f64], key: impl Fn(usize) -> Option<Key>
     }
 }
 
-impl Walker {
-    /// The coefficients, with those that no penalty holds centred over a category's levels, and over the classes.
-    pub(super) fn centred(&self, study: &Study) -> Vec<f64> {
-        let (problem, penalty, mut coefficients) = (study.problem, &self.set.penalty, self.point.coefficients.clone());
+impl FoldState {
+    /// The coefficients, with the unpenalised ones centred over each category's levels and over the classes.
+    pub(super) fn centred(&self, cv_problem: &CvProblem) -> Vec<f64> {
+        let (problem, penalty, mut coefficients) =
+            (cv_problem.problem, &self.set.penalty, self.iterate.coefficients.clone());
         let (categories, lacks_l1) = (&problem.layout.categories, |index| self.strength.l1 * penalty.l1[index] == 0.0);
-        // The levels share a scale, and their centred columns sum to nothing.
+        // The levels share one scale and their centred columns sum to zero, so this changes no prediction.
         if problem.intercept && !categories.is_empty() {
             centre(&mut coefficients, |index| {
                 let (output, place) = problem.locate(self.set.slots[index]);
@@ -37,7 +40,7 @@ impl Walker {
         if problem.anchor.is_some() {
             centre(&mut coefficients, |index| {
                 let (_, place) = problem.locate(self.set.slots[index]);
-                (lacks_l1(index) && problem.is_adrift(place)).then_some(place)
+                (lacks_l1(index) && problem.is_unidentified(place)).then_some(place)
             });
         }
         coefficients

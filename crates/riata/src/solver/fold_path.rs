@@ -1,91 +1,93 @@
-//! What is recorded of each member along the path.
+//! What is recorded of each fold along the path.
 
 use super::History;
 use crate::Solution;
+use crate::folds::FULL_FIT;
 
 /// The penalised solution's shares in the blends, besides the whole of it.
 pub(crate) const BLENDS: [f64; 4] = [0.75, 0.5, 0.25, 0.0];
 
-/// How well a member is doing.
+/// What the grid needs to know of a fold at one lambda, to decide whether to go on.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Standing {
+pub(crate) struct Metrics {
     /// The measure on its held-out rows, or NaN if it has none.
     pub validation: f64,
     /// The share of the training deviance that is explained.
     pub explained: f64,
-    /// For the first member, a number of variables that it has at least.
+    /// For the full fit, a lower bound on its number of variables. 0 for the other folds.
     pub fewest_variables: usize,
     /// The memory that the record of this point takes.
     pub kept_bytes: usize,
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Visit {
+pub(crate) struct PathPoint {
     pub lambda: f64,
-    pub standing: Standing,
+    pub metrics: Metrics,
     pub gap: f64,
     pub solution: Option<Solution>,
 }
 
-impl Visit {
-    /// What one takes besides its coefficients: itself in a list that doubles as it grows, and its score on the curve.
+impl PathPoint {
+    /// The memory that a point takes besides its coefficients: its place in a list that doubles as it grows, and its
+    /// score.
     pub const BYTES: usize = 2 * size_of::<Self>() + size_of::<f64>();
 }
 
-/// One member's walk.
+/// One fold's path.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Trace {
-    /// One for each level of the grid.
-    pub visits: Vec<Visit>,
-    /// From a tracer with finer steps than the grid, those that are worth choosing from.
-    pub between: Vec<Visit>,
+pub(crate) struct FoldPath {
+    /// One for each lambda of the grid.
+    pub points: Vec<PathPoint>,
+    /// From a network, the epochs between the grid's lambdas that are candidates for the model.
+    pub between: Vec<PathPoint>,
     pub history: History,
     /// Pairs of columns: one that may enter, and a later copy of it that may not.
-    pub twins: Vec<(usize, usize)>,
+    pub duplicates: Vec<(usize, usize)>,
     /// Whether the target is constant on its training rows.
     pub constant: bool,
-    /// For a relaxed fit, one for each level.
+    /// For a relaxed fit, one for each lambda.
     pub refits: Vec<Option<Refit>>,
     /// The intercepts when nothing else is fitted.
     pub null: Solution,
-    /// For the first member, the fit to the unpenalised columns alone, if there are those and others.
+    /// For the full fit, the solution with the unpenalised columns alone, if there are both kinds of column.
     pub covariates: Option<Solution>,
     /// The measure on its held-out rows when nothing penalised is fitted.
     pub null_validation: f64,
-    /// For the first member, the lambda before which the path ends because some member had no solution there.
+    /// For the full fit, the lambda before which the path ends because some fold had no solution there.
     pub unsolved: Option<f64>,
 }
 
-impl Trace {
+impl FoldPath {
     /// The solution at each lambda, if they were kept.
     pub fn solutions(&self) -> Vec<Solution> {
-        self.visits.iter().filter_map(|visit| visit.solution.clone()).collect()
+        self.points.iter().filter_map(|point| point.solution.clone()).collect()
     }
 
-    /// Every model that the walk offers, in order.
-    pub fn candidates(&self) -> impl Iterator<Item = (&Visit, &Solution)> + Clone {
-        let visits = if self.between.is_empty() { &self.visits } else { &self.between };
-        visits.iter().filter_map(|visit| Some((visit, visit.solution.as_ref()?)))
+    /// Every model that the path offers, in order.
+    pub fn candidates(&self) -> impl Iterator<Item = (&PathPoint, &Solution)> + Clone {
+        let points = if self.between.is_empty() { &self.points } else { &self.between };
+        points.iter().filter_map(|point| Some((point, point.solution.as_ref()?)))
     }
 }
 
-/// Whose coefficients are kept.
+/// The folds whose coefficients are kept at each lambda. The others keep only their scores.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Record {
     First,
-    /// All but the first member's.
+    /// All but the full fit.
     Folds,
     All,
     None,
 }
 
 impl Record {
-    pub fn keeps(self, member: usize) -> bool {
-        self == Self::All || self == if member == 0 { Self::First } else { Self::Folds }
+    pub fn keeps(self, fold: usize) -> bool {
+        self == Self::All || self == if fold == FULL_FIT { Self::First } else { Self::Folds }
     }
 }
 
-/// One member's refit at one level.
+/// One fold's refit at one lambda.
 #[derive(Clone, Debug)]
 pub(crate) struct Refit {
     /// The measure on the held-out rows, for each of `BLENDS`.
@@ -94,20 +96,20 @@ pub(crate) struct Refit {
     pub gap: f64,
 }
 
-impl Trace {
-    /// The walk with each point replaced by one of its `BLENDS`, where it has a refit.
+impl FoldPath {
+    /// The path with each point replaced by one of its `BLENDS`, where it has a refit.
     pub fn blended(&self, blend: usize) -> Self {
-        let mut trace = Self { refits: Vec::new(), ..self.clone() };
-        for (visit, refit) in
-            trace.visits.iter_mut().zip(&self.refits).filter_map(|(visit, refit)| Some((visit, refit.as_ref()?)))
+        let mut fold_path = Self { refits: Vec::new(), ..self.clone() };
+        for (point, refit) in
+            fold_path.points.iter_mut().zip(&self.refits).filter_map(|(point, refit)| Some((point, refit.as_ref()?)))
         {
-            (visit.standing.validation, visit.gap) = (refit.validations[blend], visit.gap.max(refit.gap));
-            visit.solution = visit
+            (point.metrics.validation, point.gap) = (refit.validations[blend], point.gap.max(refit.gap));
+            point.solution = point
                 .solution
                 .as_ref()
                 .zip(refit.solution.as_ref())
                 .map(|(own, refit)| own.blend(BLENDS[blend], refit));
         }
-        trace
+        fold_path
     }
 }

@@ -1,55 +1,57 @@
-//! Where one member stands on its path, whichever method moves it.
+//! One fold's working set, iterate and penalty. The exact solver and the network both move this state.
 
-use super::duplicates::{Newcomer, find_twins};
+use super::duplicates::{Newcomer, find_duplicates};
 use super::working_set::WorkingSet;
-use super::{Level, Record, Solution, Standing, Trace, Visit};
+use super::{FoldPath, GridPoint, Metrics, PathPoint, Record, Solution};
 use crate::Result;
-use crate::objective::{Point, Scan, Study, Sums};
+use crate::folds::FULL_FIT;
+use crate::objective::{CvProblem, Iterate, Objective, Scan};
 use crate::penalty::{LossBounds, Strength, norm};
 use crate::runtime::Workers;
 
-/// Against the summed loss. A taper stops shrinking, and without this separable data would have no solution.
-const TAPER_RIDGE: f64 = 0.1;
+/// The ridge weight, against the summed loss, that goes with MCP and SCAD. They stop shrinking, so without it separable
+/// data would have no solution.
+const CONCAVE_RIDGE: f64 = 0.1;
 
-pub(crate) struct Walker {
+pub(crate) struct FoldState {
     pub set: WorkingSet,
-    /// The point at which the data was last evaluated for this member.
-    pub point: Point,
+    /// The coefficients on the working set, with the loss and gradient there.
+    pub iterate: Iterate,
     pub strength: Strength,
     /// The loss of the intercept and the offset alone.
     pub null_loss: f64,
     /// Whether those already fit perfectly, which leaves nothing to solve.
     pub constant: bool,
     pub gap: f64,
-    /// Whether the point has moved since the columns outside were scored.
+    /// Whether the iterate has moved since the last KKT scan.
     pub moved: bool,
-    /// What is added to every l2.
+    /// What is added to l2 at every lambda above 0.
     least_l2: f64,
-    /// Pairs of places: a column in the set, and a later copy of it that is kept out.
-    twins: Vec<(usize, usize)>,
+    /// Pairs of places: a column in the working set, and a later duplicate of it that is kept out.
+    duplicates: Vec<(usize, usize)>,
 }
 
-impl Walker {
-    pub fn new(study: &Study, member: usize) -> Self {
-        let zeros = vec![0.0; study.problem.outputs()];
-        let is_unbounded = study.problem.taper.is_some() && !study.problem.loss().is_quadratic();
+impl FoldState {
+    pub fn new(cv_problem: &CvProblem, fold: usize) -> Self {
+        let zeros = vec![0.0; cv_problem.problem.outputs()];
+        let is_unbounded = cv_problem.problem.concave.is_some() && !cv_problem.problem.loss().is_quadratic();
         Self {
-            least_l2: if is_unbounded { TAPER_RIDGE / study.rows(member) } else { 0.0 },
-            set: WorkingSet::new(study, member),
-            point: Point { coefficients: zeros.clone(), gradient: zeros, ..Point::default() },
+            least_l2: if is_unbounded { CONCAVE_RIDGE / cv_problem.rows(fold) } else { 0.0 },
+            set: WorkingSet::new(cv_problem, fold),
+            iterate: Iterate { coefficients: zeros.clone(), gradient: zeros, ..Iterate::default() },
             strength: Strength::default(),
             null_loss: 0.0,
             constant: false,
             gap: 0.0,
             moved: true,
-            twins: Vec::new(),
+            duplicates: Vec::new(),
         }
     }
 
-    /// Makes the present loss the unit of the gap.
+    /// Takes the present loss as the null model's, against which the gap is measured.
     pub fn adopt_null_loss(&mut self) {
-        self.constant |= self.point.loss <= 1e-13 * self.null_loss;
-        (self.null_loss, self.gap) = (self.point.loss, 0.0);
+        self.constant |= self.iterate.loss <= 1e-13 * self.null_loss;
+        (self.null_loss, self.gap) = (self.iterate.loss, 0.0);
     }
 
     /// For squared error, the standard deviation of the target: the natural size of a gradient.
@@ -58,43 +60,47 @@ impl Walker {
     }
 
     pub fn measure_gap(&mut self, slope: &[f64]) {
-        let bounds = LossBounds { loss: self.point.loss, pearson: self.point.pearson, null_loss: self.null_loss };
-        self.gap = self.set.penalty.gap(self.strength, &self.point.coefficients, slope, bounds);
+        let bounds = LossBounds { loss: self.iterate.loss, pearson: self.iterate.pearson, null_loss: self.null_loss };
+        self.gap = self.set.penalty.gap(self.strength, &self.iterate.coefficients, slope, bounds);
     }
 
-    pub fn strength_at(&self, study: &Study, level: Level) -> Strength {
-        let scaled = study.problem.loss().is_quadratic() && study.problem.outputs() == 1 && !self.constant;
-        let strength =
-            level.strength_for(if scaled { self.spread() } else { 1.0 }, study.scalings[self.set.member].weight);
+    pub fn strength_at(&self, cv_problem: &CvProblem, grid_point: GridPoint) -> Strength {
+        let scaled = cv_problem.problem.loss().is_quadratic() && cv_problem.problem.outputs() == 1 && !self.constant;
+        let strength = grid_point
+            .strength_for(if scaled { self.spread() } else { 1.0 }, cv_problem.scalings[self.set.fold].weight);
         Strength { l2: strength.l2 + if strength.l1 > 0.0 { self.least_l2 } else { 0.0 }, ..strength }
     }
 
-    /// Whether the columns are so few that choosing among them would cost more than it saves.
-    pub fn takes_every_column(study: &Study) -> bool {
-        let width = study.problem.slot_count();
-        width <= 256 && study.sides[0].training.rows as usize >= 2 * width
+    /// Whether the columns are so few that screening them would cost more than it saves.
+    pub fn takes_every_column(cv_problem: &CvProblem) -> bool {
+        let width = cv_problem.problem.slot_count();
+        width <= 256 && cv_problem.fold_counts[FULL_FIT].training.rows as usize >= 2 * width
     }
 
-    /// Takes a new strength, and admits the blocks that are likely to matter there.
-    pub fn prepare(&mut self, study: &Study, sums: &dyn Sums, strength: Strength) {
+    /// Moves to a new lambda, and admits the blocks that the strong rule expects to be non-zero there.
+    pub fn prepare(&mut self, cv_problem: &CvProblem, objective: &dyn Objective, strength: Strength) {
         self.strength = strength;
         if self.set.scores.has_outsiders() {
-            let every = strength.l1 == 0.0 || Self::takes_every_column(study);
-            self.admit(study, sums, &if every { self.set.scores.outsiders() } else { self.set.likely_at(strength.l1) });
+            let every = strength.l1 == 0.0 || Self::takes_every_column(cv_problem);
+            self.admit(
+                cv_problem,
+                objective,
+                &if every { self.set.scores.outsiders() } else { self.set.strong_set(strength.l1) },
+            );
         }
     }
 
-    /// Allows only these groups, in rising order, and the unpenalised ones, under an even ridge
-    /// penalty. Says whether that moved the point.
-    pub fn restrict(&mut self, study: &Study, sums: &dyn Sums, groups: &[usize], l2: f64) -> bool {
+    /// Sets up a refit: only these rising groups and the unpenalised ones may be non-zero, with no l1 and one l2 for
+    /// all. Says whether that moved the iterate.
+    pub fn restrict(&mut self, cv_problem: &CvProblem, objective: &dyn Objective, groups: &[usize], l2: f64) -> bool {
         self.strength = Strength { l1: 0.0, l2 };
-        let blocks = groups.iter().flat_map(|&group| study.problem.blocks_of(group));
+        let blocks = groups.iter().flat_map(|&group| cv_problem.problem.blocks_of(group));
         let joining: Vec<usize> = blocks.filter(|&block| self.set.scores.is_outside(block)).collect();
-        self.admit(study, sums, &joining);
-        self.set.restrict(study, groups);
+        self.admit(cv_problem, objective, &joining);
+        self.set.restrict(cv_problem, groups);
         let penalty = &self.set.penalty;
         let pinned = self
-            .point
+            .iterate
             .coefficients
             .iter_mut()
             .enumerate()
@@ -102,21 +108,21 @@ impl Walker {
         pinned.fold(false, |moved, (_, value)| (std::mem::take(value) != 0.0) | moved)
     }
 
-    /// Says whether there were any.
-    pub fn admit_suspects(&mut self, study: &Study, sums: &dyn Sums) -> bool {
-        let suspects = std::mem::take(&mut self.set.suspects);
-        self.admit(study, sums, &suspects);
-        !suspects.is_empty()
+    /// Admits the KKT violators of the last scan. Says whether there were any.
+    pub fn admit_violators(&mut self, cv_problem: &CvProblem, objective: &dyn Objective) -> bool {
+        let violators = std::mem::take(&mut self.set.violators);
+        self.admit(cv_problem, objective, &violators);
+        !violators.is_empty()
     }
 
     /// Adds blocks to the working set, at zero.
-    pub fn admit(&mut self, study: &Study, sums: &dyn Sums, blocks: &[usize]) {
+    pub fn admit(&mut self, cv_problem: &CvProblem, objective: &dyn Objective, blocks: &[usize]) {
         if blocks.is_empty() || self.constant {
             return;
         }
-        let problem = study.problem;
+        let problem = cv_problem.problem;
         let slots: Vec<usize> = blocks.iter().flat_map(|&block| problem.slots_of(block)).collect();
-        let gradient = sums.gradient(self.set.member, &slots);
+        let gradient = objective.gradient(self.set.fold, &slots);
         let mut rest = gradient.as_slice();
         let parts: Vec<&[f64]> =
             blocks.iter().filter_map(|&block| rest.split_off(..problem.slots_of(block).count())).collect();
@@ -131,62 +137,68 @@ impl Walker {
                 });
             }
         }
-        let alike = |newcomers| find_twins(study, sums, self.set.member, newcomers, self.spread());
-        let mut twins: Vec<_> = newcomers.into_iter().flat_map(alike).collect();
-        twins.sort_unstable_by_key(|(_, copy)| copy.block);
+        let alike = |newcomers| find_duplicates(cv_problem, objective, self.set.fold, newcomers, self.spread());
+        let mut duplicates: Vec<_> = newcomers.into_iter().flat_map(alike).collect();
+        duplicates.sort_unstable_by_key(|(_, copy)| copy.block);
         for (&block, part) in blocks.iter().zip(parts) {
-            if twins.binary_search_by_key(&block, |(_, copy)| copy.block).is_ok() {
+            if duplicates.binary_search_by_key(&block, |(_, copy)| copy.block).is_ok() {
                 self.set.scores.stop_scoring(block);
             } else {
-                self.set.push(study, block);
-                self.point.gradient.extend(part);
+                self.set.push(cv_problem, block);
+                self.iterate.gradient.extend(part);
             }
         }
-        self.point.coefficients.resize(self.set.slots.len(), 0.0);
-        self.twins.extend(twins.iter().map(|(first, copy)| (first.place, copy.place)));
+        self.iterate.coefficients.resize(self.set.slots.len(), 0.0);
+        self.duplicates.extend(duplicates.iter().map(|(first, copy)| (first.place, copy.place)));
     }
 
     /// The penalised groups that have a coefficient, rising.
-    pub fn active_groups(&self, study: &Study) -> Vec<usize> {
+    pub fn active_groups(&self, cv_problem: &CvProblem) -> Vec<usize> {
         let is_active = |range: &std::ops::Range<usize>| {
-            self.set.penalty.l2[range.start] > 0.0 && norm(&self.point.coefficients[range.clone()]) > 0.0
+            self.set.penalty.l2[range.start] > 0.0 && norm(&self.iterate.coefficients[range.clone()]) > 0.0
         };
         let blocks = self.set.penalty.blocks().zip(&self.set.blocks).filter(|(range, _)| is_active(range));
-        let mut groups: Vec<usize> = blocks.map(|(_, &block)| study.problem.group_of(block)).collect();
+        let mut groups: Vec<usize> = blocks.map(|(_, &block)| cv_problem.problem.group_of(block)).collect();
         groups.sort_unstable();
         groups.dedup();
         groups
     }
 
-    /// Finds each walker's suspects. One pass over X serves all that have moved.
-    pub fn scan(walkers: &mut [&mut Self], study: &Study, sums: &mut dyn Sums, workers: Workers) -> Result<()> {
-        let searches = |walker: &&mut &mut Self| walker.set.scores.has_outsiders() && !walker.constant;
-        walkers.iter_mut().for_each(|walker| walker.moved |= !walker.set.scores.hold_at(walker.strength.l1));
-        let moved = walkers.iter_mut().filter(searches).filter(|walker| walker.moved);
+    /// Finds each fold's KKT violators: the blocks outside its working set whose gradients exceed their l1. One pass
+    /// over X serves all folds that have moved.
+    pub fn scan(
+        states: &mut [&mut Self],
+        cv_problem: &CvProblem,
+        objective: &mut dyn Objective,
+        workers: Workers,
+    ) -> Result<()> {
+        let searches = |state: &&mut &mut Self| state.set.scores.has_outsiders() && !state.constant;
+        states.iter_mut().for_each(|state| state.moved |= !state.set.scores.hold_at(state.strength.l1));
+        let moved = states.iter_mut().filter(searches).filter(|state| state.moved);
         let mut scans: Vec<Scan> = Vec::new();
-        for walker in moved {
-            let spread = walker.spread();
-            scans.push(walker.set.scores.request_scan(study.problem, walker.strength.l1, spread));
+        for state in moved {
+            let spread = state.spread();
+            scans.push(state.set.scores.request_scan(cv_problem.problem, state.strength.l1, spread));
         }
         if !scans.is_empty() {
-            sums.scan(&mut scans, workers)?;
+            objective.scan(&mut scans, workers)?;
         }
-        let screen = |walker: &mut &mut Self| {
-            let (set, l1) = (&mut walker.set, walker.strength.l1);
-            let may_have = !std::mem::take(&mut walker.moved) || set.scores.score(study.problem, l1);
-            set.suspects = if may_have { set.scores.above(l1) } else { Vec::new() };
+        let screen = |state: &mut &mut Self| {
+            let (set, l1) = (&mut state.set, state.strength.l1);
+            let may_have = !std::mem::take(&mut state.moved) || set.scores.score(cv_problem.problem, l1);
+            set.violators = if may_have { set.scores.above(l1) } else { Vec::new() };
             Ok(())
         };
-        workers.map(walkers.iter_mut().filter(searches), screen).map(drop)
+        workers.map(states.iter_mut().filter(searches), screen).map(drop)
     }
 
     /// The coefficients in the user's units.
-    pub fn solution(&self, study: &Study) -> Solution {
-        let (problem, layout) = (study.problem, &study.problem.layout);
-        let (centred, is_bounded) = (self.centred(study), self.set.penalty.is_bounded());
+    pub fn solution(&self, cv_problem: &CvProblem) -> Solution {
+        let (problem, layout) = (cv_problem.problem, &cv_problem.problem.layout);
+        let (centred, is_bounded) = (self.centred(cv_problem), self.set.penalty.is_bounded());
         let output = |((indices, places), shift): ((Vec<usize>, Vec<usize>), &f64)| {
             let coefficients: Vec<f64> = indices.into_iter().map(|index| centred[index]).collect();
-            let (factors, constant) = study.scalings[self.set.member].expand(&places, &coefficients);
+            let (factors, constant) = cv_problem.scalings[self.set.fold].expand(&places, &coefficients);
             let (mut intercept, mut terms) = (constant + shift, Vec::new());
             for (&place, factor) in places.iter().zip(factors).skip(1).filter(|(_, factor)| *factor != 0.0) {
                 intercept -= factor * layout.columns[place].shift;
@@ -205,33 +217,43 @@ impl Walker {
         Solution::joined(outputs)
     }
 
-    pub fn standing(&self, study: &Study, sums: &dyn Sums) -> Standing {
-        let (member, counts) = (self.set.member, self.set.member == 0);
-        let validation = study.plan.members[member].held.map_or(f64::NAN, |_| sums.validation(member, study.measure));
-        let explained = if self.constant { 0.0 } else { (1.0 - self.point.loss / self.null_loss).max(0.0) };
+    pub fn metrics(&self, cv_problem: &CvProblem, objective: &dyn Objective) -> Metrics {
+        let (fold, counts) = (self.set.fold, self.set.fold == FULL_FIT);
+        let validation =
+            cv_problem.plan.folds[fold].held.map_or(f64::NAN, |_| objective.validation(fold, cv_problem.measure));
+        let explained = if self.constant { 0.0 } else { (1.0 - self.iterate.loss / self.null_loss).max(0.0) };
         let blocks = self.set.penalty.blocks().filter(|block| {
-            block.start >= study.problem.outputs() && norm(&self.point.coefficients[block.clone()]) > 0.0
+            block.start >= cv_problem.problem.outputs() && norm(&self.iterate.coefficients[block.clone()]) > 0.0
         });
-        let fewest_variables = if counts { blocks.count() / study.problem.blocks_of(0).count() } else { 0 };
-        Standing { validation, explained, fewest_variables, kept_bytes: 0 }
+        let fewest_variables = if counts { blocks.count() / cv_problem.problem.blocks_of(0).count() } else { 0 };
+        Metrics { validation, explained, fewest_variables, kept_bytes: 0 }
     }
 
-    /// Adds the present point to the trace.
-    pub fn visit(&self, study: &Study, sums: &dyn Sums, lambda: f64, record: Record, trace: &mut Trace) -> Standing {
-        let solution = record.keeps(self.set.member).then(|| self.solution(study));
+    /// Adds the present solution to the fold's path.
+    pub fn record(
+        &self,
+        cv_problem: &CvProblem,
+        objective: &dyn Objective,
+        lambda: f64,
+        record: Record,
+        fold_path: &mut FoldPath,
+    ) -> Metrics {
+        let solution = record.keeps(self.set.fold).then(|| self.solution(cv_problem));
         let terms: usize = solution.iter().flat_map(Solution::outputs).map(|output| output.values.len()).sum();
-        let standing =
-            Standing { kept_bytes: Visit::BYTES + Solution::TERM_BYTES * terms, ..self.standing(study, sums) };
-        trace.visits.push(Visit { lambda, standing, gap: self.gap, solution });
-        standing
+        let metrics = Metrics {
+            kept_bytes: PathPoint::BYTES + Solution::TERM_BYTES * terms,
+            ..self.metrics(cv_problem, objective)
+        };
+        fold_path.points.push(PathPoint { lambda, metrics, gap: self.gap, solution });
+        metrics
     }
 
-    /// Adds to the trace what holds for the whole walk.
-    pub fn sign_off(&self, study: &Study, trace: &mut Trace) {
-        let column = |place: usize| study.problem.layout.columns[place].column;
-        trace.twins = self.twins.iter().map(|&(first, copy)| (column(first), column(copy))).collect();
-        trace.twins.sort_unstable();
-        trace.twins.dedup();
-        trace.constant = self.constant;
+    /// Records what holds at every lambda: the duplicates, and whether the target is constant.
+    pub fn finish_path(&self, cv_problem: &CvProblem, fold_path: &mut FoldPath) {
+        let column = |place: usize| cv_problem.problem.layout.columns[place].column;
+        fold_path.duplicates = self.duplicates.iter().map(|&(first, copy)| (column(first), column(copy))).collect();
+        fold_path.duplicates.sort_unstable();
+        fold_path.duplicates.dedup();
+        fold_path.constant = self.constant;
     }
 }

@@ -15,15 +15,15 @@ keywords! {
     }
 }
 
-/// One stop on the way down, before each member scales it by the convention.
+/// One lambda of a grid. `strength` is its l1 and l2 before each fold scales them by the convention.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Level {
+pub(crate) struct GridPoint {
     pub lambda: f64,
     pub strength: Strength,
     pub convention: Convention,
 }
 
-impl Level {
+impl GridPoint {
     pub(crate) fn new(lambda: f64, l1_ratio: f64, convention: Convention) -> Self {
         Self { lambda, strength: Strength { l1: lambda * l1_ratio, l2: lambda * (1.0 - l1_ratio) }, convention }
     }

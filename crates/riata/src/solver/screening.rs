@@ -1,48 +1,57 @@
-//! How near each block outside a working set is to entering.
+//! Screening: which blocks outside a working set may need to enter it.
 //!
-//! A block's *score* is the l1 below which it would enter. There is one for every block and member, and all are read
-//! at every penalty, so they are kept in single precision. Each comparison allows for that.
+//! A block's score is the norm of its gradient over its l1 factor. The KKT conditions let it stay at zero exactly while
+//! `score <= l1`. The scores serve twice: extrapolated, as a strong rule that guesses the next working set, and as they
+//! are, in the KKT check that has the last word.
+//!
+//! There is a score for every block and fold, and all are read at every lambda. So they are kept in single precision,
+//! and each comparison allows for the rounding.
 
 use crate::linalg::{each_marked, total, vectorized};
 use crate::objective::Problem;
-use crate::objective::{Scan, Sieve, Study, Sums};
+use crate::objective::{CvProblem, Objective, Scan, Sieve};
 use crate::penalty::norm;
 
-/// Blocks that may always join at once. More may when the set is large, or a scan is costly.
+/// This many blocks may always be admitted at once. More may when the working set is large, or a scan is costly.
 const LEAST_INTAKE: usize = 32;
 
 /// The share of l1 by which a scan may overstate scores. That costs only some needless admissions.
 const SCAN_SLACK: f64 = 0.1;
 
-/// The most that a score can have lost to rounding.
+/// The most that a score can have lost to rounding, as a share of it.
 const ROUNDING: f64 = 1e-5;
 
-/// A score that is nearly enough at the next penalty, and how to carry scores on to there.
+/// A strong rule: a block is expected to enter if `score + momentum * (score - earlier score) > floor`.
+///
+/// The rule of Tibshirani et al. (2012) assumes that every score rises as fast as l1 falls. This one extrapolates each
+/// score from its last two values, which admits fewer blocks.
 #[derive(Clone, Copy)]
-pub(super) struct Forecast {
+pub(super) struct StrongRule {
     floor: f64,
     momentum: f64,
 }
 
-impl Forecast {
-    /// Never by an unpenalised block, whose scores are not finite.
+impl StrongRule {
+    /// Whether a block with these two scores fails the rule. An unpenalised one never does, as its scores are not
+    /// finite.
     pub fn is_missed_by(self, [now, before]: [f64; 2]) -> bool {
         now + self.momentum * (now - before) < self.floor
     }
 }
 
-pub(crate) struct Scores {
-    member: usize,
-    /// By block: `factor` over its l1 factor, or 0 unless it is outside and could join.
+pub(crate) struct Screening {
+    fold: usize,
+    /// By block, what turns its gradient's norm into its score: `factor` over its l1 factor. It is 0 unless the block
+    /// is outside the working set and could join.
     reach: Vec<f32>,
-    /// The harmonic mean of the l1 factors.
+    /// The harmonic mean of the l1 factors. Scores are kept times this, to stay within the range of `f32`.
     factor: f64,
     outsiders: usize,
-    /// By block, at the last two penalties scanned, newest first. They are kept times `scale` and `factor`.
+    /// By block, the scores at the last two lambdas scanned, newest first, times `scale` and `factor`.
     scores: [Vec<f32>; 2],
     scale: f64,
     scanned_at: [f64; 2],
-    /// A block whose score is below this may have been understated.
+    /// The last scan may have understated scores that are below this.
     holds_down_to: f64,
     bounded: bool,
 }
@@ -52,19 +61,19 @@ fn is_open(problem: &Problem, slot: usize, is_negative: bool) -> bool {
     0.0 != if is_negative { &problem.layout.upper } else { &problem.layout.lower }[problem.locate(slot).1]
 }
 
-impl Scores {
-    /// With every block outside.
-    pub fn new(study: &Study, member: usize) -> Self {
-        let (problem, inverses) = (study.problem, &study.scalings[member].inverse);
+impl Screening {
+    /// Starts with every block outside the working set.
+    pub fn new(cv_problem: &CvProblem, fold: usize) -> Self {
+        let (problem, inverses) = (cv_problem.problem, &cv_problem.scalings[fold].inverse);
         let reach = problem.layout.groups.iter().enumerate().map(|(number, group)| {
             let usable = !group.is_free() && inverses[group.places.clone()].iter().any(|&inverse| inverse > 0.0);
-            if usable { study.l1_factor(member, number).recip() } else { 0.0 }
+            if usable { cv_problem.l1_factor(fold, number).recip() } else { 0.0 }
         });
         let reach = Vec::from_iter(reach).repeat(problem.blocks_of(0).count());
         let outsiders = reach.iter().filter(|&&reach| reach > 0.0).count();
         let factor = if outsiders > 0 { outsiders as f64 / total(&reach) } else { 1.0 };
         Self {
-            member,
+            fold,
             reach: reach.iter().map(|&reach| narrowed(reach * factor)).collect(),
             factor,
             outsiders,
@@ -93,7 +102,7 @@ impl Scores {
         self.scores.iter_mut().filter_map(|scores| scores.get_mut(block)).for_each(|score| *score = 0.0);
     }
 
-    /// Takes back a block that has left the set, with its l1 factor and its last two scores.
+    /// Screens a block again after it has left the working set. `last` has its last two scores.
     pub(super) fn resume(&mut self, block: usize, factor: f64, last: [f64; 2]) {
         (self.reach[block], self.outsiders) = (narrowed(self.factor / factor), self.outsiders + 1);
         for (scores, score) in self.scores.iter_mut().zip(last).filter(|(scores, _)| block < scores.len()) {
@@ -101,9 +110,9 @@ impl Scores {
         }
     }
 
-    /// Makes room for the gradient at a solution for `l1`. `score` must follow the scan.
+    /// Asks for the gradient at a solution for `l1`. `score` must be called after the scan.
     ///
-    /// The first request's `spread`, a gradient's natural size, sets the scale.
+    /// `spread` is the natural size of a gradient, and that of the first call sets `scale`.
     pub fn request_scan(&mut self, problem: &Problem, l1: f64, spread: f64) -> Scan<'_> {
         if self.scanned_at[0].is_nan() {
             self.scale = spread.max(1e-300).recip();
@@ -119,10 +128,10 @@ impl Scores {
         let sieve = Sieve { reach: &self.reach, level: self.kept(l1) };
         let sieve = (slack > 0.0 && problem.block_count() == problem.slot_count()).then_some(sieve);
         self.holds_down_to = if sieve.is_some() { l1 } else { 0.0 };
-        Scan { member: self.member, slack, sieve, scale: self.scale, out: &mut self.scores[0] }
+        Scan { fold: self.fold, slack, sieve, scale: self.scale, out: &mut self.scores[0] }
     }
 
-    /// Whether the last scan, once its suspects are admitted, shows every block that is above `l1`.
+    /// Whether the last scan was precise enough to show every KKT violator at `l1`.
     pub fn hold_at(&self, l1: f64) -> bool {
         l1 >= self.holds_down_to
     }
@@ -158,48 +167,48 @@ impl Scores {
         highest > self.kept(l1).to_bits()
     }
 
-    /// A score as it would be kept, at the least.
+    /// A score on the scale of `scores`, lowered by the most that rounding can lose.
     fn kept(&self, score: f64) -> f32 {
         (score * self.scale * self.factor * (1.0 - ROUNDING)) as f32
     }
 
-    /// The l1 below which the null model, just scanned, stops being the solution.
-    pub fn start_from_top(&mut self, study: &Study, sums: &dyn Sums) -> f64 {
-        let (problem, highest) = (study.problem, self.scores[0].iter().copied().fold(0.0, f32::max));
+    /// The smallest l1 at which the null model is the solution: its highest score, recomputed in double precision.
+    pub fn start_from_top(&mut self, cv_problem: &CvProblem, objective: &dyn Objective) -> f64 {
+        let (problem, highest) = (cv_problem.problem, self.scores[0].iter().copied().fold(0.0, f32::max));
         let exact = |block: usize| {
             let slots: Vec<usize> = problem.slots_of(block).collect();
-            let gradient = slots.iter().zip(sums.gradient(self.member, &slots));
+            let gradient = slots.iter().zip(objective.gradient(self.fold, &slots));
             let open = gradient.filter(|&(&slot, gradient)| is_open(problem, slot, gradient < 0.0));
             norm(&Vec::from_iter(open.map(|(_, gradient)| gradient)))
-                / study.l1_factor(self.member, problem.group_of(block))
+                / cv_problem.l1_factor(self.fold, problem.group_of(block))
         };
         let contenders = self.above(f64::from(highest) / (self.scale * self.factor));
         self.scanned_at[0] = contenders.into_iter().map(exact).fold(0.0, f64::max);
         self.scanned_at[0]
     }
 
-    /// The blocks whose scores may be above `l1`.
+    /// The KKT check: the blocks whose scores may be above `l1`.
     pub fn above(&self, l1: f64) -> Vec<usize> {
-        self.strongest(Forecast { floor: l1, momentum: 0.0 })
+        self.strongest(StrongRule { floor: l1, momentum: 0.0 })
     }
 
-    /// For a penalty of `l1`, with a margin in steps of the grid.
-    pub(super) fn forecast(&self, l1: f64, margin: f64) -> Forecast {
+    /// The strong rule for `l1`. Its floor is below `l1` by `margin` steps of the grid.
+    pub(super) fn strong_rule(&self, l1: f64, margin: f64) -> StrongRule {
         let [now, before] = self.scanned_at;
         let step = (now - l1).max(0.0);
         let momentum = if before > now { (step / (before - now)).min(2.0) } else { 0.0 };
-        Forecast { floor: (l1 - margin * step).max(0.5 * l1), momentum }
+        StrongRule { floor: (l1 - margin * step).max(0.5 * l1), momentum }
     }
 
-    /// The blocks, in order, that meet a forecast: the highest, if they are many.
-    pub(super) fn strongest(&self, Forecast { floor, momentum }: Forecast) -> Vec<usize> {
+    /// The blocks that pass a rule, in order. If they are many, only those with the highest scores.
+    pub(super) fn strongest(&self, StrongRule { floor, momentum }: StrongRule) -> Vec<usize> {
         let (now, floor, momentum) = (&self.scores[0][..], self.kept(floor), momentum as f32);
         let before = if momentum > 0.0 { &self.scores[1][..now.len()] } else { now };
         let carried = move |now: f32, before: f32| now + momentum * (now - before);
         let meeting = now.iter().zip(before).map(move |(&now, &before)| carried(now, before) > floor);
         let mut found: Vec<(usize, f32)> = Vec::new();
         each_marked(meeting, &mut Vec::new(), |block| found.push((block, carried(now[block], before[block]))));
-        // Admitting twice the root of their number costs about as much as one scan.
+        // Admitting twice the root of the number of blocks costs about as much as one scan.
         let most = LEAST_INTAKE.max(2 * self.reach.len().isqrt()).max(self.reach.len() - self.outsiders);
         if found.len() > most {
             let mut scores: Vec<f32> = found.iter().map(|&(_, score)| score).collect();
@@ -211,7 +220,7 @@ impl Scores {
     }
 }
 
-/// A reach that is raised, where its products could otherwise underflow.
+/// Converts to `f32`, with a floor so that products with it do not underflow to zero.
 fn narrowed(reach: f64) -> f32 {
     if reach > 0.0 { reach.max(1e-18) as f32 } else { 0.0 }
 }

@@ -1,15 +1,15 @@
-//! The columns that a member solves on.
+//! The working set: the blocks that a fold solves for. All others are held at zero until the KKT check admits them.
 
 use std::ops::Range;
 
-use super::screening::Scores;
-use crate::objective::{Point, Study};
+use super::screening::Screening;
+use crate::objective::{CvProblem, Iterate};
 use crate::penalty::{Penalty, norm};
 
-/// How far short of the next l1 a predicted score may fall and still count, in steps of the grid.
+/// The strong rule admits a block whose extrapolated score is within this many steps of the grid of the next l1.
 const PREDICTION_MARGIN: f64 = 0.25;
 
-/// A zero block whose predicted score falls this far short is let go.
+/// A zero block is dropped if its extrapolated score is further than this many steps below it.
 const FAR: f64 = 0.5;
 
 /// Keeps the values at these rising positions, as far as there are any.
@@ -18,44 +18,44 @@ pub(super) fn keep_at(values: &mut Vec<f64>, kept: &[usize]) {
 }
 
 pub(crate) struct WorkingSet {
-    pub member: usize,
+    pub fold: usize,
     pub slots: Vec<usize>,
     pub penalty: Penalty,
     /// The blocks in the set, in its order.
     pub blocks: Vec<usize>,
-    /// Outside blocks that may violate optimality, from the last scan.
-    pub suspects: Vec<usize>,
-    pub scores: Scores,
-    /// The null model's curvature, by which a taper is scaled.
+    /// Blocks outside the set that may violate the KKT conditions, from the last scan.
+    pub violators: Vec<usize>,
+    pub scores: Screening,
+    /// The null model's curvature, by which a concave penalty is scaled.
     pub curvature: f64,
 }
 
 impl WorkingSet {
     /// The intercepts alone.
-    pub fn new(study: &Study, member: usize) -> Self {
+    pub fn new(cv_problem: &CvProblem, fold: usize) -> Self {
         let mut set = Self {
-            member,
+            fold,
             slots: Vec::new(),
             penalty: Penalty::default(),
             blocks: Vec::new(),
-            suspects: Vec::new(),
-            scores: Scores::new(study, member),
+            violators: Vec::new(),
+            scores: Screening::new(cv_problem, fold),
             curvature: 1.0,
         };
-        study.problem.blocks_of(0).for_each(|block| set.push(study, block));
+        cv_problem.problem.blocks_of(0).for_each(|block| set.push(cv_problem, block));
         set
     }
 
-    pub fn push(&mut self, study: &Study, block: usize) {
-        let (problem, number, start) = (study.problem, study.problem.group_of(block), self.slots.len());
-        let (l1, discount) = (study.l1_factor(self.member, number), study.scalings[self.member].discount(number));
-        self.penalty.taper = problem.taper;
+    pub fn push(&mut self, cv_problem: &CvProblem, block: usize) {
+        let (problem, number, start) = (cv_problem.problem, cv_problem.problem.group_of(block), self.slots.len());
+        let (l1, discount) = (cv_problem.l1_factor(self.fold, number), cv_problem.scalings[self.fold].discount(number));
+        self.penalty.concave = problem.concave;
         for slot in problem.slots_of(block) {
-            let (lower, upper) = self.bounds(study, number, slot);
+            let (lower, upper) = self.bounds(cv_problem, number, slot);
             self.slots.push(slot);
             self.penalty.l1.push(l1);
             self.penalty.l2.push(problem.layout.groups[number].l2 * discount * discount);
-            self.penalty.softness.extend(problem.taper.map(|_| self.curvature * discount * discount));
+            self.penalty.loss_curvature.extend(problem.concave.map(|_| self.curvature * discount * discount));
             self.penalty.lower.push(lower);
             self.penalty.upper.push(upper);
         }
@@ -66,12 +66,13 @@ impl WorkingSet {
         self.scores.stop_scoring(block);
     }
 
-    /// A coefficient's bounds on the solver's scale. Zeros pin a column that is constant for this member.
-    fn bounds(&self, study: &Study, group: usize, slot: usize) -> (f64, f64) {
-        let (layout, (output, place)) = (&study.problem.layout, study.problem.locate(slot));
-        let inverse = study.scalings[self.member].inverse[place];
-        let is_anchored =
-            study.problem.anchor == Some(output) && layout.groups[group].is_free() && study.problem.is_adrift(place);
+    /// A coefficient's bounds on the solver's scale. Both are 0 for a column that is constant in this fold.
+    fn bounds(&self, cv_problem: &CvProblem, group: usize, slot: usize) -> (f64, f64) {
+        let (layout, (output, place)) = (&cv_problem.problem.layout, cv_problem.problem.locate(slot));
+        let inverse = cv_problem.scalings[self.fold].inverse[place];
+        let is_anchored = cv_problem.problem.anchor == Some(output)
+            && layout.groups[group].is_free()
+            && cv_problem.problem.is_unidentified(place);
         if inverse > 0.0 && !is_anchored {
             (layout.lower[place] / inverse, layout.upper[place] / inverse)
         } else {
@@ -79,50 +80,56 @@ impl WorkingSet {
         }
     }
 
-    /// Pins the penalised groups that are not allowed, and gives all the others the same l2 factor.
-    pub fn restrict(&mut self, study: &Study, allowed: &[usize]) {
+    /// Holds the penalised groups that are not allowed at zero, and gives all others the same l2 factor.
+    pub fn restrict(&mut self, cv_problem: &CvProblem, allowed: &[usize]) {
         let mut index = 0;
         for &block in &self.blocks {
-            let number = study.problem.group_of(block);
-            let is_free = study.problem.layout.groups[number].is_free();
+            let number = cv_problem.problem.group_of(block);
+            let is_free = cv_problem.problem.layout.groups[number].is_free();
             let stays = is_free || allowed.binary_search(&number).is_ok();
-            for slot in study.problem.slots_of(block) {
+            for slot in cv_problem.problem.slots_of(block) {
                 (self.penalty.lower[index], self.penalty.upper[index]) =
-                    if stays { self.bounds(study, number, slot) } else { (0.0, 0.0) };
+                    if stays { self.bounds(cv_problem, number, slot) } else { (0.0, 0.0) };
                 self.penalty.l2[index] = f64::from(!is_free);
                 index += 1;
             }
         }
     }
 
-    /// The blocks whose scores, carried on along the path, come near `l1`.
-    pub fn likely_at(&self, l1: f64) -> Vec<usize> {
-        self.scores.strongest(self.scores.forecast(l1, PREDICTION_MARGIN))
+    /// The blocks that the strong rule expects to be non-zero at `l1`.
+    pub fn strong_set(&self, l1: f64) -> Vec<usize> {
+        self.scores.strongest(self.scores.strong_rule(l1, PREDICTION_MARGIN))
     }
 
-    /// Drops the zero blocks with low scores, if there are enough. Returns the positions that stay.
+    /// Drops the zero blocks with low scores, if there are enough to repay the work. Returns the positions that stay.
     ///
-    /// A block that is not zero at an `earlier` point stays, or that point would no longer match its gradient.
-    pub fn prune(&mut self, study: &Study, point: &Point, earlier: &[&Point], l1: f64) -> Option<Vec<usize>> {
-        let idle = point.coefficients.iter().filter(|&&value| value == 0.0).count();
+    /// A block that is not zero in an `earlier` iterate stays, or that iterate would no longer match its gradient.
+    pub fn prune(
+        &mut self,
+        cv_problem: &CvProblem,
+        iterate: &Iterate,
+        earlier: &[&Iterate],
+        l1: f64,
+    ) -> Option<Vec<usize>> {
+        let idle = iterate.coefficients.iter().filter(|&&value| value == 0.0).count();
         if idle < 12 + self.slots.len() / 10 {
             return None;
         }
-        let score = |point: &Point, block: &Range<usize>| {
-            point.gradient.get(block.clone()).map(|gradient| norm(gradient) / self.penalty.l1[block.start])
+        let score = |iterate: &Iterate, block: &Range<usize>| {
+            iterate.gradient.get(block.clone()).map(|gradient| norm(gradient) / self.penalty.l1[block.start])
         };
         let scores = |block: &Range<usize>| {
-            let now = score(point, block).unwrap_or(0.0);
-            [now, earlier.first().and_then(|point| score(point, block)).unwrap_or(now)]
+            let now = score(iterate, block).unwrap_or(0.0);
+            [now, earlier.first().and_then(|iterate| score(iterate, block)).unwrap_or(now)]
         };
-        let forecast = self.scores.forecast(l1, FAR);
-        let is_zero = |point: &Point, block: &Range<usize>| {
-            point.coefficients.get(block.clone()).is_none_or(|values| norm(values) == 0.0)
+        let rule = self.scores.strong_rule(l1, FAR);
+        let is_zero = |iterate: &Iterate, block: &Range<usize>| {
+            iterate.coefficients.get(block.clone()).is_none_or(|values| norm(values) == 0.0)
         };
         let is_far = |block: &Range<usize>| {
-            is_zero(point, block)
-                && forecast.is_missed_by(scores(block))
-                && earlier.iter().all(|point| is_zero(point, block))
+            is_zero(iterate, block)
+                && rule.is_missed_by(scores(block))
+                && earlier.iter().all(|iterate| is_zero(iterate, block))
         };
         let far: usize = self.penalty.blocks().filter(is_far).map(|block| block.len()).sum();
         if far < 8 + self.slots.len() / 32 {
@@ -138,7 +145,7 @@ impl WorkingSet {
             }
         }
         (self.slots, self.blocks, self.penalty) = Default::default();
-        numbers.into_iter().for_each(|number| self.push(study, number));
+        numbers.into_iter().for_each(|number| self.push(cv_problem, number));
         Some(kept)
     }
 }

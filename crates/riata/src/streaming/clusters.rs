@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Data;
 use crate::data::counts::{Counts, stable_hash};
-use crate::family::Outcome;
+use crate::family::EncodedTarget;
 use crate::folds::copies::{self, Fingerprint, MOST_DISTINCT};
 use crate::folds::{ClassCount, Purpose, Splitter};
 
@@ -13,13 +13,13 @@ use crate::folds::{ClassCount, Purpose, Splitter};
 const MOST_KEYS: usize = 100_000;
 
 /// By row, what its cluster has in common: a value of `fold_by`, a subject, or else the row's own values.
-pub(super) fn keys(data: &Data, outcome: &Outcome, rows: &[usize]) -> Vec<Fingerprint> {
+pub(super) fn keys(data: &Data, encoded_target: &EncodedTarget, rows: &[usize]) -> Vec<Fingerprint> {
     match data.fold_by.as_ref().or(data.subjects.as_ref()) {
         Some(keys) => {
             let halves = |key: u64| [key as u32, (key >> 32) as u32];
             keys.iter().map(|&key| std::array::from_fn(|part| halves(key).get(part).copied().unwrap_or(0))).collect()
         }
-        None => copies::fingerprints(&data.design, outcome, rows),
+        None => copies::fingerprints(&data.design, encoded_target, rows),
     }
 }
 

@@ -8,26 +8,26 @@ mod target_counts;
 
 use bytesize::ByteSize;
 use request::Topic;
-pub use request::{Answer, Question, Respondent};
-pub use target_counts::Census;
+pub use request::{Accumulator, Answer, BlockRequest};
+pub use target_counts::TargetCounts;
 
 use crate::error::require;
-use crate::fit::{fit_study, notes, paths};
+use crate::fit::{fit_cv_problem, notes, paths};
 use crate::folds::{Clusters, Purpose, too_few_to_split};
 use crate::linalg::matrix::unpack_lower;
-use crate::objective::{Ask, Study, summaries_suffice};
+use crate::objective::{Ask, CvProblem, grams_suffice};
 use crate::options::Settings;
-use crate::prepare::Job;
-use crate::statistics::Headcount;
+use crate::prepare::PreparedFit;
+use crate::statistics::WeightedCount;
 use crate::{Encoding, Family, LeftOut, Measure, Method, Model, Observer, Options, Result, Source, number_labels};
 
-/// A fit holds about this many square matrices for each member: sums on their way, their total, and the solver's own.
+/// A fit holds about this many square matrices for each fold: sums on their way, their total, and the solver's own.
 const SQUARES: usize = 6;
 
 /// Rows, wherever they are.
 pub trait Blocks: Sync {
     /// The merged answers of all the pieces, in order.
-    fn ask(&self, question: &Question) -> Result<Answer>;
+    fn ask(&self, request: &BlockRequest) -> Result<Answer>;
 }
 
 /// What all the blocks have in common, as [`Data`](crate::Data) would hold it.
@@ -62,9 +62,9 @@ pub fn check_options(options: &Options) -> Result<()> {
 }
 
 /// Says whether each step takes a pass, where otherwise the first pass is the only one.
-fn check_cost(job: &Job, options: &Options) -> Result<bool> {
-    let (settings, problem) = (&job.settings, &job.problem);
-    let takes_passes = !summaries_suffice(problem, settings.measure);
+fn check_cost(prepared: &PreparedFit, options: &Options) -> Result<bool> {
+    let (settings, problem) = (&prepared.settings, &prepared.problem);
+    let takes_passes = !grams_suffice(problem, settings.measure);
     require!(
         !(takes_passes && (settings.relaxes || settings.method.is_neural())),
         TooLarge,
@@ -76,8 +76,8 @@ fn check_cost(job: &Job, options: &Options) -> Result<bool> {
 /// Refuses more columns, for this many classes or targets, than `memory` allows.
 pub fn check_width(options: &Options, columns: usize, outputs: usize) -> Result<()> {
     let settings = Settings::new(options)?;
-    let members = 1 + if settings.is_fixed() { 0 } else { settings.folds * settings.repeats };
-    let needed = ByteSize((8.0 * (SQUARES * members) as f64 * (((columns + 1) * outputs + 1) as f64).powi(2)) as u64);
+    let folds = 1 + if settings.is_fixed() { 0 } else { settings.folds * settings.repeats };
+    let needed = ByteSize((8.0 * (SQUARES * folds) as f64 * (((columns + 1) * outputs + 1) as f64).powi(2)) as u64);
     require!(
         options.memory.is_none_or(|limit| needed <= limit),
         Data,
@@ -87,22 +87,22 @@ pub fn check_width(options: &Options, columns: usize, outputs: usize) -> Result<
     Ok(())
 }
 
-/// The first question, which is for the shifts.
-fn opening(job: &Job, census: &Census) -> Question {
-    let (settings, codes) = (&job.settings, job.outcome.strata().unwrap_or_default());
+/// The first request, which is for the shifts.
+fn opening(prepared: &PreparedFit, target_counts: &TargetCounts) -> BlockRequest {
+    let (settings, codes) = (&prepared.settings, prepared.encoded_target.strata().unwrap_or_default());
     let classes = number_labels(&codes);
-    let starts = census.starts(&classes);
+    let starts = target_counts.starts(&classes);
     let mut strata = vec![0; codes.len()];
     codes.into_iter().zip(classes).for_each(|(code, class)| strata[code] = class);
     let (cells, repeats) =
-        (settings.folds.min(census.rows()) as u32, if settings.is_fixed() { 0 } else { settings.repeats });
-    Question {
-        response: job.response.clone(),
+        (settings.folds.min(target_counts.rows()) as u32, if settings.is_fixed() { 0 } else { settings.repeats });
+    BlockRequest {
+        coding: prepared.coding.clone(),
         has_intercept: settings.intercept,
-        columns: job.problem.layout.columns[1..].to_vec(),
+        columns: prepared.problem.layout.columns[1..].to_vec(),
         shifts: Vec::new(),
         dealers: (0..repeats)
-            .map(|repeat| job.splitter().dealer(cells, &starts[starts.len() - 1], Purpose::Folds, repeat))
+            .map(|repeat| prepared.splitter().assigner(cells, &starts[starts.len() - 1], Purpose::Folds, repeat))
             .collect(),
         clustered: None,
         strata,
@@ -114,32 +114,32 @@ fn opening(job: &Job, census: &Census) -> Question {
 /// The model that [`fit`](crate::fit) would give for all the blocks together, with the same folds.
 pub fn fit(
     blocks: &dyn Blocks,
-    census: &Census,
+    target_counts: &TargetCounts,
     outline: Outline,
     options: &Options,
     observer: &dyn Observer,
 ) -> Result<Model> {
     check_options(options)?;
-    require!(census.rows() >= 2, Data, "there are {} rows to fit", census.rows());
+    require!(target_counts.rows() >= 2, Data, "there are {} rows to fit", target_counts.rows());
     let mut zeros = Vec::new();
-    let roster = census.roster(outline, &mut zeros)?;
-    let mut job = Job::new(&roster, options)?;
-    job.related.clusters = Clusters::default().into();
-    let takes_passes = check_cost(&job, options)?;
+    let roster = target_counts.roster(outline, &mut zeros)?;
+    let mut prepared = PreparedFit::new(&roster, options)?;
+    prepared.related.clusters = Clusters::default().into();
+    let takes_passes = check_cost(&prepared, options)?;
 
-    let mut question = opening(&job, census);
-    let shifts = blocks.ask(&question)?.sums;
-    let (by_column, by_output) = shifts.split_at(question.columns.len().min(shifts.len()));
-    question.columns.iter_mut().zip(by_column).for_each(|(column, &shift)| column.shift = shift);
-    job.problem.layout.columns[1..].copy_from_slice(&question.columns);
-    (question.shifts, job.problem.shifts) = (by_output.to_vec(), by_output.to_vec());
-    let ask = |question: &Question, topic: Topic| {
-        let answer = blocks.ask(&Question { topic, ..question.clone() })?;
+    let mut request = opening(&prepared, target_counts);
+    let shifts = blocks.ask(&request)?.sums;
+    let (by_column, by_output) = shifts.split_at(request.columns.len().min(shifts.len()));
+    request.columns.iter_mut().zip(by_column).for_each(|(column, &shift)| column.shift = shift);
+    prepared.problem.layout.columns[1..].copy_from_slice(&request.columns);
+    (request.shifts, prepared.problem.shifts) = (by_output.to_vec(), by_output.to_vec());
+    let ask = |request: &BlockRequest, topic: Topic| {
+        let answer = blocks.ask(&BlockRequest { topic, ..request.clone() })?;
         require!(
-            answer.rows == census.rows(),
+            answer.rows == target_counts.rows(),
             Data,
             "the data changed during the fit: it had {} rows, and now has {}",
-            census.rows(),
+            target_counts.rows(),
             answer.rows
         );
         Ok(answer)
@@ -147,43 +147,55 @@ pub fn fit(
 
     // Copies show only once all the rows have been seen. Most tables have none, so that pass also takes the sums.
     let has_keys = roster.fold_by.is_some() || roster.subjects.is_some();
-    let counts_rows = job.settings.seeks_copies && !question.dealers.is_empty();
-    let mut first = ask(&question, if has_keys { Topic::Clusters } else { Topic::Grams { counts_rows } })?;
+    let counts_rows = prepared.settings.seeks_copies && !request.dealers.is_empty();
+    let mut first = ask(&request, if has_keys { Topic::Clusters } else { Topic::Grams { counts_rows } })?;
     let copies = if has_keys { 0 } else { first.clusters.copies(roster.design.columns()) };
     let cluster_count = first.clusters.clusters();
     if has_keys || copies > 0 {
-        let repeats = question.dealers.len();
+        let repeats = request.dealers.len();
         require!(repeats == 0 || cluster_count >= 2, Data, "{}", too_few_to_split(cluster_count, true));
-        let cells = job.settings.folds.min(cluster_count) as u32;
-        question.clustered = Some(first.clusters.folds(&job.splitter(), cells, repeats));
+        let cells = prepared.settings.folds.min(cluster_count) as u32;
+        request.clustered = Some(first.clusters.folds(&prepared.splitter(), cells, repeats));
         let has_subjects = roster.subjects.is_some();
-        job.related.clusters = Clusters { has_subjects, copies, ..Clusters::default() }.into();
-        first = ask(&question, Topic::Grams { counts_rows: false })?;
+        prepared.related.clusters = Clusters { has_subjects, copies, ..Clusters::default() }.into();
+        first = ask(&request, Topic::Grams { counts_rows: false })?;
     }
 
-    let (plan, sums) = (question.plan(0, &[], |_| std::iter::empty()), first.sums);
-    let (cells, needs) = (plan.partitions[0].cells as usize, job.response.needs(&job.outcome, &roster).len());
+    let (plan, sums) = (request.plan(0, &[], |_| std::iter::empty()), first.sums);
+    let (cells, needs) =
+        (plan.partitions[0].cells as usize, prepared.coding.needs(&prepared.encoded_target, &roster).len());
     let (counts, grams) = sums.split_at(3 * (1 + needs) * plan.partitions.len() * cells);
-    let counts: Vec<Headcount> =
-        counts.as_chunks().0.iter().map(|&[weight, rows, fractional]| Headcount { weight, rows, fractional }).collect();
-    let by_partition: Vec<Vec<Headcount>> = counts.chunks(cells).map(<[_]>::to_vec).collect();
-    let mut sides = by_partition.chunks(plan.partitions.len()).map(|counts| plan.sides(counts));
-    let (all, having) = (sides.next().unwrap_or_default(), Vec::from_iter(sides));
-    job.require_needs(&having, census.rows())?;
-    let size = job.problem.layout.width() + job.problem.outputs();
+    let counts: Vec<WeightedCount> = counts
+        .as_chunks()
+        .0
+        .iter()
+        .map(|&[weight, rows, fractional]| WeightedCount { weight, rows, fractional })
+        .collect();
+    let by_partition: Vec<Vec<WeightedCount>> = counts.chunks(cells).map(<[_]>::to_vec).collect();
+    let mut fold_counts = by_partition.chunks(plan.partitions.len()).map(|counts| plan.fold_counts(counts));
+    let (all, having) = (fold_counts.next().unwrap_or_default(), Vec::from_iter(fold_counts));
+    prepared.require_needs(&having, target_counts.rows())?;
+    let size = prepared.problem.layout.width() + prepared.problem.outputs();
     let cell_grams = |partition: usize| {
         let own = grams.chunks(size * (size + 1) / 2).skip(partition * cells).take(cells);
         Ok(own.map(|gram| unpack_lower(gram, size)).collect())
     };
-    let inquire = |inquiry| Ok(ask(&question, Topic::Points(inquiry))?.sums);
-    job.run(1, observer, |workers| {
+    let inquire = |inquiry| Ok(ask(&request, Topic::Points(inquiry))?.sums);
+    prepared.run(1, observer, |workers| {
         let passes = takes_passes.then_some::<Ask>(&inquire);
-        let study = Study::of_grams((&job.problem, &plan, job.settings.measure), all, cell_grams, passes, workers)?;
-        let mut model = fit_study(&job, &paths::with_adaptive_weights(&job, study, workers)?, workers)?;
+        let cv_problem = CvProblem::of_grams(
+            (&prepared.problem, &plan, prepared.settings.measure),
+            all,
+            cell_grams,
+            passes,
+            workers,
+        )?;
+        let mut model =
+            fit_cv_problem(&prepared, &paths::with_adaptive_weights(&prepared, cv_problem, workers)?, workers)?;
         model.positives = model.classes.as_ref().map(|_| having[1][0].training.rows as usize);
         model.subjects = (roster.subjects.is_some() && roster.fold_by.is_none()).then_some(cluster_count);
-        model.notes.splice(..0, notes::about_data(&job, &model, None));
-        model.notes.extend(notes::separation(&job, &model, None));
+        model.notes.splice(..0, notes::about_data(&prepared, &model, None));
+        model.notes.extend(notes::separation(&prepared, &model, None));
         Ok(model)
     })
 }

@@ -7,12 +7,12 @@ use serde::{Deserialize, Serialize};
 use super::clusters::{self, ClusterCounts, ClusterFolds};
 use crate::data::by_output;
 use crate::data::design::Shifted;
-use crate::folds::{Dealer, Partition, Plan};
+use crate::folds::{FoldPlan, Partition, StratifiedAssigner};
 use crate::linalg::add_scaled;
 use crate::linalg::matrix::pack_lower;
 use crate::objective::{Inquiry, cell_grams};
 use crate::objective::{Layout, Problem};
-use crate::prepare::coding::Response;
+use crate::prepare::coding::TargetCoding;
 use crate::prepare::shifts::{self, sample_rows};
 use crate::runtime::Memory;
 use crate::runtime::Workers;
@@ -20,14 +20,14 @@ use crate::{Data, Result, UNWATCHED};
 
 /// A request for sums over rows. It can be sent to wherever they are.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Question {
-    pub(super) response: Response,
+pub struct BlockRequest {
+    pub(super) coding: TargetCoding,
     pub(super) has_intercept: bool,
     /// Those of the layout, after the intercept, and of the outputs.
     pub(super) columns: Vec<Shifted>,
     pub(super) shifts: Vec<f64>,
     /// One for each repeat. With none, there are no folds.
-    pub(super) dealers: Vec<Dealer>,
+    pub(super) dealers: Vec<StratifiedAssigner>,
     /// The folds, in the dealers' place, if rows must stay together.
     pub(super) clustered: Option<ClusterFolds>,
     /// By the outcome's code for a class, its place in order of appearance.
@@ -74,7 +74,7 @@ impl Answer {
     }
 }
 
-impl Question {
+impl BlockRequest {
     /// Whether only the first block that has any rows is to answer.
     pub fn is_for_one_block(&self) -> bool {
         matches!(self.topic, Topic::Shifts)
@@ -86,9 +86,9 @@ impl Question {
     }
 
     /// Begins the answer of a piece, whose blocks must then be added in order.
-    pub fn respondent(&self, piece: usize) -> Respondent<'_> {
-        Respondent {
-            question: self,
+    pub fn accumulator(&self, piece: usize) -> Accumulator<'_> {
+        Accumulator {
+            request: self,
             before: self.starts[piece.min(self.starts.len() - 1)].clone(),
             answer: Answer { clusters: ClusterCounts::new(matches!(self.topic, Topic::Clusters)), ..Answer::default() },
         }
@@ -100,93 +100,94 @@ impl Question {
         height: usize,
         rows: &[usize],
         deal: impl Fn(usize) -> L,
-    ) -> Plan {
-        let partition = |(index, dealer): (usize, &Dealer)| {
-            let cells = self.clustered.as_ref().map_or(dealer.cells(), |folds| folds.cells);
+    ) -> FoldPlan {
+        let partition = |(index, assigner): (usize, &StratifiedAssigner)| {
+            let cells = self.clustered.as_ref().map_or(assigner.cells(), |folds| folds.cells);
             Partition::of(height, cells, rows.iter().copied().zip(deal(index)))
         };
         match &self.dealers[..] {
-            [] => Plan::plain(height, rows),
-            dealers => Plan::cross(dealers.iter().enumerate().map(partition).collect()),
+            [] => FoldPlan::plain(height, rows),
+            dealers => FoldPlan::cross(dealers.iter().enumerate().map(partition).collect()),
         }
     }
 }
 
 /// One piece's answer, as it is being added up.
-pub struct Respondent<'a> {
-    question: &'a Question,
+pub struct Accumulator<'a> {
+    request: &'a BlockRequest,
     before: Vec<usize>,
     /// The answer of the blocks so far.
     pub answer: Answer,
 }
 
-impl Respondent<'_> {
+impl Accumulator<'_> {
     /// Adds the next block.
     pub fn add(&mut self, data: &Data, threads: Option<usize>) -> Result<()> {
-        let (question, rows, weights, height) =
-            (self.question, data.weighed_rows()?, data.row_weights(), data.design.rows());
+        let (request, rows, weights, height) =
+            (self.request, data.weighed_rows()?, data.row_weights(), data.design.rows());
         if rows.is_empty() {
             return Ok(());
         }
-        let outcome = question.response.encode(data, &weights)?;
-        let (mut working, mut offset) = (outcome.clone(), by_output(data.offset.as_deref(), height, outcome.outputs)?);
-        if question.is_for_one_block() {
+        let encoded_target = request.coding.encode(data, &weights)?;
+        let (mut working, mut offset) =
+            (encoded_target.clone(), by_output(data.offset.as_deref(), height, encoded_target.outputs)?);
+        if request.is_for_one_block() {
             let shift =
                 |shifted: &Shifted| shifts::of_column(&data.design, shifted.column, sample_rows(&rows), rows.len());
-            let outputs = shifts::choose(&outcome, offset.as_deref(), &rows, question.has_intercept);
-            self.answer.sums = question.columns.iter().map(shift).chain(outputs).collect();
+            let outputs = shifts::choose(&encoded_target, offset.as_deref(), &rows, request.has_intercept);
+            self.answer.sums = request.columns.iter().map(shift).chain(outputs).collect();
             self.answer.rows = rows.len();
             return Ok(());
         }
-        shifts::apply(&mut working, &mut offset, &question.shifts);
-        let codes = outcome.strata();
-        let classes = rows.iter().map(|&row| codes.as_ref().map_or(0, |codes| question.strata[codes[row]]));
-        let is_counting = matches!(question.topic, Topic::Clusters | Topic::Grams { counts_rows: true });
-        let keys = if is_counting || question.clustered.is_some() {
-            clusters::keys(data, &outcome, &rows)
+        shifts::apply(&mut working, &mut offset, &request.shifts);
+        let codes = encoded_target.strata();
+        let classes = rows.iter().map(|&row| codes.as_ref().map_or(0, |codes| request.strata[codes[row]]));
+        let is_counting = matches!(request.topic, Topic::Clusters | Topic::Grams { counts_rows: true });
+        let keys = if is_counting || request.clustered.is_some() {
+            clusters::keys(data, &encoded_target, &rows)
         } else {
             Vec::new()
         };
         if is_counting {
             rows.iter().zip(classes.clone()).for_each(|(&row, class)| self.answer.clusters.add(keys[row], class));
         }
-        if matches!(question.topic, Topic::Clusters) {
+        if matches!(request.topic, Topic::Clusters) {
             self.answer.rows += rows.len();
             return Ok(());
         }
-        let plan = match &question.clustered {
+        let plan = match &request.clustered {
             Some(folds) => {
                 let keys = &keys;
-                question.plan(height, &rows, |repeat| rows.iter().map(move |&row| folds.of(keys[row], repeat)))
+                request.plan(height, &rows, |repeat| rows.iter().map(move |&row| folds.of(keys[row], repeat)))
             }
-            None => question.plan(height, &rows, |repeat| question.dealers[repeat].deal(&self.before, classes.clone())),
+            None => request.plan(height, &rows, |repeat| request.dealers[repeat].deal(&self.before, classes.clone())),
         };
         classes.for_each(|class| self.before[class] += 1);
-        // The members' scalings come with an inquiry, so nothing here needs the groups or the penalty.
+        // The folds' scalings come with an inquiry, so nothing here needs the groups or the penalty.
         let mut layout = Layout::default();
-        question.columns.iter().for_each(|&column| layout.push_variable(1, [column], 0.0, 0.0));
+        request.columns.iter().for_each(|&column| layout.push_variable(1, [column], 0.0, 0.0));
         let problem = Problem {
             design: &data.design,
             names: data.names.as_deref(),
-            outcome: Cow::Owned(working),
-            shifts: question.shifts.clone(),
+            encoded_target: Cow::Owned(working),
+            shifts: request.shifts.clone(),
             offset: offset.map(Cow::Owned),
             by_output: false,
             anchor: None,
-            taper: None,
+            concave: None,
             weights,
             standardize: true,
-            intercept: question.has_intercept,
+            intercept: request.has_intercept,
             layout,
             memory: Memory::new(None, 0),
         };
         let sums = Workers::run(threads, data.design.stored(), UNWATCHED, |workers| {
-            if let Topic::Points(inquiry) = &question.topic {
+            if let Topic::Points(inquiry) = &request.topic {
                 return inquiry.answer(&problem, &plan, workers);
             }
-            let mut counts = plan.headcounts(&problem.weights, |_| true);
-            for (_, has_it) in question.response.needs(&outcome, data) {
-                counts.extend(plan.headcounts(&problem.weights, has_it));
+            let mut counts = plan.weighted_counts(&problem.weights, |_| true);
+            for (_, has_it) in request.coding.needs(&encoded_target, data) {
+                counts.extend(plan.weighted_counts(&problem.weights, has_it));
             }
             let mut sums: Vec<f64> =
                 counts.iter().flatten().flat_map(|count| [count.weight, count.rows, count.fractional]).collect();

@@ -10,7 +10,7 @@ use crate::{Data, Design, Label, Result, Target};
 
 /// A count of the rows of positive weight, which adds up over blocks in their order.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Census {
+pub struct TargetCounts {
     /// The first values by their spellings: how each is written, its weight, and its rows in each piece.
     values: IndexMap<String, (Label, f64, IndexMap<usize, usize>)>,
     /// The rows in each piece.
@@ -25,7 +25,7 @@ fn add_counts(counts: &mut IndexMap<usize, usize>, more: IndexMap<usize, usize>)
     more.into_iter().for_each(|(piece, rows)| *counts.entry(piece).or_default() += rows);
 }
 
-impl Census {
+impl TargetCounts {
     /// Of one block of a piece. Its predictors are not looked at.
     pub fn of(data: &Data, piece: usize) -> Result<Self> {
         require!(
@@ -52,7 +52,7 @@ impl Census {
         })
     }
 
-    /// Adds the census of later rows.
+    /// Adds the target counts of later rows.
     pub fn merge(&mut self, later: Self) {
         for (key, (label, weight, counts)) in later.values {
             if self.values.len() <= MOST_SPELLINGS || self.values.contains_key(&key) {

@@ -1,10 +1,10 @@
 //! The engine, tested through its public interface.
 
-mod blocks;
 mod clusters;
 mod finishing;
 mod hard;
 mod known_answers;
+mod layers;
 mod likelihoods;
 mod methods;
 mod optimality;
@@ -14,4 +14,5 @@ mod penalties;
 mod pitfalls;
 mod refusals;
 mod splits;
+mod streaming;
 mod table;

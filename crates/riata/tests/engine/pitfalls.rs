@@ -18,7 +18,10 @@ fn curve(model: &Model) -> &[f64] {
 
 #[track_caller]
 fn assert_same_model(actual: &Model, expected: &Model, tolerance: f64) {
-    assert_close(&actual.path.lambdas, &expected.path.lambdas, tolerance);
+    assert_eq!(actual.path.lambdas.len(), expected.path.lambdas.len());
+    for (actual, expected) in actual.path.lambdas.iter().zip(&expected.path.lambdas) {
+        assert_close(&[*actual], &[*expected], tolerance);
+    }
     assert_close(curve(actual), curve(expected), tolerance);
     assert_close(&actual.coefficients(), &expected.coefficients(), tolerance);
 }

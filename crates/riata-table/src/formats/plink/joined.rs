@@ -137,7 +137,7 @@ impl Reader for Joined<'_> {
         if self.is_packed(column) {
             return Declared::default();
         }
-        let is_key = ["fid", "iid"].contains(&riata::fold(&self.header[column]).trim_start_matches('#'));
+        let is_key = ["fid", "iid"].contains(&riata::normalize_text(&self.header[column]).trim_start_matches('#'));
         Declared { is_key, ..self.table.declared(column) }
     }
 

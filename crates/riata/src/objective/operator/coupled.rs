@@ -69,11 +69,11 @@ impl<'a> Coupled<'a> {
     pub(super) fn new(
         reader: &Reader,
         rounded: &'a Rounded,
-        member: usize,
+        fold: usize,
         slots: &[usize],
         curvature: &Curvature,
     ) -> Self {
-        let (problem, scaling, outputs) = (reader.problem, &reader.scalings[member], reader.problem.outputs());
+        let (problem, scaling, outputs) = (reader.problem, &reader.scalings[fold], reader.problem.outputs());
         let dense = |place: usize| {
             let (pairs, scale, centre) = rounded.standardized(reader, scaling, place);
             Dense { pairs, scale: scale as f32, centre: centre as f32 }

@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 use pulp::{Arch, Simd, WithSimd};
 
 use super::{Columns, View};
+use crate::folds::FULL_FIT;
 use crate::linalg::integer::nearest;
 use crate::linalg::{largest_magnitude, prefetch, vectorized, with_count};
 use crate::objective::Scaling;
@@ -37,7 +38,7 @@ impl Pairs {
     }
 }
 
-/// A shifted column, less the first member's centre, is `unit` times its widened pairs.
+/// A shifted column, less the full fit's centre, is `unit` times its widened pairs.
 struct RoundedColumn {
     pairs: Box<[Pairs]>,
     unit: f64,
@@ -51,7 +52,7 @@ fn round(reader: &Reader, place: usize) -> RoundedColumn {
     let (height, mut scratch) = (reader.problem.height(), Vec::new());
     let mut values = vec![0.0; height.next_multiple_of(32)];
     let tile = reader.store.tile(&[place], 0..height, &mut scratch);
-    tile.write(0, reader.scalings[0].centre[place], 1.0, &vec![1.0; height], &mut values[..height]);
+    tile.write(0, reader.scalings[FULL_FIT].centre[place], 1.0, &vec![1.0; height], &mut values[..height]);
     let scale = f64::from(i16::MAX) / largest_magnitude(&values).max(1e-150);
     let rounded = |value: f64| i32::from(nearest(value * scale));
     let pair =
@@ -65,11 +66,15 @@ fn round(reader: &Reader, place: usize) -> RoundedColumn {
 }
 
 impl Rounded {
-    /// A member's standardised column is the scale times the widened pairs, less the centre. Returns those three.
+    /// A fold's standardised column is the scale times the widened pairs, less the centre. Returns those three.
     pub(super) fn standardized(&self, reader: &Reader, scaling: &Scaling, place: usize) -> (&[Pairs], f64, f64) {
         let slots = self.0.get_or_init(|| (0..reader.problem.layout.width()).map(|_| OnceLock::new()).collect());
         let (column, inverse) = (slots[place].get_or_init(|| round(reader, place)), scaling.inverse[place]);
-        (&column.pairs, column.unit * inverse, (scaling.centre[place] - reader.scalings[0].centre[place]) * inverse)
+        (
+            &column.pairs,
+            column.unit * inverse,
+            (scaling.centre[place] - reader.scalings[FULL_FIT].centre[place]) * inverse,
+        )
     }
 
     pub(super) fn weighted(
@@ -137,7 +142,7 @@ impl WithSimd for Moments<'_> {
     }
 }
 
-/// One member's columns and curvatures. Its image is already multiplied by the curvatures.
+/// One fold's columns and curvatures. Its image is already multiplied by the curvatures.
 pub(crate) struct Weighted<'a> {
     /// Padded, so that any can be followed by the ones to prefetch.
     columns: Vec<&'a [Pairs]>,

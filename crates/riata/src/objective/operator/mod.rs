@@ -1,4 +1,4 @@
-//! A member's Hessian times its step, kept up to date as the step changes a block at a time.
+//! A fold's Hessian times its step, kept up to date as the step changes a block at a time.
 //!
 //! Low precision is enough here: a Hessian only proposes steps, and the data itself judges them.
 
@@ -79,14 +79,14 @@ impl<'a> Packed<'a> {
     pub(super) fn new(
         reader: &Reader,
         rounded: &'a Rounded,
-        member: usize,
+        fold: usize,
         places: &[usize],
         curvature: &Curvature,
     ) -> Self {
         if reader.problem.outputs() > 1 {
-            return Self::Coupled(coupled::Coupled::new(reader, rounded, member, places, curvature));
+            return Self::Coupled(coupled::Coupled::new(reader, rounded, fold, places, curvature));
         }
-        let (scaling, curvature) = (&reader.scalings[member], &curvature.diagonal);
+        let (scaling, curvature) = (&reader.scalings[fold], &curvature.diagonal);
         let weight = total(curvature);
         if reader.problem.is_sparse() {
             Self::Sparse(Centred::new(sparse::Entries::new(reader, scaling, places, curvature), weight))

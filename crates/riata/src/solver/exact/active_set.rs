@@ -1,4 +1,6 @@
-//! The coefficients that are free to move, on which the penalty is smooth.
+//! The active set: the coefficients that are neither zero nor at a bound.
+//!
+//! The penalty is smooth in them for as long as none changes sign, so Newton's method applies there.
 
 use std::ops::Range;
 
@@ -6,34 +8,34 @@ use super::cholesky::DAMPING;
 use super::hessian::Hessian;
 use crate::linalg::line::{LANES, Line};
 use crate::linalg::{dot, elementwise, larger, positions, smaller};
-use crate::penalty::{Penalty, Strength, Tapered, norm};
+use crate::penalty::{ConcaveCurve, Penalty, Strength, norm};
 
 #[derive(Default)]
-pub(super) struct Face {
+pub(super) struct ActiveSet {
     /// 1 for a coefficient that is neither held at zero by the penalty nor at a bound, else 0.
     pub free: Vec<f64>,
-    /// The diagonal of the penalty's Hessian, before each group's radial part is taken off.
+    /// The diagonal of the penalty's Hessian. A group adds a rank-one term: see `ActiveGroup`.
     pub ridge: Vec<f64>,
-    /// Each coefficient's range: its bounds, narrowed to its present sign where zero is a kink.
+    /// Each coefficient's range: its bounds, narrowed to its present sign if it has an l1 penalty.
     pub lower: Vec<f64>,
     pub upper: Vec<f64>,
-    pub groups: Vec<Curved>,
-    /// The non-zero blocks of a tapered penalty, with their sizes. Preconditioners leave out how those bend down.
-    pub tapered: Vec<(Range<usize>, Tapered, f64)>,
+    pub groups: Vec<ActiveGroup>,
+    /// The non-zero blocks under MCP or SCAD, with their norms. Preconditioners leave out their negative curvature.
+    pub concave_curve: Vec<(Range<usize>, ConcaveCurve, f64)>,
 }
 
-/// A non-zero group. Its norm curves across its direction and not along it.
-pub(super) struct Curved {
+/// A non-zero group `b`. Its penalty `t |b|` has the Hessian `t/|b| (I - b b'/|b|^2)`, where `t` is the threshold.
+pub(super) struct ActiveGroup {
     pub block: Range<usize>,
-    pub kink: f64,
+    pub threshold: f64,
     pub size: f64,
     /// False while one of its coefficients is held at a bound other than zero.
     may_vanish: bool,
 }
 
-impl Curved {
+impl ActiveGroup {
     fn radial_curvature(&self) -> f64 {
-        self.kink / (self.size * self.size * self.size)
+        self.threshold / (self.size * self.size * self.size)
     }
 
     /// The step's component along the group's direction.
@@ -42,7 +44,7 @@ impl Curved {
     }
 }
 
-impl Face {
+impl ActiveSet {
     pub fn locate(&mut self, penalty: &Penalty, strength: Strength, coefficients: &[f64], diagonal: &[f64]) {
         let count = coefficients.len();
         let [free, ridge, lower, upper] =
@@ -56,41 +58,44 @@ impl Face {
             [&mut *free, ridge, lower, upper],
             #[inline(always)]
             move |[value, l1, l2, least, most, diagonal]| {
-                let kinked = strength.l1 * l1 > 0.0;
-                let lower = if kinked & (value >= 0.0) { 0.0 } else { least };
-                let upper = if kinked & (value <= 0.0) { 0.0 } else { most };
+                let thresholded = strength.l1 * l1 > 0.0;
+                let lower = if thresholded & (value >= 0.0) { 0.0 } else { least };
+                let upper = if thresholded & (value <= 0.0) { 0.0 } else { most };
                 let free = if (lower < value) & (value < upper) { 1.0 } else { 0.0 };
                 // The floor keeps a coefficient whose curvature has underflowed from dividing by zero.
                 ([free, strength.l2 * l2 + DAMPING * diagonal + 1e-100, lower, upper], 0.0)
             },
         );
         self.groups.clear();
-        self.tapered.clear();
-        for block in penalty.blocks().take_while(|_| penalty.taper.is_some()) {
-            let (size, shape) = (norm(&coefficients[block.clone()]), penalty.tapered(strength, block.start));
-            self.tapered.extend(shape.filter(|_| size > 0.0).map(|shape| (block, shape, size)));
+        self.concave_curve.clear();
+        for block in penalty.blocks().take_while(|_| penalty.concave.is_some()) {
+            let (size, shape) = (norm(&coefficients[block.clone()]), penalty.concave_curve(strength, block.start));
+            self.concave_curve.extend(shape.filter(|_| size > 0.0).map(|shape| (block, shape, size)));
         }
         for block in &penalty.groups {
-            let (kink, size) = (strength.l1 * l1[block.start], norm(&coefficients[block.clone()]));
-            if kink > 0.0 && size > 0.0 {
-                let kink = penalty.tapered(strength, block.start).map_or(kink, |tapered| tapered.slope(size));
+            let (threshold, size) = (strength.l1 * l1[block.start], norm(&coefficients[block.clone()]));
+            if threshold > 0.0 && size > 0.0 {
+                let threshold = penalty
+                    .concave_curve(strength, block.start)
+                    .map_or(threshold, |concave_curve| concave_curve.slope(size));
                 for index in block.clone() {
                     (lower[index], upper[index]) = (least[index], most[index]);
                     free[index] = f64::from(least[index] < coefficients[index] && coefficients[index] < most[index]);
-                    ridge[index] += kink / size;
+                    ridge[index] += threshold / size;
                 }
                 let may_vanish = block.clone().all(|index| free[index] > 0.0 || coefficients[index] == 0.0);
-                self.groups.push(Curved { block: block.clone(), kink, size, may_vanish });
+                self.groups.push(ActiveGroup { block: block.clone(), threshold, size, may_vanish });
             }
         }
     }
 
-    /// The positions of the coefficients that are not free.
+    /// The positions of the coefficients that are not active.
     pub fn held(&self) -> Vec<usize> {
         positions(self.free.iter().map(|&free| free == 0.0))
     }
 
-    /// Writes the values on the face, or else those off it, and zeros elsewhere. Returns their largest size.
+    /// Copies the active entries of `values`, or else the inactive ones, and zeros the rest. Returns their largest
+    /// size.
     pub fn keep(&self, values: &[f64], is_free: bool, out: &mut [f64]) -> f64 {
         let wanted = f64::from(is_free);
         elementwise(
@@ -104,7 +109,7 @@ impl Face {
         )
     }
 
-    /// Writes the objective's Hessian times a direction on the face, given the loss's part of it.
+    /// Writes the objective's Hessian times `direction`. `loss_part` is the loss's Hessian times it.
     pub fn apply(&self, coefficients: &[f64], direction: &[f64], loss_part: &[f64], out: &mut [f64]) {
         elementwise(
             [direction, loss_part, &self.ridge, &self.free],
@@ -116,19 +121,19 @@ impl Face {
             let radial = group.radial_curvature() * group.size * group.along(coefficients, direction);
             group.block.clone().for_each(|index| out[index] -= self.free[index] * radial * coefficients[index]);
         }
-        for (block, shape, size) in &self.tapered {
+        for (block, shape, size) in &self.concave_curve {
             let along: f64 = block.clone().map(|index| coefficients[index] * direction[index]).sum();
-            let radial = shape.decline(*size) * along / (size * size);
+            let radial = shape.negative_curvature(*size) * along / (size * size);
             block.clone().for_each(|index| out[index] -= self.free[index] * radial * coefficients[index]);
         }
     }
 
-    /// Whether a tapered penalty takes from the curvature.
-    pub fn is_softened(&self) -> bool {
-        self.tapered.iter().any(|(_, shape, size)| shape.decline(*size) > 0.0)
+    /// Whether some block is where MCP or SCAD is strictly concave.
+    pub fn has_negative_curvature(&self) -> bool {
+        self.concave_curve.iter().any(|(_, shape, size)| shape.negative_curvature(*size) > 0.0)
     }
 
-    /// Writes, into one lane, the objective's Hessian for the last of these coefficients against them all.
+    /// Writes one row of the objective's Hessian, for the Cholesky factor: the last of `indices` against them all.
     pub fn write_row(
         &self,
         (hessian, coefficients): (&Hessian, &[f64]),
@@ -143,14 +148,14 @@ impl Face {
         let after = self.groups.partition_point(|group| group.block.end <= own);
         if let Some(group) = self.groups.get(after).filter(|group| group.block.contains(&own)) {
             let radial = group.radial_curvature() * coefficients[own];
-            // A group joins a factor all at once.
+            // A group's coefficients join the factor together, so they are the last ones in the list.
             let members =
                 out[..=last].iter_mut().zip(indices).rev().take_while(|(_, other)| group.block.contains(other));
             members.for_each(|(out, &other)| out.0[lane] -= radial * coefficients[other]);
         }
     }
 
-    /// Divides by the Hessian with the loss's part cut down to its diagonal.
+    /// The Jacobi preconditioner: solves with the penalty's Hessian plus only the diagonal of the loss's.
     pub fn divide(&self, coefficients: &[f64], diagonal: &[f64], right: &[f64], out: &mut [f64]) {
         elementwise(
             [right, diagonal, &self.ridge],
@@ -168,7 +173,7 @@ impl Face {
         }
     }
 
-    /// The share of `step` at which the first coefficient or group reaches the edge of the face.
+    /// The share of `step` at which the first coefficient or group reaches zero or a bound.
     pub fn first_edge(&self, coefficients: &[f64], step: &[f64]) -> f64 {
         let furthest = elementwise(
             [coefficients, step, &self.lower, &self.upper],
@@ -184,7 +189,8 @@ impl Face {
         shrinking.filter(|&share| share > 0.0).fold(furthest.recip(), f64::min)
     }
 
-    /// Writes where `share` of the step leads once cut back to the edges, and what the cutting added.
+    /// Projects `coefficients + share * step` onto their ranges. `landing` gets the result, and `cut` what projecting
+    /// added.
     pub fn project(&self, coefficients: &[f64], step: &[f64], share: f64, landing: &mut [f64], cut: &mut [f64]) {
         elementwise(
             [coefficients, step, &self.lower, &self.upper],
@@ -207,20 +213,20 @@ impl Face {
         }
     }
 
-    /// How much the penalty rises above its tangent over a step, free of cancellation.
+    /// `penalty(b + step) - penalty(b) - gradient' step`, in a form that loses no digits when the step is short.
     pub fn bend(&self, coefficients: &[f64], step: &[f64]) -> f64 {
-        let rise = |group: &Curved| {
+        let rise = |group: &ActiveGroup| {
             let (along, step) = (group.along(coefficients, step), &step[group.block.clone()]);
             let (ahead, across) = (group.size + along, (dot(step, step) - along * along).max(0.0));
             let length = (ahead * ahead + across).sqrt();
-            group.kink * if ahead > 0.0 { across / (length + ahead) } else { length - ahead }
+            group.threshold * if ahead > 0.0 { across / (length + ahead) } else { length - ahead }
         };
-        let relief = |(block, shape, size): &(Range<usize>, Tapered, f64)| {
-            shape.relief(
+        let below_tangent = |(block, shape, size): &(Range<usize>, ConcaveCurve, f64)| {
+            shape.below_tangent(
                 *size,
                 block.clone().map(|index| (coefficients[index] + step[index]).powi(2)).sum::<f64>().sqrt(),
             )
         };
-        self.groups.iter().map(rise).sum::<f64>() - self.tapered.iter().map(relief).sum::<f64>()
+        self.groups.iter().map(rise).sum::<f64>() - self.concave_curve.iter().map(below_tangent).sum::<f64>()
     }
 }

@@ -1,7 +1,10 @@
-//! A Cholesky factor that follows a changing set of coefficients.
+//! A Cholesky factor `L L'` that is updated as coefficients join and leave the active set.
 //!
-//! A row that leaves becomes a *hole*: its inverse diagonal is zero, so solves pass over it. Holes are
-//! closed up only when they are many, as that moves every entry.
+//! A coefficient joins by one triangular solve and leaves by Givens rotations, each in `O(n^2)` where factoring again
+//! takes `O(n^3)` (Gill, Golub, Murray and Saunders 1974).
+//!
+//! A row that leaves becomes a hole: its inverse diagonal is zero, so solves pass over it. Holes are closed up only
+//! when they are many, as that moves every entry.
 #![allow(clippy::needless_range_loop, reason = "indices keep the sums in registers")]
 
 use pulp::{Arch, Simd, WithSimd};
@@ -19,7 +22,7 @@ pub(super) const DAMPING: f64 = 1e-12;
 #[derive(Default)]
 pub(super) struct Factor {
     lower: Triangle,
-    /// Padded with holes to whole panels.
+    /// One over each diagonal entry, padded with zeros to a multiple of `LANES`.
     inverse_diagonal: Vec<f64>,
     /// The coefficient in each row, and 0 in a hole.
     order: Vec<usize>,
@@ -38,12 +41,12 @@ impl Factor {
         self.order.len()
     }
 
-    /// For each row, whether it is live, and its coefficient.
+    /// For each row, whether it is in use and not a hole, and its coefficient.
     pub fn rows(&self) -> impl ExactSizeIterator<Item = (bool, usize)> {
         self.inverse_diagonal.iter().zip(&self.order).map(|(&inverse, &index)| (inverse != 0.0, index))
     }
 
-    /// The live rows whose coefficients pass a test.
+    /// The rows in use whose coefficients pass a test.
     pub fn rows_where(&self, test: impl Fn(usize) -> bool) -> Vec<usize> {
         let flags = || self.rows().map(|(is_live, index)| is_live & test(index));
         if flags().fold(false, |any, flag| any | flag) { positions(flags()) } else { Vec::new() }
@@ -135,7 +138,7 @@ fn tile(panel: &[Line], number: usize) -> &[Line; LANES] {
     &panel.as_chunks().0[number]
 }
 
-/// Both triangular solves, on the vector in the scratch.
+/// Solves `L y = b` and then `L' x = y`, in place in the scratch.
 struct Solve<'a>(&'a mut Factor);
 
 impl WithSimd for Solve<'_> {
@@ -177,7 +180,7 @@ impl WithSimd for Solve<'_> {
     }
 }
 
-/// Takes from each of `sums` the lines, times its own lane of the panel.
+/// Subtracts `panel' lines` from `sums`.
 #[inline(always)]
 fn subtract<S: Simd>(simd: S, panel: &[Line], lines: &[Line], sums: &mut [Line; LANES]) {
     // Eight registers of sums keep the arithmetic busy.
@@ -196,7 +199,7 @@ fn subtract<S: Simd>(simd: S, panel: &[Line], lines: &[Line], sums: &mut [Line; 
     }
 }
 
-/// Turns so many of the matrix's rows, in the scratch's lanes, into the factor's. Returns their diagonal tile.
+/// Turns some new rows of the matrix, one in each lane of the scratch, into rows of `L`. Returns their diagonal tile.
 struct Border<'a>(&'a mut Factor, usize);
 
 impl WithSimd for Border<'_> {
@@ -237,7 +240,7 @@ impl WithSimd for Border<'_> {
     }
 }
 
-/// Empties the columns of these new holes.
+/// Zeros the columns of these new holes, by rotating each into the later columns.
 struct Rotate<'a>(&'a mut Factor, &'a [usize]);
 
 #[inline(always)]
@@ -254,7 +257,7 @@ impl WithSimd for Rotate<'_> {
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
         let Self(Factor { lower, inverse_diagonal, .. }, leaving) = self;
-        // For each hole, the rotation that each later column has taken with it.
+        // For each hole, the cosine and sine of its rotation with each later column.
         let mut turns: Vec<Vec<[f64; 2]>> = leaving.iter().map(|row| Vec::with_capacity(lower.size() - row)).collect();
         for (number, panel) in lower.panels_mut().iter_mut().enumerate().skip(leaving[0] / LANES) {
             for (&hole, turns) in leaving.iter().zip(&mut turns).take_while(|(hole, _)| **hole / LANES <= number) {
@@ -274,5 +277,43 @@ impl WithSimd for Rotate<'_> {
                 }
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::UNWATCHED;
+    use crate::objective::noise;
+
+    const SIZE: usize = 45;
+
+    /// An entry of a positive definite matrix.
+    fn entry(row: usize, column: usize) -> f64 {
+        (0..2 * SIZE).map(|term| noise(row * 2 * SIZE + term, 0) * noise(column * 2 * SIZE + term, 0)).sum()
+    }
+
+    #[test]
+    fn it_solves_the_system_after_any_coefficients_join_and_leave() -> Result<()> {
+        let write_row = |indices: &[usize], out: &mut [Line], lane: usize| {
+            let last = indices[indices.len() - 1];
+            out.iter_mut().zip(indices).for_each(|(out, &other)| out.0[lane] = entry(last, other));
+        };
+        let mut factor = Factor::default();
+        let mut is_active = [false; SIZE];
+        for round in 0..40 {
+            let flips = |index: usize| noise(round * SIZE + index, 1) > 0.7;
+            factor.remove(&factor.rows_where(flips));
+            let joining = Vec::from_iter((0..SIZE).filter(|&index| flips(index) && !is_active[index]));
+            Workers::run(Some(1), 0, UNWATCHED, |workers| factor.append(&joining, write_row, workers))?;
+            (0..SIZE).for_each(|index| is_active[index] ^= flips(index));
+
+            let expected = Vec::from_iter((0..SIZE).map(|index| f64::from(is_active[index]) * noise(index, 1)));
+            let product = |row: usize| (0..SIZE).map(|column| entry(row, column) * expected[column]).sum::<f64>();
+            let mut solution = [0.0; SIZE];
+            factor.solve(&Vec::from_iter((0..SIZE).map(product)), &mut solution);
+            assert!(solution.iter().zip(&expected).all(|(a, b)| (a - b).abs() < 1e-10), "round {round}");
+        }
+        Ok(())
     }
 }

@@ -1,10 +1,16 @@
-//! Chooses between a factored matrix and sweeps, by what each would cost at one penalty.
+//! Chooses the inner solver: Newton steps on a factored Hessian, or sweeps of coordinate descent.
+//!
+//! A factor solves a quadratic model in one step, but costs `O(n^2)` for each column that joins. A sweep costs one pass
+//! over the working set, but correlated columns need many. Costs are counted in sweeps. Sweeps start when they are
+//! expected to be cheaper, and stop once they have in fact cost more than the factor would have.
+//!
+//! The constants are empirical. They affect speed only, never the certificate.
 
 use crate::objective::Costs;
 use crate::penalty::Strength;
 use crate::solver::working_set::WorkingSet;
 
-/// Above this size a matrix takes too much memory to fall back on.
+/// The most coefficients for a Hessian. At this size it and its factor take 0.5 GB for each fold.
 const LARGEST: usize = 8192;
 
 const MOST_SWEEPS: usize = 5000;
@@ -12,18 +18,36 @@ const MOST_SWEEPS: usize = 5000;
 /// Packing the columns and evaluating the result cost about this many sweeps.
 const OVERHEAD: f64 = 4.0;
 
-/// Penalties after which sweeps have proved themselves.
+/// After sweeps have served this many lambdas, the Hessian is freed.
 const PROBATION: usize = 12;
 
+/// On a grid of 100 values, the working set grows by about one column in this many at each.
+const COLUMNS_PER_JOINER: f64 = 30.0;
+
+/// Factors on the cost of the Cholesky factor, which must be renewed whenever the penalty's Hessian changes.
+///
+/// A group changes it at every step, and a ridge part at every lambda.
+const GROUP_RENEWALS: f64 = 8.0;
+const RIDGE_RENEWALS: f64 = 1.3;
+
+/// For a loss other than squared error, the Hessian's entries are computed about this many times along a path.
+const HESSIAN_RENEWALS: f64 = 3.0;
+
+/// Uncorrelated columns take about this many sweeps when they are few, and when they are as many as the rows.
+const FEWEST_SWEEPS: f64 = 10.0;
+const SWEEPS_WHEN_SQUARE: f64 = 40.0;
+
 #[derive(Default)]
-pub(super) struct Budget {
+pub(super) struct CostModel {
     pub is_sweeping: bool,
+    /// Overrules the choice of `is_sweeping`, so that a test can run the same problem through both solvers.
+    pub forced: Option<bool>,
     /// Whether `memory` leaves no room for a matrix of the present size.
     pub is_short_of_memory: bool,
     pub packed_bytes: usize,
-    /// The sweeps that cost as much as the matrix would at this penalty.
+    /// What the factor would cost at this lambda, in sweeps.
     allowance: f64,
-    /// Sweeps made beyond the earlier allowances.
+    /// Sweeps made beyond the allowances of the earlier lambdas.
     debt: f64,
     penalties_swept: usize,
     size: usize,
@@ -31,40 +55,40 @@ pub(super) struct Budget {
     barred_below: usize,
 }
 
-impl Budget {
-    /// Decides for the next step. `is_new` says that it sets out for another penalty.
+impl CostModel {
+    /// Chooses for the next step. `is_new` says that it is the first step at a new lambda.
     pub fn review(&mut self, set: &WorkingSet, strength: Strength, is_quadratic: bool, costs: Costs, is_new: bool) {
         self.packed_bytes = costs.packed_bytes;
         let known = std::mem::replace(&mut self.size, set.slots.len());
         let size = self.size as f64;
-        // A group leaves the factor stale at every step, and a ridge part at every few.
-        let handicap =
-            if set.penalty.groups.is_empty() { 1.0 } else { 8.0 } * if strength.l2 > 0.0 { 1.3 } else { 1.0 };
-        // A curved loss does so to the Hessian too.
-        let renewals = if is_quadratic { 1.0 } else { 3.0 };
-        // A column that joins is read against the others and the factor. On a usual grid, one in thirty does.
-        let per_column = renewals * (costs.hessian_column + handicap * 2.0 * size * size) / costs.sweep;
-        let allowance = per_column * (size / 30.0).max(0.25 * (size - known as f64));
+        let for_groups = if set.penalty.groups.is_empty() { 1.0 } else { GROUP_RENEWALS };
+        let for_ridge = if strength.l2 > 0.0 { RIDGE_RENEWALS } else { 1.0 };
+        let renewals = if is_quadratic { 1.0 } else { HESSIAN_RENEWALS };
+        // A column that joins costs its row of the Hessian, and two triangular solves for the factor.
+        let for_factor = for_groups * for_ridge * 2.0 * size * size;
+        let per_column = renewals * (costs.hessian_column + for_factor) / costs.sweep;
+        // Many columns that join at once are multiplied in batches, at about a quarter of the cost each.
+        let allowance = per_column * (size / COLUMNS_PER_JOINER).max(0.25 * (size - known as f64));
         if is_new {
             self.debt = (self.debt - std::mem::take(&mut self.allowance)).max(0.0);
             self.penalties_swept += usize::from(self.is_sweeping);
         }
         self.allowance = self.allowance.max(allowance);
-        // Columns that are not alike take more sweeps the nearer they come to spanning the rows.
-        let expected = 10.0 + 30.0 * (size / costs.rows).min(1.0);
-        let pays = per_column * size / 30.0 > expected && self.size >= self.barred_below;
-        self.is_sweeping |= pays || self.must_sweep();
+        let expected = FEWEST_SWEEPS + (SWEEPS_WHEN_SQUARE - FEWEST_SWEEPS) * (size / costs.rows).min(1.0);
+        let pays = per_column * size / COLUMNS_PER_JOINER > expected && self.size >= self.barred_below;
+        self.is_sweeping = self.forced.unwrap_or(self.is_sweeping || pays || self.must_sweep());
     }
 
     fn must_sweep(&self) -> bool {
-        self.size > LARGEST || self.is_short_of_memory
+        self.size > LARGEST || self.is_short_of_memory || self.forced == Some(true)
     }
 
     pub fn is_proven(&self) -> bool {
         self.penalties_swept > PROBATION
     }
 
-    /// The sweeps after which to return to a matrix. That costs more the further it has fallen behind.
+    /// The most sweeps before going back to the factor. That limit grows with the lambdas swept, as the factor must
+    /// catch up.
     pub fn patience(&self) -> usize {
         let allowances = 2.0 + 0.15 * self.penalties_swept.min(3 * PROBATION) as f64;
         let left = (allowances * self.allowance - self.debt) as usize;
@@ -75,10 +99,12 @@ impl Budget {
         self.debt += sweeps as f64 + OVERHEAD;
     }
 
-    /// Returns to a matrix, as sweeps crawl on very ill-conditioned columns. One that may not fit is the last resort.
+    /// Goes back to the factor, because sweeps are too slow on these columns. If it may not fit in memory, only as a
+    /// last resort.
     pub fn give_up(&mut self, is_last_resort: bool) {
         if is_last_resort || !self.must_sweep() {
-            *self = Self { size: self.size, barred_below: (2 * self.size).min(LARGEST), ..Self::default() };
+            let barred_below = (2 * self.size).min(LARGEST);
+            *self = Self { size: self.size, barred_below, forced: self.forced, ..Self::default() };
         }
     }
 }

@@ -1,22 +1,22 @@
-//! Better starting points, made from points whose gradients are already known.
+//! Warm starts by extrapolation, from iterates whose gradients are already known.
 //!
-//! An affine blend of evaluated points has, to second order, the same blend of their gradients.
-//! So it can be the centre of a quadratic model without a pass over the data.
+//! An affine combination of iterates has, to first order, the same combination of their gradients. So a quadratic model
+//! can be centred there without a pass over the data.
 
-use super::active_set::Face;
+use super::active_set::ActiveSet;
 use super::hessian::Hessian;
 use crate::linalg::{add_scaled, dot};
-use crate::objective::Point;
+use crate::objective::Iterate;
 use crate::penalty::{Penalty, Strength};
 
-/// Whether two points have the same coefficients at zero. The older may be the shorter.
-pub(super) fn same_support(newer: &Point, older: &Point) -> bool {
+/// Whether two iterates have the same non-zero coefficients. The older may be the shorter.
+pub(super) fn same_support(newer: &Iterate, older: &Iterate) -> bool {
     let (shared, extra) = newer.coefficients.split_at(older.coefficients.len());
     let differences = shared.iter().zip(&older.coefficients).filter(|&(&a, &b)| (a == 0.0) != (b == 0.0));
     differences.count() == 0 && extra.iter().all(|&value| value == 0.0)
 }
 
-/// Lagrange's weights for carrying values at `earlier` and `now` on to `next`.
+/// The weights of Lagrange's polynomial through the solutions at `earlier` and `now`, evaluated at `next`.
 pub(super) fn path_weights(earlier: impl Iterator<Item = f64> + Clone, now: f64, next: f64) -> Vec<f64> {
     let weight = |(index, own): (usize, f64)| {
         let others = earlier.clone().enumerate().filter(|(other, _)| *other != index).map(|(_, level)| level);
@@ -25,44 +25,52 @@ pub(super) fn path_weights(earlier: impl Iterator<Item = f64> + Clone, now: f64,
     earlier.clone().enumerate().map(weight).collect()
 }
 
-/// The weights that minimise the objective over the blends, with its Hessian read off the gradients.
+/// The weights of the earlier iterates that minimise the objective over their affine combinations.
 ///
-/// This gives Newton steps on a stale Hessian the speed of conjugate gradients.
-pub(super) fn secant_weights(face: &Face, current: &Point, slope: &[f64], others: &[&Point]) -> Vec<f64> {
+/// Differences of gradients stand in for the Hessian, as in Anderson acceleration. This gives Newton steps on an old
+/// Hessian the speed of conjugate gradients.
+pub(super) fn secant_weights(
+    active_set: &ActiveSet,
+    current: &Iterate,
+    slope: &[f64],
+    others: &[&Iterate],
+) -> Vec<f64> {
     let difference = |other: &[f64], own: &[f64]| other.iter().zip(own).map(|(a, b)| a - b).collect::<Vec<f64>>();
     let mut weights = vec![0.0; others.len()];
-    // Directions made conjugate one by one: each with its response and its weights, and its curvature.
+    // Gram-Schmidt in the Hessian's inner product. Each entry is a direction, the Hessian times it, its weights on
+    // `others`, and its curvature.
     let mut conjugate: Vec<([Vec<f64>; 3], f64)> = Vec::new();
     for (index, other) in others.iter().enumerate() {
         let mut step = difference(&other.coefficients, &current.coefficients);
-        let mut response = vec![0.0; step.len()];
-        face.apply(&current.coefficients, &step, &difference(&other.gradient, &current.gradient), &mut response);
+        let mut product = vec![0.0; step.len()];
+        active_set.apply(&current.coefficients, &step, &difference(&other.gradient, &current.gradient), &mut product);
         let mut recipe = vec![0.0; others.len()];
         recipe[index] = 1.0;
-        let whole = dot(&step, &response);
-        for ([earlier_step, earlier_response, earlier_recipe], curvature) in &conjugate {
-            let overlap = -dot(&step, earlier_response) / curvature;
+        let whole = dot(&step, &product);
+        for ([earlier_step, earlier_product, earlier_recipe], curvature) in &conjugate {
+            let overlap = -dot(&step, earlier_product) / curvature;
             add_scaled(&mut step, overlap, earlier_step);
-            add_scaled(&mut response, overlap, earlier_response);
+            add_scaled(&mut product, overlap, earlier_product);
             add_scaled(&mut recipe, overlap, earlier_recipe);
         }
-        let curvature = dot(&step, &response);
+        let curvature = dot(&step, &product);
         if curvature > 1e-4 * whole && whole > 0.0 {
             add_scaled(&mut weights, -dot(slope, &step) / curvature, &recipe);
-            conjugate.push(([step, response, recipe], curvature));
+            conjugate.push(([step, product, recipe], curvature));
         }
     }
     weights
 }
 
-/// Writes `current + sum of weight * (other - current)`, cut back to the face that `current` is on.
+/// Writes `current + sum of weight * (other - current)` and its gradient, projected so that no coefficient changes
+/// sign.
 pub(super) fn blend(
-    face: &Face,
+    active_set: &ActiveSet,
     hessian: &Hessian,
-    current: &Point,
-    others: &[&Point],
+    current: &Iterate,
+    others: &[&Iterate],
     weights: &[f64],
-    out: &mut Point,
+    out: &mut Iterate,
 ) {
     let count = current.coefficients.len();
     let mut room = vec![0.0; 2 * count];
@@ -77,12 +85,12 @@ pub(super) fn blend(
     // Columns that joined since have no older gradients, so the Hessian supplies their change.
     hessian.matrix.add_rows(step, &Vec::from_iter(known..count), &mut out.gradient);
     out.coefficients.resize(count, 0.0);
-    face.project(&current.coefficients, step, 1.0, &mut out.coefficients, cut);
+    active_set.project(&current.coefficients, step, 1.0, &mut out.coefficients, cut);
     hessian.matrix.add_product(cut, &mut out.gradient);
 }
 
-/// Writes that blend's coefficients alone. Those that would cross zero stop there.
-pub(super) fn guess(penalty: &Penalty, current: &Point, others: &[&Point], weights: &[f64], out: &mut Vec<f64>) {
+/// As `blend`, for the coefficients alone. A block that would cross zero stops there.
+pub(super) fn guess(penalty: &Penalty, current: &Iterate, others: &[&Iterate], weights: &[f64], out: &mut Vec<f64>) {
     let own = &current.coefficients;
     out.clone_from(own);
     add_step(current, others, weights, out);
@@ -93,13 +101,13 @@ pub(super) fn guess(penalty: &Penalty, current: &Point, others: &[&Point], weigh
     }
 }
 
-fn add_step(current: &Point, others: &[&Point], weights: &[f64], out: &mut [f64]) {
+fn add_step(current: &Iterate, others: &[&Iterate], weights: &[f64], out: &mut [f64]) {
     for (other, &weight) in others.iter().zip(weights) {
         add_scaled(out, weight, &other.coefficients);
         add_scaled(out, -weight, &current.coefficients);
     }
 }
 
-pub(super) fn objective(penalty: &Penalty, strength: Strength, point: &Point) -> f64 {
-    point.loss + penalty.value(strength, &point.coefficients)
+pub(super) fn penalized_loss(penalty: &Penalty, strength: Strength, iterate: &Iterate) -> f64 {
+    iterate.loss + penalty.value(strength, &iterate.coefficients)
 }

@@ -2,7 +2,7 @@
 
 use crate::Result;
 use crate::linalg::triangle::Triangle;
-use crate::objective::Sums;
+use crate::objective::Objective;
 use crate::runtime::Workers;
 use crate::solver::working_set::{WorkingSet, keep_at};
 
@@ -33,10 +33,10 @@ impl Hessian {
     }
 
     /// Computes what is missing for these columns.
-    pub fn complete(&mut self, sums: &dyn Sums, set: &WorkingSet, workers: Workers) -> Result<()> {
+    pub fn complete(&mut self, objective: &dyn Objective, set: &WorkingSet, workers: Workers) -> Result<()> {
         let (known, size) = (self.diagonal.len(), set.slots.len());
         if known < size {
-            sums.hessian(set.member, &set.slots, &mut self.matrix, workers)?;
+            objective.hessian(set.fold, &set.slots, &mut self.matrix, workers)?;
             self.diagonal.extend((known..size).map(|index| self.matrix.get(index, index)));
         }
         Ok(())

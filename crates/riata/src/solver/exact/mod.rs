@@ -1,4 +1,16 @@
-//! The exact solver: all members walk down the path together, and each solution is certified.
+//! The exact solver: proximal Newton on a working set, with a duality gap as its certificate.
+//!
+//! To solve one lambda, `ExactSolver::solve` does this for all folds together:
+//!
+//! ```text
+//! 1. Guess the working set by a strong rule (`screening`).
+//! 2. Minimise a quadratic model of the loss plus the penalty on that set (`newton`),
+//!    by active-set Newton steps (`quadratic`) or coordinate descent (`sweeps`).
+//! 3. Evaluate the true loss and gradient there. Go back to 2 until the duality gap is within `tol`.
+//! 4. Check the KKT conditions of all other columns. Admit any that violate them, and go back to 2.
+//! ```
+//!
+//! See Lee, Sun and Saunders (2014) for proximal Newton methods, and Tibshirani et al. (2012) for strong rules.
 
 mod active_set;
 mod cholesky;
@@ -9,41 +21,45 @@ mod newton;
 mod preconditioner;
 mod quadratic;
 mod sweeps;
+#[cfg(test)]
+mod tests;
 mod workspace;
 
-use newton::Descent;
+use newton::ProximalNewton;
 
-use super::fold_state::Walker;
-use super::{Level, Record, Solution, Standing, Trace, Tracer, Walkers};
-use crate::objective::{Study, Sums};
+use super::fold_state::FoldState;
+use super::{FoldPath, FoldStates, GridPoint, Metrics, PathSolver, Record, Solution};
+use crate::folds::FULL_FIT;
+use crate::objective::{CvProblem, Objective};
 use crate::penalty::Strength;
 use crate::runtime::Reservation;
 use crate::runtime::Workers;
 use crate::{Measure, Result};
 
-/// The null model sets the grid's top, so it is solved well beyond the usual tolerance.
+/// The null model sets the largest lambda, so it is solved well beyond the usual tolerance.
 const NULL_TOL: f64 = 1e-10;
 
-/// The tolerance of the stops made on the way to a distant penalty.
+/// The tolerance at the intermediate lambdas on the way to a distant one.
 const WAYPOINT_TOL: f64 = 1e-3;
 
-/// A fold whose score alone is returned may have `tol` as its gap once for each this many rows. The
-/// errors that this leaves average out, and the curve stays within 1e-4 of a very tight solve's.
+/// A fold that gives only a score, and no coefficients, may have a gap of `tol * rows / ROWS_PER_SLACK`. The errors
+/// that this leaves average out over its rows, and the curve stays within 1e-4 of a very tight solve's.
 const ROWS_PER_SLACK: f64 = 100.0;
 const MOST_SLACK: f64 = 30.0;
 
-/// The share of the null model's held-out error below which the tolerance tightens, and the least factor on it.
+/// The tolerance tightens once the held-out error is below this share of the null model's, by a factor down to
+/// `MOST_TIGHTENING`.
 const TINY_ERROR: f64 = 1e-3;
 const MOST_TIGHTENING: f64 = 1e-7;
 
-/// Against the mean squared error: just enough for a refit to pick the shortest of equally good solutions.
+/// The ridge weight of a linear refit: just enough to pick the shortest of equally good solutions.
 const LINEAR_RIDGE: f64 = 1e-10;
 
-pub(crate) struct Exact<'a> {
-    study: &'a Study<'a>,
-    sums: Box<dyn Sums + 'a>,
-    descents: Vec<Descent>,
-    traces: Vec<Trace>,
+pub(crate) struct ExactSolver<'a> {
+    cv_problem: &'a CvProblem<'a>,
+    objective: Box<dyn Objective + 'a>,
+    newtons: Vec<ProximalNewton>,
+    fold_paths: Vec<FoldPath>,
     record: Record,
     tol: f64,
     /// The share of `tol` that each solve works towards for its first rounds.
@@ -53,149 +69,160 @@ pub(crate) struct Exact<'a> {
     reservation: Reservation,
 }
 
-impl<'a> Exact<'a> {
-    /// A weight for `refit` that only keeps the solution finite, however separable the classes.
+impl<'a> ExactSolver<'a> {
+    /// A ridge weight for `refit` that only keeps the solution finite when the classes are separable.
     pub const FAINT_RIDGE: f64 = 1e-3;
 
-    /// Puts every member at its null model: the intercept, the offset and the unpenalised columns.
-    pub fn start(study: &'a Study<'a>, tol: f64, record: Record, workers: Workers<'a>) -> Result<Self> {
-        let reservation = study.reserve_for_solver()?;
-        let sums = study.sums();
-        let members = 0..study.scalings.len();
-        let descents = members.clone().map(|member| Descent::new(study, member)).collect();
-        let traces = members.map(|_| Trace::default()).collect();
-        let fold_slack = (study.sides[0].training.rows / ROWS_PER_SLACK).min(MOST_SLACK);
-        let mut exact = Self { study, sums, descents, traces, record, tol, aim: 1.0, fold_slack, workers, reservation };
+    /// Puts every fold at its null model: the intercept, the offset and the unpenalised columns.
+    pub fn start(cv_problem: &'a CvProblem<'a>, tol: f64, record: Record, workers: Workers<'a>) -> Result<Self> {
+        let reservation = cv_problem.reserve_for_solver()?;
+        let objective = cv_problem.objective();
+        let folds = 0..cv_problem.scalings.len();
+        let newtons = folds.clone().map(|fold| ProximalNewton::new(cv_problem, fold)).collect();
+        let fold_paths = folds.map(|_| FoldPath::default()).collect();
+        let fold_slack = (cv_problem.fold_counts[FULL_FIT].training.rows / ROWS_PER_SLACK).min(MOST_SLACK);
+        let mut exact = Self {
+            cv_problem,
+            objective,
+            newtons,
+            fold_paths,
+            record,
+            tol,
+            aim: 1.0,
+            fold_slack,
+            workers,
+            reservation,
+        };
         exact.step()?;
-        let groups = &study.problem.layout.groups;
+        let groups = &cv_problem.problem.layout.groups;
         let free = (1..groups.len()).filter(|&group| groups[group].is_free());
-        let free: Vec<usize> = free.flat_map(|group| study.problem.blocks_of(group)).collect();
-        exact.each(|descent, _| {
-            descent.walker.adopt_null_loss();
-            descent.aim_beyond(Strength::default(), tol.max(NULL_TOL), NULL_TOL);
+        let free: Vec<usize> = free.flat_map(|group| cv_problem.problem.blocks_of(group)).collect();
+        exact.each(|newton, _| {
+            newton.state.adopt_null_loss();
+            newton.aim_beyond(Strength::default(), tol.max(NULL_TOL), NULL_TOL);
         })?;
         exact.settle()?;
-        for (descent, trace) in exact.descents.iter().zip(&mut exact.traces) {
-            trace.null = descent.walker.solution(study);
+        for (newton, fold_path) in exact.newtons.iter().zip(&mut exact.fold_paths) {
+            fold_path.null = newton.state.solution(cv_problem);
         }
-        if study.problem.taper.is_some() {
-            let curvatures = exact.descents.iter_mut().zip(exact.sums.typical_curvatures()?);
-            curvatures.for_each(|(descent, curvature)| descent.walker.set.curvature = curvature.max(1e-100));
+        if cv_problem.problem.concave.is_some() {
+            let curvatures = exact.newtons.iter_mut().zip(exact.objective.typical_curvatures()?);
+            curvatures.for_each(|(newton, curvature)| newton.state.set.curvature = curvature.max(1e-100));
         }
-        exact.each(|descent, sums| {
-            descent.walker.adopt_null_loss();
-            descent.walker.admit(study, sums, &free);
-            descent.aim_beyond(Strength::default(), tol.max(NULL_TOL), NULL_TOL.max(tol * tol));
+        exact.each(|newton, objective| {
+            newton.state.adopt_null_loss();
+            newton.state.admit(cv_problem, objective, &free);
+            newton.aim_beyond(Strength::default(), tol.max(NULL_TOL), NULL_TOL.max(tol * tol));
         })?;
         exact.settle()?;
         exact.scan()?;
-        for (Descent { walker, .. }, trace) in exact.descents.iter_mut().zip(&mut exact.traces) {
-            walker.set.suspects.clear();
-            walker.strength.l1 = walker.set.scores.start_from_top(study, &*exact.sums);
-            trace.null_validation = walker.standing(study, &*exact.sums).validation;
+        for (ProximalNewton { state, .. }, fold_path) in exact.newtons.iter_mut().zip(&mut exact.fold_paths) {
+            state.set.violators.clear();
+            state.strength.l1 = state.set.scores.start_from_top(cv_problem, &*exact.objective);
+            fold_path.null_validation = state.metrics(cv_problem, &*exact.objective).validation;
         }
         Ok(exact)
     }
 
-    /// The smallest l1 at which the first member's solution is its null model.
+    /// The smallest l1 at which the full fit's solution is its null model.
     pub fn top(&self) -> f64 {
-        self.descents[0].walker.strength.l1
+        self.newtons[FULL_FIT].state.strength.l1
     }
 
-    /// For squared error, the standard deviation of the first member's target.
+    /// For squared error, the standard deviation of the full fit's target.
     pub fn spread(&self) -> f64 {
-        self.descents[0].walker.spread()
+        self.newtons[FULL_FIT].state.spread()
     }
 
     pub fn typical_curvature(&self) -> Result<f64> {
-        Ok(self.sums.typical_curvatures()?[0])
+        Ok(self.objective.typical_curvatures()?[0])
     }
 
-    pub fn strength_at(&self, level: Level) -> Strength {
-        self.descents[0].walker.strength_at(self.study, level)
+    pub fn strength_at(&self, grid_point: GridPoint) -> Strength {
+        self.newtons[FULL_FIT].state.strength_at(self.cv_problem, grid_point)
     }
 
-    pub(super) fn into_parts(self) -> (Box<dyn Sums + 'a>, Reservation, Vec<(Walker, Trace)>) {
+    pub(super) fn into_parts(self) -> (Box<dyn Objective + 'a>, Reservation, Vec<(FoldState, FoldPath)>) {
         (
-            self.sums,
+            self.objective,
             self.reservation,
-            self.descents.into_iter().map(|descent| descent.walker).zip(self.traces).collect(),
+            self.newtons.into_iter().map(|newton| newton.state).zip(self.fold_paths).collect(),
         )
     }
 
-    /// Fits each member that has a set of groups to those alone, with no l1 penalty.
+    /// Refits each fold to its own set of groups, with no l1 penalty. A fold with no set stays where it is.
     ///
-    /// Unless the loss is squared error, `ridge` weighs half the squared coefficients against its sum.
-    /// A member with no set stays where it is.
+    /// Unless the loss is squared error, `ridge * |b|^2 / 2` is added to the summed loss.
     pub fn refit(&mut self, sets: &[Option<&[usize]>], ridge: f64, tol: f64) -> Result<()> {
-        let (study, is_quadratic) = (self.study, self.study.problem.loss().is_quadratic());
+        let (cv_problem, is_quadratic) = (self.cv_problem, self.cv_problem.problem.loss().is_quadratic());
         let ridges: Vec<f64> = (0..sets.len())
-            .map(|member| if is_quadratic { LINEAR_RIDGE } else { ridge / study.rows(member) })
+            .map(|fold| if is_quadratic { LINEAR_RIDGE } else { ridge / cv_problem.rows(fold) })
             .collect();
-        self.each(|descent, sums| {
-            let member = descent.walker.set.member;
-            if let Some(groups) = sets[member] {
-                let moved = descent.walker.restrict(study, sums, groups, ridges[member]);
-                descent.aim(descent.walker.strength, tol);
+        self.each(|newton, objective| {
+            let fold = newton.state.set.fold;
+            if let Some(groups) = sets[fold] {
+                let moved = newton.state.restrict(cv_problem, objective, groups, ridges[fold]);
+                newton.aim(newton.state.strength, tol);
                 if moved {
-                    descent.reevaluate();
+                    newton.reevaluate();
                 }
             }
         })?;
         self.settle()
     }
 
-    pub fn validation(&self, member: usize) -> f64 {
-        self.sums.validation(member, self.study.measure)
+    pub fn validation(&self, fold: usize) -> f64 {
+        self.objective.validation(fold, self.cv_problem.measure)
     }
 
-    /// A member's present solution, and its gap.
-    pub fn solution(&self, member: usize) -> (Solution, f64) {
-        let walker = &self.descents[member].walker;
-        (walker.solution(self.study), walker.gap)
+    /// A fold's present solution, and its gap.
+    pub fn solution(&self, fold: usize) -> (Solution, f64) {
+        let state = &self.newtons[fold].state;
+        (state.solution(self.cv_problem), state.gap)
     }
 
-    fn each(&mut self, work: impl Fn(&mut Descent, &dyn Sums) + Sync) -> Result<()> {
-        let sums = &*self.sums;
-        let work = |descent| {
-            work(descent, sums);
+    fn each(&mut self, work: impl Fn(&mut ProximalNewton, &dyn Objective) + Sync) -> Result<()> {
+        let objective = &*self.objective;
+        let work = |newton| {
+            work(newton, objective);
             Ok(())
         };
-        self.workers.map(&mut self.descents, work).map(drop)
+        self.workers.map(&mut self.newtons, work).map(drop)
     }
 
-    /// One proposal and one evaluation for every unsettled member.
+    /// One round for every unfinished fold: each proposes coefficients, and one pass over the data evaluates them all.
     fn step(&mut self) -> Result<()> {
         let workers = self.workers;
-        let mut moving: Vec<&mut Descent> = self.descents.iter_mut().filter(|descent| !descent.settled).collect();
-        // Folds renew a shared Hessian as they set out for a new penalty, and their own if it fails them.
-        let wanted = moving.iter().any(|descent| descent.wants_curvature);
+        let mut moving: Vec<&mut ProximalNewton> = self.newtons.iter_mut().filter(|newton| !newton.settled).collect();
+        // On very tall data the folds share one Hessian, which is renewed at the first step of a lambda. Later in a
+        // solve, a fold renews its own.
+        let wanted = moving.iter().any(|newton| newton.wants_curvature);
         let together = wanted
             && moving.len() > 3
-            && moving.iter().all(|descent| descent.is_setting_out())
-            && self.sums.shares_curvature();
-        moving.iter_mut().for_each(|descent| descent.wants_curvature |= together);
-        let stale = moving.iter().filter(|descent| descent.wants_curvature).map(|descent| descent.walker.set.member);
-        self.sums.take_curvature(&stale.collect::<Vec<_>>(), together, workers)?;
-        let sums = &*self.sums;
-        workers.map(&mut moving, |descent| descent.propose(sums, workers))?;
-        self.sums.evaluate(&mut moving.iter_mut().map(|descent| descent.query()).collect::<Vec<_>>(), workers)?;
+            && moving.iter().all(|newton| newton.is_setting_out())
+            && self.objective.shares_curvature();
+        moving.iter_mut().for_each(|newton| newton.wants_curvature |= together);
+        let stale = moving.iter().filter(|newton| newton.wants_curvature).map(|newton| newton.state.set.fold);
+        self.objective.take_curvature(&stale.collect::<Vec<_>>(), together, workers)?;
+        let objective = &*self.objective;
+        workers.map(&mut moving, |newton| newton.propose(objective, workers))?;
+        self.objective.evaluate(&mut moving.iter_mut().map(|newton| newton.query()).collect::<Vec<_>>(), workers)?;
 
-        workers.map(moving, |descent| descent.review(self.study)).map(drop)
+        workers.map(moving, |newton| newton.review(self.cv_problem)).map(drop)
     }
 
-    /// Solves every member on its working set.
+    /// Runs rounds until every fold is certified on its working set.
     fn settle(&mut self) -> Result<()> {
-        while self.descents.iter().any(|descent| !descent.settled) {
+        while self.newtons.iter().any(|newton| !newton.settled) {
             self.step()?;
         }
         Ok(())
     }
 
-    /// Scores the columns outside the working sets of the members that have moved.
+    /// Checks the KKT conditions outside the working sets.
     fn scan(&mut self) -> Result<()> {
-        let mut walkers: Vec<&mut Walker> = self.descents.iter_mut().map(|descent| &mut descent.walker).collect();
-        Walker::scan(&mut walkers, self.study, &mut *self.sums, self.workers)
+        let mut states: Vec<&mut FoldState> = self.newtons.iter_mut().map(|newton| &mut newton.state).collect();
+        FoldState::scan(&mut states, self.cv_problem, &mut *self.objective, self.workers)
     }
 
     /// A factor on the tolerance, which is a share of the null model's loss.
@@ -203,56 +230,59 @@ impl<'a> Exact<'a> {
     /// Once the folds' error is a tiny share of that loss, a step down the grid would change nothing that the tolerance
     /// can see, and the curve would seem flat while it still falls. So from there the tolerance falls with the error.
     fn tightening(&self) -> f64 {
-        let power = if self.study.measure == Measure::Mae { 2 } else { 1 };
-        let share =
-            |trace: &Trace| Some((trace.visits.last()?.standing.validation / trace.null_validation).powi(power));
-        let largest = self.traces.iter().filter_map(share).fold(f64::NAN, f64::max);
-        let is_tiny = self.study.problem.loss().is_quadratic() && largest < TINY_ERROR;
+        let power = if self.cv_problem.measure == Measure::Mae { 2 } else { 1 };
+        let share = |fold_path: &FoldPath| {
+            Some((fold_path.points.last()?.metrics.validation / fold_path.null_validation).powi(power))
+        };
+        let largest = self.fold_paths.iter().filter_map(share).fold(f64::NAN, f64::max);
+        let is_tiny = self.cv_problem.problem.loss().is_quadratic() && largest < TINY_ERROR;
         if is_tiny { (largest / TINY_ERROR).max(MOST_TIGHTENING) } else { 1.0 }
     }
 
-    /// Solves every member, on all columns, at its own strength.
+    /// Solves every fold at its own strength, and certifies it on all columns.
     fn solve(&mut self, strengths: &[Strength], tol: f64) -> Result<()> {
-        let (study, record) = (self.study, self.record);
-        // A fold that scores far worse than its null model has a few extreme rows, over which nothing averages.
-        let fold_tol = |trace: &Trace| {
-            let excess = trace.visits.last().map_or(1.0, |last| last.standing.validation / trace.null_validation);
+        let (cv_problem, record) = (self.cv_problem, self.record);
+        // A fold that scores far worse than its null model is ruled by a few extreme rows. Errors do not average out
+        // there, so it gets less slack.
+        let fold_tol = |fold_path: &FoldPath| {
+            let excess =
+                fold_path.points.last().map_or(1.0, |last| last.metrics.validation / fold_path.null_validation);
             tol.max((self.fold_slack / excess.max(1.0) * tol).min(WAYPOINT_TOL))
         };
-        let fold_tols: Vec<f64> = self.traces.iter().map(fold_tol).collect();
+        let fold_tols: Vec<f64> = self.fold_paths.iter().map(fold_tol).collect();
         let tightening = if tol == self.tol { self.tightening().min(self.aim) } else { self.tightening() };
-        if strengths[0].l1 == 0.0 {
-            self.descents[0].workspace.require_for_all(study.problem.slot_count())?;
+        if strengths[FULL_FIT].l1 == 0.0 {
+            self.newtons[FULL_FIT].workspace.require_for_all(cv_problem.problem.slot_count())?;
         }
-        self.each(|descent, sums| {
-            let member = descent.walker.set.member;
-            let (strength, tol) = (strengths[member], if record.keeps(member) { tol } else { fold_tols[member] });
-            if strength.l1 > 0.0 && !Walker::takes_every_column(study) {
-                descent.prune(study, strength.l1);
+        self.each(|newton, objective| {
+            let fold = newton.state.set.fold;
+            let (strength, tol) = (strengths[fold], if record.keeps(fold) { tol } else { fold_tols[fold] });
+            if strength.l1 > 0.0 && !FoldState::takes_every_column(cv_problem) {
+                newton.prune(cv_problem, strength.l1);
             }
-            descent.walker.prepare(study, sums, strength);
-            descent.aim_beyond(strength, tol, tol * tightening);
+            newton.state.prepare(cv_problem, objective, strength);
+            newton.aim_beyond(strength, tol, tol * tightening);
         })?;
         loop {
             self.settle()?;
             self.scan()?;
-            if self.descents.iter().all(|descent| descent.walker.set.suspects.is_empty()) {
+            if self.newtons.iter().all(|newton| newton.state.set.violators.is_empty()) {
                 return Ok(());
             }
-            self.each(|descent, sums| {
-                if descent.walker.admit_suspects(study, sums) {
-                    descent.judge();
+            self.each(|newton, objective| {
+                if newton.state.admit_violators(cv_problem, objective) {
+                    newton.judge();
                 }
             })?;
         }
     }
 
-    /// Halves the penalty step by step when the goal is far. That keeps working sets small.
+    /// Reaches a distant lambda by halving. Each solution is a warm start for the next, which keeps working sets small.
     fn approach(&mut self, strengths: &[Strength]) -> Result<()> {
-        let (now, goal) = (self.top(), strengths[0].l1);
-        if goal > 0.0 && !Walker::takes_every_column(self.study) {
+        let (now, goal) = (self.top(), strengths[FULL_FIT].l1);
+        if goal > 0.0 && !FoldState::takes_every_column(self.cv_problem) {
             let halvings = (now / goal).log2().floor() as i32;
-            // Below a millionth of where it was, the solution has stopped changing.
+            // Only the last 20 halvings are solved, which span a factor of a million.
             for halving in (1..halvings).rev().take(20) {
                 let waypoint: Vec<Strength> =
                     strengths.iter().map(|strength| strength.times(2f64.powi(halving))).collect();
@@ -263,30 +293,30 @@ impl<'a> Exact<'a> {
     }
 }
 
-impl Walkers for Exact<'_> {
-    fn walkers(&self) -> (Vec<&Walker>, &dyn Sums) {
-        (self.descents.iter().map(|descent| &descent.walker).collect(), &*self.sums)
+impl FoldStates for ExactSolver<'_> {
+    fn states(&self) -> (Vec<&FoldState>, &dyn Objective) {
+        (self.newtons.iter().map(|newton| &newton.state).collect(), &*self.objective)
     }
 }
 
-impl Tracer for Exact<'_> {
-    fn advance(&mut self, level: Level) -> Result<Vec<Standing>> {
+impl PathSolver for ExactSolver<'_> {
+    fn advance(&mut self, grid_point: GridPoint) -> Result<Vec<Metrics>> {
         let strengths: Vec<Strength> =
-            self.descents.iter().map(|descent| descent.walker.strength_at(self.study, level)).collect();
+            self.newtons.iter().map(|newton| newton.state.strength_at(self.cv_problem, grid_point)).collect();
         self.approach(&strengths)?;
         self.solve(&strengths, self.tol)?;
-        let (study, sums, record) = (self.study, &*self.sums, self.record);
-        let visit = |(descent, trace): (&Descent, &mut Trace)| {
-            Ok(descent.walker.visit(study, sums, level.lambda, record, trace))
+        let (cv_problem, objective, record) = (self.cv_problem, &*self.objective, self.record);
+        let point = |(newton, fold_path): (&ProximalNewton, &mut FoldPath)| {
+            Ok(newton.state.record(cv_problem, objective, grid_point.lambda, record, fold_path))
         };
-        self.workers.map(self.descents.iter().zip(&mut self.traces), visit)
+        self.workers.map(self.newtons.iter().zip(&mut self.fold_paths), point)
     }
 
-    fn finish(&mut self) -> Result<Vec<Trace>> {
-        self.descents
+    fn finish(&mut self) -> Result<Vec<FoldPath>> {
+        self.newtons
             .iter()
-            .zip(&mut self.traces)
-            .for_each(|(descent, trace)| descent.walker.sign_off(self.study, trace));
-        Ok(std::mem::take(&mut self.traces))
+            .zip(&mut self.fold_paths)
+            .for_each(|(newton, fold_path)| newton.state.finish_path(self.cv_problem, fold_path));
+        Ok(std::mem::take(&mut self.fold_paths))
     }
 }

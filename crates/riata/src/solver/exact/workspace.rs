@@ -1,14 +1,15 @@
-//! The memory that one member's working set takes.
+//! The memory that one fold's working set takes.
 
 use crate::Result;
 use crate::runtime::{Memory, Need, Reservation, bytes_of};
 
-/// The present, trial and earlier points with their gradients, the penalty's factors and bounds, and scratch.
+/// About 35 numbers: the present, trial and earlier iterates with their gradients, the penalty's factors and bounds,
+/// and scratch.
 const BYTES_PER_COEFFICIENT: usize = 280;
 
 pub(super) struct Workspace {
     memory: Memory,
-    members: usize,
+    folds: usize,
     /// What was reserved when the solver started. Unlike the running total, it does not depend on the threads' timing.
     reserved_before: usize,
     reservation: Reservation,
@@ -19,34 +20,34 @@ fn matrix_bytes(size: usize) -> usize {
     bytes_of([8, size, size])
 }
 
-fn need(size: usize, members: usize) -> Need {
-    let folds = if members > 1 { format!(" in each of {} folds", members - 1) } else { String::new() };
+fn need(size: usize, folds: usize) -> Need {
+    let place = if folds > 1 { format!(" in each of {} folds", folds - 1) } else { String::new() };
     Need {
-        what: format!("{size} coefficients to solve for at once{folds}"),
+        what: format!("{size} coefficients to solve for at once{place}"),
         advice: "Use fewer folds or columns, or keep fewer variables by a larger lambda_end or l1_ratio",
     }
 }
 
 impl Workspace {
-    pub fn new(memory: &Memory, members: usize) -> Self {
-        Self { memory: memory.clone(), members, reserved_before: memory.reserved(), reservation: memory.reservation() }
+    pub fn new(memory: &Memory, folds: usize) -> Self {
+        Self { memory: memory.clone(), folds, reserved_before: memory.reserved(), reservation: memory.reservation() }
     }
 
-    /// Whether every member could have a Hessian of this size, with a third as much to spare.
+    /// Whether every fold could have a Hessian of this size, with a third as much to spare.
     pub fn allows_matrix(&self, size: usize) -> bool {
         let for_each = matrix_bytes(size) / 3 * 4 + BYTES_PER_COEFFICIENT * size;
-        self.memory.allows(self.reserved_before + bytes_of([self.members, for_each]))
+        self.memory.allows(self.reserved_before + bytes_of([self.folds, for_each]))
     }
 
-    /// Refuses at once a size that the members' working sets cannot all reach.
+    /// Refuses at once a size that the folds' working sets cannot all reach.
     pub fn require_for_all(&self, size: usize) -> Result<()> {
-        let total = self.reserved_before + bytes_of([self.members, BYTES_PER_COEFFICIENT, size]);
-        self.memory.require(total.saturating_sub(self.memory.reserved()), || need(size, self.members))
+        let total = self.reserved_before + bytes_of([self.folds, BYTES_PER_COEFFICIENT, size]);
+        self.memory.require(total.saturating_sub(self.memory.reserved()), || need(size, self.folds))
     }
 
     /// Reserves for `size` coefficients, a Hessian of `matrix_size`, and a share of the columns that sweeps pack.
     pub fn resize(&mut self, size: usize, matrix_size: usize, packed_bytes: usize) -> Result<()> {
-        let bytes = BYTES_PER_COEFFICIENT * size + matrix_bytes(matrix_size) + packed_bytes / self.members;
-        self.reservation.resize(bytes, || need(size, self.members))
+        let bytes = BYTES_PER_COEFFICIENT * size + matrix_bytes(matrix_size) + packed_bytes / self.folds;
+        self.reservation.resize(bytes, || need(size, self.folds))
     }
 }

@@ -1,19 +1,20 @@
-//! One member's network. It predicts `gamma X w + b0`, so its coefficients are `b = gamma w`.
+//! One fold's network. It predicts `gamma X w + b0`, so its coefficients are `b = gamma w`.
 //!
-//! The walker's point holds `b`. Columns and the target are at unit scale for Adam, which is why
-//! one learning rate suits data in any units.
+//! The fold's iterate holds `b`. Columns and the target are at unit scale for Adam, which is why one learning rate
+//! suits data in any units.
 
 use super::adam::Adam;
 use crate::linalg::largest_magnitude;
-use crate::objective::{Study, Sums};
+use crate::objective::{CvProblem, Objective};
 use crate::penalty::{Strength, norm};
-use crate::solver::fold_state::Walker;
+use crate::solver::fold_state::FoldState;
 
-/// At gamma = 1 the zero test wipes every weight, and gamma then has no gradient to leave by.
+/// At gamma = 1 the zero test sets every weight to zero. The gradient in gamma is then zero too, and training cannot
+/// start.
 pub(super) const FIRST_GAMMA: f64 = 1.05;
 
 pub(super) struct Layer {
-    pub walker: Walker,
+    pub state: FoldState,
     pub gamma: f64,
     /// The penalty on `w`. That on `b` is this over gamma.
     pub on_weights: Strength,
@@ -30,32 +31,32 @@ pub(super) struct Layer {
 }
 
 impl Layer {
-    pub fn new(study: &Study, walker: Walker) -> Self {
-        let quadratic = study.problem.loss().is_quadratic();
+    pub fn new(cv_problem: &CvProblem, state: FoldState) -> Self {
+        let quadratic = cv_problem.problem.loss().is_quadratic();
         Self {
             gamma: 1.0,
-            on_weights: walker.strength,
-            unit: if quadratic { walker.spread() } else { 1.0 },
+            on_weights: state.strength,
+            unit: if quadratic { state.spread() } else { 1.0 },
             slope: Vec::new(),
             curvature: Vec::new(),
             weights: Vec::new(),
             log_gamma: Adam::NEW,
-            first: if quadratic { study.problem.outputs() } else { 0 },
-            walker,
+            first: if quadratic { cv_problem.problem.outputs() } else { 0 },
+            state,
         }
     }
 
-    /// Brings the penalty and the slope up to date with gamma and the evaluated point.
+    /// Recomputes the penalty and the subgradient, after gamma or the iterate has changed.
     pub fn refresh(&mut self) {
-        let Walker { set, point, strength, .. } = &mut self.walker;
+        let FoldState { set, iterate, strength, .. } = &mut self.state;
         *strength = self.on_weights.times(self.gamma.recip());
-        set.penalty.slope(*strength, &point.coefficients, &point.gradient, &mut self.slope);
+        set.penalty.least_subgradient(*strength, &iterate.coefficients, &iterate.gradient, &mut self.slope);
     }
 
-    /// The largest slope, as a share of the penalty's own largest.
+    /// The largest KKT violation, as a share of the penalty's largest derivative.
     pub fn relative_slope(&self) -> f64 {
-        let Walker { set, strength, point, .. } = &self.walker;
-        let ridge = point
+        let FoldState { set, strength, iterate, .. } = &self.state;
+        let ridge = iterate
             .coefficients
             .iter()
             .zip(&set.penalty.l2)
@@ -71,14 +72,18 @@ impl Layer {
     ///
     /// The intercept and the unpenalised columns lie outside gamma.
     pub fn weight_gradient(&self, index: usize) -> f64 {
-        self.slope[index] * if self.walker.set.penalty.l2[index] > 0.0 { self.gamma } else { 1.0 }
+        self.slope[index] * if self.state.set.penalty.l2[index] > 0.0 { self.gamma } else { 1.0 }
     }
 
     /// The objective's derivative in log gamma, with the weights held.
     pub fn log_gamma_gradient(&self) -> f64 {
-        let Walker { set, point, strength, .. } = &self.walker;
-        let terms =
-            point.coefficients.iter().zip(&point.gradient).zip(&set.penalty.l2).filter(|(_, factor)| **factor > 0.0);
+        let FoldState { set, iterate, strength, .. } = &self.state;
+        let terms = iterate
+            .coefficients
+            .iter()
+            .zip(&iterate.gradient)
+            .zip(&set.penalty.l2)
+            .filter(|(_, factor)| **factor > 0.0);
         terms.map(|((value, gradient), factor)| value * (gradient + 0.5 * strength.l2 * factor * value)).sum()
     }
 
@@ -88,47 +93,48 @@ impl Layer {
     pub fn step(&mut self, fixed: f64, relative: f64) {
         let mut growth = 1.0;
         if relative > 0.0 {
-            let climb = self.log_gamma.step(self.log_gamma_gradient() / self.walker.null_loss);
+            let climb = self.log_gamma.step(self.log_gamma_gradient() / self.state.null_loss);
             growth = (relative * climb).exp().max(FIRST_GAMMA / self.gamma);
         }
         self.weights.resize(self.slope.len(), Adam::NEW);
         for index in self.first..self.slope.len() {
             let gradient = self.weight_gradient(index) / self.unit;
-            let (value, penalty) = (&mut self.walker.point.coefficients[index], &self.walker.set.penalty);
+            let (value, penalty) = (&mut self.state.iterate.coefficients[index], &self.state.set.penalty);
             let stepped = *value + (fixed + relative * value.abs()) * self.weights[index].step(gradient);
             *value = (stepped * if penalty.l2[index] > 0.0 { growth } else { 1.0 })
                 .clamp(penalty.lower[index], penalty.upper[index]);
         }
         self.gamma *= growth;
-        self.walker.moved = true;
+        self.state.moved = true;
     }
 
-    /// The zero test: a weight goes if, with it removed, the loss pulls on it no harder than the penalty.
-    pub fn prune(&mut self, sums: &dyn Sums) -> bool {
-        let Walker { set, point, strength, .. } = &mut self.walker;
+    /// The paper's zero test: a weight is set to zero if, with it removed, the loss's gradient is within its l1.
+    pub fn prune(&mut self, objective: &dyn Objective) -> bool {
+        let FoldState { set, iterate, strength, .. } = &mut self.state;
         let mut pruned = false;
         for block in set.penalty.blocks() {
-            let (values, kink) = (&point.coefficients[block.clone()], strength.l1 * set.penalty.l1[block.start]);
+            let (values, threshold) = (&iterate.coefficients[block.clone()], strength.l1 * set.penalty.l1[block.start]);
             let size = norm(values);
-            if size == 0.0 || kink == 0.0 {
+            if size == 0.0 || threshold == 0.0 {
                 continue;
             }
-            // Removing a weight raises the pull on it by its curvature, so most need no closer look.
+            // The gradient without a weight is about `gradient - curvature * b`. With a quarter of the curvature, for
+            // safety, that clears most weights without a pass over the rows.
             let pull: f64 = block
                 .clone()
                 .zip(values)
-                .map(|(index, value)| value * (0.25 * self.curvature[index] * value - point.gradient[index]))
+                .map(|(index, value)| value * (0.25 * self.curvature[index] * value - iterate.gradient[index]))
                 .sum();
-            if pull > kink * size {
+            if pull > threshold * size {
                 continue;
             }
-            let mut gradient = sums.gradient_without(set.member, &set.slots[block.clone()], values);
+            let mut gradient = objective.gradient_without(set.fold, &set.slots[block.clone()], values);
             for (gradient, index) in gradient.iter_mut().zip(block.clone()) {
                 let room = if *gradient < 0.0 { set.penalty.upper[index] } else { set.penalty.lower[index] };
                 *gradient *= f64::from(room != 0.0);
             }
-            if norm(&gradient) <= kink {
-                point.coefficients[block.clone()].fill(0.0);
+            if norm(&gradient) <= threshold {
+                iterate.coefficients[block.clone()].fill(0.0);
                 self.weights[block].iter_mut().for_each(Adam::halt);
                 pruned = true;
             }

@@ -1,9 +1,9 @@
 //! The network's gradients against finite differences of its objective, written out in `w` and gamma.
 
 use super::*;
-use crate::folds::Plan;
+use crate::folds::{FULL_FIT, FoldPlan};
 use crate::penalty::Strength;
-use crate::prepare::Job;
+use crate::prepare::PreparedFit;
 use crate::{Data, Design, Options, UNWATCHED};
 
 const ROWS: usize = 40;
@@ -34,26 +34,26 @@ fn gradients_match_finite_differences() -> Result<()> {
     for logistic in [false, true] {
         let y: Vec<f64> = target.iter().map(|&value| if logistic { f64::from(value > 0.0) } else { value }).collect();
         let data = Data::new(Design::from_rows(&x, ROWS, 4)?, y);
-        let job = Job::new(&data, &Options::new().groups(vec![0, 1, 1, 2]))?;
+        let prepared = PreparedFit::new(&data, &Options::new().groups(vec![0, 1, 1, 2]))?;
         let (parameters, gamma) = ([0.3, 0.5, -0.2, 0.4, -0.7, 0.6], 0.6f64.exp());
-        let gradient = job.run(1, UNWATCHED, |workers| {
-            let plan = Plan::plain(ROWS, &job.rows);
-            let study = Study::new(&job.problem, &plan, job.settings.measure, workers)?;
+        let gradient = prepared.run(1, UNWATCHED, |workers| {
+            let plan = FoldPlan::plain(ROWS, &prepared.rows);
+            let cv_problem = CvProblem::new(&prepared.problem, &plan, prepared.settings.measure, workers)?;
             let trainer = Trainer { trains_gamma: true, learning_rate: USUAL_RATE, epochs: 1 };
             let mut network = Network::new(
-                &study,
-                Exact::start(&study, 1e-6, Record::None, workers)?,
+                &cv_problem,
+                ExactSolver::start(&cv_problem, 1e-6, Record::None, workers)?,
                 trainer,
                 Record::None,
                 workers,
             );
-            let layer = &mut network.trainees[0].layer;
-            layer.walker.admit(&study, &*network.sums, &[1, 2, 3]);
+            let layer = &mut network.trainees[FULL_FIT].layer;
+            layer.state.admit(&cv_problem, &*network.objective, &[1, 2, 3]);
             (layer.gamma, layer.on_weights) = (gamma, Strength { l1: L1, l2: L2 });
-            layer.walker.point.coefficients =
+            layer.state.iterate.coefficients =
                 (0..5).map(|index| parameters[index] * if index > 0 { gamma } else { 1.0 }).collect();
             network.evaluate(&[true])?;
-            let layer = &network.trainees[0].layer;
+            let layer = &network.trainees[FULL_FIT].layer;
             Ok((0..5)
                 .map(|index| layer.weight_gradient(index))
                 .chain([layer.log_gamma_gradient()])
@@ -63,7 +63,7 @@ fn gradients_match_finite_differences() -> Result<()> {
             let at = |step: f64| {
                 let mut moved = parameters;
                 moved[index] += step;
-                objective(&standardised, &job.problem.outcome.values, logistic, &moved)
+                objective(&standardised, &prepared.problem.encoded_target.values, logistic, &moved)
             };
             assert!(((at(1e-6) - at(-1e-6)) / 2e-6 - gradient).abs() < 1e-7, "parameter {index}, logistic {logistic}");
         }

@@ -3,10 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use super::layer::Layer;
-use crate::objective::{Study, Sums};
+use crate::objective::{CvProblem, Objective};
 use crate::penalty::{Strength, norm};
-use crate::solver::fold_state::Walker;
-use crate::solver::{Level, Trace, Visit};
+use crate::solver::fold_state::FoldState;
+use crate::solver::{FoldPath, GridPoint, PathPoint};
 
 /// An epoch's factor on the step while training oscillates and once it has stopped, and the least that they come to.
 const BRAKING: f64 = 0.7;
@@ -33,8 +33,8 @@ pub struct History {
 
 pub(super) struct Trainee {
     pub layer: Layer,
-    pub trace: Trace,
-    /// Lambda times gamma; NaN before the first level.
+    pub fold_path: FoldPath,
+    /// Lambda times gamma; NaN before the first lambda.
     pub lambda: f64,
     pub epochs_left: usize,
     /// The step of a coefficient at zero.
@@ -50,10 +50,10 @@ pub(super) struct Trainee {
 }
 
 impl Trainee {
-    pub fn new(layer: Layer, trace: Trace, epochs: usize) -> Self {
+    pub fn new(layer: Layer, fold_path: FoldPath, epochs: usize) -> Self {
         Self {
             layer,
-            trace,
+            fold_path,
             lambda: f64::NAN,
             epochs_left: epochs,
             step: 0.0,
@@ -65,48 +65,49 @@ impl Trainee {
         }
     }
 
-    pub fn goal(&self, study: &Study, level: Level) -> Strength {
-        self.layer.walker.strength_at(study, level)
+    pub fn goal(&self, cv_problem: &CvProblem, grid_point: GridPoint) -> Strength {
+        self.layer.state.strength_at(cv_problem, grid_point)
     }
 
     /// Shortens the step while Adam oscillates, as it does when many correlated weights leave zero together.
     ///
     /// With no ridge part, a solution has no more variables than rows, so twice as many is the sign.
-    pub fn restrain(&mut self, study: &Study, has_ridge: bool) {
-        let Walker { set, point, .. } = &self.layer.walker;
-        let most = 2 * study.problem.blocks_of(0).count() * study.sides[set.member].training.rows as usize;
-        let kept = || set.penalty.blocks().filter(|block| norm(&point.coefficients[block.clone()]) > 0.0).count();
+    pub fn restrain(&mut self, cv_problem: &CvProblem, has_ridge: bool) {
+        let FoldState { set, iterate, .. } = &self.layer.state;
+        let most =
+            2 * cv_problem.problem.blocks_of(0).count() * cv_problem.fold_counts[set.fold].training.rows as usize;
+        let kept = || set.penalty.blocks().filter(|block| norm(&iterate.coefficients[block.clone()]) > 0.0).count();
         self.is_oscillating = !has_ridge && set.blocks.len() > most && kept() > most;
         let factor = if self.is_oscillating { BRAKING } else { RECOVERY };
         self.restraint = (factor * self.restraint).clamp(LEAST_RESTRAINT, 1.0);
     }
 
     /// Adds to the history, and keeps the epoch as a candidate if its set or its score is new.
-    pub fn log_epoch(&mut self, study: &Study, sums: &dyn Sums, is_candidate: bool) {
-        let (walker, history) = (&mut self.layer.walker, &mut self.trace.history);
-        let (standing, lambda) = (walker.standing(study, sums), self.lambda / self.layer.gamma);
-        let kept =
-            (study.problem.outputs()..walker.set.slots.len()).filter(|&index| walker.point.coefficients[index] != 0.0);
+    pub fn log_epoch(&mut self, cv_problem: &CvProblem, objective: &dyn Objective, is_candidate: bool) {
+        let (state, history) = (&mut self.layer.state, &mut self.fold_path.history);
+        let (metrics, lambda) = (state.metrics(cv_problem, objective), self.lambda / self.layer.gamma);
+        let kept = (cv_problem.problem.outputs()..state.set.slots.len())
+            .filter(|&index| state.iterate.coefficients[index] != 0.0);
         let changed = !kept.clone().eq(self.kept.iter().copied());
         if changed {
             self.kept = kept.collect();
         }
         history.gamma.push(self.layer.gamma);
         history.lambda.push(lambda);
-        history.training_error.push(2.0 * walker.point.loss);
-        history.validation_error.extend(Some(standing.validation).filter(|error| error.is_finite()));
+        history.training_error.push(2.0 * state.iterate.loss);
+        history.validation_error.extend(Some(metrics.validation).filter(|error| error.is_finite()));
         history.kept.push(self.kept.len());
-        let loss = study.measure.as_loss(standing.validation);
+        let loss = cv_problem.measure.as_loss(metrics.validation);
         if is_candidate && !self.is_oscillating && !loss.is_nan() && (changed || loss < self.lowest) {
             if loss < self.lowest {
                 self.lowest = loss;
-                walker.measure_gap(&self.layer.slope);
+                state.measure_gap(&self.layer.slope);
             }
-            self.trace.between.push(Visit {
+            self.fold_path.between.push(PathPoint {
                 lambda,
-                standing,
-                gap: walker.gap,
-                solution: Some(walker.solution(study)),
+                metrics,
+                gap: state.gap,
+                solution: Some(state.solution(cv_problem)),
             });
         }
     }

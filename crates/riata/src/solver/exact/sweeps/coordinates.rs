@@ -1,6 +1,12 @@
-//! The coefficients during sweeps, and the minimum over one block when the Hessian there is taken as diagonal.
+//! The coordinate updates: for one block, the proximal step with a diagonal bound on its Hessian.
 //!
-//! A visit waits for the one before, so all that it can do without is done in whole passes around the sweep.
+//! For a lone coefficient with curvature `h`, that is soft thresholding:
+//!
+//! ```text
+//! b <- sign(z) max(|z| - l1, 0) / (h + l2),  where z = h b - gradient
+//! ```
+//!
+//! Each update depends on the one before. All other work is done in vectorised passes before and after the sweep.
 
 use std::ops::Range;
 
@@ -17,32 +23,32 @@ const MOST_STEPS: usize = 30;
 /// A group's curvatures that are within this share of the highest are all raised to it, which gives a closed form.
 const NEARLY_EVEN: f64 = 0.75;
 
-/// Each list is in the order of a sweep, and in `unit`s.
+/// Each list is in the order of a sweep. Coefficients and gradients are divided by a common `unit`.
 #[derive(Default)]
 pub(super) struct Coordinates {
     pub values: Vec<f64>,
-    /// The values after the sweep before, and where momentum carried them from there.
+    /// The values after the last sweep, and this sweep's starting values, which include momentum.
     before: Vec<f64>,
     starts: Vec<f64>,
     /// The loss's gradient at the origin.
     gradients: Vec<f64>,
     curvatures: Vec<f64>,
-    /// Minus the gradient at the origin, with each coefficient taken from its start to zero.
+    /// `z` of the formula above, before the changes that this sweep has made to the gradient.
     pulls: Vec<f64>,
-    kinks: Vec<f64>,
-    /// The curvature with the ridge part, and one over it.
-    stiffness: Vec<f64>,
-    give: Vec<f64>,
-    /// Empty if there are none.
+    thresholds: Vec<f64>,
+    /// `h + l2`, and one over it.
+    diagonal: Vec<f64>,
+    inverse_diagonal: Vec<f64>,
+    /// Lower and upper. Empty if no coefficient is bounded.
     bounds: Vec<[f64; 2]>,
     spare: Vec<f64>,
 }
 
 /// What one sweep did.
 pub(super) struct Tally {
-    /// The largest slope that it removed.
+    /// The largest KKT violation that it removed.
     pub worst: f64,
-    /// Its squared length, and its product with the move since the last sweep.
+    /// The squared length of its step, and the step's inner product with the whole move since the last sweep.
     pub length: f64,
     pub agreement: f64,
 }
@@ -53,17 +59,17 @@ fn within(value: f64, [lower, upper]: [f64; 2]) -> f64 {
 }
 
 #[inline(always)]
-fn shrink(pull: f64, kink: f64, give: f64) -> f64 {
-    (pull - within(pull, [-kink, kink])) * give
+fn soft_threshold(pull: f64, threshold: f64, inverse_diagonal: f64) -> f64 {
+    (pull - within(pull, [-threshold, threshold])) * inverse_diagonal
 }
 
 impl Coordinates {
-    /// At a guess. `curvatures` must already stand above each group's Hessian.
+    /// Starts at `guess`. Within each group, `curvatures` must be a diagonal bound on the Hessian.
     pub fn new(task: &Task, indices: &[usize], guess: &[f64], curvatures: Vec<f64>, unit: f64) -> Self {
         let (Task { set, origin, strength, .. }, scale) = (task, unit.recip());
         let pick = |list: &[f64], factor: f64| Vec::from_iter(indices.iter().map(|&index| list[index] * factor));
-        let (penalty, mut stiffness) = (&set.penalty, pick(&set.penalty.l2, strength.l2));
-        stiffness.iter_mut().zip(&curvatures).for_each(|(stiffness, curvature)| *stiffness += curvature);
+        let (penalty, mut diagonal) = (&set.penalty, pick(&set.penalty.l2, strength.l2));
+        diagonal.iter_mut().zip(&curvatures).for_each(|(diagonal, curvature)| *diagonal += curvature);
         let bounds = indices.iter().map(|&index| [penalty.lower[index] * scale, penalty.upper[index] * scale]);
         let zeros = || vec![0.0; indices.len()];
         Self {
@@ -73,9 +79,9 @@ impl Coordinates {
             gradients: pick(&origin.gradient, scale),
             curvatures,
             pulls: zeros(),
-            kinks: pick(&penalty.l1, strength.l1 * scale),
-            give: stiffness.iter().map(|stiffness| stiffness.recip()).collect(),
-            stiffness,
+            thresholds: pick(&penalty.l1, strength.l1 * scale),
+            inverse_diagonal: diagonal.iter().map(|diagonal| diagonal.recip()).collect(),
+            diagonal,
             bounds: if penalty.is_bounded() { bounds.collect() } else { Vec::new() },
             spare: zeros(),
         }
@@ -89,12 +95,12 @@ impl Coordinates {
         }
     }
 
-    /// Sets a block's kink from its present size.
-    pub fn set_kink(&mut self, block: Range<usize>, kink: impl Fn(f64) -> f64) {
-        self.kinks[block.clone()].fill(kink(norm(&self.values[block])));
+    /// Sets a block's l1 threshold to a function of its present norm.
+    pub fn set_threshold(&mut self, block: Range<usize>, threshold: impl Fn(f64) -> f64) {
+        self.thresholds[block.clone()].fill(threshold(norm(&self.values[block])));
     }
 
-    /// Begins a sweep.
+    /// Begins a sweep, by a step of Nesterov's momentum.
     pub fn carry(&mut self, momentum: f64) {
         let Self { values, before, starts, gradients, curvatures, pulls, spare, .. } = self;
         elementwise(
@@ -114,49 +120,52 @@ impl Coordinates {
     pub fn tally(&mut self, scratch: &mut [Vec<f64>; 2]) -> Tally {
         let ([changes, moves], slopes) = (scratch, &mut self.spare);
         let worst = elementwise(
-            [&self.values, &self.starts, &self.before, &self.stiffness],
+            [&self.values, &self.starts, &self.before, &self.diagonal],
             [&mut *slopes, changes, moves],
             #[inline(always)]
-            |[value, start, before, stiffness]| {
-                let slope = (value - start) * stiffness;
+            |[value, start, before, diagonal]| {
+                let slope = (value - start) * diagonal;
                 ([slope, value - start, value - before], slope.abs())
             },
         );
         Tally { worst, length: dot(slopes, changes), agreement: dot(slopes, moves) }
     }
 
-    /// Moves each of the first `count` to its minimum. They must be alone in their blocks, and have no bounds.
+    /// Updates the first `count` coefficients, which must be ungrouped and unbounded.
     #[inline(always)]
     pub fn sweep_plain<S: Simd>(&mut self, simd: S, product: &mut impl Product, count: usize) {
-        let (pulls, kinks, give) = (&self.pulls[..count], &self.kinks[..count], &self.give[..count]);
+        let (pulls, thresholds, inverse_diagonal) =
+            (&self.pulls[..count], &self.thresholds[..count], &self.inverse_diagonal[..count]);
         let values = &mut self.values[..count];
         product.visit_each(
             simd,
             count,
             #[inline(always)]
             move |index, change| {
-                let best = shrink(pulls[index] - change, kinks[index], give[index]);
+                let best = soft_threshold(pulls[index] - change, thresholds[index], inverse_diagonal[index]);
                 best - std::mem::replace(&mut values[index], best)
             },
         );
     }
 
-    /// Moves the block at `first` to its minimum. `changes` comes as those in its gradient, and leaves as its steps.
+    /// Updates the block at `first`. `changes` comes in as the changes in its gradient, and goes out as its steps.
     #[inline(always)]
     pub fn minimize(&mut self, first: usize, changes: &mut [f64]) {
-        let (block, kink) = (first..first + changes.len(), self.kinks[first]);
+        let (block, threshold) = (first..first + changes.len(), self.thresholds[first]);
         changes.iter_mut().zip(&self.pulls[block.clone()]).for_each(|(change, pull)| *change = pull - *change);
         if let [pull] = changes {
-            *pull = shrink(*pull, kink, self.give[first]);
+            *pull = soft_threshold(*pull, threshold, self.inverse_diagonal[first]);
             if let Some(&bounds) = self.bounds.get(first) {
                 std::hint::cold_path();
                 *pull = within(*pull, bounds);
             }
         } else {
-            let give = &self.give[block.clone()];
-            if self.bounds.is_empty() && give.iter().fold(true, |all, &own| all & (own == give[0])) {
+            let inverse_diagonal = &self.inverse_diagonal[block.clone()];
+            if self.bounds.is_empty()
+                && inverse_diagonal.iter().fold(true, |all, &own| all & (own == inverse_diagonal[0]))
+            {
                 let pulled = changes.iter().map(|pull| pull * pull).sum::<f64>().sqrt();
-                let share = larger(1.0 - kink / pulled, 0.0) * give[0];
+                let share = larger(1.0 - threshold / pulled, 0.0) * inverse_diagonal[0];
                 changes.iter_mut().for_each(|pull| *pull *= share);
             } else {
                 self.minimize_uneven(block.clone(), changes);
@@ -167,24 +176,25 @@ impl Coordinates {
         }
     }
 
-    /// Turns a group's pulls into its best values.
+    /// The proximal step of a group with unequal curvatures or with bounds. `pulls` comes in as `z`, and goes out as
+    /// `b`.
     fn minimize_uneven(&self, block: Range<usize>, pulls: &mut [f64]) {
-        let (kink, stiffness) = (self.kinks[block.start], &self.stiffness[block.clone()]);
+        let (threshold, diagonal) = (self.thresholds[block.start], &self.diagonal[block.clone()]);
         let bounds = |index: usize| self.bounds.get(block.start + index).map_or([f64::MIN, f64::MAX], |&own| own);
         for (index, pull) in pulls.iter_mut().enumerate() {
             *pull = if bounds(index)[usize::from(*pull > 0.0)] == 0.0 { 0.0 } else { *pull };
         }
-        if pulls.iter().map(|pull| pull * pull).sum::<f64>() <= kink * kink {
+        if pulls.iter().map(|pull| pull * pull).sum::<f64>() <= threshold * threshold {
             return pulls.fill(0.0);
         }
-        // Given the norm, each value has a closed form. Newton's method finds the norm that they reproduce.
+        // Given the norm, `b = z / (h + l2 + l1 / |b|)`. Newton's method finds the norm that these values reproduce.
         let mut size = norm(&self.values[block.clone()]).max(1e-150);
-        for _ in (0..MOST_STEPS).take_while(|_| kink > 0.0) {
-            // The values over the norm: their squared length, and half of how fast it falls.
+        for _ in (0..MOST_STEPS).take_while(|_| threshold > 0.0) {
+            // The squared length of `b` over the assumed norm, which should be 1, and minus half its derivative.
             let (mut square, mut fall) = (0.0, 0.0);
-            for (index, (stiffness, pull)) in stiffness.iter().zip(&*pulls).enumerate() {
-                let inverse = (stiffness * size + kink).recip();
-                let (mut share, mut rate) = (pull * inverse, stiffness * inverse);
+            for (index, (diagonal, pull)) in diagonal.iter().zip(&*pulls).enumerate() {
+                let inverse = (diagonal * size + threshold).recip();
+                let (mut share, mut rate) = (pull * inverse, diagonal * inverse);
                 let held = within(share * size, bounds(index));
                 if held != share * size {
                     std::hint::cold_path();
@@ -198,8 +208,8 @@ impl Coordinates {
                 break;
             }
         }
-        for (index, (stiffness, pull)) in stiffness.iter().zip(pulls).enumerate() {
-            *pull = within(*pull / (stiffness + kink / size), bounds(index));
+        for (index, (diagonal, pull)) in diagonal.iter().zip(pulls).enumerate() {
+            *pull = within(*pull / (diagonal + threshold / size), bounds(index));
         }
     }
 }

@@ -1,4 +1,4 @@
-//! How far a group's diagonal must be raised to stand above its Hessian.
+//! A group's Lipschitz factor: how many times its diagonal bounds its Hessian.
 
 use pulp::Simd;
 
@@ -7,14 +7,15 @@ use crate::penalty::norm;
 
 const POWER_STEPS: usize = 5;
 
-/// The share of the eigenvalue that is used. Below three quarters, momentum would be unstable.
-const BOLDNESS: f64 = 0.8;
+/// The share of the largest eigenvalue that is used. Longer steps are faster, but below three quarters momentum
+/// diverges.
+const EIGENVALUE_SHARE: f64 = 0.8;
 
-/// The factor for the group at `first`, from the largest eigenvalue of its correlations.
+/// The factor for the group at `first`, by power iteration on its columns' correlations.
 ///
-/// The product's step must be zero, and is left so.
+/// The product must hold no step, and is left with none.
 #[inline(always)]
-pub(super) fn crowding<S: Simd, P: Product>(simd: S, product: &mut P, first: usize, curvatures: &[f64]) -> f64 {
+pub(super) fn lipschitz<S: Simd, P: Product>(simd: S, product: &mut P, first: usize, curvatures: &[f64]) -> f64 {
     let mut vector: Vec<f64> = (0..curvatures.len()).map(|index| 1.5 + noise(index, 0)).collect();
     let rescale = |vector: &mut [f64]| {
         vector.iter_mut().zip(curvatures).for_each(|(value, curvature)| *value /= curvature.sqrt())
@@ -30,5 +31,5 @@ pub(super) fn crowding<S: Simd, P: Product>(simd: S, product: &mut P, first: usi
         rescale(&mut vector);
         growth = norm(&vector) / length;
     }
-    (BOLDNESS * growth).max(1.0)
+    (EIGENVALUE_SHARE * growth).max(1.0)
 }

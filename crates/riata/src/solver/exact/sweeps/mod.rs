@@ -1,7 +1,7 @@
-//! Minimises a quadratic plus the penalty by sweeps of coordinate descent, with momentum between them.
+//! The coordinate descent solver for the quadratic model (Friedman, Hastie and Tibshirani 2010), with momentum.
 //!
-//! It keeps no matrix, so it serves large working sets. Momentum makes the number of sweeps grow
-//! with the root of the condition number, as conjugate gradients' steps do, with no face to find.
+//! It keeps no matrix, so it serves large working sets. With Nesterov's momentum between sweeps, their number grows
+//! only with the root of the condition number. Momentum restarts as in O'Donoghue and Candès (2015).
 
 mod coordinates;
 mod lipschitz;
@@ -16,20 +16,20 @@ use pulp::{Arch, Simd, WithSimd};
 
 use crate::Result;
 use crate::linalg::{largest_magnitude, with_count};
-use crate::objective::{Packed, Point, Product, Rooted};
+use crate::objective::{HessianOperator, Iterate, Packed, Product};
 use crate::penalty::Strength;
 use crate::runtime::Workers;
 use crate::solver::working_set::WorkingSet;
 
-/// Blocks at zero are visited once in this many sweeps, and when the end is near.
+/// Blocks at zero are updated once in this many sweeps, and in every sweep near convergence.
 const REST: usize = 4;
 
-/// The problem to solve. The quadratic is centred on `origin`.
+/// The model to minimise: the loss's quadratic expansion at `origin`, plus the penalty.
 pub(super) struct Task<'a> {
     pub set: &'a WorkingSet,
-    pub origin: &'a Point,
+    pub origin: &'a Iterate,
     pub strength: Strength,
-    /// The largest slope that may be left.
+    /// The largest KKT violation that may be left.
     pub tolerance: f64,
     pub most_sweeps: usize,
     pub workers: Workers<'a>,
@@ -37,19 +37,24 @@ pub(super) struct Task<'a> {
 
 #[derive(Default)]
 pub(super) struct Sweeps {
-    /// By a group's first slot.
-    crowding: HashMap<usize, f64>,
+    /// Each group's Lipschitz factor, by its first slot.
+    lipschitz: HashMap<usize, f64>,
 }
 
 impl Sweeps {
     /// Moves `coefficients` from a guess to the minimum. Returns the sweeps made, unless they ran out.
-    pub fn minimize(&mut self, data: &dyn Rooted, task: &Task, coefficients: &mut [f64]) -> Result<Option<usize>> {
+    pub fn minimize(
+        &mut self,
+        data: &dyn HessianOperator,
+        task: &Task,
+        coefficients: &mut [f64],
+    ) -> Result<Option<usize>> {
         let order = Order::new(data, task);
-        let (crowding, packed) = (&mut self.crowding, data.pack(task.set.member, &order.slots));
+        let (lipschitz, packed) = (&mut self.lipschitz, data.pack(task.set.fold, &order.slots));
         match packed {
-            Packed::Dense(product) => Arch::new().dispatch(Run { task, order, crowding, product, coefficients }),
-            Packed::Coupled(product) => Arch::new().dispatch(Run { task, order, crowding, product, coefficients }),
-            Packed::Sparse(product) => Arch::new().dispatch(Run { task, order, crowding, product, coefficients }),
+            Packed::Dense(product) => Arch::new().dispatch(Run { task, order, lipschitz, product, coefficients }),
+            Packed::Coupled(product) => Arch::new().dispatch(Run { task, order, lipschitz, product, coefficients }),
+            Packed::Sparse(product) => Arch::new().dispatch(Run { task, order, lipschitz, product, coefficients }),
         }
     }
 }
@@ -75,13 +80,13 @@ fn visit<S: Simd, P: Product>(
 struct Run<'a, P> {
     task: &'a Task<'a>,
     order: Order,
-    crowding: &'a mut HashMap<usize, f64>,
+    lipschitz: &'a mut HashMap<usize, f64>,
     product: P,
     coefficients: &'a mut [f64],
 }
 
 impl<P: Product> Run<'_, P> {
-    /// The coordinates at the guess, in `unit`s, with the product brought there from the origin.
+    /// Sets up the coordinates at the guess, and adds the step from the origin to the product.
     #[inline(always)]
     fn start<S: Simd>(&mut self, simd: S, unit: f64, scratch: &mut [f64]) -> Coordinates {
         let Order { indices, slots, moving, resting, .. } = &self.order;
@@ -89,10 +94,10 @@ impl<P: Product> Run<'_, P> {
         for block in moving.iter().chain(resting).filter(|block| block.len() > 1) {
             let (group, slot) = (&mut curvatures[block.clone()], slots[block.start]);
             Coordinates::even_out(group);
-            if !self.crowding.contains_key(&slot) {
-                self.crowding.insert(slot, lipschitz::crowding(simd, &mut self.product, block.start, group));
+            if !self.lipschitz.contains_key(&slot) {
+                self.lipschitz.insert(slot, lipschitz::lipschitz(simd, &mut self.product, block.start, group));
             }
-            let factor = self.crowding[&slot];
+            let factor = self.lipschitz[&slot];
             group.iter_mut().for_each(|curvature| *curvature *= factor);
         }
         let (origin, scale) = (&self.task.origin.coefficients, unit.recip());
@@ -121,10 +126,11 @@ impl<P: Product> WithSimd for Run<'_, P> {
         let (mut streak, mut last_length, mut made) = (0.0_f64, f64::INFINITY, None);
         let (mut scratch, mut is_ending) = ([0; 2].map(|_| vec![0.0; indices.len()]), false);
         for sweep in 0..task.most_sweeps {
-            // With the penalty's slope at each block's present size, a sweep minimises a convex bound.
-            for block in moving.iter().chain(&resting).take_while(|_| penalty.taper.is_some()) {
-                if let Some(tapered) = penalty.tapered(task.strength, indices[block.start]) {
-                    coordinates.set_kink(block.clone(), |size| tapered.slope(size * unit) / unit);
+            // The local linear approximation (Zou and Li 2008): MCP and SCAD are replaced by their tangents, which
+            // bound them above.
+            for block in moving.iter().chain(&resting).take_while(|_| penalty.concave.is_some()) {
+                if let Some(concave_curve) = penalty.concave_curve(task.strength, indices[block.start]) {
+                    coordinates.set_threshold(block.clone(), |size| concave_curve.slope(size * unit) / unit);
                 }
             }
             let momentum = ((streak - 1.0) / (streak + 2.0)).max(0.0);
@@ -136,7 +142,7 @@ impl<P: Product> WithSimd for Run<'_, P> {
                 [(&mut moving[plain..], false), (&mut resting, true)].into_iter().take(1 + usize::from(is_whole))
             {
                 for block in blocks {
-                    // A length known at compile time takes the loops out of a visit.
+                    // A length known at compile time lets the loops be unrolled.
                     let moved = match block.len() {
                         1 => visit(simd, &mut product, &mut coordinates, block.start, &mut [0.0]),
                         length @ 2..=6 if P::FAVOURS_SHORT_BLOCKS => with_count!(length, COUNT => {
@@ -158,7 +164,7 @@ impl<P: Product> WithSimd for Run<'_, P> {
                 break;
             }
             is_ending = tally.worst * unit <= 2.0 * task.tolerance;
-            // Momentum starts afresh when it has overshot, or has made the sweeps grow.
+            // Momentum restarts when it has overshot, or when the steps have grown.
             let has_grown = woken.is_empty() && tally.length > last_length;
             streak = if has_grown || tally.agreement < 0.0 { 1.0 } else { streak + 1.0 };
             last_length = tally.length;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use proptest::prelude::*;
 use rand::RngExt;
 use rand::seq::SliceRandom;
-use riata::streaming::{Answer, Blocks, Census, Outline, Question};
+use riata::streaming::{Answer, BlockRequest, Blocks, Outline, TargetCounts};
 use riata::{Calls, Data, Design, Family, Options, Result, UNWATCHED};
 
 use crate::optimality::{config, draw_any};
@@ -32,17 +32,17 @@ impl Cut {
 }
 
 impl Blocks for Cut {
-    fn ask(&self, question: &Question) -> Result<Answer> {
+    fn ask(&self, block_request: &BlockRequest) -> Result<Answer> {
         let mut answer = Answer::default();
         for (piece, blocks) in self.0.chunks(2).enumerate() {
-            let mut respondent = question.respondent(piece);
+            let mut accumulator = block_request.accumulator(piece);
             for (storage, block) in (piece as u64..).zip(blocks) {
-                block.with_data(storage, |data| respondent.add(&data, None))?;
-                if question.is_for_one_block() && respondent.answer.rows() > 0 {
-                    return Ok(respondent.answer);
+                block.with_data(storage, |data| accumulator.add(&data, None))?;
+                if block_request.is_for_one_block() && accumulator.answer.rows() > 0 {
+                    return Ok(accumulator.answer);
                 }
             }
-            answer.merge(respondent.answer);
+            answer.merge(accumulator.answer);
         }
         Ok(answer)
     }
@@ -58,12 +58,12 @@ proptest! {
         // With one minimum, the two fits must agree.
         (oracle.l1_ratio, oracle.penalty) = (oracle.l1_ratio.min(0.9), riata::Penalty::Lasso);
         let (options, cut) = (oracle.options().folds(4).lambda_count(6).lambda_end(0.02).tol(1e-10), Cut::new(&oracle, &[0, first, first + 1, second, oracle.table.rows()]));
-        let (expected, mut census) = (oracle.with_data(0, |data| fit(&data, &options)), Census::default());
+        let (expected, mut target_counts) = (oracle.with_data(0, |data| fit(&data, &options)), TargetCounts::default());
         for (index, block) in cut.0.iter().enumerate() {
-            census.merge(block.with_data(0, |data| Census::of(&data, index / 2)).unwrap());
+            target_counts.merge(block.with_data(0, |data| TargetCounts::of(&data, index / 2)).unwrap());
         }
         let outline = Outline { names: expected.feature_names.clone(), encodings: Vec::new(), left_out: Vec::new(), source: expected.source.clone(), has_fold_by: false };
-        let model = riata::streaming::fit(&cut, &census, outline, &options, UNWATCHED).unwrap();
+        let model = riata::streaming::fit(&cut, &target_counts, outline, &options, UNWATCHED).unwrap();
         assert_close(&model.cv.as_ref().unwrap().curve().mean, &expected.cv.as_ref().unwrap().curve().mean, 1e-6);
         prop_assert_eq!((model.rows, model.positives, &model.classes), (expected.rows, expected.positives, &expected.classes));
         oracle.assert_optimal(&model.path);
