@@ -26,6 +26,7 @@ pub fn residuals(oracle: &Oracle, predictors: &[Vec<f64>]) -> Vec<Vec<f64>> {
             Family::Poisson => own - predictor.exp(),
             Family::Gamma => own / predictor.exp() - 1.0,
             Family::Gaussian | Family::Cox => own - predictor,
+            other => panic!("the oracle needs the residual of {other}"),
         }
     };
     if oracle.family == Family::Cox {
