@@ -1,4 +1,4 @@
-//! Logistic regression, for a target of 0 or 1.
+//! Logistic regression, for a target `y` of 0 or 1: `loss = ln(1 + exp(eta)) - y eta`.
 
 use super::by_row::{Row, RowLoss};
 use crate::linalg::{exp_of_negative, ln_one_plus};

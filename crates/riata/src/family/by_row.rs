@@ -1,4 +1,5 @@
-//! All that follows for a loss that is a sum over rows and outputs.
+//! Losses that are a sum over rows. A family gives one row's loss and derivatives, and this file makes a `Loss` of
+//! them.
 
 use super::{Coupling, Curvature, Loss, Rows, Totals};
 use crate::linalg::{total, vectorized};
@@ -22,7 +23,8 @@ pub(super) trait RowLoss: Sync {
     const HAS_LOG_LINK: bool = false;
     const IS_QUADRATIC: bool = false;
 
-    /// A slow first step of `row`, if it has one. Two short loops overlap their rows better than one long one.
+    /// An optional first step of `row`, such as an exponential. It runs in a loop of its own, as two short loops
+    /// pipeline better than one long one.
     #[inline(always)]
     fn head_start(_predictor: f64) -> f64 {
         0.0
@@ -38,7 +40,7 @@ pub(super) trait RowLoss: Sync {
     }
 }
 
-/// A row that takes no part may be extreme enough to overflow.
+/// A row of zero weight gets a predictor of 0, as its own may be extreme enough to overflow.
 #[inline(always)]
 fn tamed(predictor: f64, weight: f64) -> f64 {
     if weight > 0.0 { predictor } else { 0.0 }

@@ -1,16 +1,21 @@
 //! Cox's partial likelihood. The target is 1 for an event, and the risk sets hold the times.
+//!
+//! Each event adds `ln(sum of exp(eta) over its risk set) - eta`. Breslow (1974) keeps tied events in the risk set.
+//! Efron (1977) takes them out in equal shares, one step for each. Rows are visited from the latest time back, so that
+//! each risk set is a running sum.
 
 use super::{Coupling, Curvature, Loss, Rows, Ties, Totals};
 use crate::linalg::{dot, exp_of_negative, ln, vectorized};
 
 pub(super) struct Cox;
 
-/// How far a level is raised beyond need, so that it seldom changes.
+/// How far `EventTime::level` is raised above the highest predictor, so that it seldom changes.
 const HEADROOM: f64 = 4.0;
 
-/// A time at which a stratum has events. Its sums are over them, with each one's weight.
+/// A time at which a stratum has events. Below, `S` is the risk set's sum and `f` the share of the tied events that has
+/// left it.
 #[derive(Clone, Copy, Default)]
-struct Moment {
+struct EventTime {
     /// The positions of the rows at this time.
     start: usize,
     end: usize,
@@ -19,30 +24,30 @@ struct Moment {
     steps: u32,
     /// Risks are relative to this predictor, which is not far above any in the risk set, so that none overflows.
     level: f64,
-    /// Brings the risks of the moment before to this one's level. It is 0 where a stratum begins.
+    /// Rescales the running sum from the previous time's level to this one's. It is 0 where a stratum begins.
     carry: f64,
-    /// Of 1 and of the share of the events that has left, over the risk set's sum.
+    /// The weighted sums of `1/S` and `f/S` over the steps, for the gradient.
     hazards: [f64; 2],
-    /// Of 1, that share and its square, over the square of the risk set's sum.
-    bends: [f64; 3],
+    /// The weighted sums of `1/S^2`, `f/S^2` and `f^2/S^2`, for the Hessian.
+    squares: [f64; 3],
 }
 
-/// The likelihood's parts at one predictor.
+/// The parts of the likelihood at one linear predictor.
 struct Pass {
     /// The rows that are ever at risk, in the risk sets' order.
     order: Vec<usize>,
-    /// By position: the weight times the exponential of the predictor, less the level of the row's first moment.
+    /// By position: `weight * exp(eta - level)`, with the level of the latest event time at which the row is at risk.
     risks: Vec<f64>,
     /// By position: the same for an event, and otherwise 0.
     event_risks: Vec<f64>,
-    moments: Vec<Moment>,
+    event_times: Vec<EventTime>,
     loss: f64,
 }
 
 impl Pass {
     fn new(Rows { target: events, weights, risk_sets }: Rows, predictor: &[f64]) -> Self {
         let sets = risk_sets.expect("a Cox outcome has risk sets");
-        let (mut order, mut moments) = (Vec::with_capacity(predictor.len()), Vec::with_capacity(predictor.len()));
+        let (mut order, mut event_times) = (Vec::with_capacity(predictor.len()), Vec::with_capacity(predictor.len()));
         let (mut risks, mut own) = (Vec::with_capacity(predictor.len()), 0.0);
         for (_, times) in sets.by_stratum() {
             let (mut level, mut carry) = (f64::NEG_INFINITY, 0.0);
@@ -65,7 +70,15 @@ impl Pass {
                     own += events[row] * weights[row] * (level - predictor[row]);
                 }
                 let steps = if sets.ties == Ties::Efron { count } else { 1 };
-                moments.push(Moment { start, end: order.len(), weight, steps, level, carry, ..Moment::default() });
+                event_times.push(EventTime {
+                    start,
+                    end: order.len(),
+                    weight,
+                    steps,
+                    level,
+                    carry,
+                    ..EventTime::default()
+                });
                 carry = 1.0;
             }
             order.truncate(risks.len());
@@ -76,23 +89,25 @@ impl Pass {
         );
         risks.iter_mut().zip(&order).for_each(|(risk, &row)| *risk *= weights[row]);
         let event_risks = order.iter().zip(&risks).map(|(&row, risk)| events[row] * risk).collect();
-        let mut pass = Self { order, risks, event_risks, moments, loss: own };
-        pass.weigh_moments();
+        let mut pass = Self { order, risks, event_risks, event_times, loss: own };
+        pass.sum_event_times();
         pass
     }
 
-    /// Fills in the moments' sums, and completes the loss.
-    fn weigh_moments(&mut self) {
-        let (mut shares, mut ratios) = (Vec::with_capacity(self.moments.len()), Vec::with_capacity(self.moments.len()));
+    /// Fills in each event time's sums, and completes the loss.
+    fn sum_event_times(&mut self) {
+        let (mut shares, mut ratios) =
+            (Vec::with_capacity(self.event_times.len()), Vec::with_capacity(self.event_times.len()));
         for (index, [at_risk, ending]) in self.sums(|_| 1.0).into_iter().enumerate() {
-            let Moment { weight, steps, hazards, bends, .. } = &mut self.moments[index];
+            let EventTime { weight, steps, hazards, squares, .. } = &mut self.event_times[index];
             for step in 0..*steps {
                 let (gone, share) = (f64::from(step) / f64::from(*steps), *weight / f64::from(*steps));
                 let sum = at_risk - gone * ending;
-                let (hazard, bend) = (share / sum, share / (sum * sum));
+                let (hazard, square) = (share / sum, share / (sum * sum));
                 *hazards = [hazards[0] + hazard, hazards[1] + gone * hazard];
-                *bends = [bends[0] + bend, bends[1] + gone * bend, bends[2] + gone * gone * bend];
-                // A perfect fit leaves the events alone in the risk set, all at one risk.
+                *squares = [squares[0] + square, squares[1] + gone * square, squares[2] + gone * gone * square];
+                // The divisor is the sum in a perfect fit, where only the events have any risk. So the loss is half the
+                // deviance.
                 shares.push(share);
                 ratios.push(sum / (*weight * (1.0 - gone)));
             }
@@ -104,10 +119,10 @@ impl Pass {
         self.loss += dot(&shares, &ratios);
     }
 
-    /// For each moment, the sums of the risks times a row's value: over its risk set, and over its events.
+    /// For each event time, the sum of risk times a row's value: over its risk set, and over its events.
     fn sums(&self, value: impl Fn(usize) -> f64) -> Vec<[f64; 2]> {
         let (mut reached, mut at_risk) = (0, 0.0);
-        let sum = |&Moment { end, carry, .. }: &Moment| {
+        let sum = |&EventTime { end, carry, .. }: &EventTime| {
             let mut ending = 0.0;
             at_risk *= carry;
             for position in std::mem::replace(&mut reached, end)..end {
@@ -117,29 +132,29 @@ impl Pass {
             }
             [at_risk, ending]
         };
-        self.moments.iter().map(sum).collect()
+        self.event_times.iter().map(sum).collect()
     }
 
-    /// Gives each row its risk times the sum of the terms of the moments at which it was at risk.
+    /// Gives each row its risk times the sum of `terms` over the event times at which it was at risk.
     ///
-    /// A moment's second term is what its own events miss, by leaving the risk set during it.
-    fn spread(&self, terms: impl Fn(usize, &Moment) -> [f64; 2], mut give: impl FnMut(usize, f64)) {
+    /// The second term is Efron's correction, which only that time's own events get.
+    fn spread(&self, terms: impl Fn(usize, &EventTime) -> [f64; 2], mut give: impl FnMut(usize, f64)) {
         let mut sum = 0.0;
-        for (index, moment) in self.moments.iter().enumerate().rev() {
-            let [whole, missed] = terms(index, moment);
+        for (index, event_time) in self.event_times.iter().enumerate().rev() {
+            let [whole, missed] = terms(index, event_time);
             sum += whole;
-            for position in index.checked_sub(1).map_or(0, |later| self.moments[later].end)..moment.end {
+            for position in index.checked_sub(1).map_or(0, |later| self.event_times[later].end)..event_time.end {
                 give(self.order[position], self.risks[position] * sum - self.event_risks[position] * missed);
             }
-            sum *= moment.carry;
+            sum *= event_time.carry;
         }
     }
 
     /// Subtracts the product of the Hessian's part that couples rows.
     fn subtract_coupling(&self, vector: &[f64], out: &mut [f64]) {
         let sums = self.sums(|row| vector[row]);
-        let terms = |index: usize, Moment { bends, .. }: &Moment| {
-            [0, 1].map(|power| bends[power] * sums[index][0] - bends[power + 1] * sums[index][1])
+        let terms = |index: usize, EventTime { squares, .. }: &EventTime| {
+            [0, 1].map(|power| squares[power] * sums[index][0] - squares[power + 1] * sums[index][1])
         };
         self.spread(terms, |row, value| out[row] -= value);
     }
@@ -152,8 +167,9 @@ impl Loss for Cox {
             .iter_mut()
             .zip(rows.target.iter().zip(rows.weights))
             .for_each(|(slope, (event, weight))| *slope = -event * weight);
-        pass.spread(|_, moment| moment.hazards, |row, expected| slope[row] += expected);
-        // There is no Pearson statistic. With squared error's, the gap is a measure of stationarity and no bound.
+        pass.spread(|_, event_time| event_time.hazards, |row, expected| slope[row] += expected);
+        // Cox has no Pearson statistic. That of squared error stands in, so the gap measures stationarity and is no
+        // bound.
         Totals { loss: pass.loss, pearson: 2.0 * pass.loss.abs() }
     }
 
@@ -163,7 +179,7 @@ impl Loss for Cox {
 
     fn curvature(&self, rows: Rows, predictor: &[f64]) -> Curvature {
         let (pass, mut diagonal) = (Pass::new(rows, predictor), vec![0.0; predictor.len()]);
-        pass.spread(|_, moment| moment.hazards, |row, expected| diagonal[row] = expected);
+        pass.spread(|_, event_time| event_time.hazards, |row, expected| diagonal[row] = expected);
         Curvature {
             diagonal,
             coupling: Coupling::Rows(Box::new(move |vector, out| pass.subtract_coupling(vector, out))),
@@ -186,12 +202,12 @@ impl Loss for Cox {
 /// Each stratum and time with events, both rising, with the cumulative hazard there at a predictor of 0.
 pub(crate) fn cumulative_hazards(rows: Rows, predictor: &[f64]) -> Vec<(usize, f64, f64)> {
     let (pass, sets) = (Pass::new(rows, predictor), rows.risk_sets.expect("a Cox outcome has risk sets"));
-    let (mut hazards, stratum) = (Vec::new(), |moment: &Moment| sets.strata[pass.order[moment.start]]);
-    for moments in pass.moments.chunk_by(|a, b| stratum(a) == stratum(b)) {
+    let (mut hazards, stratum) = (Vec::new(), |event_time: &EventTime| sets.strata[pass.order[event_time.start]]);
+    for event_times in pass.event_times.chunk_by(|a, b| stratum(a) == stratum(b)) {
         let mut sum = 0.0;
-        for moment in moments.iter().rev() {
-            sum += moment.hazards[0] * (-moment.level).exp();
-            hazards.push((stratum(moment), sets.times[pass.order[moment.start]], sum));
+        for event_time in event_times.iter().rev() {
+            sum += event_time.hazards[0] * (-event_time.level).exp();
+            hazards.push((stratum(event_time), sets.times[pass.order[event_time.start]], sum));
         }
     }
     hazards

@@ -1,4 +1,4 @@
-//! Gamma regression with a log link, for positive amounts.
+//! Gamma regression with a log link, for positive amounts: `loss = y/mu - 1 - ln(y/mu)`, with `mu = exp(eta)`.
 
 use super::by_row::{Row, RowLoss};
 use crate::linalg::{exp_and_excess, ln};

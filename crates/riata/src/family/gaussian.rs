@@ -1,4 +1,4 @@
-//! Linear regression.
+//! Linear regression: `loss = (y - eta)^2 / 2`.
 
 use super::by_row::{Row, RowLoss};
 

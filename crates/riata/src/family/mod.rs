@@ -1,7 +1,7 @@
-//! Families: the loss of some rows, given their linear predictors. They never see the predictors.
+//! The families: the loss of some rows, given their linear predictors `eta`. They never see X.
 //!
-//! A family is one file, and a line in `families!`. If a row's loss depends on that row's one linear
-//! predictor alone, the file implements `RowLoss`, and otherwise `Loss`.
+//! A family is one file, and a line in `families!`. If a row's loss depends on that row's one linear predictor alone,
+//! the file implements `RowLoss`, and otherwise `Loss`.
 
 mod binomial;
 mod by_row;
@@ -86,7 +86,7 @@ pub(crate) struct Totals {
     pub pearson: f64,
 }
 
-/// The weighted Hessian in the linear predictors: a diagonal, less what couples them.
+/// The weighted Hessian in the linear predictors: a diagonal, minus a term that couples outputs or rows.
 #[derive(Default)]
 pub(crate) struct Curvature {
     pub diagonal: Vec<f64>,
@@ -151,7 +151,7 @@ pub(crate) trait Loss: Sync {
         false
     }
 
-    /// Whether the loss is half the squared error, so that cross-products say all about the data.
+    /// Whether the loss is half the squared error, so that Gram matrices determine it.
     fn is_quadratic(&self) -> bool {
         false
     }

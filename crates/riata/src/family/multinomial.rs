@@ -1,4 +1,5 @@
-//! Multinomial regression. Each class is an output, whose target is 1 in its own rows.
+//! Multinomial regression: `loss = -ln(softmax(eta)[class])`. Each class is an output, whose target is 1 in its own
+//! rows.
 
 use std::ops::Range;
 
@@ -12,7 +13,7 @@ const CHUNK: usize = 128;
 
 type Chunk = [f64; CHUNK];
 
-/// Writes the probabilities of some rows, and returns each one's log of the sum of the exponentials.
+/// Writes the softmax of some rows' linear predictors, and returns each row's log-sum-exp.
 #[inline(always)]
 fn softmax(predictor: &[f64], height: usize, rows: Range<usize>, probabilities: &mut [f64]) -> Chunk {
     let (mut highest, mut sums) = ([f64::MIN; CHUNK], [0.0; CHUNK]);

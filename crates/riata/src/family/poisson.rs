@@ -1,4 +1,4 @@
-//! Poisson regression, for counts.
+//! Poisson regression, for counts: `loss = mu - y - y ln(mu/y)`, with `mu = exp(eta)`.
 
 use super::by_row::{Row, RowLoss};
 use crate::linalg::{exp_and_excess, ln};

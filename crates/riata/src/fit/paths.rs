@@ -37,7 +37,7 @@ pub(crate) fn with_adaptive_weights<'a>(
     Ok(cv_problem)
 }
 
-/// Steps that are put into one of the grid, where several variables enter at once and pass `max_features`.
+/// When several variables enter in one step of the grid and pass `max_features`, that step is cut into this many.
 const FINER_STEPS: u32 = 32;
 
 fn variable_count(prepared: &PreparedFit, point: &PathPoint) -> usize {
@@ -75,7 +75,7 @@ fn limit(prepared: &PreparedFit, fold_paths: &mut [FoldPath]) -> Result<()> {
 
 pub(crate) fn solve_paths(prepared: &PreparedFit, cv_problem: &CvProblem, workers: Workers) -> Result<Vec<PathSet>> {
     let (settings, mut path_sets) = (&prepared.settings, Vec::new());
-    // A censored row says far less than an event.
+    // For Cox, the events count in place of the rows, as a censored row says far less.
     let events = || {
         cv_problem.plan.fold_counts(
             &cv_problem

@@ -1,4 +1,5 @@
-//! Dealing rows into folds. A row's fold follows from its class and from how many of that class came before it.
+//! Assigns rows to stratified folds. A row's fold follows from its class and from how many of that class came before
+//! it, so a stream gets the same folds as a table in memory.
 
 use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
@@ -8,7 +9,7 @@ use serde::{Deserialize, Serialize};
 /// Each class's rows take successive shuffles of the labels. Any of those can be made without the ones before.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct StratifiedAssigner {
-    /// By class: the seed of its shuffles, and its first deck.
+    /// By class: the seed of its shuffles, and the first of them.
     classes: Vec<(u64, Vec<u32>)>,
 }
 
@@ -31,7 +32,7 @@ impl StratifiedAssigner {
     }
 
     /// The labels of rows with these classes, when `before` rows of each class have had theirs.
-    pub fn deal(&self, before: &[usize], classes: impl Iterator<Item = usize>) -> impl Iterator<Item = u32> {
+    pub fn assign(&self, before: &[usize], classes: impl Iterator<Item = usize>) -> impl Iterator<Item = u32> {
         let mut hands: Vec<(usize, Vec<u32>)> = before.iter().map(|&dealt| (dealt, Vec::new())).collect();
         classes.map(move |class| {
             let ((seed, first), (dealt, deck)) = (&self.classes[class], &mut hands[class]);

@@ -9,7 +9,7 @@ use super::{FoldPlan, Partition, StratifiedAssigner};
 use crate::Result;
 use crate::error::require;
 
-/// What a split is for. Each purpose has its own random stream, so no split echoes another.
+/// What a split is for. Each purpose has its own random stream, so the splits are independent.
 #[derive(Clone, Copy)]
 pub(crate) enum Purpose {
     Folds,
@@ -51,8 +51,8 @@ impl Splitter<'_> {
         }
         let cells = folds.min(count) as u32;
         let deal = |repeat| match self.together {
-            Some(together) => self.deal_clusters(rows, together, cells, purpose, repeat),
-            None => self.deal(rows, cells, purpose, repeat),
+            Some(together) => self.assign_clusters(rows, together, cells, purpose, repeat),
+            None => self.assign(rows, cells, purpose, repeat),
         };
         Ok(FoldPlan::cross((0..repeats).map(deal).collect()))
     }
@@ -124,16 +124,16 @@ impl Splitter<'_> {
         StratifiedAssigner::new(cells, totals, self.random(purpose, repeat))
     }
 
-    fn deal(&self, rows: &[usize], cells: u32, purpose: Purpose, repeat: usize) -> Partition {
+    fn assign(&self, rows: &[usize], cells: u32, purpose: Purpose, repeat: usize) -> Partition {
         let strata = self.strata(rows);
         let (assigner, before) =
             (self.assigner(cells, &Self::tally(&strata, rows), purpose, repeat), vec![0; strata.1]);
-        let labels = assigner.deal(&before, rows.iter().map(|&row| strata.0[row]));
+        let labels = assigner.assign(&before, rows.iter().map(|&row| strata.0[row]));
         Partition::of(self.height, cells, rows.iter().copied().zip(labels))
     }
 
     /// Each row's fold, when rows with the same value of `together` share one.
-    fn deal_clusters(
+    fn assign_clusters(
         &self,
         rows: &[usize],
         together: &[usize],
@@ -166,7 +166,7 @@ impl Splitter<'_> {
             let lipschitz = |cell: usize| {
                 let shared =
                     |own: &ClassCount| (filled[cell][own.class] * own.rows) as f64 / (totals[own.class] as f64).powi(2);
-                // The bits of numbers that are not negative are in their order.
+                // Non-negative floats order as their bits do.
                 cluster.iter().map(shared).sum::<f64>().to_bits()
             };
             let cell = match cluster {

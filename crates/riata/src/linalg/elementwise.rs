@@ -1,11 +1,13 @@
-//! One loop for all that is worked out coefficient by coefficient.
+//! One vectorised loop for everything that is computed coefficient by coefficient.
 //!
-//! Working sets are often short, and a compiler's own loop spends most of its time on checks and on the ragged end.
+//! Working sets are often short. The compiler's own loop would spend most of its time on bounds checks and on the last,
+//! partial vector.
 
 use super::line::LANES;
 use super::vectorized;
 
-/// Writes what `work` makes of each position's inputs. Returns the largest of the sizes that it gives too.
+/// Applies `work` to each position of the inputs. `work` returns the outputs and a size, and the largest size is
+/// returned.
 ///
 /// Mark `work` `#[inline(always)]`, and keep it free of branches.
 #[inline(always)]

@@ -37,7 +37,7 @@ macro_rules! with_count {
 }
 pub(crate) use with_count;
 
-/// Asks for a line of memory that the processor could not guess will be needed.
+/// Prefetches a cache line that the processor could not predict will be needed.
 #[inline(always)]
 #[allow(unsafe_code, unused_variables)]
 pub(crate) fn prefetch<T>(address: *const T) {
@@ -101,7 +101,8 @@ pub(crate) fn each_marked(
     }
 }
 
-/// Zeros to add to. Plain ones may be a page that is read before it is written, which stalls every thread.
+/// Zeros that have really been written. A fresh page that is read and then written faults twice, which stalls every
+/// thread.
 pub(crate) fn empty_sums(count: usize) -> Vec<f64> {
     vec![-0.0; count]
 }

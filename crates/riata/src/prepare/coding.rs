@@ -4,7 +4,7 @@ use crate::error::require;
 use crate::family::{EncodedTarget, RiskSets};
 use crate::{Classes, Data, Family, Label, Options, Result, Target, Ties, list_some};
 
-/// Something's name, and which rows have it.
+/// Something that training rows must have, such as a class: its name for messages, and a test of whether a row has it.
 type Need<'a> = (String, Box<dyn Fn(usize) -> bool + 'a>);
 
 /// How a target is read. A model keeps it, to read new targets in the same way.

@@ -1,7 +1,7 @@
-//! For each column and each output, a constant near its middle that is set aside beforehand.
+//! Shifts: for each column and each output, a constant near its middle that is subtracted beforehand.
 //!
-//! A large mean then costs no precision. Under a log link it spares Newton's method, which crosses
-//! only about one unit of an exponential in a step.
+//! A large mean then costs no precision. Under a log link it also gives a good start, as a Newton step moves a
+//! predictor that is far too high down by only about 1.
 
 use crate::data::design::{Column, Design};
 use crate::family::EncodedTarget;

@@ -1,6 +1,7 @@
-//! Fitting to rows that are never all in one place. The solver is the usual one: only its sums come from elsewhere.
+//! Fitting to rows that are never all in memory. The solver is the usual one, and its objective is summed over the
+//! blocks.
 //!
-//! A *piece* is a run of rows, such as a partition on a cluster, and is read in *blocks* of any size.
+//! A piece is a run of rows, such as a partition on a cluster. It is read in blocks of any size.
 
 mod clusters;
 mod request;
@@ -101,7 +102,7 @@ fn opening(prepared: &PreparedFit, target_counts: &TargetCounts) -> BlockRequest
         has_intercept: settings.intercept,
         columns: prepared.problem.layout.columns[1..].to_vec(),
         shifts: Vec::new(),
-        dealers: (0..repeats)
+        assigners: (0..repeats)
             .map(|repeat| prepared.splitter().assigner(cells, &starts[starts.len() - 1], Purpose::Folds, repeat))
             .collect(),
         clustered: None,
@@ -147,12 +148,12 @@ pub fn fit(
 
     // Copies show only once all the rows have been seen. Most tables have none, so that pass also takes the sums.
     let has_keys = roster.fold_by.is_some() || roster.subjects.is_some();
-    let counts_rows = prepared.settings.seeks_copies && !request.dealers.is_empty();
+    let counts_rows = prepared.settings.seeks_copies && !request.assigners.is_empty();
     let mut first = ask(&request, if has_keys { Topic::Clusters } else { Topic::Grams { counts_rows } })?;
     let copies = if has_keys { 0 } else { first.clusters.copies(roster.design.columns()) };
     let cluster_count = first.clusters.clusters();
     if has_keys || copies > 0 {
-        let repeats = request.dealers.len();
+        let repeats = request.assigners.len();
         require!(repeats == 0 || cluster_count >= 2, Data, "{}", too_few_to_split(cluster_count, true));
         let cells = prepared.settings.folds.min(cluster_count) as u32;
         request.clustered = Some(first.clusters.folds(&prepared.splitter(), cells, repeats));

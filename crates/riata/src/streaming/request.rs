@@ -27,12 +27,12 @@ pub struct BlockRequest {
     pub(super) columns: Vec<Shifted>,
     pub(super) shifts: Vec<f64>,
     /// One for each repeat. With none, there are no folds.
-    pub(super) dealers: Vec<StratifiedAssigner>,
-    /// The folds, in the dealers' place, if rows must stay together.
+    pub(super) assigners: Vec<StratifiedAssigner>,
+    /// The folds, in place of the assigners, if rows must stay together.
     pub(super) clustered: Option<ClusterFolds>,
-    /// By the outcome's code for a class, its place in order of appearance.
+    /// By the code of a class, its place in order of appearance.
     pub(super) strata: Vec<usize>,
-    /// The rows of each of those before each piece.
+    /// By piece, the rows of each of those classes that come before it.
     pub(super) starts: Vec<Vec<usize>>,
     pub(super) topic: Topic,
 }
@@ -43,7 +43,8 @@ pub(super) enum Topic {
     Shifts,
     /// The rows of each subject, or of each value of `fold_by`.
     Clusters,
-    /// Each cell's headcount: of all its rows, then of those that have each of the family's needs. Then its Gram matrix.
+    /// Each cell's weighted count: of all its rows, then of those that have each of the family's needs. Then its Gram
+    /// matrix.
     Grams {
         /// Whether to count the distinct rows too, which shows any copies.
         counts_rows: bool,
@@ -94,7 +95,7 @@ impl BlockRequest {
         }
     }
 
-    /// The plan for some rows of a block, given each dealer's labels for them.
+    /// The plan for some rows of a block, given each assigner's labels for them.
     pub(super) fn plan<L: Iterator<Item = u32>>(
         &self,
         height: usize,
@@ -105,9 +106,9 @@ impl BlockRequest {
             let cells = self.clustered.as_ref().map_or(assigner.cells(), |folds| folds.cells);
             Partition::of(height, cells, rows.iter().copied().zip(deal(index)))
         };
-        match &self.dealers[..] {
+        match &self.assigners[..] {
             [] => FoldPlan::plain(height, rows),
-            dealers => FoldPlan::cross(dealers.iter().enumerate().map(partition).collect()),
+            assigners => FoldPlan::cross(assigners.iter().enumerate().map(partition).collect()),
         }
     }
 }
@@ -160,7 +161,9 @@ impl Accumulator<'_> {
                 let keys = &keys;
                 request.plan(height, &rows, |repeat| rows.iter().map(move |&row| folds.of(keys[row], repeat)))
             }
-            None => request.plan(height, &rows, |repeat| request.dealers[repeat].deal(&self.before, classes.clone())),
+            None => {
+                request.plan(height, &rows, |repeat| request.assigners[repeat].assign(&self.before, classes.clone()))
+            }
         };
         classes.for_each(|class| self.before[class] += 1);
         // The folds' scalings come with an inquiry, so nothing here needs the groups or the penalty.

@@ -150,7 +150,7 @@ pub(crate) struct Weighted<'a> {
     image: Vec<Line>,
     /// Each column's weighted product with the next.
     overlaps: Vec<f64>,
-    /// Columns that have yet to be added to the image, and their factors. The next read does that on its way.
+    /// Columns that have yet to be added to the image, and their factors. The next read adds them in the same pass.
     owed: (Range<usize>, [f32; WIDTH]),
 }
 
@@ -251,7 +251,7 @@ impl Columns for Weighted<'_> {
 
     #[inline(always)]
     fn visit_each<S: Simd>(&mut self, simd: S, count: usize, mut factor: impl FnMut(usize, f64) -> f64) {
-        // A visit waits for the one before. Given their product, two columns can share a pass and wait once.
+        // Each update depends on the one before. Knowing two columns' product lets both be read in one pass.
         for first in (0..count / 2).map(|pair| 2 * pair) {
             let mut values = [0.0; 2];
             self.dots(simd, first, &mut values);

@@ -1,6 +1,7 @@
-//! A fold's Hessian times its step, kept up to date as the step changes a block at a time.
+//! The product `X' W X step` for coordinate descent, updated as the step changes one block at a time.
 //!
-//! Low precision is enough here: a Hessian only proposes steps, and the data itself judges them.
+//! It keeps the vector `X step`, which is called the image, so one entry of the product costs one column. Low precision
+//! is enough here: the Hessian only proposes steps, and the true loss is evaluated afterwards.
 
 mod coupled;
 mod dense;
@@ -13,7 +14,7 @@ use super::reader::Reader;
 use crate::family::Curvature;
 use crate::linalg::total;
 
-/// The squared centres of the columns whose steps may go uncentred for a while.
+/// Centring is applied lazily. It is brought up to date once the squared centres of the pending columns sum to this.
 const MOST_LAG: f64 = 0.2;
 
 /// The step starts at zero. Columns are numbered in the order in which they were packed.
@@ -43,7 +44,7 @@ pub(crate) trait Product {
         }
     }
 
-    /// Carries the step on by `momentum` times its move since the last call.
+    /// Adds `momentum` times the step's change since the last call.
     fn carry<S: Simd>(&mut self, simd: S, momentum: f64);
 
     /// Brings the centring that `read` uses up to date.
@@ -53,7 +54,7 @@ pub(crate) trait Product {
     fn clear<S: Simd>(&mut self, simd: S);
 }
 
-/// Uncentred columns, and an *image*, which stands for a combination of them and is linear in it.
+/// Uncentred columns, and the image: a vector that stands for a linear combination of them.
 pub(crate) trait Columns {
     const IS_DENSE: bool;
 

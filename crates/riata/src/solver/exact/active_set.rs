@@ -214,7 +214,7 @@ impl ActiveSet {
     }
 
     /// `penalty(b + step) - penalty(b) - gradient' step`, in a form that loses no digits when the step is short.
-    pub fn bend(&self, coefficients: &[f64], step: &[f64]) -> f64 {
+    pub fn above_tangent(&self, coefficients: &[f64], step: &[f64]) -> f64 {
         let rise = |group: &ActiveGroup| {
             let (along, step) = (group.along(coefficients, step), &step[group.block.clone()]);
             let (ahead, across) = (group.size + along, (dot(step, step) - along * along).max(0.0));

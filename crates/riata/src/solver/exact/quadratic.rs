@@ -258,7 +258,7 @@ impl Quadratic {
                 let tangent = dot(&self.slope, moved);
                 let change = tangent
                     + 0.5 * (dot(moved, product) + dot(moved, ridged))
-                    + self.active_set.bend(&iterate.coefficients, moved);
+                    + self.active_set.above_tangent(&iterate.coefficients, moved);
                 if tangent < 0.0 && change <= 1e-4 * tangent {
                     iterate.coefficients.copy_from_slice(landing);
                     add_scaled(&mut iterate.gradient, 1.0, product);
