@@ -58,7 +58,8 @@ pub(super) fn with_solver(
     let solvers = workers.map(studies.iter().enumerate(), |(fold, cv_problem)| {
         let record = if spec.record.keeps(fold) { Record::First } else { Record::None };
         let mut solver = ExactSolver::start(cv_problem, spec.tol, record, workers)?;
-        solver.aim = spec.aim;
+        // Turning back to the columns can magnify the largest KKT violation.
+        solver.aim = spec.aim.min(0.5);
         Ok(solver)
     })?;
     descend(&mut RotatedRidge { rotations: &rotations, solvers, workers })

@@ -94,9 +94,9 @@ fn ending(seed: u64) -> String {
 
 /// Seeds that are hard in different ways: separation by unpenalised columns, in a fold or in all rows; no penalty on
 /// wide or separable data; non-convex paths with no unpenalised column; and near copies that nothing penalises.
-const HARD_SEEDS: [u64; 22] = [
+const HARD_SEEDS: [u64; 25] = [
     663, 721, 809, 1173, 1309, 1320, 1418, 1475, 1672, 1807, 2229, 3077, 3314, 3774, 3884, 4028, 4117, 5960, 7327,
-    11101, 14894, 18827,
+    11101, 14894, 18827, 38380, 49895, 91793,
 ];
 
 /// `FIT_SEEDS=0..100000` runs other seeds, and `--nocapture` shows the counts.

@@ -309,7 +309,11 @@ impl ProximalNewton {
         self.minimize_model(workers)?;
         if !self.is_quadratic {
             let longest = LONGEST_STEP + largest_magnitude(&self.state.iterate.coefficients);
-            if !self.step().all(|change| change.abs() <= longest) {
+            let is_too_long = !self.step().all(|change| change.abs() <= longest);
+            // Where the curvature has been lost to rounding, the factor can break down and give next to no step.
+            let shortest = if self.rounds < PATIENT_ROUNDS { 0.0 } else { 1e-9 * longest };
+            let is_stuck = self.step().all(|change| change.abs() <= shortest);
+            if is_too_long || is_stuck {
                 // With this much damping, no step of a convex model is longer.
                 self.damping = (DAMPING_FACTOR * self.damping).max(norm(&self.slope) / longest);
                 self.minimize_model(workers)?;
@@ -341,7 +345,7 @@ impl ProximalNewton {
         self.counters.active_set_solves += 1;
         self.counters.damped_solves += usize::from(self.damping > 0.0);
         if self.hessian.damp(self.damping) {
-            self.quadratic.preconditioner.clear();
+            self.quadratic.preconditioner.discard();
         }
         let hessian = &self.hessian;
         self.active_set.locate(&set.penalty, *strength, &iterate.coefficients, &hessian.diagonal);

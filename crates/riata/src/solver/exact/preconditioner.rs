@@ -33,6 +33,12 @@ impl Preconditioner {
         self.extra_steps = 0.0;
     }
 
+    /// As `clear`, but no memory is reused. After an overflow, the factor's padding would spread NaN to the next one.
+    pub fn discard(&mut self) {
+        self.factor = Factor::default();
+        self.extra_steps = 0.0;
+    }
+
     /// Renumbers the factor after the working set has kept only these rising positions.
     pub fn retain(&mut self, kept: &[usize]) {
         self.factor.renumber(|index| kept.binary_search(&index).ok());

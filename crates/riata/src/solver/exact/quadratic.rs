@@ -106,7 +106,7 @@ impl Quadratic {
                 if stuck {
                     break;
                 }
-                self.preconditioner.clear();
+                self.preconditioner.discard();
             }
             (whole_step, active_set_moved, stuck) = (share == Some(1.0), edge <= 1.0, share.is_none());
         }
