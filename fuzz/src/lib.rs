@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use riata::{ByteSize, Model, Options, Result, UNWATCHED};
 use riata_report::Plot;
-use riata_table::{Applier, Missing, Purpose, Reading, Roles, Wanted, open, open_for_fit};
+use riata_table::{Applier, Missing, Purpose, Reading, Roles, Wanted, open};
+use riata_workflow::{Assess, Input, Source};
 
 /// Writes the files into a new folder, which lasts as long as the first value does.
 pub fn written<const COUNT: usize>(files: [(&str, &[u8]); COUNT]) -> (tempfile::TempDir, [PathBuf; COUNT]) {
@@ -31,7 +32,10 @@ pub fn fit_and_apply(path: &Path, reading: &Reading, target: &str, choice: u8) -
     // So little memory that all but the shortest tables are streamed.
     let memory = if choice >> 5 & 1 == 1 { ByteSize::kb(4) } else { ByteSize::gb(1) };
     let options = Options::new().lambdas(0.05).threads(1).memory(memory);
-    let model = open_for_fit(path, reading, &roles, &options)?.fit(&options, UNWATCHED)?;
+    let mut input = Input::new(Source::File(path));
+    input.reading = reading.clone();
+    input.roles = roles;
+    let model = input.fit(&options, Assess::Never, &UNWATCHED, |_| Ok(()))?;
     assert!(model.gap <= 1e-6, "the answer is not certified");
     assert_eq!(Model::from_json(&model.to_json()).as_ref().ok(), Some(&model), "the model does not open whole");
     apply(&model, path, reading)
@@ -42,7 +46,9 @@ pub fn apply(model: &Model, path: &Path, reading: &Reading) -> Result<()> {
     let mut reader = open(path, reading, Purpose::Apply(model))?;
     let mut applier = Applier::new(&mut *reader, model, Wanted { strata: true, ..Wanted::default() }, None)?;
     while let Some(rows) = applier.next_rows()? {
-        let (model, design, values) = (applier.model(), rows.table.design()?, &rows.table.row_values);
+        let model = applier.model();
+        let design = rows.table.design()?;
+        let values = &rows.table.row_values;
         let offset = values.known_term()?;
         let means = model.predict(&design, offset.as_deref())?;
         assert_eq!(means.len(), rows.flags.len() * model.output_count());

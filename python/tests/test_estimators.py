@@ -132,8 +132,8 @@ def test_more_than_two_classes_give_scikit_learns_answer(linear, name, parameter
 
 
 def test_the_riata_estimators_take_every_option():
-    offered = riata.RiataClassifier().get_params().keys()
-    assert {*_native.OPTIONS, *_native.TABLE_OPTIONS} - offered == {"family", "keep_folds", "memory", "ties"}
+    offered = riata.RiataClassifier().get_params().keys() | riata.RiataRegressor().get_params().keys()
+    assert {*_native.OPTIONS, *_native.TABLE_OPTIONS} - offered == {"keep_folds", "memory", "ties"}
 
 
 @pytest.mark.parametrize("method", ["statistical", "voting", "standard-neural", "restricted-neural", "voting-neural"])

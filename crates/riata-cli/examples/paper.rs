@@ -96,7 +96,9 @@ fn simulated_table(runs: u64) -> Result<()> {
 /// The mean test error, specificity and recall of the other penalties on the same simulated data.
 fn penalty_table(runs: u64) -> Result<()> {
     println!("| penalty | method | p = 20 | p = 100 | p = 200 |\n|---|---|---|---|---|");
-    let (exact, voting, with) = (Method::Statistical, Method::Voting, |penalty| Options::new().penalty(penalty));
+    let exact = Method::Statistical;
+    let voting = Method::Voting;
+    let with = |penalty| Options::new().penalty(penalty);
     let contenders = [
         ("relaxed", exact, Options::new().relax(true)),
         ("adaptive", exact, with(Penalty::Adaptive)),

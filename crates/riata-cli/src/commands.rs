@@ -3,15 +3,13 @@
 use std::path::Path;
 
 use clap::CommandFactory;
-use riata::{Error, Model, Note};
-use riata_table::{Applier, Opened, Purpose, load_model, open, open_for_fit, save_model};
+use riata::{Error, Model};
+use riata_table::{Reading, load_model, save_model};
+use riata_workflow::{Assess, Input, Source};
 
 use crate::arguments::{Command, Compare, Display, Draw, Fit, Problem, Score, Show, Simulate};
-use crate::console::{check_outputs, note, print, print_json, with_progress, write_csv, write_text};
+use crate::console::{ProgressBars, check_outputs, note, print, print_json, write_csv, write_text};
 use crate::failure::Outcome;
-
-/// Above this many cells, `fit` assesses only when asked to.
-const MOST_CELLS_ASSESSED: usize = 2_000_000;
 
 /// `line` is the command as it was typed.
 pub fn run(command: Command, line: Option<String>) -> Outcome {
@@ -31,13 +29,21 @@ pub fn run(command: Command, line: Option<String>) -> Outcome {
     }
 }
 
-fn read(Problem { input, roles, options }: &Problem) -> riata::Result<Opened<'_>> {
+pub fn file<'a>(path: &'a Path, reading: &Reading) -> Input<'a> {
+    let mut input = Input::new(Source::File(path));
+    input.reading = reading.clone();
+    input
+}
+
+fn training_input(Problem { input, roles, options }: &Problem) -> riata::Result<Input<'_>> {
     if options.keep_folds.is_some() {
         return Err(Error::Options(
             "keep_folds has no meaning on the command line, which prints no fold's solutions".to_owned(),
         ));
     }
-    open_for_fit(&input.data, &input.reading, roles, options)
+    let mut training = file(&input.data, &input.reading);
+    training.roles = roles.clone();
+    Ok(training)
 }
 
 /// Refuses standard output for a file that is written beside the printed result.
@@ -56,31 +62,16 @@ fn fit(arguments: &Fit, line: Option<String>) -> Outcome {
     check_outputs(&[("--out", arguments.out.as_deref()), ("--report", display.report.as_deref())], &inputs)?;
     options.check()?;
     arguments.test.as_deref().map(riata_table::require_readable).transpose()?;
-    let table = read(&arguments.problem)?;
-    if arguments.assess {
-        table.whole("assess")?;
-    }
-    let mut model = with_progress("Fitting", |observer| table.fit(options, observer))?;
-    model.checked_threshold(display.threshold)?;
+    let assess = match (arguments.assess, arguments.no_assess) {
+        (true, _) => Assess::Always,
+        (_, true) => Assess::Never,
+        _ => Assess::IfQuick,
+    };
+    let mut model = training_input(&arguments.problem)?.fit(options, assess, &ProgressBars, |model| {
+        model.checked_threshold(display.threshold)?;
+        arguments.test.iter().try_for_each(|test| file(test, &input.reading).test(model).map(drop))
+    })?;
     model.origin.command = line;
-    if let Some(test) = &arguments.test {
-        let (performance, notes) =
-            Applier::score(&mut *open(test, &input.reading, Purpose::Test(&model))?, &model, input.reading.dates)?;
-        model.record_test(performance, notes);
-    }
-    let is_usual = |cells: usize| cells <= MOST_CELLS_ASSESSED && model.test.is_none() && !arguments.no_assess;
-    if let Some(training) =
-        table.whole("assess").ok().filter(|training| arguments.assess || is_usual(training.table.cells()))
-    {
-        let data = training.table.data()?;
-        match with_progress("Assessing", |observer| riata::assess(&data, options, observer)) {
-            Ok(performance) => model.assessment = Some(performance),
-            Err(error) if arguments.assess => return Err(error.into()),
-            Err(error) => {
-                model.notes.push(Note::info(format!("Performance could not be assessed. In an outer fold, {error}.")))
-            }
-        }
-    }
     if let Some(out) = &arguments.out {
         save_model(&model, out)?;
     }
@@ -111,8 +102,7 @@ fn plot(Draw { model, kind, out }: &Draw) -> Outcome {
 
 fn score(Score { model, input, json }: &Score) -> Outcome {
     let model = load_model(model)?;
-    let mut reader = open(&input.data, &input.reading, Purpose::Apply(&model))?;
-    let (performance, notes) = Applier::score(&mut *reader, &model, input.reading.dates)?;
+    let (performance, notes) = file(&input.data, &input.reading).score(&model)?;
     note(&notes);
     if !json {
         return print(&riata_report::performance_summary(&model, &performance));
@@ -125,20 +115,17 @@ fn score(Score { model, input, json }: &Score) -> Outcome {
 fn compare(Compare { protocol, json, report, problem }: &Compare, line: Option<&str>) -> Outcome {
     require_file("--report", report.as_deref())?;
     check_outputs(&[("--report", report.as_deref())], &problem.input.files())?;
-    let table = read(problem)?;
-    let training = table.whole("compare")?;
-    let data = training.table.data()?;
-    let comparison =
-        with_progress("Comparing", |observer| riata::compare(&data, &problem.options, protocol, observer))?;
-    let notes = [training.notes(), &comparison.notes].concat();
+    let compared = training_input(problem)?.compare(&problem.options, protocol, &ProgressBars)?;
+    let comparison = &compared.comparison;
+    let notes = compared.notes();
     if let Some(page) = report {
-        write_text(Some(page), &riata_report::comparison_page(&comparison, &data.source.target, &notes, line))?;
+        write_text(Some(page), &riata_report::comparison_page(comparison, &compared.target, &notes, line))?;
     }
     note(&notes);
     if *json {
         print_json(&serde_json::json!(comparison))
     } else {
-        print(&riata_report::comparison_summary(&comparison))
+        print(&riata_report::comparison_summary(comparison))
     }
 }
 

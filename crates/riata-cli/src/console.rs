@@ -21,20 +21,24 @@ pub fn note(notes: &[Note]) {
     notes.iter().for_each(|note| drop(writeln!(io::stderr(), "note: {}", riata_report::printable(&note.with_cells()))));
 }
 
-/// Runs `work` with a progress bar, which shows only in a terminal and only once the work is slow.
-pub fn with_progress<T>(label: &'static str, work: impl FnOnce(&dyn Observer) -> T) -> T {
-    const STEPS: f64 = 1000.0;
-    let style =
-        ProgressStyle::with_template("{prefix} {wide_bar} {percent:>3}% {elapsed}").expect("the template is valid");
-    let bar = ProgressBar::new(STEPS as u64).with_style(style).with_prefix(label);
-    let outcome = work(&|done: f64| {
-        if bar.elapsed() > Duration::from_millis(400) {
-            bar.set_position((STEPS * done) as u64);
-        }
-        true
-    });
-    bar.finish_and_clear();
-    outcome
+/// A bar for each stage, which shows only in a terminal and only once the work is slow.
+pub struct ProgressBars;
+
+impl riata_workflow::Progress for ProgressBars {
+    fn stage<T>(&self, label: &'static str, work: impl FnOnce(&dyn Observer) -> T) -> T {
+        const STEPS: f64 = 1000.0;
+        let style =
+            ProgressStyle::with_template("{prefix} {wide_bar} {percent:>3}% {elapsed}").expect("the template is valid");
+        let bar = ProgressBar::new(STEPS as u64).with_style(style).with_prefix(label);
+        let outcome = work(&|done: f64| {
+            if bar.elapsed() > Duration::from_millis(400) {
+                bar.set_position((STEPS * done) as u64);
+            }
+            true
+        });
+        bar.finish_and_clear();
+        outcome
+    }
 }
 
 /// Refuses, before any work is done, an output that would replace an input or another output, or cannot be made.

@@ -3,7 +3,8 @@
 use std::io::Write;
 
 use riata::{Explanation, Model, Output};
-use riata_table::{Applier, Purpose, Rows, Wanted, load_model, open};
+use riata_table::{Wanted, load_model};
+use riata_workflow::Batch;
 
 use crate::arguments::Predict;
 use crate::console::{as_text, check_outputs, is_terminal, note, write_csv};
@@ -35,12 +36,11 @@ fn explain(explanation: &Explanation, row: usize, count: usize, cells: &mut Vec<
 
 impl Columns<'_> {
     fn header(&self, model: &Model) -> Vec<String> {
-        let (mut header, has_classes) = (Vec::from_iter(self.id.map(as_text)), model.family.has_classes());
+        let mut header = Vec::from_iter(self.id.map(as_text));
+        let has_classes = model.family.has_classes();
         let ending = |output: &Output| output.name().map_or(String::new(), |name| format!("_{name}"));
-        let (endings, stem) = (
-            Vec::from_iter(model.each_output().iter().map(ending)),
-            if has_classes { "probability" } else { "prediction" },
-        );
+        let endings = Vec::from_iter(model.each_output().iter().map(ending));
+        let stem = if has_classes { "probability" } else { "prediction" };
         header.extend(has_classes.then(|| "prediction".to_owned()));
         header.extend(endings.iter().map(|ending| format!("{stem}{ending}")));
         header.extend(self.times.iter().map(|time| format!("survival_{time}")));
@@ -62,22 +62,14 @@ impl Columns<'_> {
         Ok(out.write_record(cells)?)
     }
 
-    fn write(&self, model: &Model, rows: &Rows, out: &mut csv::Writer<&mut dyn Write>) -> Outcome {
-        let (design, values) = (rows.table.design()?, &rows.table.row_values);
-        let offset = values.known_term()?;
-        let (offset, outputs) =
-            (offset.as_deref(), if self.explained.is_some() { model.each_output() } else { Vec::new() });
-        let explanations =
-            outputs.iter().map(|output| output.explain(&design, offset)).collect::<riata::Result<Vec<_>>>()?;
-        let survival = match self.times {
-            [] => Vec::new(),
-            times => model.survival_at(&design, offset, values.strata.as_deref(), times)?,
-        };
-        for (row, means) in model.predict(&design, offset)?.chunks(model.output_count()).enumerate() {
-            let (mut cells, class) = (
-                Vec::from_iter(rows.ids.as_ref().map(|ids| as_text(&ids[row]))),
-                model.class_of(means, self.threshold),
-            );
+    fn write(&self, rows: &Batch, out: &mut csv::Writer<&mut dyn Write>) -> Outcome {
+        let model = rows.predictor;
+        let outputs = if self.explained.is_some() { model.each_output() } else { Vec::new() };
+        let explanations = outputs.iter().map(|output| rows.explain(output)).collect::<riata::Result<Vec<_>>>()?;
+        let survival = if self.times.is_empty() { Vec::new() } else { rows.survival_at(self.times)? };
+        for (row, means) in rows.predict()?.chunks(model.output_count()).enumerate() {
+            let mut cells = Vec::from_iter(rows.ids.map(|ids| as_text(&ids[row])));
+            let class = model.class_of(means, self.threshold);
             cells.extend(class.map(|class| as_text(&class.to_string())));
             cells.extend(
                 means.iter().chain(&survival[row * self.times.len()..][..self.times.len()]).copied().map(number),
@@ -95,7 +87,8 @@ impl Columns<'_> {
 }
 
 pub fn predict(arguments: &Predict) -> Outcome {
-    let (input, id) = (&arguments.input, arguments.id.as_deref());
+    let input = &arguments.input;
+    let id = arguments.id.as_deref();
     check_outputs(&[("--out", arguments.out.as_deref())], &[vec![arguments.model.clone()], input.files()].concat())?;
     let model = load_model(&arguments.model)?;
     if !arguments.times.is_empty() {
@@ -110,19 +103,17 @@ pub fn predict(arguments: &Predict) -> Outcome {
         has_flags: arguments.flags || arguments.explain.is_some(),
         is_for_terminal: is_terminal(arguments.out.as_deref()),
     };
-    let mut reader = open(&input.data, &input.reading, Purpose::Apply(&model))?;
     let wanted = Wanted { id, strata: !arguments.times.is_empty(), target: false };
-    let mut applier = Applier::new(&mut *reader, &model, wanted, input.reading.dates)?;
-    // Reading before anything is written keeps a header from standing alone above an error.
-    let mut next = applier.next_rows()?;
+    let mut notes = Vec::new();
     write_csv(arguments.out.as_deref(), |out| {
-        columns.write_row(columns.header(&model), out)?;
-        while let Some(rows) = next {
-            columns.write(applier.model(), &rows, out)?;
-            next = applier.next_rows()?;
-        }
-        Ok(())
+        // The header waits for the first rows, so that it never stands alone above an error.
+        let mut header = Some(columns.header(&model));
+        notes = crate::commands::file(&input.data, &input.reading).apply(&model, wanted, |rows| {
+            header.take().map_or(Ok(()), |header| columns.write_row(header, out))?;
+            columns.write(&rows, out)
+        })?;
+        header.map_or(Ok(()), |header| columns.write_row(header, out))
     })?;
-    note(&applier.notes());
+    note(&notes);
     Ok(())
 }

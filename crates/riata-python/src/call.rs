@@ -4,8 +4,9 @@ use std::sync::OnceLock;
 
 use pyo3::exceptions::{PyKeyboardInterrupt, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
-use riata::{Data, Error, Model, Note, Observer, Options, Severity};
+use riata::{Data, Error, Note, Observer, Options, Severity};
 use riata_table::Training;
+use riata_workflow::Input;
 use serde::de::DeserializeOwned;
 
 use crate::inputs::Inputs;
@@ -66,26 +67,34 @@ pub fn watched<T: Send>(
     raised.into_inner().map_or_else(|| outcome.map_err(exception), Err)
 }
 
+/// For a result that has no notes of its own: the table's doubts become warnings.
+pub fn warn_of_doubts(py: Python<'_>, notes: &[Note]) -> PyResult<()> {
+    warn(py, notes.iter().filter(|note| note.severity >= Severity::Check || note.cells.is_some()))
+}
+
 impl Call<'_> {
-    /// Runs `work` on the data, all of it in memory. Its result has no notes, so the table's doubts become warnings.
+    /// Runs `work` on the converted arguments.
     pub fn run<T: Send>(
+        self,
+        py: Python<'_>,
+        work: impl FnOnce(Input, &Options, &dyn Observer) -> riata::Result<T> + Send,
+    ) -> PyResult<T> {
+        let options: Options = parse(&self.options)?;
+        let input = self.inputs.borrow()?;
+        watched(py, self.progress.as_ref(), |observer| work(input, &options, observer))
+    }
+
+    /// Runs `work` on the data, all of it in memory.
+    pub fn with_data<T: Send>(
         self,
         py: Python<'_>,
         work: impl FnOnce(&Data, &Options, &dyn Observer, Option<&Training>) -> riata::Result<T> + Send,
     ) -> PyResult<T> {
-        let (options, inputs) = (parse::<Options>(&self.options)?, self.inputs.borrow()?);
-        let (result, notes) = watched(py, self.progress.as_ref(), |observer| {
-            inputs.with_data(&options, |data, training| {
-                Ok((work(data, &options, observer, training)?, training.map(|own| own.notes().to_vec())))
+        let (result, notes) = self.run(py, |input, options, observer| {
+            input.with_data(options, |data, training| {
+                Ok((work(data, options, observer, training)?, training.map(|own| own.notes().to_vec())))
             })
         })?;
-        let notes = notes.iter().flatten().filter(|note| note.severity >= Severity::Check || note.cells.is_some());
-        warn(py, notes).map(|()| result)
-    }
-
-    pub fn fit(self, py: Python<'_>, assess: bool) -> PyResult<Model> {
-        let (options, inputs) = (parse::<Options>(&self.options)?, self.inputs.borrow()?);
-        let model = watched(py, self.progress.as_ref(), |observer| inputs.fit(&options, assess, observer))?;
-        warn_of_cells(py, &model.notes).map(|()| model)
+        warn_of_doubts(py, &notes.unwrap_or_default()).map(|()| result)
     }
 }

@@ -8,13 +8,16 @@ mod pieces;
 use numpy::PyArray1;
 use pyo3::prelude::*;
 use pythonize::pythonize;
+use riata_workflow::Assess;
 
-use call::{Call, parse};
+use call::{Call, parse, warn_of_cells, warn_of_doubts};
 use model::{Model, path_arrays};
 
 #[pyfunction]
 fn fit(py: Python<'_>, call: Call<'_>, command: String, assess: bool) -> PyResult<Model> {
-    let mut model = call.fit(py, assess)?;
+    let assess = if assess { Assess::Always } else { Assess::Never };
+    let mut model = call.run(py, |input, options, observer| input.fit(options, assess, &observer, |_| Ok(())))?;
+    warn_of_cells(py, &model.notes)?;
     model.origin.command = Some(command);
     Ok(Model(model))
 }
@@ -22,7 +25,7 @@ fn fit(py: Python<'_>, call: Call<'_>, command: String, assess: bool) -> PyResul
 /// The path's arrays, and the columns' names if they come from a table.
 #[pyfunction]
 fn path<'py>(py: Python<'py>, call: Call<'py>) -> PyResult<(Bound<'py, PyAny>, Option<Vec<String>>)> {
-    let (path, width, names) = call.run(py, |data, options, observer, training| {
+    let (path, width, names) = call.with_data(py, |data, options, observer, training| {
         Ok((riata::path(data, options, observer)?, data.design.columns(), training.map(|_| data.feature_names())))
     })?;
     Ok((path_arrays(py, &path, width)?, names))
@@ -30,7 +33,10 @@ fn path<'py>(py: Python<'py>, call: Call<'py>) -> PyResult<(Bound<'py, PyAny>, O
 
 #[pyfunction]
 fn assess<'py>(py: Python<'py>, call: Call<'py>) -> PyResult<Bound<'py, PyAny>> {
-    Ok(pythonize(py, &call.run(py, |data, options, observer, _| riata::assess(data, options, observer))?.figures())?)
+    Ok(pythonize(
+        py,
+        &call.with_data(py, |data, options, observer, _| riata::assess(data, options, observer))?.figures(),
+    )?)
 }
 
 /// The comparison, the text that the command line prints for it, and its page.
@@ -42,18 +48,16 @@ fn compare<'py>(
     command: &str,
 ) -> PyResult<(Bound<'py, PyAny>, String, String)> {
     let protocol = parse(protocol)?;
-    let (comparison, page) = call.run(py, |data, options, observer, training| {
-        let comparison = riata::compare(data, options, &protocol, observer)?;
-        let notes = [training.map_or(&[][..], |training| training.notes()), &comparison.notes].concat();
-        let page = riata_report::comparison_page(&comparison, &data.source.target, &notes, Some(command));
-        Ok((comparison, page))
-    })?;
-    Ok((pythonize(py, &comparison)?, riata_report::comparison_summary(&comparison), page))
+    let compared = call.run(py, |input, options, observer| input.compare(options, &protocol, &observer))?;
+    warn_of_doubts(py, &compared.table_notes)?;
+    let comparison = &compared.comparison;
+    let page = riata_report::comparison_page(comparison, &compared.target, &compared.notes(), Some(command));
+    Ok((pythonize(py, comparison)?, riata_report::comparison_summary(comparison), page))
 }
 
 #[pyfunction]
 fn leave_one_out<'py>(py: Python<'py>, call: Call<'py>) -> PyResult<Vec<Bound<'py, PyArray1<f64>>>> {
-    let predictions = call.run(py, |data, options, observer, _| riata::leave_one_out(data, options, observer))?;
+    let predictions = call.with_data(py, |data, options, observer, _| riata::leave_one_out(data, options, observer))?;
     Ok(predictions.into_iter().map(|predictions| PyArray1::from_vec(py, predictions)).collect())
 }
 
@@ -97,6 +101,7 @@ mod _native {
         riata_table::silence_reader_panics();
         module.add("VERSION", env!("CARGO_PKG_VERSION"))?;
         module.add("OPTIONS", riata::Options::NAMES)?;
+        module.add("FAMILY_PARAMETERS", riata::Options::PARAMETERS)?;
         module.add("READING_OPTIONS", riata_table::Reading::NAMES)?;
         module.add("TABLE_OPTIONS", riata_table::Roles::TABLE_ONLY)
     }

@@ -2,11 +2,12 @@
 
 use std::path::PathBuf;
 
-use numpy::{PyArray1, PyArray2, PyArray3, PyArrayMethods};
+use numpy::{PyArray1, PyArray2, PyArray3, PyArrayMethods, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pythonize::pythonize;
-use riata::{Curve, Design, Explanation, Note, Performance, Solution};
-use riata_table::{Purpose, RowValues};
+use riata::{Curve, Explanation, Solution};
+use riata_table::Wanted;
+use riata_workflow::Batch;
 
 use crate::call::{Call, exception, warn, warn_of_cells};
 use crate::inputs::Inputs;
@@ -19,8 +20,8 @@ pub struct Model(pub riata::Model);
 /// The coefficients by solution, output and column, and the intercepts by solution and output.
 fn solution_arrays<'py>(py: Python<'py>, solutions: &[Solution], width: usize) -> PyResult<(Any<'py>, Any<'py>)> {
     let shape = [solutions.len(), solutions.first().map_or(1, |first| first.outputs().count())];
-    let (array, outputs) =
-        (PyArray3::<f64>::zeros(py, [shape[0], shape[1], width], false), solutions.iter().flat_map(Solution::outputs));
+    let array = PyArray3::<f64>::zeros(py, [shape[0], shape[1], width], false);
+    let outputs = solutions.iter().flat_map(Solution::outputs);
     for (row, output) in array.readwrite().as_slice_mut()?.chunks_mut(width.max(1)).zip(outputs.clone()) {
         output.terms().for_each(|(column, value)| row[column] = value);
     }
@@ -68,15 +69,15 @@ impl Model {
         let model = &self.0;
         let classes = model.classes.iter().flat_map(|classes| [&classes.negative, &classes.positive]);
         let intercepts: Vec<f64> = model.solution.outputs().map(|output| output.intercept).collect();
-        let (labels, nulls) =
-            (Vec::from_iter(classes.chain(&model.outputs)), [&[model.null_intercept], &model.null_rest[..]].concat());
+        let labels = Vec::from_iter(classes.chain(&model.outputs));
+        let nulls = [&[model.null_intercept], &model.null_rest[..]].concat();
         Ok(pythonize(py, &(&model.source, labels, model.family, intercepts, model.gap, nulls))?)
     }
 
     /// The arrays of the solutions at other values of lambda.
     fn solve_at<'py>(&self, py: Python<'py>, call: Call<'py>, lambdas: Vec<f64>) -> PyResult<Any<'py>> {
-        let path =
-            call.run(py, |data, options, observer, _| riata::solve_at(data, options, &self.0, &lambdas, observer))?;
+        let path = call
+            .with_data(py, |data, options, observer, _| riata::solve_at(data, options, &self.0, &lambdas, observer))?;
         path_arrays(py, &path, self.0.feature_names.len())
     }
 
@@ -123,7 +124,7 @@ impl Model {
 
     /// The table's columns that applying the model takes.
     fn needed_columns(&self) -> Vec<&str> {
-        self.0.effects().iter().map(|effect| effect.predictor.column_name()).collect()
+        self.0.effects().iter().map(|effect| effect.term.column_name()).collect()
     }
 
     fn checked_threshold(&self, given: Option<f64>) -> PyResult<f64> {
@@ -150,28 +151,44 @@ impl Model {
         linear: bool,
         times: Option<Vec<f64>>,
     ) -> PyResult<Bound<'py, PyArray1<f64>>> {
-        let (inputs, mut values) = (inputs.borrow()?, Vec::new());
-        let predict = |model: &riata::Model, design: &Design, by_row: &RowValues| {
-            let offset = by_row.known_term()?;
+        let input = inputs.borrow()?;
+        let mut values = Vec::new();
+        let predict = |batch: Batch| {
             values.extend(match &times {
-                Some(times) => model.survival_at(design, offset.as_deref(), by_row.strata.as_deref(), times),
-                None if linear => model.linear_predictor(design, offset.as_deref()),
-                None => model.predict(design, offset.as_deref()),
+                Some(times) => batch.survival_at(times),
+                None if linear => batch.linear_predictor(),
+                None => batch.predict(),
             }?);
             Ok(())
         };
-        let applied = py.detach(|| inputs.apply(&self.0, times.is_some(), predict));
-        warn(py, &applied.map_err(exception)?.1).map(|()| PyArray1::from_vec(py, values))
+        let wanted = Wanted { strata: times.is_some(), ..Wanted::default() };
+        let notes = py.detach(|| input.apply(&self.0, wanted, predict)).map_err(exception)?;
+        warn(py, &notes).map(|()| PyArray1::from_vec(py, values))
+    }
+
+    /// Linear predictors, row after row, as expected targets.
+    fn means_of<'py>(
+        &self,
+        py: Python<'py>,
+        predictors: PyReadonlyArray1<'py, f64>,
+    ) -> PyResult<Bound<'py, PyArray1<f64>>> {
+        Ok(PyArray1::from_vec(py, self.0.means_of(predictors.as_slice()?)))
     }
 
     /// The fields of `Explanation` in `python/riata/_results.py`, in order.
     fn explain<'py>(&self, py: Python<'py>, inputs: Inputs<'py>, count: usize, output: usize) -> PyResult<Any<'py>> {
-        let (inputs, mut last) = (inputs.borrow()?, Explanation::default());
-        let (mut rows, mut contributions, mut largest, mut others) = (0, Vec::new(), Vec::new(), Vec::new());
-        let explain = |model: &riata::Model, design: &Design, by_row: &RowValues| {
-            last = model.each_output()[output].explain(design, by_row.known_term()?.as_deref())?;
-            rows += design.rows();
-            for row in 0..design.rows() {
+        let inputs = inputs.borrow()?;
+        let mut last = Explanation::default();
+        let mut rows = 0;
+        let mut contributions = Vec::new();
+        let mut largest = Vec::new();
+        let mut others = Vec::new();
+        let mut flags = Vec::new();
+        let explain = |batch: Batch| {
+            last = batch.explain(&batch.predictor.each_output()[output])?;
+            rows += batch.rows();
+            flags.extend_from_slice(batch.flags);
+            for row in 0..batch.rows() {
                 let (first, rest) = last.largest(row, count);
                 contributions.extend(last.contributions.iter().map(|column| column[row]));
                 largest.extend(first);
@@ -179,7 +196,7 @@ impl Model {
             }
             Ok(())
         };
-        let (flags, notes) = py.detach(|| inputs.apply(&self.0, false, explain)).map_err(exception)?;
+        let notes = py.detach(|| inputs.apply(&self.0, Wanted::default(), explain)).map_err(exception)?;
         let contributions = PyArray1::from_vec(py, contributions).reshape([rows, last.names.len()])?;
         let largest = PyArray1::from_vec(py, largest).reshape([rows, count.min(last.names.len())])?;
         let fields = (last.baseline, last.names, contributions, largest, PyArray1::from_vec(py, others), flags);
@@ -188,24 +205,17 @@ impl Model {
     }
 
     fn score<'py>(&self, py: Python<'py>, inputs: Inputs<'py>) -> PyResult<Any<'py>> {
-        let (performance, notes) = self.scored(py, &inputs, Purpose::Apply(&self.0))?;
+        let input = inputs.borrow()?;
+        let (performance, notes) = py.detach(|| input.score(&self.0)).map_err(exception)?;
         warn(py, &notes)?;
         Ok(pythonize(py, &performance.figures())?)
     }
 
     /// The same model, with its performance on a test set.
     fn tested(&self, py: Python<'_>, inputs: Inputs<'_>) -> PyResult<Self> {
-        let (performance, notes) = self.scored(py, &inputs, Purpose::Test(&self.0))?;
-        warn_of_cells(py, &notes)?;
+        let input = inputs.borrow()?;
         let mut model = self.0.clone();
-        model.record_test(performance, notes);
-        Ok(Self(model))
-    }
-}
-
-impl Model {
-    fn scored(&self, py: Python<'_>, inputs: &Inputs<'_>, purpose: Purpose) -> PyResult<(Performance, Vec<Note>)> {
-        let inputs = inputs.borrow()?;
-        py.detach(|| inputs.score(&self.0, purpose)).map_err(exception)
+        let notes = py.detach(|| input.test(&mut model)).map_err(exception)?;
+        warn_of_cells(py, &notes).map(|()| Self(model))
     }
 }

@@ -54,7 +54,8 @@ pub fn fit_pieces(
     progress: Option<Py<PyAny>>,
 ) -> PyResult<Model> {
     let (roles, reading): (Roles, Reading) = (parse(&settings[0])?, parse(&settings[1])?);
-    let (options, remote) = (with_memory(&parse(&settings[2])?), Remote { count, run, raised: OnceLock::new() });
+    let options = with_memory(&parse(&settings[2])?);
+    let remote = Remote { count, run, raised: OnceLock::new() };
     reading.refuse_all_but(&[], "a data frame").and(reading.refuse_genotypes("a table on Dask")).map_err(exception)?;
     let model = watched(py, progress.as_ref(), |observer| {
         riata_table::fit_pieces(&remote, &roles, reading.dates, &options, observer)
@@ -66,7 +67,8 @@ pub fn fit_pieces(
 /// One piece's reply to a task.
 #[pyfunction]
 pub fn serve(py: Python<'_>, task: &[u8], columns: Vec<(String, Column<'_>)>, piece: usize) -> PyResult<Vec<u8>> {
-    let (task, columns) = (decode::<Task>(task)?, columns.iter().map(cells).collect::<PyResult<_>>()?);
+    let task = decode::<Task>(task)?;
+    let columns = columns.iter().map(cells).collect::<PyResult<_>>()?;
     py.detach(|| {
         task.serve(&mut Frame::new(columns)?.named(format!("partition {piece}")), piece, &|| true)
             .map(|reply| encode(&reply))

@@ -14,13 +14,13 @@ fn by_output(model: &Model, value: impl Fn(&Output) -> Value) -> Value {
 }
 
 fn category(output: &Output, effect: &Effect) -> Option<(String, Value)> {
-    let contrasts = output.contrasts(&effect.predictor);
+    let contrasts = output.contrasts(&effect.term);
     let reference = contrasts.first()?.level.label();
     let level = |Contrast { level, difference }: &Contrast| {
         (level.label().to_owned(), json!({"effect": difference.unwrap_or(0.0), "rows": level.rows}))
     };
     let levels: Value = contrasts.iter().map(level).collect();
-    Some((effect.predictor.name.to_owned(), json!({"reference": reference, "levels": levels})))
+    Some((effect.term.name.to_owned(), json!({"reference": reference, "levels": levels})))
 }
 
 /// What `--json` prints. `docs/reference.md` lists the fields.
@@ -31,9 +31,8 @@ pub fn model_json(model: &Model) -> Value {
         model.selected.iter().map(term).filter(|&(_, value)| value != 0.0).collect()
     };
     let effects = model.effects();
-    let strict =
-        effects.iter().filter(|effect| effect.first.survives_1se == Some(true)).map(|effect| effect.predictor.name);
-    let forced = effects.iter().filter(|effect| effect.first.is_unpenalized).map(|effect| effect.predictor.name);
+    let strict = effects.iter().filter(|effect| effect.first.survives_1se == Some(true)).map(|effect| effect.term.name);
+    let forced = effects.iter().filter(|effect| effect.first.is_unpenalized).map(|effect| effect.term.name);
     let cv = model.cv.as_ref().map(|cv| {
         let curve = cv.curve();
         json!({
@@ -66,6 +65,9 @@ pub fn model_json(model: &Model) -> Value {
     });
     for (key, value) in [("blend", model.blend), ("budget", model.budget), ("confidence", model.confidence)] {
         value.into_iter().for_each(|value| result[key] = value.into());
+    }
+    if !model.parameters.is_empty() {
+        result["parameters"] = json!(model.parameters);
     }
     if !model.outputs.is_empty() {
         result["outputs"] = model.outputs.iter().map(ToString::to_string).collect();

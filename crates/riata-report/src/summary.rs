@@ -52,19 +52,20 @@ fn rows_of(model: &Model, outputs: &[Output], effect: &Effect, lists_all: bool) 
     let row = |label: String, values: Vec<String>, size: f64| {
         [vec![label], values, vec![number(size), mark.clone()]].concat()
     };
-    let (name, contrasts) = (printable(effect.predictor.name), outputs[0].contrasts(&effect.predictor));
+    let name = printable(effect.term.name);
+    let contrasts = outputs[0].contrasts(&effect.term);
     let Some((reference, others)) = contrasts.split_first() else {
         let values: Vec<f64> = outputs.iter().map(|output| output.solution.coefficient(effect.first.column)).collect();
         let size = if let [only] = values[..] { effect.sd.copysign(only) } else { effect.sd };
         return vec![row(name, values.into_iter().map(number).collect(), size)];
     };
-    let (against, blanks) =
-        (format!("against {}", printable(reference.level.label())), vec![String::new(); outputs.len()]);
+    let against = format!("against {}", printable(reference.level.label()));
+    let blanks = vec![String::new(); outputs.len()];
     if !lists_all && contrasts.len() > FEW_LEVELS {
         return vec![row(format!("{name} ({} levels)", contrasts.len()), blanks, effect.sd)];
     }
     let mut differences: HashMap<&str, Vec<String>> = HashMap::new();
-    for contrast in outputs.iter().flat_map(|output| output.contrasts(&effect.predictor)) {
+    for contrast in outputs.iter().flat_map(|output| output.contrasts(&effect.term)) {
         differences.entry(contrast.level.label()).or_default().extend(contrast.difference.map(number));
     }
     let mut level = |contrast: &Contrast| {
@@ -79,9 +80,11 @@ fn rows_of(model: &Model, outputs: &[Output], effect: &Effect, lists_all: bool) 
 }
 
 fn variables(model: &Model, most: usize) -> Vec<String> {
-    let (mut outputs, effects) = (model.each_output(), model.effects());
+    let mut outputs = model.each_output();
+    let effects = model.effects();
     outputs.truncate(most.max(ONE_SCREEN) - ONE_SCREEN + MOST_OUTPUTS);
-    let (count, has_intercept) = (effects.len(), model.family != Family::Cox);
+    let count = effects.len();
+    let has_intercept = model.family != Family::Cox;
     let intercepts: Vec<String> = outputs.iter().map(|output| number(output.intercept_at_references())).collect();
     if count == 0 {
         let rest = if has_intercept {
@@ -96,7 +99,7 @@ fn variables(model: &Model, most: usize) -> Vec<String> {
     let mut rows = vec![["Variable".to_owned()].into_iter().chain(titles).chain(last).collect()];
     rows.extend(effects.iter().take(most).flat_map(|effect| rows_of(model, &outputs, effect, most > ONE_SCREEN)));
     rows.extend((count > most).then(|| vec![format!("and {} more", count - most)]));
-    let has_categories = effects.iter().any(|effect| matches!(effect.predictor.kind, Some(Kind::Category { .. })));
+    let has_categories = effects.iter().any(|effect| matches!(effect.term.kind, Some(Kind::Category { .. })));
     rows.extend(has_intercept.then(|| [vec!["(intercept)".to_owned()], intercepts].concat()));
     let mut lines =
         vec![format!("{count} variable{} selected, largest effect first", if count == 1 { "" } else { "s" })];
@@ -106,7 +109,7 @@ fn variables(model: &Model, most: usize) -> Vec<String> {
         (_, Some(classes)) => format!("the log odds of {}", printable(&classes.positive.to_string())),
         (Family::Multinomial, _) => "each class's log odds".to_owned(),
         (Family::Cox, _) => "the log hazard".to_owned(),
-        (family, _) if family.words().1.is_some() => format!("the log of the expected {target}"),
+        (family, _) if family.ratio_name().is_some() => format!("the log of the expected {target}"),
         _ => target,
     };
     lines.push(format!("  Change in {effect} per unit, and per standard deviation, of the variable."));

@@ -1,6 +1,7 @@
 //! What the summary and the page both say.
 
-use riata::{Effect, Family, Method, Model, Output, Penalty, Performance, Rule, Vote, list_some, plural};
+use riata::support::{list_some, plural};
+use riata::{Effect, Family, Method, Model, Output, Penalty, Performance, Rule, Vote};
 
 use crate::layout::{number, percent, printable};
 
@@ -13,12 +14,9 @@ pub(crate) const VOTE_INTERVAL_CAVEAT: &str =
 pub(crate) fn heading(model: &Model) -> Vec<String> {
     let ratio = (model.l1_ratio * 1e6).round() / 1e6;
     let shape = match (model.penalty, model.blend.is_some()) {
-        (Penalty::Mcp, _) => "MCP",
-        (Penalty::Scad, _) => "SCAD",
-        (Penalty::Adaptive, _) => "the adaptive lasso",
-        (_, true) => "the relaxed lasso",
-        _ if ratio < 1.0 => "the elastic net",
-        _ => "the lasso",
+        (Penalty::Lasso, true) => "the relaxed lasso",
+        (Penalty::Lasso, false) if ratio < 1.0 => "the elastic net",
+        (penalty, _) => penalty.title(),
     };
     let penalty = match model.l1_ratio {
         _ if model.lambda == Some(0.0) => "no penalty".to_owned(),
@@ -26,13 +24,18 @@ pub(crate) fn heading(model: &Model) -> Vec<String> {
         0.0 => "ridge".to_owned(),
         _ => format!("{shape} (l1_ratio {ratio})"),
     };
-    let kind = model.family.words().0;
-    let (target, count) = (printable(&model.source.target), model.predictors().count());
+    let kind = model.family.title();
+    let target = printable(&model.source.target);
+    let count = model.terms().count();
     let mut lines = vec![format!(
         "{kind} regression of {target} with {penalty}: {} rows, {count} predictor{}",
         model.rows,
         if count == 1 { "" } else { "s" }
     )];
+    if !model.parameters.is_empty() {
+        let values = Vec::from_iter(model.parameters.iter().map(|(name, value)| format!("{name} {value}")));
+        lines.push(printable(&format!("The family has {}", values.join(" and "))));
+    }
     if let Some(subjects) = model.subjects {
         let column = model.source.subject.as_ref().map_or(String::new(), |name| format!(", by {}", printable(name)));
         lines.push(format!("The rows belong to {}{column}", plural(subjects, "subject")));
@@ -90,11 +93,12 @@ pub(crate) fn heading(model: &Model) -> Vec<String> {
 
 /// What rises with an output's linear predictor.
 pub(crate) fn quantity(model: &Model, output: &Output) -> String {
-    let (target, positive) = (&model.source.target, model.classes.as_ref().map(|classes| classes.positive.to_string()));
+    let target = &model.source.target;
+    let positive = model.classes.as_ref().map(|classes| classes.positive.to_string());
     printable(&match (model.family, positive.or(output.name())) {
         (family, Some(class)) if family.has_classes() => format!("odds that {target} is \u{201c}{class}\u{201d}"),
         (Family::Cox, _) => "hazard of the event".to_owned(),
-        (family, _) if family.words().1.is_some() => format!("expected {target}"),
+        (family, _) if family.ratio_name().is_some() => format!("expected {target}"),
         (_, own) => own.unwrap_or_else(|| target.clone()),
     })
 }
@@ -107,7 +111,7 @@ pub(crate) fn rival(model: &Model, performance: &Performance) -> String {
         return "the null model, which uses no predictors".to_owned();
     }
     let forced = model.effects().into_iter().filter(|effect| effect.first.is_unpenalized);
-    match &Vec::from_iter(forced.map(|effect| printable(effect.predictor.name)))[..] {
+    match &Vec::from_iter(forced.map(|effect| printable(effect.term.name)))[..] {
         [] => "the model with the unpenalised variables alone".to_owned(),
         names => format!("the model with {} alone", list_some(names, 4)),
     }
@@ -146,7 +150,8 @@ type Show<'a> = &'a dyn Fn(f64) -> String;
 
 /// `number` writes those that are in the target's units or in none.
 pub(crate) fn scores(family: Family, performance: &Performance, number: Show) -> Vec<Score> {
-    let (root, index) = (|mse: f64| number(mse.sqrt()), |share: f64| format!("{share:.3}"));
+    let root = |mse: f64| number(mse.sqrt());
+    let index = |share: f64| format!("{share:.3}");
     let (measures, explained): (&[(&str, &str, Show)], _) = match family {
         Family::Gaussian => {
             (&[("Root mean squared error", "mse", &root), ("Mean absolute error", "mae", number)], "Variance explained")

@@ -2,7 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use riata::{Error, Kind, Model, Note, Performance, Result, normalize_text};
+use riata::support::normalize_text;
+use riata::{Error, Kind, Note, Performance, Predictor, Result};
 
 use crate::batch::Batch;
 use crate::checks::outcomes::plink_zero;
@@ -55,7 +56,7 @@ pub struct Rows {
 /// Matches a table's columns to a model by name. Only the selected variables need be there.
 pub struct Applier<'a> {
     source: Source<'a>,
-    model: Model,
+    model: Predictor,
     inputs: Vec<Input>,
     by_row: RowSlots,
     id: Option<usize>,
@@ -73,8 +74,13 @@ fn form_of(kind: Option<&Kind>) -> Form {
 
 impl<'a> Applier<'a> {
     /// `dates` overrules the order that the model has stored.
-    pub fn new(reader: &'a mut dyn Reader, model: &Model, wanted: Wanted, dates: Option<DateOrder>) -> Result<Self> {
-        let offered: HashSet<&str> = model.predictors().map(|predictor| predictor.name).collect();
+    pub fn new(
+        reader: &'a mut dyn Reader,
+        model: &Predictor,
+        wanted: Wanted,
+        dates: Option<DateOrder>,
+    ) -> Result<Self> {
+        let offered: HashSet<&str> = model.terms().map(|term| term.name).collect();
         let model = model.compact();
         let exact: HashMap<&str, usize> = reader.header().iter().map(String::as_str).zip(0..).collect();
         let needed = |name: &str| match exact.get(name).map_or_else(|| reader.find(name), |&column| Ok(column)) {
@@ -90,22 +96,24 @@ impl<'a> Applier<'a> {
             ))),
             Err(error) => Err(Error::Data(format!("the model needs a column that is absent from {error}"))),
         };
-        let (mut request, mut inputs, mut effects) = (Request::default(), Vec::new(), model.effects());
+        let mut request = Request::default();
+        let mut inputs = Vec::new();
+        let mut effects = model.effects();
         let mut names_by_slot = Vec::new();
-        effects.sort_by_key(|effect| effect.predictor.columns.start);
+        effects.sort_by_key(|effect| effect.term.columns.start);
         for effect in effects {
-            let name = effect.predictor.column_name();
+            let name = effect.term.column_name();
             names_by_slot.push(name);
-            request.add(needed(name)?, form_of(effect.predictor.kind));
-            let mut encoder = Encoder::new(effect.predictor.kind, true);
+            request.add(needed(name)?, form_of(effect.term.kind));
+            let mut encoder = Encoder::new(effect.term.kind, true);
             if let (Encoder::Date { day_first, .. }, Some(order)) = (&mut encoder, dates) {
                 *day_first = Some(order == DateOrder::DayFirst);
             }
-            let ((low, high), margin) =
-                (effect.first.range.unwrap_or((f64::NEG_INFINITY, f64::INFINITY)), FAR * effect.first.sd);
-            let mean = if effect.predictor.columns.len() > 1 { f64::NAN } else { effect.first.mean };
+            let (low, high) = effect.first.range.unwrap_or((f64::NEG_INFINITY, f64::INFINITY));
+            let margin = FAR * effect.first.sd;
+            let mean = if effect.term.is_one_hot() { f64::NAN } else { effect.first.mean };
             let lacks_percents =
-                high.max(-low) > 1.0 && !model.origin.percents.iter().any(|name| name == effect.predictor.name);
+                high.max(-low) > 1.0 && !model.origin.percents.iter().any(|name| name == effect.term.name);
             inputs.push(Input {
                 encoder,
                 mean,
@@ -113,9 +121,9 @@ impl<'a> Applier<'a> {
                 lacks_percents: lacks_percents && high.is_finite(),
             });
         }
-        let (names, if_wanted) = (&model.source, |name: &Option<String>, is_wanted: bool| {
-            name.as_deref().filter(|_| is_wanted).map(needed).transpose()
-        });
+        let names = &model.source;
+        let if_wanted =
+            |name: &Option<String>, is_wanted: bool| name.as_deref().filter(|_| is_wanted).map(needed).transpose();
         let offsets = match names.offset.as_deref().filter(|_| !names.is_exposure) {
             Some(list) if model.output_count() > 1 => reader.find_several(list)?,
             lone => Vec::from_iter(lone.map(needed).transpose()?),
@@ -150,14 +158,16 @@ impl<'a> Applier<'a> {
     }
 
     /// The model on its selected variables alone.
-    pub fn model(&self) -> &Model {
+    pub fn model(&self) -> &Predictor {
         &self.model
     }
 
     fn encode(&mut self, mut batch: Batch) -> Result<Rows> {
-        let (source, width) = (&self.source, batch.width());
-        let (mut parts, mut flags) = (Parts::default(), vec![Vec::new(); batch.rows()]);
-        for (slot, (input, predictor)) in self.inputs.iter().zip(self.model.predictors()).enumerate() {
+        let source = &self.source;
+        let width = batch.width();
+        let mut parts = Parts::default();
+        let mut flags = vec![Vec::new(); batch.rows()];
+        for (slot, (input, term)) in self.inputs.iter().zip(self.model.terms()).enumerate() {
             if let Some(&(_, position)) = batch.percents.get(&slot).filter(|_| input.lacks_percents) {
                 let problem =
                     "this number has a per cent sign, and those that the model was fitted to had none. Remove it";
@@ -172,14 +182,15 @@ impl<'a> Applier<'a> {
                     None => Flag::Outside,
                 };
                 *cell = if cell.is_nan() { input.mean } else { *cell };
-                self.flagged.add(batch.positions[row], predictor.name, &flag);
-                flags[row].push(flag.words(predictor.name));
+                self.flagged.add(batch.positions[row], term.name, &flag);
+                flags[row].push(flag.words(term.name));
             }
-            parts.push(&batch, slot, predictor.kind)?;
+            parts.push(&batch, slot, term.kind)?;
         }
         let texts =
             |index| Slot { source, batch: &batch, index }.cells().map(|cell| cell.text().unwrap_or_default()).collect();
-        let (ids, row_values) = (self.id.map(texts), self.by_row.values(source, &batch, 0)?);
+        let ids = self.id.map(texts);
+        let row_values = self.by_row.values(source, &batch, 0)?;
         Ok(Rows {
             table: Table { row_values, parts, source: self.model.source.clone(), ..Table::of(batch) },
             ids,
@@ -194,7 +205,7 @@ impl<'a> Applier<'a> {
 
     /// Tells how this table spells the target and the event. What training found in them holds here too.
     fn learn_outcomes(&mut self, batch: &Batch) {
-        let Model { source: names, classes, family, .. } = &self.model;
+        let Predictor { source: names, classes, family, .. } = &self.model;
         let ticked = self.by_row.yes_or_no().map(|outcome| outcome.slot);
         for outcome in self.by_row.outcomes_mut() {
             let contents = Contents::of(batch, outcome.slot, 0..batch.rows(), 0);
@@ -208,7 +219,11 @@ impl<'a> Applier<'a> {
     }
 
     /// Scores the model on the whole table, with the weights if it has that column, and gives the notes.
-    pub fn score(reader: &mut dyn Reader, model: &Model, dates: Option<DateOrder>) -> Result<(Performance, Vec<Note>)> {
+    pub fn score(
+        reader: &mut dyn Reader,
+        model: &Predictor,
+        dates: Option<DateOrder>,
+    ) -> Result<(Performance, Vec<Note>)> {
         let mut applier = Applier::new(reader, model, Wanted { id: None, strata: true, target: true }, dates)?;
         let mut batch = applier.source.rest(None)?;
         applier.learn_outcomes(&batch);

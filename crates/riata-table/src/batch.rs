@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use indexmap::IndexSet;
-use riata::{LARGEST_VALUE, stable_hash};
+use riata::support::{LARGEST_VALUE, stable_hash};
 
 use crate::na::Codes;
 use crate::request::{Form, Request};
@@ -145,8 +145,10 @@ impl Batch {
     }
 
     fn set_verbatim(&mut self, row: usize, slot: usize, text: &str) {
-        let (place, cell) = (row * self.width() + slot, self.intern(text));
-        (self.cells[place], self.has_text[slot]) = (cell, true);
+        let place = row * self.width() + slot;
+        let cell = self.intern(text);
+        self.cells[place] = cell;
+        self.has_text[slot] = true;
     }
 
     fn intern(&mut self, text: &str) -> f64 {

@@ -73,7 +73,8 @@ impl Encoder {
 
     /// Returns each row that has an unseen level, whose cell becomes missing, or a detection limit.
     pub fn apply(&self, source: &Source, batch: &mut Batch, slot: usize) -> Result<Vec<(usize, Flag)>> {
-        let (mut flagged, width) = (Vec::new(), batch.width());
+        let mut flagged = Vec::new();
+        let width = batch.width();
         let is_number = matches!(self, Self::Number { .. });
         if is_number && !batch.has_text[slot] {
             return Ok(flagged);

@@ -43,7 +43,8 @@ pub fn write_atomically<E: From<io::Error>>(
     path: &Path,
     write: impl FnOnce(&mut dyn Write) -> std::result::Result<(), E>,
 ) -> std::result::Result<(), E> {
-    let (named, existing) = (|error| unwritable(path, &error), fs::metadata(path).ok());
+    let named = |error| unwritable(path, &error);
+    let existing = fs::metadata(path).ok();
     let fill = |file: &File| {
         let mut out = BufWriter::new(Named(file, path));
         write(&mut out).and_then(|()| Ok(out.flush()?))
@@ -73,7 +74,8 @@ pub fn save_model(model: &Model, path: &Path) -> io::Result<()> {
 
 /// Opens a model file.
 pub fn load_model(path: &Path) -> Result<Model> {
-    let (failed, mut bytes) = (|error| unreadable(path, &error), Vec::new());
+    let failed = |error| unreadable(path, &error);
+    let mut bytes = Vec::new();
     let mut file = File::open(path).map_err(failed)?;
     // A table that is given in the model's place may be huge.
     (&mut file).take(1 << 12).read_to_end(&mut bytes).map_err(failed)?;

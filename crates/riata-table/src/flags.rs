@@ -1,7 +1,8 @@
 //! What a user should know of the rows that a model is applied to.
 
 use indexmap::IndexMap;
-use riata::{Note, list_some, plural};
+use riata::Note;
+use riata::support::{list_some, plural};
 
 use crate::reader::Reader;
 use crate::spelling::quoted;

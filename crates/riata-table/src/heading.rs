@@ -17,7 +17,9 @@ pub(crate) struct Heading {
 
 impl Heading {
     pub fn of(reader: &dyn Reader) -> Self {
-        let (name, header, marks) = (reader.name().to_owned(), reader.header().to_vec(), reader.marks());
+        let name = reader.name().to_owned();
+        let header = reader.header().to_vec();
+        let marks = reader.marks();
         Self { declared: (0..header.len()).map(|column| reader.declared(column)).collect(), name, header, marks }
     }
 }

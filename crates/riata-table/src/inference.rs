@@ -56,7 +56,7 @@ const COUNTING: [&str; 8] = ["no", "nr", "num", "number", "#", "index", "order",
 fn ends_in(name: &str, last_words: &[&str]) -> bool {
     // Most names of a wide table end in a digit, and are spared the splitting.
     !name.ends_with(|c: char| c.is_ascii_digit())
-        && riata::name_words(name).last().is_some_and(|last| last_words.contains(&last.as_str()))
+        && riata::support::name_words(name).last().is_some_and(|last| last_words.contains(&last.as_str()))
 }
 
 fn names_identifier(name: &str) -> bool {
@@ -113,7 +113,8 @@ impl Tally {
 
     /// A few months or times are better as levels, and 2011-12 beside 2012-13 is a season.
     fn is_dated(&self) -> bool {
-        let (dates, tried) = (self.dates(200), self.values().take(200).count());
+        let dates = self.dates(200);
+        let tried = self.values().take(200).count();
         2 * dates.iter().filter(|date| !date.is_partial).count() > tried
             || (tried > FEW && 100 * dates.len() >= 98 * tried)
     }
@@ -121,7 +122,8 @@ impl Tally {
     /// Whether its numbers run in order, leave few gaps or are all as long, as identifiers do and counts do not.
     fn is_serial(&self) -> bool {
         let numbers = self.values().map(|(cell, _)| if let Cell::Number(number) = cell { number } else { f64::NAN });
-        let (low, high) = (numbers.clone().fold(f64::NAN, f64::min), numbers.clone().fold(f64::NAN, f64::max));
+        let low = numbers.clone().fold(f64::NAN, f64::min);
+        let high = numbers.clone().fold(f64::NAN, f64::max);
         let is_long = low >= 1e4 && high < 10.0 * low;
         low.is_nan()
             || is_long
@@ -146,14 +148,16 @@ pub(crate) fn is_special(column: Column) -> bool {
 }
 
 pub(crate) fn judge(tally: &Tally, column: Column) -> Verdict {
-    let (Column { name, declared, .. }, cells) = (column, || tally.cells().map(|(cell, _)| cell));
+    let Column { name, declared, .. } = column;
+    let cells = || tally.cells().map(|(cell, _)| cell);
     if cells().all(|cell| cell == Cell::Missing) {
         return Verdict::LeftOut(Reason::Empty);
     }
     let may_identify = !column.is_listed && names_identifier(name);
     // A tick for yes and a blank for no would be filled in to a constant.
     let is_ticked = cells().len() == 2 && cells().all(|cell| matches!(cell, Cell::Missing | Cell::Number(1.0)));
-    let ((kinds, cells), has_text) = (tally.count(|_| true), tally.texts().next().is_some());
+    let (kinds, cells) = tally.count(|_| true);
+    let has_text = tally.texts().next().is_some();
     let is_unique = cells >= 5 && 10 * kinds > 8 * cells;
     let is_whole = |(cell, _): (Cell, usize)| !matches!(cell, Cell::Number(number) if number.fract() != 0.0);
     if column.is_categorical || is_ticked || (declared.is_category && tally.texts().all(|(text, _)| is_digits(text))) {

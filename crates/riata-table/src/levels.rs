@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 
 use indexmap::{IndexMap, IndexSet};
-use riata::{Level, list_some};
+use riata::Level;
+use riata::support::list_some;
 
 use crate::batch::Cell;
 use crate::spelling::{is_digits, is_missing_level, normalize_text, yes_or_no};
@@ -37,7 +38,7 @@ pub(crate) fn gather(
     let is_there = |text: &&String| is_exact || (has_nulls && !is_answered) || is_value(text);
     let weighted =
         counts.iter().filter_map(|(text, &count)| Some((text.as_ref().filter(is_value)?.as_str(), count as f64)));
-    let keeps_case = is_exact || (!is_answered && riata::keeps_case(&Vec::from_iter(weighted)));
+    let keeps_case = is_exact || (!is_answered && riata::support::keeps_case(&Vec::from_iter(weighted)));
     let mut spellings: IndexMap<Option<String>, Vec<(Option<String>, usize)>> = IndexMap::new();
     for (text, &count) in counts {
         let name = text.as_ref().filter(is_there).map(|text| match yes_or_no(text).filter(|_| is_answered) {
@@ -47,7 +48,8 @@ pub(crate) fn gather(
         let key = name.as_ref().map(|name| if keeps_case { name.clone() } else { normalize_text(name) });
         spellings.entry(key).or_default().push((name, count));
     }
-    let (mut levels, mut merged) = (Vec::new(), Vec::new());
+    let mut levels = Vec::new();
+    let mut merged = Vec::new();
     for mut alike in spellings.into_values() {
         alike.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
         let names: IndexSet<&str> = alike.iter().filter_map(|(name, _)| name.as_deref()).collect();

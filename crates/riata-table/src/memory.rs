@@ -1,6 +1,7 @@
 //! How much memory a table may take.
 
-use riata::{ByteSize, Options, available_memory};
+use riata::support::available_memory;
+use riata::{ByteSize, Options};
 
 fn with_at_most(share: f64, options: &Options) -> Options {
     let most = ByteSize((share * available_memory().0 as f64) as u64);

@@ -1,6 +1,7 @@
 //! What every kind of table provides.
 
-use riata::{ByteSize, Design, Error, Note, Result, find_column};
+use riata::support::find_column;
+use riata::{ByteSize, Design, Error, Note, Result};
 
 use crate::batch::Batch;
 use crate::na::Na;
@@ -100,7 +101,8 @@ pub trait Reader {
 
     /// The column with this name, or else those that it lists. A name in the list may have commas of its own.
     fn find_several(&self, list: &str) -> Result<Vec<usize>> {
-        let (mut columns, mut rest) = (Vec::new(), Some(list));
+        let mut columns = Vec::new();
+        let mut rest = Some(list);
         while let Some(list) = rest {
             let mut ends = [list.len()].into_iter().chain(list.rmatch_indices(',').map(|(end, _)| end));
             let first = list.find(',').unwrap_or(list.len());
@@ -143,9 +145,10 @@ impl Source<'_> {
     /// All the rows, unless fitting them would take more than `memory`.
     pub fn rest(&mut self, memory: Option<ByteSize>) -> Result<Batch> {
         // A fit takes up to half as much again as the cells, and some vectors for each fold.
-        let (row_bytes, limit) =
-            (12 * self.request.columns.len() + 400, memory.map_or(usize::MAX, |own| own.0 as usize));
-        let (size, expected) = (|all: &Batch| all.rows() * row_bytes + all.text_bytes, self.reader.expected_rows());
+        let row_bytes = 12 * self.request.columns.len() + 400;
+        let limit = memory.map_or(usize::MAX, |own| own.0 as usize);
+        let size = |all: &Batch| all.rows() * row_bytes + all.text_bytes;
+        let expected = self.reader.expected_rows();
         let need = match expected.map(|rows| rows.saturating_mul(row_bytes)).filter(|&need| need > limit) {
             Some(need) => ByteSize(need as u64).to_string(),
             None => match self.some(|all| size(all) > limit)? {

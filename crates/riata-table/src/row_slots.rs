@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use riata::{Family, Note, Result, Target, plural, stable_hash};
+use riata::support::{plural, stable_hash};
+use riata::{Family, Note, Result, Target};
 
 use crate::batch::Batch;
 use crate::outcome::Outcome;

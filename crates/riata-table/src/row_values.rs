@@ -1,6 +1,7 @@
 //! The target, and all else that comes one to a row besides the predictors.
 
-use riata::{Data, Result, Target, stable_hash};
+use riata::support::stable_hash;
+use riata::{Data, Result, Target};
 
 use crate::batch::{Batch, Cell};
 use crate::evidence::is_blank;
@@ -136,7 +137,7 @@ impl<'a> Slot<'a, '_> {
         Ok(self
             .labels("stratum")?
             .into_iter()
-            .map(|text| firsts.entry(riata::normalize_text(&text)).or_insert(text).clone())
+            .map(|text| firsts.entry(riata::support::normalize_text(&text)).or_insert(text).clone())
             .collect())
     }
 

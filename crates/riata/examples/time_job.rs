@@ -71,14 +71,16 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let mut options = Options::new().lambdas(spec.lambdas).l1_ratio(spec.l1_ratio).family(spec.family).threads(threads);
     options = if spec.penalty == "relaxed" { options.relax(true) } else { options.penalty(spec.penalty.parse()?) };
     if let Some(method) = spec.method {
-        (options.method, options.lambdas) = (Some(method), None);
+        options.method = Some(method);
+        options.lambdas = None;
         options.folds = (method != Method::StandardNeural).then_some(5);
     }
     if spec.group_size > 1 {
         options = options.groups((0..spec.columns).map(|column| (column / spec.group_size) as f64).collect::<Vec<_>>());
     }
 
-    let (start, mut times) = (Instant::now(), Vec::new());
+    let start = Instant::now();
+    let mut times = Vec::new();
     while times.is_empty() || start.elapsed().as_secs_f64() < seconds {
         let run = Instant::now();
         if spec.task == "path" {

@@ -48,24 +48,37 @@ mod statistics;
 pub mod streaming;
 
 pub use bytesize::ByteSize;
-pub use data::counts::{Counts, stable_hash};
-pub use data::design::{Bytes, Calls, Design, LARGEST_VALUE, Values};
-pub use data::encoding::{Encoding, Kind, Level, Predictor};
-pub use data::label::{Label, Meaning, keeps_case};
+use data::counts::{Counts, stable_hash};
+pub use data::design::{Bytes, Calls, Design, Values};
+pub use data::encoding::{Encoding, Kind, Level, Term};
+pub use data::label::Label;
+use data::label::{Meaning, keeps_case};
+use data::number_labels;
 pub use data::simulate::{Simulation, simulate};
 pub use data::solution::Solution;
 pub use data::target::{Classes, Target};
-pub use data::{Data, LeftOut, Source, Split, number_labels};
+pub use data::{Data, LeftOut, Source, Split};
 pub use error::{Error, Result};
 pub use evaluate::{Comparison, Figure, MethodResult, Protocol, assess, compare, leave_one_out};
-pub use family::{Family, Measure, Ties};
+pub use family::{Family, Link, Measure, Parameters, Ties};
 pub use fit::{fit, path, solve_at, test_rows};
 pub use model::{
     Band, Baseline, Confusion, Contrast, Diagnostics, Effect, Explanation, FORMAT_VERSION, Model, Note, Origin, Output,
-    Path, Performance, Severity, Share, Survival, Variable, Verdict,
+    Path, Performance, Predictor, Severity, Share, Survival, Variable, Verdict,
 };
-pub use names::{find_column, list_some, name_words, normalize_text, plural};
-pub use options::{ColumnKey, Groups, List, Method, Options, Penalty, PerColumn};
-pub use runtime::{Observer, UNWATCHED, available_memory};
+use names::{find_column, list_some, name_words, normalize_text, plural};
+pub use options::{ColumnKey, Groups, List, Method, Options, PerColumn};
+pub use penalty::Penalty;
+pub use runtime::{Observer, UNWATCHED};
 pub use select::{Ballot, CrossValidation, Curve, Rule, Vote};
 pub use solver::{Convention, History};
+
+/// Helpers that Riata's own crates share, so that they read and word things alike. No fit needs them.
+pub mod support {
+    pub use crate::data::counts::{Counts, stable_hash};
+    pub use crate::data::design::LARGEST_VALUE;
+    pub use crate::data::label::{Meaning, keeps_case};
+    pub use crate::data::number_labels;
+    pub use crate::names::{find_column, list_some, name_words, normalize_text, plural};
+    pub use crate::runtime::available_memory;
+}

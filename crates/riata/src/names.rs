@@ -6,7 +6,7 @@ use unicode_normalization::UnicodeNormalization;
 /// full stop, or in how an accent is encoded.
 ///
 /// ```
-/// assert_eq!(riata::normalize_text(" ZU\u{308}RICH\u{a0} West."), "z\u{fc}rich west");
+/// assert_eq!(riata::support::normalize_text(" ZU\u{308}RICH\u{a0} West."), "z\u{fc}rich west");
 /// ```
 pub fn normalize_text(text: &str) -> String {
     let is_seen = |c: &char| !matches!(c, '\u{ad}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2060}' | '\u{feff}');
@@ -21,8 +21,8 @@ pub fn normalize_text(text: &str) -> String {
 ///
 /// ```
 /// let names = ["age".to_owned(), "BMI".to_owned()];
-/// assert_eq!(riata::find_column(&names, "bmi"), Ok(1));
-/// assert!(riata::find_column(&names, "agee").unwrap_err().contains("Did you mean 'age'?"));
+/// assert_eq!(riata::support::find_column(&names, "bmi"), Ok(1));
+/// assert!(riata::support::find_column(&names, "agee").unwrap_err().contains("Did you mean 'age'?"));
 /// ```
 pub fn find_column(names: &[String], wanted: &str) -> Result<usize, String> {
     if let Some(place) = names.iter().position(|name| name == wanted) {
@@ -50,7 +50,7 @@ pub fn find_column(names: &[String], wanted: &str) -> Result<usize, String> {
 /// The first few items, separated by commas, and a count of the rest.
 ///
 /// ```
-/// assert_eq!(riata::list_some(&["a", "b", "c"], 2), "a, b and 1 more");
+/// assert_eq!(riata::support::list_some(&["a", "b", "c"], 2), "a, b and 1 more");
 /// ```
 pub fn list_some(items: &[impl AsRef<str>], most: usize) -> String {
     let shown: Vec<&str> = items.iter().take(most).map(AsRef::as_ref).collect();
@@ -63,7 +63,7 @@ pub fn list_some(items: &[impl AsRef<str>], most: usize) -> String {
 /// The words of a column's name, in lower case. Digits are a word of their own.
 ///
 /// ```
-/// assert_eq!(riata::name_words("bcr_PatientID2 #"), ["bcr", "patient", "id", "2", "#"]);
+/// assert_eq!(riata::support::name_words("bcr_PatientID2 #"), ["bcr", "patient", "id", "2", "#"]);
 /// ```
 pub fn name_words(name: &str) -> Vec<String> {
     let letters: Vec<char> = name.chars().collect();
@@ -81,7 +81,7 @@ pub fn name_words(name: &str) -> Vec<String> {
 /// A count with its noun.
 ///
 /// ```
-/// assert_eq!([1, 2].map(|count| riata::plural(count, "row")), ["1 row", "2 rows"]);
+/// assert_eq!([1, 2].map(|count| riata::support::plural(count, "row")), ["1 row", "2 rows"]);
 /// ```
 pub fn plural(count: usize, thing: &str) -> String {
     format!("{count} {thing}{}", if count == 1 { "" } else { "s" })

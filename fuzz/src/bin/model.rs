@@ -15,7 +15,8 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
 
 /// Changes one value somewhere within this one.
 fn damage(value: &mut Value, random: &mut Random) {
-    let (goes_on, draw) = (random.random_bool(0.85), random.random_range(0..usize::MAX));
+    let goes_on = random.random_bool(0.85);
+    let draw = random.random_range(0..usize::MAX);
     match value {
         Value::Object(fields) if goes_on && !fields.is_empty() => {
             let place = draw % fields.len();

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import KW_ONLY
+from dataclasses import KW_ONLY, make_dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
+from .. import _native
 from .._fitting import fit
 from .._inputs import Array, as_frame, warn
 from ._base import ARRAY_CHECKS, Classifier, Linear, Regressor, SeveralTargets, estimator
@@ -145,8 +146,18 @@ class _Riata(SelectorMixin, Linear):
         return tags
 
 
+#: The families' parameters, which Rust lists.
+_Parameters: Any = make_dataclass(
+    "_Parameters",
+    [(name, "float | None", None) for name in _native.FAMILY_PARAMETERS],
+    kw_only=True,
+    repr=False,
+    eq=False,
+)
+
+
 @estimator
-class RiataRegressor(SeveralTargets, _Riata):
+class RiataRegressor(SeveralTargets, _Riata, _Parameters):
     """`riata.fit` for one or more numeric targets, as an estimator and a feature selector.
 
     It takes the options of `riata.fit`, where None is Riata's default, and scikit-learn's `cv`.
@@ -169,7 +180,7 @@ class RiataRegressor(SeveralTargets, _Riata):
     def predict(self, X: Any) -> Array:
         """Each row's expected value."""
         predictor = self._model_predictor(X)
-        return predictor if self.model_.family == "gaussian" else np.exp(predictor)
+        return np.asarray(self.model_._native.means_of(predictor.ravel())).reshape(predictor.shape)
 
 
 @estimator

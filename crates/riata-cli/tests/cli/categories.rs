@@ -20,7 +20,8 @@ fn has_note(result: &Value, words: &str) -> bool {
 
 #[test]
 fn levels_are_one_group_on_one_scale() {
-    let (shell, table) = (Shell::new(), clinic());
+    let shell = Shell::new();
+    let table = clinic();
     let result = shell.fit(&table, "");
     let fitted = column(&shell.ok("predict model.json table.csv"), 0);
     let (residuals, sites): (Vec<f64>, _) =
@@ -45,7 +46,8 @@ fn levels_are_one_group_on_one_scale() {
 
 #[test]
 fn every_method_takes_levels_together_whatever_they_are_called() {
-    let (shell, table) = (Shell::new(), clinic());
+    let shell = Shell::new();
+    let table = clinic();
     let renamed = table.replace("Basel", "zz").replace("Old Bern", "1st").replace("Male", "a").replace("Female", "b");
     for method in riata::Method::ALL {
         let predictions = [(&table, ""), (&renamed, " --reference site=1st,sex=a")].map(|(table, options)| {
@@ -73,7 +75,8 @@ fn options_speak_of_variables() {
     shell.write("table.csv", clinic());
     let result = shell.json("fit table.csv --target outcome --lambda 100 --unpenalized site --no-assess");
     assert_eq!(result["selected"], json!(["site"]));
-    let (sites, outcomes) = (cells(&clinic(), SITE), column(&clinic(), 9));
+    let sites = cells(&clinic(), SITE);
+    let outcomes = column(&clinic(), 9);
     let at =
         |level: &str| mean(sites.iter().zip(&outcomes).filter(|(site, _)| *site == level).map(|(_, outcome)| *outcome));
     assert_near(
@@ -154,14 +157,17 @@ fn gaps_get_a_level_or_an_indicator() {
 
 #[test]
 fn the_test_set_informs_nothing() {
-    let (shell, options) = (Shell::new(), "--time-ordered --test-size 0.2 --missing indicate");
+    let shell = Shell::new();
+    let options = "--time-ordered --test-size 0.2 --missing indicate";
     let expected = shell.fit(clinic(), options);
     let ranges = |shell: &Shell| serde_json::from_str::<Value>(&shell.read("model.json")).unwrap()["selected"].clone();
     let before = ranges(&shell);
     let changed = edit(&clinic(), |line, cells| {
         if line > 72 {
-            (cells[1], cells[SEX], cells[SITE], cells[DOSE]) =
-                (String::new(), "other".into(), format!("clinic {line}"), "900".into());
+            cells[1] = String::new();
+            cells[SEX] = "other".into();
+            cells[SITE] = format!("clinic {line}");
+            cells[DOSE] = "900".into();
         }
     });
     let result = shell.fit(&changed, options);

@@ -18,9 +18,14 @@ pub fn clinic() -> String {
     let row = |patient: usize| {
         let draw =
             |stream: usize, range: usize| (((patient * 7 + stream) as f64).powi(2).sin().abs() * 1e6) as usize % range;
-        let (age, is_male, site, smokes) = (25 + draw(0, 55), draw(1, 3) == 0, draw(2, 7).min(3), draw(3, 2) == 0);
-        let (income, dose, month, day) =
-            (900.25 + draw(4, 90_000) as f64, draw(5, 300) as f64 / 100.0, 1 + draw(6, 12), 1 + draw(7, 28));
+        let age = 25 + draw(0, 55);
+        let is_male = draw(1, 3) == 0;
+        let site = draw(2, 7).min(3);
+        let smokes = draw(3, 2) == 0;
+        let income = 900.25 + draw(4, 90_000) as f64;
+        let dose = draw(5, 300) as f64 / 100.0;
+        let month = 1 + draw(6, 12);
+        let day = 1 + draw(7, 28);
         let effects = [
             0.1 * age as f64,
             2.0 * f64::from(is_male),

@@ -18,8 +18,8 @@ fn several_classes_get_probabilities_and_the_predicted_one_is_explained() {
     let shell = Shell::new();
     let out = run(&shell, &clinic(), "--target site", "--explain 1");
     assert!(out.starts_with("prediction,probability_Basel,probability_Gen\u{e8}ve,probability_Old Bern,probability_Z"));
-    let (probabilities, parts) =
-        ([1, 2, 3, 4].map(|place| column(&out, place)), [5, 7, 8].map(|place| column(&out, place)));
+    let probabilities = [1, 2, 3, 4].map(|place| column(&out, place));
+    let parts = [5, 7, 8].map(|place| column(&out, place));
     for row in 0..90 {
         let logs = probabilities.each_ref().map(|class| class[row].ln());
         // The classes' linear predictors sum to zero.
@@ -33,8 +33,8 @@ fn several_classes_get_probabilities_and_the_predicted_one_is_explained() {
 
 #[test]
 fn expected_counts_sum_to_the_actual_ones_and_follow_the_exposure() {
-    let (shell, table) =
-        (Shell::new(), respell(&clinic(), OUTCOME, |_, cell| cell.split('.').next().unwrap().to_owned()));
+    let shell = Shell::new();
+    let table = respell(&clinic(), OUTCOME, |_, cell| cell.split('.').next().unwrap().to_owned());
     let expected = column(&run(&shell, &table, "--target outcome --family poisson --exposure age", "--flags"), 0);
     assert!((expected.iter().sum::<f64>() / column(&table, OUTCOME).iter().sum::<f64>() - 1.0).abs() < 1e-6);
     assert!(shell.read("page.html").contains("Rate ratio"));

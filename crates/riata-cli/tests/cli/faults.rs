@@ -50,9 +50,11 @@ fn a_closed_pipe_ends_the_command_quietly_and_after_the_save() {
 
 #[test]
 fn a_file_that_is_cut_short_is_refused_and_the_old_result_stays() {
-    let (shell, mut zipped) = (with_model(), flate2::write::GzEncoder::new(Vec::new(), Default::default()));
+    let shell = with_model();
+    let mut zipped = flate2::write::GzEncoder::new(Vec::new(), Default::default());
     zipped.write_all(DIABETES.as_bytes()).unwrap();
-    let (zipped, model) = (zipped.finish().unwrap(), shell.read("model.json"));
+    let zipped = zipped.finish().unwrap();
+    let model = shell.read("model.json");
     let mid_row = DIABETES.rfind(',').unwrap();
     for (table, words) in [
         (&DIABETES.as_bytes()[..mid_row], "line 443"),

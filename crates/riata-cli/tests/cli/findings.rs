@@ -6,7 +6,8 @@ use crate::shell::Shell;
 
 #[test]
 fn a_model_with_an_extreme_number_is_drawn_without_a_hang() {
-    let (shell, whole) = (Shell::new(), include_str!("../models/version-2.json"));
+    let shell = Shell::new();
+    let whole = include_str!("../models/version-2.json");
     for place in ["/cv/curves/0/mean/1", "/cv/curves/0/se/1", "/cv/curves/0/lambdas/1", "/path/lambdas/1"] {
         for number in [1e308, -1e308, 1e299, 1e-320, 0.0] {
             let mut model: Value = serde_json::from_str(whole).unwrap();

@@ -5,7 +5,8 @@ use crate::shell::Shell;
 
 #[test]
 fn input_past_a_limit_is_refused_in_little_memory() {
-    let (shell, repeat) = (Shell::new(), |text: &str| format!("tr '\\0' '{text}' < /dev/zero"));
+    let shell = Shell::new();
+    let repeat = |text: &str| format!("tr '\\0' '{text}' < /dev/zero");
     let cases = [
         (format!("echo a,y; {}", repeat("1")), "y", "the row at line 2 is over the limit of 256"),
         (format!("echo 1 1:1; {}", repeat(" ")), "label", "line 2: the row is over the limit of 256"),

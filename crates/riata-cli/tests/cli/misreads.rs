@@ -10,7 +10,8 @@ use crate::study::{Draws, ROWS, Study, each, rounded};
 /// `y` follows `x`.
 fn plain() -> Study {
     let draws = &mut Draws::new(31);
-    let (x, noise) = (draws.normal(), draws.normal());
+    let x = draws.normal();
+    let noise = draws.normal();
     Study::new().with("x", &x).with("y", &each(|row| rounded(x[row] + noise[row], 3)))
 }
 
@@ -33,7 +34,8 @@ fn stray_quotes_never_swallow_rows_and_proper_ones_are_read() {
 
 #[test]
 fn long_codes_stay_apart_at_prediction_too() {
-    let (shell, noise) = (Shell::new(), Draws::new(32).normal());
+    let shell = Shell::new();
+    let noise = Draws::new(32).normal();
     let study = Study::new()
         .with("v", &each(|row| format!("90071992547409930{}", row % 3)))
         .with("y", &each(|row| (row % 3 * 10) as f64 + noise[row]));
@@ -82,7 +84,8 @@ fn stages_are_no_slips_and_long_durations_are_days() {
 
 #[test]
 fn compressed_files_and_empty_parts_are_read() {
-    let (shell, text) = (Shell::new(), plain().text());
+    let shell = Shell::new();
+    let text = plain().text();
     let expected = shell.study(&plain(), "--target y").json;
     let mut bzip = bzip2::write::BzEncoder::new(Vec::new(), bzip2::Compression::fast());
     bzip.write_all(text.as_bytes()).unwrap();
@@ -135,7 +138,8 @@ fn libsvm_indices_must_count_from_where_the_models_did() {
 
 #[test]
 fn streaming_tells_a_rare_count_from_a_total_and_refuses_what_memory_does() {
-    let (shell, draws) = (Shell::new(), &mut Draws::new(34));
+    let shell = Shell::new();
+    let draws = &mut Draws::new(34);
     let y = each(|row| if row == ROWS - 3 { 6 } else { usize::from(row % 70 == 0) });
     let study = Study::new().with("a", &draws.normal()).with("b", &draws.normal()).with("y", &y);
     assert_eq!(shell.study_both_ways(&study, "--target y --family poisson").json["rows"], ROWS);

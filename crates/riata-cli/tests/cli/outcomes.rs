@@ -10,7 +10,9 @@ const COX: &str = "--target days --event died";
 /// A marker, and the times and events that it drives. The table lacks the column of events.
 fn survival() -> (Study, Vec<f64>, Vec<bool>) {
     let draws = &mut Draws::new(11);
-    let (marker, u, limit) = (draws.normal(), draws.uniform(), draws.uniform());
+    let marker = draws.normal();
+    let u = draws.uniform();
+    let limit = draws.uniform();
     let times = each(|row| -400.0 * u[row].ln() * (-marker[row]).exp());
     let died = each(|row| times[row] < 1500.0 * limit[row]);
     let days = each(|row| times[row].min(1500.0 * limit[row]).ceil());
@@ -23,7 +25,8 @@ fn spelt<'a>(flags: &[bool], yes: &'a str, no: &'a str) -> Vec<&'a str> {
 
 #[test]
 fn every_coding_of_the_event_gives_one_model_or_asks() {
-    let (shell, (study, _, died)) = (Shell::new(), survival());
+    let shell = Shell::new();
+    let (study, _, died) = survival();
     let fit = |name: &str, cells: &[&str], options: &str| {
         shell.study(&study.clone().with(name, cells), &format!("--target days --event {name}{options}"))
     };
@@ -45,7 +48,8 @@ fn every_coding_of_the_event_gives_one_model_or_asks() {
 
 #[test]
 fn times_that_differ_by_rounding_are_tied() {
-    let (shell, (study, days, died)) = (Shell::new(), survival());
+    let shell = Shell::new();
+    let (study, days, died) = survival();
     let years = each(|row| (days[row] / 100.0).ceil() / 10.0);
     let subtracted = each(|row| (row as f64 / 7.0 + years[row]) - row as f64 / 7.0);
     let slope = |times: &[f64], options: &str| {
@@ -60,7 +64,8 @@ fn times_that_differ_by_rounding_are_tied() {
 
 #[test]
 fn an_entry_time_stops_the_fit_and_an_age_at_entry_does_not() {
-    let (shell, (study, days, died)) = (Shell::new(), survival());
+    let shell = Shell::new();
+    let (study, days, died) = survival();
     let study = study.with("died", &died);
     let starts = each(|row| (days[row] * (row % 5) as f64 / 5.0).floor());
     shell.study(&study.clone().with("tstart", &starts), &format!("{COX} --as-is tstart"));
@@ -70,7 +75,8 @@ fn an_entry_time_stops_the_fit_and_an_age_at_entry_does_not() {
 
 #[test]
 fn what_restates_the_event_or_the_time_is_left_out() {
-    let (shell, (study, days, died)) = (Shell::new(), survival());
+    let shell = Shell::new();
+    let (study, days, died) = survival();
     let study = study.with("died", &died);
     let expected = shell.study(&study, COX);
     let if_dead = |cell: &dyn Fn(usize) -> String, otherwise: &str| {
@@ -95,7 +101,8 @@ fn what_restates_the_event_or_the_time_is_left_out() {
 
 #[test]
 fn a_doubtful_leak_is_kept_and_the_verdict_is_withheld() {
-    let (shell, (study, days, died)) = (Shell::new(), survival());
+    let shell = Shell::new();
+    let (study, days, died) = survival();
     let study = study.with("died", &died);
     for cells in [
         each(|row| (died[row] != row.is_multiple_of(40)).to_string()),
@@ -112,8 +119,10 @@ fn a_doubtful_leak_is_kept_and_the_verdict_is_withheld() {
 
 #[test]
 fn a_formula_of_the_target_is_left_out_even_among_many_columns() {
-    let (shell, draws) = (Shell::new(), &mut Draws::new(12));
-    let (x, noise) = (draws.normal(), draws.normal());
+    let shell = Shell::new();
+    let draws = &mut Draws::new(12);
+    let x = draws.normal();
+    let noise = draws.normal();
     let y = each(|row| rounded((4.0 + 0.5 * x[row] + 0.5 * noise[row]).exp(), 2));
     let study = Study::new().with("x", &x).with("y", &y).with("log_y", &each(|row| rounded(y[row].ln(), 4)));
     assert_eq!(shell.study_both_ways(&study, "--target y").json["selected"], json!(["x"]));
@@ -128,8 +137,11 @@ fn a_formula_of_the_target_is_left_out_even_among_many_columns() {
 
 #[test]
 fn a_baseline_and_a_dominant_predictor_stay() {
-    let (shell, draws) = (Shell::new(), &mut Draws::new(13));
-    let (a, b, noise) = (draws.normal(), draws.normal(), draws.normal());
+    let shell = Shell::new();
+    let draws = &mut Draws::new(13);
+    let a = draws.normal();
+    let b = draws.normal();
+    let noise = draws.normal();
     let study = Study::new().with("a", &a).with("b", &b);
     let follow_up = shell.study(&study.clone().with("y", &each(|row| a[row] + 0.25 * noise[row])), "--target y");
     assert!(follow_up.json["notes"] == json!([]) && follow_up.json["verdict"] == "better");
@@ -142,8 +154,11 @@ fn a_baseline_and_a_dominant_predictor_stay() {
 
 #[test]
 fn the_verdict_is_against_the_unpenalised_variables() {
-    let (shell, draws) = (Shell::new(), &mut Draws::new(14));
-    let (age, gene, noise) = (draws.normal(), draws.normal(), draws.normal());
+    let shell = Shell::new();
+    let draws = &mut Draws::new(14);
+    let age = draws.normal();
+    let gene = draws.normal();
+    let noise = draws.normal();
     let study = Study::new().with("age", &age).with("gene", &gene).with_noise(10, 1, draws);
     for (effect, verdict, words) in
         [(0.0, "no_better", "no better, beyond chance, than"), (0.5, "better", "predicts better than")]
@@ -164,8 +179,10 @@ fn the_verdict_is_against_the_unpenalised_variables() {
 
 #[test]
 fn classes_keep_their_case_where_it_matters_and_the_disease_is_positive() {
-    let (shell, draws) = (Shell::new(), &mut Draws::new(15));
-    let (x, noise) = (draws.normal(), draws.normal());
+    let shell = Shell::new();
+    let draws = &mut Draws::new(15);
+    let x = draws.normal();
+    let noise = draws.normal();
     let fit = |labels: &[&str]| {
         let class = |row: usize| ((x[row] + noise[row] + 2.0).max(0.0) as usize).min(labels.len() - 1);
         shell.study_both_ways(&Study::new().with("x", &x).with("y", &each(|row| labels[class(row)])), "--target y")
@@ -183,8 +200,11 @@ fn classes_keep_their_case_where_it_matters_and_the_disease_is_positive() {
 
 #[test]
 fn notes_name_another_family_few_events_and_separation() {
-    let (shell, draws) = (Shell::new(), &mut Draws::new(16));
-    let (a, b, u) = (draws.normal(), draws.normal(), draws.uniform());
+    let shell = Shell::new();
+    let draws = &mut Draws::new(16);
+    let a = draws.normal();
+    let b = draws.normal();
+    let u = draws.uniform();
     let fit = |y: Vec<f64>, options: &str| {
         shell.study(&Study::new().with("a", &a).with("b", &b).with("y", &y), &format!("--target y{options}"))
     };
@@ -199,8 +219,11 @@ fn notes_name_another_family_few_events_and_separation() {
 
 #[test]
 fn a_difference_or_a_sum_that_gives_the_target_withholds_the_verdict() {
-    let (shell, draws) = (Shell::new(), &mut Draws::new(41));
-    let (first, gap, noise) = (draws.below(3000), draws.below(2000), draws.normal());
+    let shell = Shell::new();
+    let draws = &mut Draws::new(41);
+    let first = draws.below(3000);
+    let gap = draws.below(2000);
+    let noise = draws.normal();
     let study = Study::new().with("first", &first).with("last", &each(|row| first[row] + gap[row]));
     for y in [gap.clone(), each(|row| rounded(gap[row] / 365.25, 2)), each(|row| 2.0 * first[row] + gap[row])] {
         let study = study.clone().with("y", &y);

@@ -16,7 +16,8 @@ fn contributions_and_the_baseline_sum_to_the_linear_predictor() {
     assert_near(&sums, &column(&output, 0));
     assert_eq!(column(&output, 3), column(&clinic(), 1));
 
-    let (incomes, all) = (column(&clinic(), 5), shell.ok("predict model.json table.csv --explain 99"));
+    let incomes = column(&clinic(), 5);
+    let all = shell.ok("predict model.json table.csv --explain 99");
     let first: Vec<&str> = all.lines().nth(1).unwrap().split(',').collect();
     let own: f64 = first[first.iter().position(|&cell| cell == "income").unwrap() + 1].parse().unwrap();
     assert_near(

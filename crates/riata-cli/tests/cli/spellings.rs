@@ -96,7 +96,8 @@ fn text_forms(clean: &str) -> Vec<(&'static str, String)> {
 
 #[test]
 fn each_form_gives_the_clean_model_and_its_predictions() {
-    let (shell, clean) = (Shell::new(), clinic());
+    let shell = Shell::new();
+    let clean = clinic();
     let expected = shell.fit(&clean, "");
     assert_eq!(expected["selected"].as_array().unwrap().len(), 7);
     shell.write("clean.json", shell.read("model.json"));
@@ -126,7 +127,8 @@ fn each_form_gives_the_clean_model_and_its_predictions() {
 
 #[test]
 fn a_doubt_is_named_with_the_option_that_settles_it() {
-    let (shell, clean) = (Shell::new(), clinic());
+    let shell = Shell::new();
+    let clean = clinic();
     let early = dated(&clean, |year, month, day| format!("{year}-{month}-{:02}", 1 + day.parse::<u8>().unwrap() % 12));
     let expected = shell.fit(&early, "")["coefficients"].clone();
     let doubtful = dated(&early, |year, month, day| format!("{day}/{month}/{year}"));
@@ -147,7 +149,8 @@ fn a_doubt_is_named_with_the_option_that_settles_it() {
 
 #[test]
 fn a_stray_word_is_an_error_and_never_a_category() {
-    let (shell, clean) = (Shell::new(), clinic());
+    let shell = Shell::new();
+    let clean = clinic();
     let once = |column, text: &'static str| {
         respell(&clean, column, move |line, cell| if line == 40 { text } else { cell }.to_owned())
     };
@@ -170,7 +173,8 @@ fn a_stray_word_is_an_error_and_never_a_category() {
 
 #[test]
 fn a_long_file_reads_alike_on_any_threads_and_keeps_its_line_numbers() {
-    let (shell, clean) = (Shell::new(), clinic().replace("seen on ward 7 by a nurse", "\"seen,\n\"\"twice\"\"\""));
+    let shell = Shell::new();
+    let clean = clinic().replace("seen on ward 7 by a nurse", "\"seen,\n\"\"twice\"\"\"");
     let (header, rows) = clean.split_once('\n').unwrap();
     let long = format!("{header}\n{}", rows.repeat(500)).replace('\n', "\r\n");
     let result = shell.fit(&long, "--drop patient_id,remarks --threads 1");
@@ -184,7 +188,8 @@ fn a_long_file_reads_alike_on_any_threads_and_keeps_its_line_numbers() {
 fn libsvm_gives_the_model_of_the_same_numbers_in_a_table() {
     let shell = Shell::new();
     let value = |row: usize, column: usize| ((row * row + 3 * row * column + column) % 7).saturating_sub(3);
-    let (mut table, mut sparse) = ("x1,x2,x3,x4,label\n".to_owned(), "# a comment\n".to_owned());
+    let mut table = "x1,x2,x3,x4,label\n".to_owned();
+    let mut sparse = "# a comment\n".to_owned();
     for row in 0..40 {
         let label = 2 * value(row, 1) + value(row, 4) + row % 2;
         table += &format!("{},{label}\n", [1, 2, 3, 4].map(|column| value(row, column).to_string()).join(","));

@@ -9,7 +9,8 @@ fn notes(result: &serde_json::Value) -> String {
 
 #[test]
 fn summaries_below_the_table_are_left_out_whatever_their_label() {
-    let (shell, table) = (Shell::new(), clinic());
+    let shell = Shell::new();
+    let table = clinic();
     let [age, income, outcome] = [1, 5, 9].map(|place| column(&table, place).iter().sum::<f64>());
     let expected = shell.fit(&table, "");
     for footer in [
@@ -45,7 +46,8 @@ fn years_of_two_digits_stay_together_in_one_century() {
             format!("{}/06/{}", &date[8..], century + 62 + date[5..7].parse::<usize>().unwrap())
         })
     };
-    let (expected, short) = (shell.fit(born(1900), ""), shell.fit(born(0), ""));
+    let expected = shell.fit(born(1900), "");
+    let short = shell.fit(born(0), "");
     assert_eq!(short["coefficients"], expected["coefficients"]);
     assert!(notes(&short).contains("its years taken as 1963 to 1974"));
 }

@@ -57,7 +57,8 @@ impl Study {
     /// Adds this many columns of noise, in which each run of `repeats` rows is much alike.
     pub fn with_noise(self, count: usize, repeats: usize, draws: &mut Draws) -> Self {
         (0..count).fold(self, |study, column| {
-            let (shared, own) = (draws.normal(), draws.normal());
+            let shared = draws.normal();
+            let own = draws.normal();
             study.with(&format!("lab{column}"), &each(|row| rounded(shared[row / repeats] + 0.1 * own[row], 3)))
         })
     }

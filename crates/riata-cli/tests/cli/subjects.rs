@@ -50,7 +50,8 @@ fn a_subject_is_found_under_any_usual_name_and_role() {
 
 #[test]
 fn test_sets_votes_and_comparisons_keep_subjects_whole() {
-    let (shell, study) = (Shell::new(), visits(22).with("subject", &codes("")));
+    let shell = Shell::new();
+    let study = visits(22).with("subject", &codes(""));
     let tested = shell.study(&study, "--target y --test-size 0.3");
     assert_eq!(tested.json["rows"].as_u64().unwrap(), VISITS as u64 * tested.json["subjects"].as_u64().unwrap());
     assert!(shell.study(&study, "--target y --test study.csv").has_note("test table is used as given"));
@@ -80,8 +81,10 @@ fn a_site_is_no_subject_and_a_given_split_wins() {
 
 #[test]
 fn an_id_that_starts_again_each_year_is_no_subject() {
-    let (shell, draws) = (Shell::new(), &mut Draws::new(24));
-    let (effect, noise) = (draws.normal(), draws.normal());
+    let shell = Shell::new();
+    let draws = &mut Draws::new(24);
+    let effect = draws.normal();
+    let noise = draws.normal();
     let study = Study::new().with("id", &each(|row| row % 100)).with("x", &draws.normal());
     assert!(shell.study(&study.clone().with("y", &noise), "--target y").json["subjects"].is_null());
     let panel = study.with("y", &each(|row| effect[row % 100] + noise[row]));
@@ -90,9 +93,11 @@ fn an_id_that_starts_again_each_year_is_no_subject() {
 
 #[test]
 fn streamed_rows_keep_copies_and_values_of_fold_by_together() {
-    let (shell, draws) = (Shell::new(), &mut Draws::new(25));
+    let shell = Shell::new();
+    let draws = &mut Draws::new(25);
     let doubled = |values: Vec<f64>| each(|row| values[row % (ROWS / 2)]);
-    let (x, noise) = (doubled(draws.normal()), doubled(draws.normal()));
+    let x = doubled(draws.normal());
+    let noise = doubled(draws.normal());
     let gappy = each(|row| if noise[row] > 1.0 { String::new() } else { (x[row] * noise[row]).to_string() });
     let study = Study::new()
         .with("row_no", &each(|row| row))
@@ -107,8 +112,10 @@ fn streamed_rows_keep_copies_and_values_of_fold_by_together() {
 
 #[test]
 fn matched_sets_stay_whole() {
-    let (shell, draws) = (Shell::new(), &mut Draws::new(26));
-    let (case, noise) = (each(|row| u8::from(row % 2 == 0)), draws.normal());
+    let shell = Shell::new();
+    let draws = &mut Draws::new(26);
+    let case = each(|row| u8::from(row % 2 == 0));
+    let noise = draws.normal();
     let study = Study::new().with("set", &each(|row| row / 2)).with("case", &case).with("t", &[1; ROWS]);
     let study = study.with("x", &each(|row| f64::from(case[row]) + noise[row]));
     for seed in 0..5 {

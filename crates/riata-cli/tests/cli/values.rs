@@ -14,7 +14,8 @@ fn study_of<T: ToString>(x: &[f64], written: &[T], draws: &mut Draws) -> Study {
 
 #[test]
 fn codes_are_missing_in_training_and_at_prediction() {
-    let (shell, draws) = (Shell::new(), &mut Draws::new(1));
+    let shell = Shell::new();
+    let draws = &mut Draws::new(1);
     let plus = |values: Vec<f64>, shift: f64| Vec::from_iter(values.into_iter().map(|value| value + shift));
     let cases: [(Vec<f64>, &[f64]); 8] = [
         (draws.below(2), &[9.0]),
@@ -51,7 +52,8 @@ fn codes_are_missing_in_training_and_at_prediction() {
 
 #[test]
 fn a_code_in_single_precision_is_the_same_code() {
-    let (shell, draws) = (Shell::new(), &mut Draws::new(31));
+    let shell = Shell::new();
+    let draws = &mut Draws::new(31);
     let x = draws.normal();
     let study = study_of(&x, &each(|row| if row % 20 == 0 { f64::from(999.9_f32) } else { x[row] }), draws);
     for options in ["--target y --as-is x --na 999.9", "--target y"] {
@@ -67,7 +69,8 @@ fn a_spike_in_a_mildly_skewed_or_named_laboratory_value_is_kept() {
     let shell = Shell::new();
     for seed in 0..10 {
         let draws = &mut Draws::new(seed);
-        let (z, y) = (draws.normal(), draws.normal());
+        let z = draws.normal();
+        let y = draws.normal();
         let enzyme = each(|row| if row == 5 { 1850.0 } else { (3.2 + 0.35 * z[row]).exp().round() });
         let cells = each(|row| if row == 9 { 84.2 } else { rounded(7.0 + 1.2 * z[row], 1) });
         let fit = shell.study(&Study::new().with("enzyme", &enzyme).with("WBC", &cells).with("y", &y), "--target y");
@@ -77,8 +80,10 @@ fn a_spike_in_a_mildly_skewed_or_named_laboratory_value_is_kept() {
 
 #[test]
 fn a_code_can_be_given_for_one_column() {
-    let (shell, draws) = (Shell::new(), &mut Draws::new(2));
-    let (x, years) = (draws.below(5), draws.below(12));
+    let shell = Shell::new();
+    let draws = &mut Draws::new(2);
+    let x = draws.below(5);
+    let years = draws.below(12);
     let study = study_of(&x, &each(|row| if row % 10 == 0 { 5.0 } else { x[row] }), draws).with("years", &years);
     let fit = shell.study_both_ways(&study, "--target y --na x=5");
     assert!((fit.coefficient("x") - 2.0).abs() < 0.15 && fit.has_note("mean: x (40)."));
@@ -91,8 +96,11 @@ fn a_code_can_be_given_for_one_column() {
 
 #[test]
 fn a_code_that_predicts_becomes_a_variable() {
-    let (shell, draws) = (Shell::new(), &mut Draws::new(3));
-    let (weeks, noise, is_never) = (draws.below(30), draws.normal(), |row: usize| !row.is_multiple_of(3));
+    let shell = Shell::new();
+    let draws = &mut Draws::new(3);
+    let weeks = draws.below(30);
+    let noise = draws.normal();
+    let is_never = |row: usize| !row.is_multiple_of(3);
     let y = each(|row| rounded(if is_never(row) { -3.0 } else { 0.1 * weeks[row] } + noise[row], 2));
     let dates =
         each(|row| if is_never(row) { "9999-12-31".to_owned() } else { format!("2020-03-{:02}", weeks[row] + 1.0) });
@@ -115,8 +123,10 @@ fn a_code_that_predicts_becomes_a_variable() {
 
 #[test]
 fn a_code_in_the_target_leaves_its_row_out() {
-    let (shell, draws) = (Shell::new(), &mut Draws::new(4));
-    let (x, noise) = (draws.normal(), draws.normal());
+    let shell = Shell::new();
+    let draws = &mut Draws::new(4);
+    let x = draws.normal();
+    let noise = draws.normal();
     let y = each(|row| if row % 40 == 0 { 9.0 } else { f64::from(x[row] > noise[row]) });
     let fit = shell.study_both_ways(&Study::new().with("x", &x).with("y", &y), "--target y");
     assert_eq!((&fit.json["family"], &fit.json["rows"]), (&json!("binomial"), &json!(390)));
@@ -125,7 +135,8 @@ fn a_code_in_the_target_leaves_its_row_out() {
 
 #[test]
 fn words_for_missing_and_detection_limits_leave_a_number() {
-    let (shell, draws) = (Shell::new(), &mut Draws::new(5));
+    let shell = Shell::new();
+    let draws = &mut Draws::new(5);
     let x = Vec::from_iter(draws.uniform().into_iter().map(|share| rounded(10.0 * share, 2)));
     let spelt = |cell: &dyn Fn(usize) -> String| study_of(&x, &each(cell), &mut Draws::new(6));
     let words = ["[Not Available]", "[Not Applicable]", "Unknown", "not done", "#REF!", "#DIV/0!"];
@@ -150,7 +161,8 @@ fn words_for_missing_and_detection_limits_leave_a_number() {
 
 #[test]
 fn a_slip_is_missing_and_only_standard_error_names_its_cell() {
-    let (shell, draws) = (Shell::new(), &mut Draws::new(7));
+    let shell = Shell::new();
+    let draws = &mut Draws::new(7);
     let x = Vec::from_iter(draws.normal().into_iter().map(|z| rounded(170.0 + 8.0 * z, 1)));
     for factor in [10.0, 1000.0, 0.01, -1.0] {
         let slip = rounded(factor * x[50], 3);
@@ -175,7 +187,8 @@ fn real_extremes_are_left_alone_and_get_no_note() {
     let shell = Shell::new();
     for seed in 0..6 {
         let draws = &mut Draws::new(100 + seed);
-        let (z, u) = (draws.normal(), draws.uniform());
+        let z = draws.normal();
+        let u = draws.uniform();
         let with = |mut values: Vec<f64>, extremes: &[f64]| {
             values[..extremes.len()].copy_from_slice(extremes);
             values
@@ -209,8 +222,10 @@ fn real_extremes_are_left_alone_and_get_no_note() {
 
 #[test]
 fn a_far_target_is_never_altered() {
-    let (shell, draws) = (Shell::new(), &mut Draws::new(8));
-    let (x, noise) = (draws.normal(), draws.normal());
+    let shell = Shell::new();
+    let draws = &mut Draws::new(8);
+    let x = draws.normal();
+    let noise = draws.normal();
     let study =
         Study::new().with("x", &x).with("y", &each(|row| if row == 7 { 1234.0 } else { 120.0 + x[row] + noise[row] }));
     let fit = shell.study_both_ways(&study, "--target y --lambda 0");

@@ -98,7 +98,8 @@ fn record(notes: &[Note], command: Option<&str>) -> Markup {
 
 /// The page of a model. For classes, `threshold` is where the slider starts; by default, 0.5.
 pub fn model_page(model: &Model, threshold: Option<f64>) -> Result<String> {
-    let (threshold, heading) = (model.checked_threshold(threshold)?, words::heading(model));
+    let threshold = model.checked_threshold(threshold)?;
+    let heading = words::heading(model);
     let body = html! {
         (overview::section(model))
         (variables::section(model))
@@ -130,7 +131,8 @@ pub fn notebook_view(model: &Model) -> String {
 
 /// The page of a comparison of methods on one target, with the notes on reading its table.
 pub fn comparison_page(comparison: &Comparison, target: &str, notes: &[Note], command: Option<&str>) -> String {
-    let (table, [score, kept]) = (comparison::table(comparison), comparison_plots(comparison));
+    let table = comparison::table(comparison);
+    let [score, kept] = comparison_plots(comparison);
     let caption = "The mean over the splits, and one standard deviation on each side.";
     let body = html! {
         section.overview { p { (overview::verdict_on(comparison)) } }

@@ -24,14 +24,15 @@ fn whole_percent(share: f64) -> String {
 /// Which way the strongest variable goes.
 fn direction(model: &Model, effect: &Effect) -> Markup {
     let outputs = model.each_output();
-    let size = |output: &Output| output.moments(&effect.predictor).1;
+    let size = |output: &Output| output.moments(&effect.term).1;
     let output = outputs.iter().max_by(|a, b| size(a).total_cmp(&size(b))).expect("a model has an output");
-    let (name, contrasts) = (printable(effect.predictor.name), output.contrasts(&effect.predictor));
+    let name = printable(effect.term.name);
+    let contrasts = output.contrasts(&effect.term);
     let outcome = |rises: bool| format!("{} {}", if rises { "higher" } else { "lower" }, quantity(model, output));
     let rises = output.solution.coefficient(effect.first.column) > 0.0;
     html! {
         "With the others held fixed, "
-        @match (effect.predictor.kind, &contrasts[..]) {
+        @match (effect.term.kind, &contrasts[..]) {
             (_, [reference, other, ..]) => {
                 (name) " \u{201c}" (printable(other.level.label())) "\u{201d} goes with " (outcome(other.difference > Some(0.0)))
                 " than \u{201c}" (printable(reference.level.label())) "\u{201d} does"
@@ -45,9 +46,9 @@ fn direction(model: &Model, effect: &Effect) -> Markup {
 }
 
 fn selection(model: &Model, effects: &[Effect]) -> Markup {
-    let offered = counted(model.predictors().count());
+    let offered = counted(model.terms().count());
     let strongest: Vec<Markup> =
-        effects.iter().take(3).map(|effect| html! { strong { (printable(effect.predictor.name)) } }).collect();
+        effects.iter().take(3).map(|effect| html! { strong { (printable(effect.term.name)) } }).collect();
     html! {
         @match effects {
             [] => { "The model keeps none of the " (offered) " variables, and so predicts the same for every row." }
@@ -62,7 +63,8 @@ fn selection(model: &Model, effects: &[Effect]) -> Markup {
 
 fn accuracy(model: &Model, performance: &Performance) -> Markup {
     let score = |measure: &str| performance.model.get(measure).copied().zip(performance.null.get(measure).copied());
-    let (verdict, has_covariates) = (model.verdict(performance), !performance.covariates.is_empty());
+    let verdict = model.verdict(performance);
+    let has_covariates = !performance.covariates.is_empty();
     html! {
         "On " (counted(performance.rows))
         @if model.test.is_some() { " rows that played no part in the fit, " } @else { " rows, each held out from fitting in its turn, " }
@@ -92,7 +94,8 @@ fn accuracy(model: &Model, performance: &Performance) -> Markup {
 }
 
 pub(super) fn section(model: &Model) -> Markup {
-    let (effects, performance) = (model.effects(), held_out(model).map(|(performance, _)| performance));
+    let effects = model.effects();
+    let performance = held_out(model).map(|(performance, _)| performance);
     let figures = performance.map(|performance| scores(model.family, performance, &rounded)).unwrap_or_default();
     let headline = figures.first().into_iter().chain(figures.last().filter(|_| figures.len() > 1));
     html! {
@@ -102,7 +105,7 @@ pub(super) fn section(model: &Model) -> Markup {
             p { @if let Some(performance) = performance { (accuracy(model, performance)) } @else { "How well it predicts new rows was not measured. That takes a test set, or the assess option." } }
             dl.tiles {
                 div { dt { "Rows" } dd { (counted(model.rows)) } }
-                div { dt { "Variables kept" } dd { (counted(effects.len())) small { " of " (counted(model.predictors().count())) } } }
+                div { dt { "Variables kept" } dd { (counted(effects.len())) small { " of " (counted(model.terms().count())) } } }
                 @for score in headline { div { dt { (score.label) } dd { (score.model) } } }
             }
         }
@@ -120,7 +123,8 @@ pub(super) fn verdict_on(comparison: &Comparison) -> Markup {
         let results = comparison.methods.iter().filter(|result| differs(result) && is_better(result) == better);
         results.map(|result| html! { strong { (result.method) } }).collect()
     };
-    let (better, worse) = (named(true), named(false));
+    let better = named(true);
+    let worse = named(false);
     let sparing = comparison
         .methods
         .iter()

@@ -1,7 +1,7 @@
 //! The table of the selected variables.
 
 use maud::{Markup, html};
-use riata::{Contrast, Effect, Family, Kind, Model, Output, Penalty};
+use riata::{Contrast, Effect, Family, Kind, Model, Output};
 
 use crate::layout::{counted, printable, rounded};
 use crate::words::{FORCED_IN, VOTE_INTERVAL_CAVEAT, VOTES_CAVEAT, is_marked, quantity, vote_for};
@@ -20,7 +20,9 @@ const DAYS_A_YEAR: f64 = 365.25;
 /// A change in the linear predictor: where effects multiply, as a ratio with enough digits to differ from 1.
 fn change(model: &Model, change: f64) -> String {
     match change.abs() {
-        _ if model.family.words().1.is_none() => format!("{}{}", if change > 0.0 { "+" } else { "" }, rounded(change)),
+        _ if model.family.ratio_name().is_none() => {
+            format!("{}{}", if change > 0.0 { "+" } else { "" }, rounded(change))
+        }
         size if size > 0.0 && size < 0.1 => {
             format!("{:.*}", ((1.0 - size.log10().floor()) as usize).min(12), change.exp())
         }
@@ -47,9 +49,9 @@ fn weightiest<'a>(contrasts: &[Contrast<'a>]) -> Vec<Contrast<'a>> {
 }
 
 fn rows(model: &Model, output: &Output, effect: &Effect, largest: f64) -> Markup {
-    let (contrasts, coefficient) =
-        (output.contrasts(&effect.predictor), output.solution.coefficient(effect.first.column));
-    let (unit, factor) = match effect.predictor.kind {
+    let contrasts = output.contrasts(&effect.term);
+    let coefficient = output.solution.coefficient(effect.first.column);
+    let (unit, factor) = match effect.term.kind {
         Some(Kind::Category { .. }) => (format!("{} levels", counted(contrasts.len())), 1.0),
         Some(Kind::Date { .. }) if effect.first.range.is_some_and(|(low, high)| low >= 0.0 && high <= 1.0) => {
             ("per hour".to_owned(), 1.0 / 24.0)
@@ -69,13 +71,13 @@ fn rows(model: &Model, output: &Output, effect: &Effect, largest: f64) -> Markup
     html! {
         tbody {
             tr {
-                th scope="row" { (printable(effect.predictor.name)) @if is_marked(model, effect) { span.mark { "*" } } " " small { (unit) } @if effect.first.is_unpenalized { " " small { "(" (FORCED_IN) ")" } } }
+                th scope="row" { (printable(effect.term.name)) @if is_marked(model, effect) { span.mark { "*" } } " " small { (unit) } @if effect.first.is_unpenalized { " " small { "(" (FORCED_IN) ")" } } }
                 @if contrasts.is_empty() {
                     td { (change(model, factor * coefficient)) }
                     td { (change(model, coefficient * effect.first.sd)) }
                 } @else {
                     td {}
-                    td { @if model.family.words().1.is_some() { (change(model, effect.sd)) } @else { "\u{b1}" (rounded(effect.sd)) } }
+                    td { @if model.family.ratio_name().is_some() { (change(model, effect.sd)) } @else { "\u{b1}" (rounded(effect.sd)) } }
                 }
                 (bar(effect.sd / largest, contrasts.is_empty().then_some(coefficient > 0.0)))
                 (last)
@@ -94,7 +96,7 @@ fn rows(model: &Model, output: &Output, effect: &Effect, largest: f64) -> Markup
 }
 
 fn table(model: &Model, output: &Output, effects: &[Effect], largest: f64) -> Markup {
-    let kind = model.family.words().1.map_or("Effect".to_owned(), |ratio| ratio[..1].to_uppercase() + &ratio[1..]);
+    let kind = model.family.ratio_name().map_or("Effect".to_owned(), |ratio| ratio[..1].to_uppercase() + &ratio[1..]);
     html! {
         table.variables {
             thead {
@@ -110,7 +112,7 @@ fn table(model: &Model, output: &Output, effects: &[Effect], largest: f64) -> Ma
 
 /// One output's variables, from its own strongest down.
 fn tables(model: &Model, output: &Output, all: &[Effect]) -> Markup {
-    let own = |effect: &Effect<'_>| output.moments(&effect.predictor).1;
+    let own = |effect: &Effect<'_>| output.moments(&effect.term).1;
     let mut effects: Vec<Effect> = all.iter().map(|effect| Effect { sd: own(effect), ..effect.clone() }).collect();
     effects.retain(|effect| effect.sd > 0.0 || model.output_count() == 1);
     effects.sort_by(|a, b| b.sd.total_cmp(&a.sd));
@@ -131,7 +133,8 @@ fn tables(model: &Model, output: &Output, all: &[Effect]) -> Markup {
 }
 
 pub(super) fn section(model: &Model) -> Markup {
-    let (effects, outputs) = (model.effects(), model.each_output());
+    let effects = model.effects();
+    let outputs = model.each_output();
     if effects.is_empty() {
         return html! {};
     }
@@ -139,14 +142,14 @@ pub(super) fn section(model: &Model) -> Markup {
         section {
             h2 { "The variables that matter" }
             p {
-                @match (model.family, model.family.words().1) {
+                @match (model.family, model.family.ratio_name()) {
                     (Family::Multinomial, _) => { "One class's ratio over another's multiplies the odds between the two" }
                     (_, Some(ratio)) => { "The " (ratio) " multiplies the " (quantity(model, &outputs[0])) }
                     _ if outputs.len() > 1 => { "An effect is the change in a target" }
                     _ => { "An effect is the change in " (quantity(model, &outputs[0])) }
                 }
                 " when a variable rises by one of its own units, or by one standard deviation (sd), with the others held fixed."
-                @if effects.iter().any(|effect| matches!(effect.predictor.kind, Some(Kind::Category { .. }))) {
+                @if effects.iter().any(|effect| matches!(effect.term.kind, Some(Kind::Category { .. }))) {
                     " A category's levels are set against its reference, and its figure per sd is the spread of its contribution."
                 }
             }
@@ -158,7 +161,7 @@ pub(super) fn section(model: &Model) -> Markup {
                     (VOTES_CAVEAT) " "
                     @if model.votes.iter().flatten().any(|vote| vote.interval.is_some()) { (VOTE_INTERVAL_CAVEAT) " " }
                     "These effects were refitted after the vote on the same rows, so they tend to be overstated. "
-                } @else if model.blend.is_some_and(|blend| blend < 1.0) || matches!(model.penalty, Penalty::Mcp | Penalty::Scad) {
+                } @else if model.blend.is_some_and(|blend| blend < 1.0) || model.penalty.is_concave() {
                     "Large effects are hardly shrunk, and were chosen on the same rows, so they may be overstated and have no p-values. "
                 } @else if model.lambda > Some(0.0) {
                     "Effects are shrunk towards none, so they tend to be understated and have no p-values. "

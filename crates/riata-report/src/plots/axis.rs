@@ -63,7 +63,8 @@ impl Axis {
     /// Logarithmic, from the largest of these positive values down, as a path is walked.
     pub fn falling(title: &str, values: impl IntoIterator<Item = f64>) -> Self {
         let (low, high) = extremes(values.into_iter().filter(|&value| value >= 1e-300));
-        let (first, last) = (low.log10().floor().max(-300.0) as i32, high.log10().ceil() as i32);
+        let first = low.log10().floor().max(-300.0) as i32;
+        let last = high.log10().ceil() as i32;
         let (multiples, stride): (&[f64], _) = match (high / low).log10() {
             ..0.7 => (&[1.0, 1.5, 2.0, 3.0, 5.0, 7.0], 1),
             ..1.8 => (&[1.0, 2.0, 5.0], 1),

@@ -99,8 +99,8 @@ pub(super) fn stacked(charts: &[Chart]) -> String {
     let place = |(index, chart): (usize, &Chart)| {
         format!(r#"<g transform="translate(0 {})">{}</g>"#, index as f64 * chart.height, chart.svg())
     };
-    let (inner, height) =
-        (String::from_iter(charts.iter().enumerate().map(place)), charts.iter().map(|chart| chart.height).sum::<f64>());
+    let inner = String::from_iter(charts.iter().enumerate().map(place));
+    let height = charts.iter().map(|chart| chart.height).sum::<f64>();
     format!(
         r#"<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{height}" viewBox="0 0 {WIDTH} {height}">{inner}</svg>"#
     )
@@ -114,8 +114,10 @@ impl Chart {
     pub fn svg(&self) -> String {
         let mut svg = String::new();
         self.draw(&mut svg).expect("drawing into a string cannot fail");
-        let (height, title) = (self.height, maud::html! { title { (self.title) } }.into_string());
-        let (inner, [width, tall]) = (svg.split_once('>').map_or("", |(_, inner)| inner), [WIDTH, height].map(pixels));
+        let height = self.height;
+        let title = maud::html! { title { (self.title) } }.into_string();
+        let inner = svg.split_once('>').map_or("", |(_, inner)| inner);
+        let [width, tall] = [WIDTH, height].map(pixels);
         format!(
             r#"<svg xmlns="http://www.w3.org/2000/svg" role="img" width="{WIDTH}" height="{height}" viewBox="0 0 {width} {tall}">{title}{inner}"#
         )
@@ -172,7 +174,8 @@ impl Chart {
                     canvas.draw(&Circle::new(place(point), pixels(*radius), colour.filled()))?
                 }
                 Mark::Rule { x, name, is_left } => {
-                    let (x, top) = (place(&(*x, self.y.ends().0)).0, down.start - pixels(11.0));
+                    let x = place(&(*x, self.y.ends().0)).0;
+                    let top = down.start - pixels(11.0);
                     canvas.draw(&dashed(vec![(x, down.end), (x, top - pixels(6.0))]))?;
                     let (at, anchor) =
                         if *is_left { (x - pixels(4.0), HPos::Right) } else { (x + pixels(4.0), HPos::Left) };

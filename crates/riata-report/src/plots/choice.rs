@@ -32,7 +32,8 @@ fn shifted(curve: &Curve, errors: f64) -> Vec<Point> {
 
 pub(super) fn curve(model: &Model) -> Option<Chart> {
     let cv = model.cv.as_ref()?;
-    let (curve, best) = (cv.curve(), cv.curve().step(riata::Rule::Min));
+    let curve = cv.curve();
+    let best = cv.curve().step(riata::Rule::Min);
     // An error that soars after the best would flatten all that matters.
     let reach = 4.0 * (curve.mean[0] - curve.mean[best]).abs() + 8.0 * curve.se[best];
     let is_soaring = |&step: &usize| (curve.mean[step] - curve.mean[best]).abs() > reach;
@@ -60,10 +61,11 @@ fn in_rows(title: &str, x: Axis, names: Vec<String>, marks: Vec<Mark>) -> Chart 
 }
 
 pub(super) fn votes(model: &Model) -> Option<Chart> {
-    let (mut votes, mut marks) = (model.votes_by_name(), Vec::new());
+    let mut votes = model.votes_by_name();
+    let mut marks = Vec::new();
     votes.truncate(MOST_BARS);
     for (row, (_, vote)) in (0..).map(f64::from).zip(&votes) {
-        let is_elected = model.selected.iter().any(|own| model.predictor_of(vote.column).columns.contains(&own.column));
+        let is_elected = model.selected.iter().any(|own| model.term_of(vote.column).columns.contains(&own.column));
         marks.push(Mark::Line(
             vec![(0.0, row), (vote.share, row)],
             if is_elected { BLUE } else { GREY }.mix(0.85),
@@ -79,7 +81,9 @@ pub(super) fn training(model: &Model) -> Option<Chart> {
     let thinned = |errors: &[f64]| -> Vec<Point> {
         (1..).map(f64::from).zip(errors.iter().copied()).step_by(errors.len().div_ceil(MOST_POINTS).max(1)).collect()
     };
-    let (mut marks, mut points, width) = (Vec::new(), Vec::new(), if model.training.len() > 1 { 1.0 } else { 2.0 });
+    let mut marks = Vec::new();
+    let mut points = Vec::new();
+    let width = if model.training.len() > 1 { 1.0 } else { 2.0 };
     for (index, history) in model.training.iter().take(10).enumerate() {
         for (errors, name, colour) in
             [(&history.training_error, "training", BLUE), (&history.validation_error, "validation", ORANGE)]
@@ -99,7 +103,8 @@ pub(super) fn training(model: &Model) -> Option<Chart> {
 /// Each method's score, and the share of the variables that it keeps.
 pub(crate) fn comparison_plots(comparison: &Comparison) -> [String; 2] {
     let chart = |title: &str, figure: fn(&MethodResult) -> &Figure, is_share: bool| {
-        let (mut marks, mut ends) = (Vec::new(), Vec::new());
+        let mut marks = Vec::new();
+        let mut ends = Vec::new();
         for (row, &Figure { mean, sd, .. }) in (0..).map(f64::from).zip(comparison.methods.iter().map(figure)) {
             ends.extend([mean - sd, mean + sd]);
             marks.extend([

@@ -1,7 +1,7 @@
 //! The coefficients' paths. However many there are, a few are named and a hundred or so are drawn.
 
 use plotters::style::Color;
-use riata::{Kind, Model, Predictor, Solution};
+use riata::{Kind, Model, Solution, Term};
 
 use super::axis::Axis;
 use super::chart::{Chart, GREY, Mark, PALETTE, Point, shortened};
@@ -12,14 +12,14 @@ const MOST_LINES: usize = 120;
 const PAST_THE_CHOICE: f64 = 0.2;
 
 /// A variable's size in the one output, or the root of its summed squares in several.
-fn size(model: &Model, solution: &Solution, predictor: &Predictor) -> Option<f64> {
-    solution.outputs().map(|output| size_in(model, output, predictor)).reduce(|a, b| Some(a?.hypot(b?)))?
+fn size(model: &Model, solution: &Solution, term: &Term) -> Option<f64> {
+    solution.outputs().map(|output| size_in(model, output, term)).reduce(|a, b| Some(a?.hypot(b?)))?
 }
 
 /// A number's coefficient per standard deviation, or the standard deviation of a category's contribution.
-fn size_in(model: &Model, solution: &Solution, predictor: &Predictor) -> Option<f64> {
-    let first = predictor.columns.start;
-    let Some(Kind::Category { levels, .. }) = predictor.kind else {
+fn size_in(model: &Model, solution: &Solution, term: &Term) -> Option<f64> {
+    let first = term.columns.start;
+    let Some(Kind::Category { levels, .. }) = term.kind else {
         let stored = model
             .path_sds
             .binary_search_by_key(&first, |&(column, _)| column)
@@ -33,7 +33,7 @@ fn size_in(model: &Model, solution: &Solution, predictor: &Predictor) -> Option<
     let terms = levels
         .iter()
         .rev()
-        .zip(predictor.columns.clone().rev())
+        .zip(term.columns.clone().rev())
         .map(|(level, column)| (level.rows as f64 / total, solution.coefficient(column)));
     let mean: f64 = terms.clone().map(|(share, value)| share * value).sum();
     Some((terms.map(|(share, value)| share * value * value).sum::<f64>() - mean * mean).max(0.0).sqrt())
@@ -45,27 +45,26 @@ pub(super) fn chart(model: &Model) -> Option<Chart> {
     let steps: Vec<(f64, &Solution)> =
         steps.filter(|&(lambda, _)| lambda > PAST_THE_CHOICE * chosen.unwrap_or(0.0)).collect();
     let &(_, last) = steps.last().filter(|_| steps.len() > 1)?;
-    let mut others: Vec<Predictor> = last.used_columns().into_iter().map(|column| model.predictor_of(column)).collect();
-    others.dedup_by_key(|predictor| predictor.columns.start);
-    let mut others: Vec<(f64, Predictor)> =
+    let mut others: Vec<Term> = last.used_columns().into_iter().map(|column| model.term_of(column)).collect();
+    others.dedup_by_key(|term| term.columns.start);
+    let mut others: Vec<(f64, Term)> =
         others.into_iter().filter_map(|own| Some((size(model, last, &own)?.abs(), own))).collect();
     others.sort_by(|a, b| b.0.total_cmp(&a.0));
-    let mut shown: Vec<Predictor> =
-        model.effects().into_iter().take(PALETTE.len()).map(|effect| effect.predictor).collect();
+    let mut shown: Vec<Term> = model.effects().into_iter().take(PALETTE.len()).map(|effect| effect.term).collect();
     let named = if shown.is_empty() { PALETTE.len() / 2 } else { shown.len() };
     for (_, other) in others.into_iter().take(MOST_LINES) {
         shown.extend(shown.iter().all(|known| known.columns != other.columns).then_some(other));
     }
-    let line = |predictor: &Predictor| {
-        steps.iter().filter_map(|&(lambda, solution)| Some((lambda, size(model, solution, predictor)?))).collect()
+    let line = |term: &Term| {
+        steps.iter().filter_map(|&(lambda, solution)| Some((lambda, size(model, solution, term)?))).collect()
     };
     let lines: Vec<Vec<Point>> = shown.iter().map(line).collect();
     let y = Axis::around("Effect per standard deviation", lines.iter().flatten().map(|&(_, size)| size).chain([0.0]));
     let x = Axis::falling("Lambda (less shrinkage to the right)", steps.iter().map(|&(lambda, _)| lambda));
     let mut marks = Vec::new();
-    for (index, (predictor, line)) in shown.iter().zip(lines).enumerate().rev() {
+    for (index, (term, line)) in shown.iter().zip(lines).enumerate().rev() {
         if index < named {
-            marks.extend(line.last().map(|&(_, size)| Mark::Name(size, shortened(predictor.name), PALETTE[index])));
+            marks.extend(line.last().map(|&(_, size)| Mark::Name(size, shortened(term.name), PALETTE[index])));
             marks.push(Mark::Line(line, PALETTE[index].into(), 1.75));
         } else {
             marks.push(Mark::Line(line, GREY.mix(0.55), 0.75));

@@ -17,7 +17,8 @@ fn diagnostics(model: &Model, is_wanted: bool) -> Vec<(&Diagnostics, Option<Stri
 /// Each band's mean target with its interval.
 fn band_marks(diagnostics: &Diagnostics, colour: RGBColor) -> impl Iterator<Item = Mark> {
     diagnostics.bands.iter().flat_map(move |band| {
-        let (at, (low, high)) = (band.predicted, band.interval);
+        let at = band.predicted;
+        let (low, high) = band.interval;
         [Mark::Line(vec![(at, low), (at, high)], colour.into(), 1.5), Mark::Dot((at, band.actual), colour.into(), 3.5)]
     })
 }
@@ -29,10 +30,8 @@ pub(super) fn against_actual(model: &Model) -> Vec<Chart> {
 
 fn scatter(diagnostics: &Diagnostics, target: &str) -> Chart {
     let values = diagnostics.cells.iter().flat_map(|cell| [cell.0, cell.1]);
-    let (x, y) = (
-        Axis::around(&format!("Predicted {target}"), values.clone()),
-        Axis::around(&format!("Actual {target}"), values),
-    );
+    let x = Axis::around(&format!("Predicted {target}"), values.clone());
+    let y = Axis::around(&format!("Actual {target}"), values);
     let most = diagnostics.cells.iter().map(|cell| cell.2).fold(3.0, f64::max);
     let dot = |&(predicted, actual, rows): &(f64, f64, f64)| {
         Mark::Dot((predicted, actual), BLUE.mix(0.22 + 0.6 * (rows / most).sqrt()), 2.75)
@@ -66,7 +65,8 @@ pub(super) fn calibration(model: &Model) -> Option<Chart> {
     let all = diagnostics(model, model.family.has_classes());
     let bands = all.iter().flat_map(|(diagnostics, ..)| &diagnostics.bands);
     let highest = bands.map(|band| band.predicted.max(band.interval.1)).reduce(f64::max)?;
-    let (x, y) = (Axis::shares("Predicted probability", highest), Axis::shares("Observed share", highest));
+    let x = Axis::shares("Predicted probability", highest);
+    let y = Axis::shares("Observed share", highest);
     let mut marks = vec![Mark::Dashed(vec![(0.0, 0.0), (x.ends().1, y.ends().1)])];
     for (diagnostics, name, colour) in all {
         marks.extend(band_marks(diagnostics, colour));

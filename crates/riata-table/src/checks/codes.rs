@@ -1,6 +1,7 @@
 //! Values that stand for something else: codes such as 999 for a missing value, and detection limits.
 
-use riata::{Severity, plural};
+use riata::Severity;
+use riata::support::plural;
 
 use super::{Finding, Repair, Wording};
 use crate::batch::Cell;

@@ -1,7 +1,8 @@
 //! Predictors that restate the target, the event or the time, by their values or by where they are missing.
 
 use indexmap::IndexMap;
-use riata::{Severity, number_labels};
+use riata::Severity;
+use riata::support::number_labels;
 
 use super::restatement::is_formula;
 use super::{Action, Finding, MANY_PREDICTORS, Repair, Wording};
@@ -115,7 +116,8 @@ impl Crosstab {
 fn ranks(values: impl Iterator<Item = f64>) -> Vec<f64> {
     let mut order = Vec::from_iter(values.zip(0..));
     order.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
-    let (mut ranks, mut below) = (vec![0.0; order.len()], 0);
+    let mut ranks = vec![0.0; order.len()];
+    let mut below = 0;
     for tied in order.chunk_by(|a, b| a.0 == b.0) {
         tied.iter().for_each(|&(_, row)| ranks[row] = (2 * below + tied.len()) as f64 - order.len() as f64);
         below += tied.len();
@@ -125,9 +127,11 @@ fn ranks(values: impl Iterator<Item = f64>) -> Vec<f64> {
 
 /// Whether the values put the rows in the outcome's order, or its reverse, as far as ties allow.
 fn sorts_alike(rows: &[(f64, f64)], offered: usize) -> bool {
-    let (own, outcome) = (ranks(rows.iter().map(|row| row.0)), ranks(rows.iter().map(|row| row.1)));
+    let own = ranks(rows.iter().map(|row| row.0));
+    let outcome = ranks(rows.iter().map(|row| row.1));
     let product = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>();
-    let (shared, squares) = (product(&own, &outcome).abs(), [product(&own, &own), product(&outcome, &outcome)]);
+    let shared = product(&own, &outcome).abs();
+    let squares = [product(&own, &own), product(&outcome, &outcome)];
     // Among thousands of columns, one may order a few rows by chance.
     let evidence = shared * (rows.len() as f64 / (squares[0] * squares[1])).sqrt();
     // The product equals the coarser one's square exactly when the finer one only breaks its ties.
@@ -214,6 +218,7 @@ impl Comparison<'_> {
 /// Turns a restatement into a doubt, for a column that cannot be left out.
 pub(crate) fn keep(finding: &mut Finding) {
     if finding.action == Action::Repair(Repair::LeaveOut) {
-        (finding.action, finding.wording) = (Action::LeaveAlone, Some(&POSSIBLE_LEAKS));
+        finding.action = Action::LeaveAlone;
+        finding.wording = Some(&POSSIBLE_LEAKS);
     }
 }

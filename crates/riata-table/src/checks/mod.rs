@@ -13,7 +13,8 @@ pub(crate) mod slips;
 pub(crate) mod subjects;
 
 use indexmap::IndexMap;
-use riata::{Note, Severity, list_some};
+use riata::support::list_some;
+use riata::{Note, Severity};
 
 use crate::evidence::Place;
 

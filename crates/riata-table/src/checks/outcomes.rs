@@ -1,6 +1,7 @@
 //! The target and the event: blanks that mean no, codes, and entry times beside a survival time.
 
-use riata::{Label, Meaning, Severity, name_words, plural};
+use riata::support::{Meaning, name_words, plural};
+use riata::{Label, Severity};
 
 use super::{Finding, Repair, Wording, codes};
 use crate::batch::Cell;

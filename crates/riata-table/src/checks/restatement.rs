@@ -81,13 +81,14 @@ pub(super) fn is_formula(rows: &[(f64, f64)]) -> bool {
     let (x, y): (Vec<f64>, Vec<f64>) = rows.iter().copied().unzip();
     let digits = [last_digit(&x), last_digit(&y)];
     let is_varied = |values: &[f64]| {
-        riata::Counts::from_iter(values.iter().map(|value| value.to_bits())).iter().len() >= LEAST_VALUES
+        riata::support::Counts::from_iter(values.iter().map(|value| value.to_bits())).iter().len() >= LEAST_VALUES
     };
     // Either column may be the rounded one, or both.
     let roundings = [[0.0, 0.0], [digits[0], 0.0], [0.0, digits[1]], digits];
     let roundings = &roundings[..if is_varied(&x) && is_varied(&y) { 4 } else { 1 }];
     let follows = |[of_x, of_y]: [Transform; 2], digits: [f64; 2]| {
-        let (x, y) = (Transformed::new(&x, of_x, digits[0]), Transformed::new(&y, of_y, digits[1]));
+        let x = Transformed::new(&x, of_x, digits[0]);
+        let y = Transformed::new(&y, of_y, digits[1]);
         leaves_only_rounding(&x, &y, digits != [0.0; 2])
     };
     rows.len() >= LEAST_ROWS && FORMULAS.iter().any(|&formula| roundings.iter().any(|&digits| follows(formula, digits)))

@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 
-use riata::{Severity, name_words, plural};
+use riata::Severity;
+use riata::support::{name_words, plural};
 
 use super::{Action, Finding, MANY_PREDICTORS, Repair, Wording};
 use crate::evidence::{Body, End, Extreme, Place, Spread, Tails};
@@ -52,7 +53,8 @@ fn can_spike(name: &str, body: &Body) -> bool {
 
 /// The ends of a column that stand out enough for a closer look, each with the value that only slips can be beyond.
 pub(crate) fn suspect_ends(spread: &Spread, slot: usize) -> [Option<f64>; 2] {
-    let (low, high) = (spread.lows[slot], spread.highs[slot]);
+    let low = spread.lows[slot];
+    let high = spread.highs[slot];
     [(low, high), (high, low)].map(|(own, other)| {
         // For a value to be `FAR_GAP` ranges beyond the rest, they must all lie before this.
         let bound = other + (own - other) / (1.0 + FAR_GAP);
@@ -96,7 +98,8 @@ fn slip_gap(body: &Body) -> f64 {
 fn far_values(tails: &Tails, end: End, least_gap: f64) -> Option<(Vec<Extreme>, Body<'_>)> {
     let outermost = tails.outermost(end);
     (1..=MOST_SLIPS.min(outermost.len())).rev().find_map(|depth| {
-        let (values, body) = (&outermost[..depth], tails.body(end, depth)?);
+        let values = &outermost[..depth];
+        let body = tails.body(end, depth)?;
         let rows: usize = values.iter().map(|own| own.rows).sum();
         let is_rare = body.rows >= LEAST_ROWS && rows <= MOST_SLIPS.min(1 + body.rows / ROWS_PER_SLIP);
         let least = match body.values {

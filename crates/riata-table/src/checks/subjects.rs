@@ -1,6 +1,7 @@
 //! The column that says whose each row is, when a subject has several.
 
-use riata::{Counts, Level, Severity, name_words, plural};
+use riata::support::{Counts, name_words, plural};
+use riata::{Level, Severity};
 
 use super::{Finding, Repair, Wording};
 use crate::evidence::{Keys, Pairs};
@@ -162,7 +163,8 @@ fn may_share_target(pairs: &Pairs) -> bool {
 
 impl Candidate<'_> {
     fn holds_subjects(&self) -> bool {
-        let (subjects, rows) = (self.keys.distinct(), self.keys.rows());
+        let subjects = self.keys.distinct();
+        let rows = self.keys.rows();
         let is_word = |level: &Level| level.label().len() > 2 && !level.label().contains(|c: char| c.is_ascii_digit());
         let are_words = !self.levels.is_empty() && self.levels.iter().all(is_word);
         // Plain words under `subject` are maths and history, and a few under any name are kinds.

@@ -1,6 +1,6 @@
 //! The values of a column that may identify subjects.
 
-use riata::Counts;
+use riata::support::Counts;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -1,6 +1,6 @@
 //! How the predictors go with an outcome: roughly for all of them, and exactly for a few.
 
-use riata::Counts;
+use riata::support::Counts;
 use serde::{Deserialize, Serialize};
 
 use crate::batch::{Batch, Cell};

@@ -71,8 +71,8 @@ impl Spread {
             self.weights[slot] += other.weights[slot];
             self.sums[slot] += other.sums[slot];
             self.squares[slot] += other.squares[slot];
-            (self.lows[slot], self.highs[slot]) =
-                (self.lows[slot].min(other.lows[slot]), self.highs[slot].max(other.highs[slot]));
+            self.lows[slot] = self.lows[slot].min(other.lows[slot]);
+            self.highs[slot] = self.highs[slot].max(other.highs[slot]);
         }
     }
 

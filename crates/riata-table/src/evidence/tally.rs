@@ -1,6 +1,6 @@
 //! A column's different cells with their counts, which is all that its kind is told from.
 
-use riata::Counts;
+use riata::support::Counts;
 use serde::{Deserialize, Serialize};
 
 use crate::batch::{Batch, Cell};
@@ -36,7 +36,8 @@ pub(crate) fn is_blank(cell: Cell) -> bool {
 impl Tally {
     /// Past `limit` different cells, it keeps a sample of them.
     pub fn new<'a>(cells: impl IntoIterator<Item = (Cell<'a>, usize)>, limit: usize) -> Self {
-        let (counts, notable) = (Counts::with_limit(limit), Counts::with_limit(MOST_NOTABLE));
+        let counts = Counts::with_limit(limit);
+        let notable = Counts::with_limit(MOST_NOTABLE);
         let mut tally = Self { counts, notable, rows: 0, blanks: 0 };
         for (cell, count) in cells.into_iter().filter(|&(_, count)| count > 0) {
             tally.rows += count;

@@ -76,7 +76,8 @@ impl Arrow {
             self.batches = Some(batches.map_err(|error| damaged(&self.name, error))?);
         }
         let Some(rows) = self.next(request).map_err(|error| damaged(&self.name, error))? else { return Ok(None) };
-        let (mut batch, first) = (Batch::new(request), self.rows_read + 1);
+        let mut batch = Batch::new(request);
+        let first = self.rows_read + 1;
         self.rows_read += rows.num_rows() as u64;
         batch.add_rows(first..=self.rows_read);
         for (slot, column) in request.wanted() {

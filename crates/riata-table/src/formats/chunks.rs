@@ -66,14 +66,17 @@ impl Chunks {
     /// Hands out the first bytes that are held.
     pub fn take(&mut self, length: usize) -> Chunk {
         let rest = self.held.split_off(length);
-        let (text, first_line) = (std::mem::replace(&mut self.held, rest), self.line);
+        let text = std::mem::replace(&mut self.held, rest);
+        let first_line = self.line;
         self.line += count_lines(&text, self.line_end);
         Chunk { text, first_line, is_last: self.has_ended && self.held.is_empty() }
     }
 
     /// The end of the last whole record that is held. As in the parser, a quote counts only at the start of a cell.
     fn last_boundary(&self, separator: u8) -> Option<usize> {
-        let (mut is_quoted, mut closed_at, mut boundary) = (false, None, None);
+        let mut is_quoted = false;
+        let mut closed_at = None;
+        let mut boundary = None;
         for place in memchr::memchr2_iter(b'"', self.line_end, &self.held) {
             if self.held[place] != b'"' {
                 boundary = if is_quoted { boundary } else { Some(place + 1) };

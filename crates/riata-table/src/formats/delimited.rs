@@ -5,7 +5,8 @@ use std::path::Path;
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 
-use riata::{Error, Note, Result, list_some};
+use riata::support::list_some;
+use riata::{Error, Note, Result};
 
 use super::chunks::{Chunk, Chunks, count_lines};
 use super::dialect::Dialect;
@@ -102,7 +103,8 @@ impl Delimited {
             if self.threads <= 1 || (chunk.is_last && self.parsing.is_empty()) {
                 return self.records.parse(&chunk, request).map(Some);
             }
-            let (records, request) = (Arc::clone(&self.records), request.clone());
+            let records = Arc::clone(&self.records);
+            let request = request.clone();
             let spawned = thread::Builder::new().spawn(move || records.parse(&chunk, &request));
             self.parsing.push_back(spawned.map_err(|error| unreadable(Path::new(&self.records.name), &error))?);
         }

@@ -65,7 +65,9 @@ struct Trial {
 
 impl Trial {
     fn new(sample: &[u8], separator: u8, landmark: Option<&str>) -> Self {
-        let (mut splitter, mut record, mut records) = (Splitter::new(sample, separator), ByteRecord::new(), Vec::new());
+        let mut splitter = Splitter::new(sample, separator);
+        let mut record = ByteRecord::new();
+        let mut records = Vec::new();
         while records.len() < RECORDS && splitter.next(&mut record) {
             records.extend((filled(&record) > 0).then(|| (record.clone(), splitter.offset())));
         }
@@ -123,8 +125,8 @@ impl Trial {
         else {
             return false;
         };
-        let (mut splitter, mut record) =
-            (Splitter::new(&sample[self.records[header].1..], self.separator), ByteRecord::new());
+        let mut splitter = Splitter::new(&sample[self.records[header].1..], self.separator);
+        let mut record = ByteRecord::new();
         while splitter.next(&mut record) {
             if record.len() == self.width
                 && str::from_utf8(&record[0]).is_ok_and(|first| normalize_text(first) == normalize_text(landmark))
@@ -174,8 +176,11 @@ fn separators(reading: &Reading) -> Result<Vec<u8>> {
 
 /// The mark that most of the cells show that show any.
 fn usual_decimal(rows: &[u8], separator: u8) -> Option<Decimal> {
-    let (mut splitter, mut record) = (Splitter::new(rows, separator), ByteRecord::new());
-    let (mut marked, mut points, mut commas) = (0, 0, 0);
+    let mut splitter = Splitter::new(rows, separator);
+    let mut record = ByteRecord::new();
+    let mut marked = 0;
+    let mut points = 0;
+    let mut commas = 0;
     while marked < MARKED_CELLS && splitter.next(&mut record) {
         for cell in record.iter().filter(|cell| cell.contains(&b'.') || cell.contains(&b',')) {
             let shown = str::from_utf8(cell).ok().and_then(|text| shown_decimal(unquote(text).trim()));
@@ -207,7 +212,8 @@ impl Dialect {
             )));
         }
         let Some((header, start)) = best.header().map(|index| best.records[index].clone()) else { return Ok(None) };
-        let (separator, row_names) = (best.separator, best.lacks_first_name(&header).then_some(&b""[..]));
+        let separator = best.separator;
+        let row_names = best.lacks_first_name(&header).then_some(&b""[..]);
         // A file of one row may show no mark, and is likely to have been saved as the model's table was.
         let inherited = |decimal: &Decimal| {
             purpose.model().is_some_and(|model| model.origin.marks == Some((separator.into(), decimal.mark())))

@@ -56,7 +56,8 @@ fn is_empty(path: &Path) -> bool {
 
 impl<'a> Folder<'a> {
     pub fn new(folder: &Path, reading: &Reading, purpose: Purpose<'a>) -> Result<Self> {
-        let (name, mut paths) = (folder.display().to_string(), files_in(folder)?);
+        let name = folder.display().to_string();
+        let mut paths = files_in(folder)?;
         // Spark writes a file for each partition, even one that has no rows.
         paths.retain(|path| !is_empty(path));
         if let Some(inner) = paths.iter().find(|path| path.is_dir()) {

@@ -3,7 +3,8 @@
 use std::collections::HashSet;
 
 use csv::ByteRecord;
-use riata::{Kind, Model, Note, plural};
+use riata::support::plural;
+use riata::{Kind, Model, Note};
 
 use super::chunks::Chunk;
 use super::dialect::{Splitter, filled};
@@ -38,9 +39,12 @@ pub(super) fn known_words(model: &Model) -> HashSet<&'static str> {
 impl Records {
     /// Takes summaries and remarks off the end of a file's last chunk, and says what they were.
     pub fn cut_footer(&self, chunk: &mut Chunk) -> Option<Note> {
-        let (mut splitter, mut record) = (Splitter::new(&chunk.text, self.separator), ByteRecord::new());
+        let mut splitter = Splitter::new(&chunk.text, self.separator);
+        let mut record = ByteRecord::new();
         // Each line of the footer so far: where it starts, its word unless it is a remark, and its label.
-        let (mut footer, mut levels, mut end) = (Vec::new(), self.known_words.clone(), 0);
+        let mut footer = Vec::new();
+        let mut levels = self.known_words.clone();
+        let mut end = 0;
         while splitter.next(&mut record) {
             let Some(first) = record.iter().find(|cell| !cell.trim_ascii().is_empty()) else { continue };
             let text = String::from_utf8_lossy(first.trim_ascii());

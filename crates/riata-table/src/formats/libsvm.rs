@@ -4,7 +4,8 @@ use std::collections::HashMap;
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
-use riata::{ByteSize, Design, Error, LARGEST_VALUE, Result};
+use riata::support::LARGEST_VALUE;
+use riata::{ByteSize, Design, Error, Result};
 
 use super::{Bytes, Purpose};
 use crate::batch::Batch;
@@ -73,7 +74,7 @@ impl Libsvm {
         };
         if let Some(model) = purpose.model() {
             let index = |name: &str| name.strip_prefix('x')?.parse::<usize>().ok();
-            table.indices = model.effects().iter().filter_map(|effect| index(effect.predictor.name)).collect();
+            table.indices = model.effects().iter().filter_map(|effect| index(effect.term.name)).collect();
             let offered = model.feature_names.iter().filter_map(|name| index(name));
             table.offered = offered.clone().min().zip(offered.max());
         } else {
@@ -92,7 +93,8 @@ impl Libsvm {
     }
 
     fn next_line(&mut self) -> Result<Option<String>> {
-        let (mut text, failed) = (String::new(), |error| unreadable(Path::new(&self.name), &error));
+        let mut text = String::new();
+        let failed = |error| unreadable(Path::new(&self.name), &error);
         match (&mut self.lines).take(limits::ROW.0).read_line(&mut text).map_err(failed)? as u64 {
             length if length < limits::ROW.0 => Ok((length > 0).then_some(text)),
             _ => Err(Error::Data(format!(
@@ -105,7 +107,8 @@ impl Libsvm {
     }
 
     fn parse(&mut self, most: usize, memory: Option<ByteSize>) -> Result<Vec<Row>> {
-        let (mut rows, mut size) = (Vec::new(), 0);
+        let mut rows = Vec::new();
+        let mut size = 0;
         while rows.len() < most
             && let Some(text) = self.next_line()?
         {
@@ -169,7 +172,8 @@ impl Libsvm {
     }
 
     fn batch(&self, rows: &[Row], request: &Request) -> Batch {
-        let (mut batch, slots) = (Batch::new(request), self.places(&request.columns));
+        let mut batch = Batch::new(request);
+        let slots = self.places(&request.columns);
         batch.add_rows(rows.iter().map(|row| row.line));
         batch.cells.fill(0.0);
         for (row, Row { label, pairs, .. }) in rows.iter().enumerate() {
@@ -202,7 +206,8 @@ impl Reader for Libsvm {
     }
 
     fn packed(&self, columns: &[usize], positions: &[u64], _: &[usize]) -> Option<Result<Design<'static>>> {
-        let ((rows, _), places) = (self.rows.as_ref()?, &self.places(columns));
+        let (rows, _) = self.rows.as_ref()?;
+        let places = &self.places(columns);
         let rows: Vec<&Row> = rows.iter().filter(|row| positions.binary_search(&row.line).is_ok()).collect();
         let entries = rows.iter().enumerate().flat_map(|(number, row)| {
             row.pairs.iter().filter_map(move |(index, value)| Some((number, *places.get(index)?, *value)))

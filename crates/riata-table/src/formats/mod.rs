@@ -123,8 +123,8 @@ impl<'a> Purpose<'a> {
         match self {
             Self::Fit { target, .. } => Some(target),
             Self::Apply(model) | Self::Test(model) => {
-                let strongest = model.effects().into_iter().map(|effect| effect.predictor);
-                strongest.chain(model.predictors()).next().map(|predictor| predictor.column_name())
+                let strongest = model.effects().into_iter().map(|effect| effect.term);
+                strongest.chain(model.terms()).next().map(|predictor| predictor.column_name())
             }
         }
     }
@@ -176,7 +176,8 @@ fn open_file(path: &Path, reading: &Reading, purpose: Purpose) -> Result<Box<dyn
         if !is_piped && !is_compressed && path.is_file() {
             return File::open(path);
         }
-        let (mut copy, most) = (tempfile::tempfile()?, if is_compressed { limits::DECOMPRESSED.0 } else { u64::MAX });
+        let mut copy = tempfile::tempfile()?;
+        let most = if is_compressed { limits::DECOMPRESSED.0 } else { u64::MAX };
         if io::copy(&mut bytes.take(most), &mut copy)? == most {
             return Err(io::Error::other(format!("decompressed, it {}", limits::over(limits::DECOMPRESSED))));
         }

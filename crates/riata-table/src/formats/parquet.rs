@@ -11,7 +11,8 @@ use arrow_schema::{ArrowError, Schema};
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
 use parquet::file::metadata::RowGroupMetaData;
-use riata::{ByteSize, Error, available_memory};
+use riata::support::available_memory;
+use riata::{ByteSize, Error};
 
 /// The most columns that are decoded at once, if the row groups are short.
 const BAND: usize = 1024;
@@ -79,7 +80,8 @@ impl Parquet {
 
     /// One whole row group, unless it is empty.
     fn by_bands(&self, group: usize, columns: &[usize]) -> Result<Option<RecordBatch>, ArrowError> {
-        let (mut fields, mut arrays) = (Vec::new(), Vec::new());
+        let mut fields = Vec::new();
+        let mut arrays = Vec::new();
         for band in columns.chunks(BAND) {
             let builder = self.builder(band)?.with_row_groups(vec![group]);
             let mut reader = builder.with_batch_size(self.row_groups()[group].num_rows().max(1) as usize).build()?;

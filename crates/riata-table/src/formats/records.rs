@@ -1,7 +1,8 @@
 //! Turns a chunk of delimited text into cells, and refuses rows that don't fit the header.
 
 use csv::ByteRecord;
-use riata::{Error, LARGEST_VALUE, Result};
+use riata::support::LARGEST_VALUE;
+use riata::{Error, Result};
 
 use super::chunks::{Chunk, count_lines};
 use super::dialect::{Splitter, unquote};
@@ -64,7 +65,7 @@ impl Records {
         // A separator too many pushes the last value under a name that is blank.
         let is_long = (width..record.len()).any(holds) || (record.len() > width && strays.clone().next().is_some());
         if is_long || self.header.iter().skip(record.len()).any(|name| !name.is_empty()) {
-            let cells = riata::plural(record.len(), "cell");
+            let cells = riata::support::plural(record.len(), "cell");
             return Err(self.fault(
                 line,
                 &format!("the row has {cells} and the header has {width}. Look for a stray separator or quote"),
@@ -160,7 +161,9 @@ impl Records {
     }
 
     fn parse_bare(&self, Chunk { text, first_line, .. }: &Chunk, filling: &mut Filling) -> Result<()> {
-        let (mut fields, mut start, mut line) = (Vec::new(), 0, *first_line);
+        let mut fields = Vec::new();
+        let mut start = 0;
+        let mut line = *first_line;
         for end in memchr::memchr2_iter(b'\n', b'\r', text).chain([text.len()]) {
             self.split_bare(&text[start..end], &mut fields);
             if !is_blank(&fields) {
@@ -172,13 +175,17 @@ impl Records {
     }
 
     fn parse_any(&self, Chunk { text, first_line, .. }: &Chunk, filling: &mut Filling) -> Result<()> {
-        let (mut splitter, mut record) = (Splitter::new(text, self.separator), ByteRecord::new());
-        let (mut start, mut line) = (0, *first_line);
+        let mut splitter = Splitter::new(text, self.separator);
+        let mut record = ByteRecord::new();
+        let mut start = 0;
+        let mut line = *first_line;
         while splitter.next(&mut record) {
             let whole = &text[start..splitter.offset()];
             let (before, own) = whole.split_at(whole.iter().take_while(|byte| b"\r\n".contains(byte)).count());
-            let (first, spanned) = (line + count_lines(before, self.line_end), count_lines(own, self.line_end));
-            (start, line) = (splitter.offset(), first + spanned);
+            let first = line + count_lines(before, self.line_end);
+            let spanned = count_lines(own, self.line_end);
+            start = splitter.offset();
+            line = first + spanned;
             let fields: Vec<Field> = record.iter().map(|text| Field { text, number: f64::NAN }).collect();
             if own.trim_ascii_end().contains(&self.line_end) {
                 self.check_quotes(own.trim_ascii_end(), first)?;

@@ -41,7 +41,8 @@ fn text_of(cell: &Data) -> String {
 }
 
 fn check_size(cells: usize, bytes: u64) -> Outcome<()> {
-    let (most, limit) = (limits::SHEET_CELLS, limits::DECOMPRESSED);
+    let most = limits::SHEET_CELLS;
+    let limit = limits::DECOMPRESSED;
     match (cells > most, bytes > limit.0) {
         (true, _) => Err(format!("it spans over {most} cells. Delete any stray ones, or save it as CSV").into()),
         (_, true) => Err(format!("its text {}", limits::over(limit)).into()),
@@ -84,7 +85,8 @@ impl Sheet {
 
     /// A cell that is merged over several rows belongs to each of them.
     fn fill_down(&mut self, merged: &[Dimensions]) -> Outcome<()> {
-        let (count, last) = (self.cells.len(), self.cells.last().map_or(0, |&((row, _), _)| row));
+        let count = self.cells.len();
+        let last = self.cells.last().map_or(0, |&((row, _), _)| row);
         for &Dimensions { start, end } in merged {
             let Ok(first) = self.cells[..count].binary_search_by_key(&start, |&(place, _)| place) else { continue };
             let text = self.cells[first].1.clone();
@@ -99,9 +101,12 @@ impl Sheet {
         let columns = self.cells.iter().map(|&((_, column), _)| column as usize);
         let Some((left, right)) = columns.clone().min().zip(columns.max()) else { return Ok(Vec::new()) };
         let rows = self.cells.chunk_by(|a, b| a.0.0 == b.0.0);
-        let (height, width) = (self.cells[self.cells.len() - 1].0.0 as usize + 1, right - left + 1);
+        let height = self.cells[self.cells.len() - 1].0.0 as usize + 1;
+        let width = right - left + 1;
         check_size(height.max(rows.clone().count().saturating_mul(width)), 0)?;
-        let (mut text, mut lines, mut record) = (Vec::new(), 0, vec![""; width]);
+        let mut text = Vec::new();
+        let mut lines = 0;
+        let mut record = vec![""; width];
         for cells in rows {
             let row = cells[0].0.0 as usize;
             text.resize(text.len() + row - lines, b'\n');

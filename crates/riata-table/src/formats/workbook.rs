@@ -4,7 +4,8 @@ use std::fs::File;
 use std::io::{BufReader, Cursor};
 
 use calamine::{Reader as _, SheetVisible};
-use riata::{Error, Note, Result, find_column, list_some};
+use riata::support::{find_column, list_some};
+use riata::{Error, Note, Result};
 
 use super::delimited::Delimited;
 use super::sheet::Sheet;
@@ -32,7 +33,8 @@ pub(super) fn open(name: &str, file: &File, reading: &Reading, purpose: Purpose)
         titles = vec![titles[find_column(&titles, wanted).map_err(absent)?].clone()];
     }
     let as_text = Reading { separator: Some(",".to_owned()), decimal: Some(Decimal::Point), ..Reading::default() };
-    let (mut chosen, mut suitable) = (None, Vec::new());
+    let mut chosen = None;
+    let mut suitable = Vec::new();
     for title in &titles {
         let place = format!("{name}, sheet '{title}'");
         let text = Sheet::read(&mut workbook, title).and_then(Sheet::into_text);

@@ -16,7 +16,6 @@ pub struct StreamedFile<'a> {
     reading: &'a Reading,
     roles: &'a Roles,
     options: Options,
-    /// Why it is not held, as a clause.
     reason: String,
 }
 
@@ -38,9 +37,16 @@ impl Pieces for OnePiece<'_> {
 }
 
 impl StreamedFile<'_> {
-    fn fit(&self, observer: &dyn Observer) -> Result<Model> {
+    /// Why it is not held in memory, as a clause.
+    pub fn reason(&self) -> &str {
+        &self.reason
+    }
+
+    /// Fits a model, reading the file again for each pass.
+    pub fn fit(&self, observer: &dyn Observer) -> Result<Model> {
         // The engine cannot tell the observer anything during a pass, so the last share is repeated then.
-        let (caller, done) = (thread::current().id(), AtomicU64::new(0));
+        let caller = thread::current().id();
+        let done = AtomicU64::new(0);
         let goes_on = &|| thread::current().id() != caller || observer.proceed(f64::from_bits(done.load(Relaxed)));
         let observer = &|share: f64| {
             done.store(share.to_bits(), Relaxed);
@@ -65,26 +71,6 @@ pub enum Opened<'a> {
     Streamed(Box<StreamedFile<'a>>),
 }
 
-impl Opened<'_> {
-    /// The model, with what it should know of the table.
-    pub fn fit(&self, options: &Options, observer: &dyn Observer) -> Result<Model> {
-        match self {
-            Self::Whole(training) => training.fit(options, observer),
-            Self::Streamed(file) => file.fit(observer),
-        }
-    }
-
-    /// The table, or an error that says why `what` cannot be done without it.
-    pub fn whole(&self, what: &str) -> Result<&Training> {
-        match self {
-            Self::Whole(training) => Ok(training),
-            Self::Streamed(file) => {
-                Err(Error::TooLarge(format!("{what} needs all the rows in one place, and {}", file.reason)))
-            }
-        }
-    }
-}
-
 /// Reads the table, unless it turns out to need more than the options' `memory`.
 pub fn open_for_fit<'a>(
     path: &'a Path,
@@ -92,7 +78,8 @@ pub fn open_for_fit<'a>(
     roles: &'a Roles,
     options: &Options,
 ) -> Result<Opened<'a>> {
-    let (is_stored, options) = ((path.is_file() || path.is_dir()) && reading.genotypes.is_none(), with_memory(options));
+    let is_stored = (path.is_file() || path.is_dir()) && reading.genotypes.is_none();
+    let options = with_memory(options);
     let purpose = Purpose::Fit { target: &roles.target, options: &options };
     let whole = read_for_fit(&mut *open(path, reading, purpose)?, roles, reading.dates, &options);
     match whole {

@@ -1,6 +1,7 @@
 //! Missing predictors: finding, refusing and filling them.
 
-use riata::{Kind, Note, Result, list_some, plural};
+use riata::support::{list_some, plural};
+use riata::{Kind, Note, Result};
 
 use super::Variable;
 use crate::batch::{Batch, Cell};
@@ -41,8 +42,8 @@ pub(super) fn holed<'a>(variables: &'a [Variable], spread: &Spread) -> impl Iter
 
 /// Puts the mean into each gap.
 pub(super) fn fill(batch: &mut Batch, variables: &[Variable], spread: &Spread) {
-    let (means, width) =
-        (Vec::from_iter(holed(variables, spread).map(|own| (own.slot, spread.mean(own.slot)))), batch.width());
+    let means = Vec::from_iter(holed(variables, spread).map(|own| (own.slot, spread.mean(own.slot))));
+    let width = batch.width();
     for row in batch.cells.chunks_mut(width) {
         means.iter().for_each(|&(slot, mean)| row[slot] = if row[slot].is_nan() { mean } else { row[slot] });
     }

@@ -1,6 +1,7 @@
 //! A table that is held in memory: a stream of one piece, with one block.
 
-use riata::{Design, Model, Note, Observer, Options, Result, plural};
+use riata::support::plural;
+use riata::{Design, Model, Note, Options, Result};
 
 use super::variables::{list_note, origin};
 use super::{Evidence, Look, Passes, Recipe, Record, Setup, columns, gaps, rows};
@@ -44,14 +45,7 @@ impl Training {
         &self.record.notes
     }
 
-    /// The model, with the table's notes, its variables' ranges and its marks.
-    pub fn fit(&self, options: &Options, observer: &dyn Observer) -> Result<Model> {
-        let mut model = riata::fit(&self.table.data()?, options, observer)?;
-        self.annotate(&mut model);
-        Ok(model)
-    }
-
-    /// Gives those to a model that was fitted to the table in another way.
+    /// Gives a model of this table its notes, its variables' ranges and its marks.
     pub fn annotate(&self, model: &mut Model) {
         self.record.annotate(&self.table, model);
         model.cv.iter_mut().for_each(|cv| self.row_numbers.restore(cv));
@@ -91,7 +85,8 @@ pub fn read_for_fit(
     let mut source = Source { reader, request: recipe.request.clone(), na: recipe.na.clone() };
     let batch = source.rest(options.memory.filter(|_| setup.packed.is_empty()))?;
     setup.notes.splice(..0, source.reader.notes());
-    let (setup, source) = (&setup, &source);
+    let setup = &setup;
+    let source = &source;
 
     let held = Held { source, batch: &batch };
     let (survey, mut notes) = rows::settle(setup, source, &held, &mut recipe)?;

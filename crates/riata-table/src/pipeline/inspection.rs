@@ -39,7 +39,8 @@ impl Inspection<'_, '_> {
     fn suspects(&self) -> Vec<Suspect> {
         let spread = &self.survey.spread;
         let suspect = |slot: usize| {
-            let (low, high) = (spread.lows[slot], spread.highs[slot]);
+            let low = spread.lows[slot];
+            let high = spread.highs[slot];
             // Within so short a range there is no room for a code or a slip among whole numbers.
             if high <= low || (high - low <= 2.0 && low.fract() == 0.0 && high.fract() == 0.0) {
                 return None;
@@ -197,7 +198,8 @@ impl Inspection<'_, '_> {
         passes: &dyn Passes,
         repaired: impl Fn(&[Finding]) -> Vec<Variable>,
     ) -> Result<Vec<Finding>> {
-        let (suspects, pairings) = (self.suspects(), self.pairings());
+        let suspects = self.suspects();
+        let pairings = self.pairings();
         let thinning = self.survey.training_rows.div_ceil(MOST_PAIRED_ROWS);
         let look = Look::Inspection { suspects: suspects.clone(), pairings: pairings.clone(), thinning };
         let evidence = passes.look(self.recipe, look)?;

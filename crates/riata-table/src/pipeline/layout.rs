@@ -25,7 +25,9 @@ pub(super) fn encode_cells(source: &Source, batch: &mut Batch, variables: &[Vari
 /// It must come before the gaps are filled.
 pub(super) fn lay_out(source: &Source, table: &mut Table, variables: &[Variable]) -> Result<()> {
     for &Variable { slot, ref kind, is_indicated, .. } in variables {
-        let (name, column, batch) = (source.name_of(slot), table.names.len(), &table.batch);
+        let name = source.name_of(slot);
+        let column = table.names.len();
+        let batch = &table.batch;
         table.slots.insert(column, slot);
         table.parts.push(batch, slot, kind.as_ref())?;
         let encoding = kind.clone().map(|kind| Encoding { name: name.to_owned(), column, kind });

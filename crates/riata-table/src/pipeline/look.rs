@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
-use riata::{Kind, stable_hash};
+use riata::Kind;
+use riata::support::stable_hash;
 use serde::{Deserialize, Serialize};
 
 use super::{Recipe, Variable, gaps};
@@ -151,7 +152,8 @@ impl Look {
 
 pub(super) fn survey(recipe: &Recipe, batch: &Batch, piece: usize, tallied: &BTreeSet<usize>) -> Evidence {
     let selection = recipe.select(batch, piece);
-    let (rows, outcomes) = (selection.kept.len(), recipe.by_row.outcomes());
+    let rows = selection.kept.len();
+    let outcomes = recipe.by_row.outcomes();
     let training = recipe.training_rows(batch, selection.kept);
     let spread = Spread::of(batch, &training, None);
     let trends = outcomes.clone().take(MOST_OUTCOMES).map(|outcome| {
@@ -203,7 +205,8 @@ fn tails_of(batch: &Batch, rows: &[usize], piece: usize, suspects: &[Suspect]) -
     // Neighbouring cells share a cache line, and so are read together.
     for suspects in uncleared.chunks_mut(128) {
         for &row in rows {
-            let (cells, place) = (batch.row(row), (piece, batch.positions[row]));
+            let cells = batch.row(row);
+            let place = (piece, batch.positions[row]);
             suspects.iter_mut().for_each(|(slot, tails)| tails.add(cells[*slot], place));
         }
     }

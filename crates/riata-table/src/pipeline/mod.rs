@@ -52,7 +52,7 @@ impl Record {
     fn annotate(&self, table: &Table, model: &mut Model) {
         for index in 0..model.selected.len() {
             let column = model.selected[index].column;
-            let is_measured = matches!(model.predictor_of(column).kind, None | Some(Kind::Date { .. }));
+            let is_measured = matches!(model.term_of(column).kind, None | Some(Kind::Date { .. }));
             let slot = table.slots.get(&column).filter(|_| is_measured);
             model.selected[index].range = slot.map(|&slot| (self.spread.lows[slot], self.spread.highs[slot]));
         }

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use riata::{Error, Family, Note, Result, plural};
+use riata::support::plural;
+use riata::{Error, Family, Note, Result};
 
 use super::{Evidence, Look, Passes, Recipe, Setup};
 use crate::checks::{self, Action, Finding, Repair, codes, outcomes, slips};
@@ -56,7 +57,9 @@ fn check_outcome(recipe: &Recipe, outcome: &Outcome, contents: &Contents) -> Vec
 
 /// Settles how each outcome is read. Returns the findings, and whether other rows now have a value than before.
 fn settle_outcomes(setup: &Setup, source: &Source, recipe: &mut Recipe, evidence: &Evidence) -> (Vec<Finding>, bool) {
-    let (mut by_row, mut findings, mut has_changed) = (recipe.by_row.clone(), Vec::new(), false);
+    let mut by_row = recipe.by_row.clone();
+    let mut findings = Vec::new();
+    let mut has_changed = false;
     for ((outcome, before), contents) in by_row.outcomes_mut().zip(recipe.by_row.outcomes()).zip(&evidence.contents) {
         let declared = source.declared(outcome.slot);
         outcome.learn(contents, declared, None);

@@ -46,8 +46,10 @@ impl<'a> Setup<'a> {
             )));
         }
         let categorical = HashSet::from_iter(casting.categorical);
-        let (mut request, mut packed, mut indexes, mut nested) =
-            (Request::default(), Vec::new(), Vec::new(), Vec::new());
+        let mut request = Request::default();
+        let mut packed = Vec::new();
+        let mut indexes = Vec::new();
+        let mut nested = Vec::new();
         for &column in &casting.predictors {
             let declared = reader.declared(column);
             let is_categorical = categorical.contains(&column);

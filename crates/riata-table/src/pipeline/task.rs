@@ -105,7 +105,8 @@ impl Piece<'_> {
             && !counts_target
             && self.threads() > 1
         {
-            let (recipe, number) = (self.recipe, self.number);
+            let recipe = self.recipe;
+            let number = self.number;
             let take = |batch| {
                 reply.evidence.merge(survey(recipe, &batch, number, tallied));
                 Ok(())
@@ -135,8 +136,10 @@ impl Piece<'_> {
     }
 
     fn answer(mut self, block_request: &BlockRequest, means: Option<&Spread>) -> Result<Reply> {
-        let (variables, threads) = (&self.recipe.variables, self.threads());
-        let (mut accumulator, mut spread) = (block_request.accumulator(self.number), Spread::default());
+        let variables = &self.recipe.variables;
+        let threads = self.threads();
+        let mut accumulator = block_request.accumulator(self.number);
+        let mut spread = Spread::default();
         let mut add = |mut table: Table| {
             let own = means
                 .is_none()

@@ -3,7 +3,8 @@
 use std::borrow::Cow;
 
 use indexmap::IndexMap;
-use riata::{Error, Kind, Level, Note, Origin, PerColumn, Result, find_column, list_some};
+use riata::support::{find_column, list_some};
+use riata::{Error, Kind, Level, Note, Origin, PerColumn, Result};
 
 use super::{Evidence, Recipe, Setup};
 use crate::batch::Cell;
@@ -91,9 +92,12 @@ pub(super) fn infer(
     survey: &Evidence,
 ) -> Result<(Vec<Variable>, Vec<Note>)> {
     let mut variables = Vec::with_capacity(count);
-    let (mut left_out, mut merged, mut dated) = (IndexMap::<Reason, Vec<&str>>::new(), Vec::new(), Vec::new());
+    let mut left_out = IndexMap::<Reason, Vec<&str>>::new();
+    let mut merged = Vec::new();
+    let mut dated = Vec::new();
     for slot in 0..count {
-        let (name, tally) = (source.name_of(slot), tally(survey, slot));
+        let name = source.name_of(slot);
+        let tally = tally(survey, slot);
         let verdict =
             tally.as_ref().map(|tally| judge(tally, setup.column(source.reader, source.request.columns[slot])));
         match verdict.unwrap_or(Verdict::Number) {
@@ -174,7 +178,8 @@ pub(super) fn indicate_gaps(source: &Source, recipe: &mut Recipe, survey: &Evide
 /// Sets the categories' references, and returns the notes on their levels.
 pub(super) fn settle_levels(setup: &Setup, source: &Source, variables: &mut [Variable]) -> Result<Vec<Note>> {
     choose_references(setup, source, variables)?;
-    let (mut gap_levels, mut slips) = (Vec::new(), Vec::new());
+    let mut gap_levels = Vec::new();
+    let mut slips = Vec::new();
     for Variable { slot, kind, .. } in variables {
         let (name, Some(Kind::Category { levels, .. })) = (source.name_of(*slot), kind) else { continue };
         if levels.len() > LEVELS {

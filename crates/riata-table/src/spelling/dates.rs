@@ -77,7 +77,8 @@ fn read(text: &str, formats: &[&str], middle_year: i32) -> Option<(f64, i32, boo
         let (date, rest) = NaiveDate::parse_and_remainder(text, format)
             .ok()
             .filter(|(date, _)| (1000..3000).contains(&date.year()) || date.year() == NEVER)?;
-        let (is_short, earliest) = (format.contains("%y"), middle_year.clamp(1000, 3000) - 50);
+        let is_short = format.contains("%y");
+        let earliest = middle_year.clamp(1000, 3000) - 50;
         let date = if is_short { date.with_year(earliest + (date.year() - earliest).rem_euclid(100))? } else { date };
         let ends_well = !rest.starts_with(|c: char| c.is_ascii_digit());
         Some((f64::from(date.to_epoch_days()) + time_of_day(rest).filter(|_| ends_well)?, date.year(), is_short))
@@ -131,7 +132,8 @@ pub(crate) fn parse_date(text: &str, middle_year: i32) -> Option<Date> {
         })
     });
     let [day_first, month_first] = [day_first, month_first].map(|reading| partial.unwrap_or(reading));
-    let ((_, year, is_short), days) = (day_first.or(month_first)?, |reading: Option<(f64, _, _)>| Some(reading?.0));
+    let (_, year, is_short) = day_first.or(month_first)?;
+    let days = |reading: Option<(f64, _, _)>| Some(reading?.0);
     Some(Date { day_first: days(day_first), month_first: days(month_first), year, is_short, is_partial })
 }
 

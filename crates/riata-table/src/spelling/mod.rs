@@ -8,8 +8,8 @@ pub use dates::DateOrder;
 pub(crate) use dates::{Date, is_never_date, parse_date, span_of_years};
 pub use numbers::Decimal;
 pub(crate) use numbers::{has_unit, is_digits, is_limit, looks_numeric, parse_limit, parse_number, shown_decimal};
-use riata::LARGEST_VALUE;
-pub(crate) use riata::normalize_text;
+use riata::support::LARGEST_VALUE;
+pub(crate) use riata::support::normalize_text;
 pub(crate) use words::{is_missing, is_missing_level, is_missing_number, yes_or_no};
 
 /// A cell's text for a message: in quotes, and not too long.

@@ -1,6 +1,7 @@
 //! Numbers with either decimal mark, thousands separators, currency signs and per cent.
 
-use riata::{LARGEST_VALUE, keywords};
+use riata::keywords;
+use riata::support::LARGEST_VALUE;
 
 keywords! {
     /// The mark before a number's fraction.

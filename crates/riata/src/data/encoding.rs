@@ -47,6 +47,20 @@ pub enum Kind {
     },
 }
 
+impl Kind {
+    fn is_one_hot(&self) -> bool {
+        matches!(self, Self::Category { levels, .. } if levels.len() > 2)
+    }
+
+    /// The number of columns that it makes.
+    fn width(&self) -> usize {
+        match self {
+            Self::Category { levels, .. } if self.is_one_hot() => levels.len(),
+            Self::Category { .. } | Self::YesNo | Self::Date { .. } | Self::Gap { .. } => 1,
+        }
+    }
+}
+
 /// A variable that is not a plain number.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Encoding {
@@ -70,13 +84,15 @@ impl Encoding {
 
     /// Its columns in the design.
     pub fn columns(&self) -> Range<usize> {
-        self.column..self.column.saturating_add(self.coded_levels().len().max(1))
+        self.column..self.column.saturating_add(self.kind.width())
     }
 }
 
-/// A variable as the user knows it: one column of the design, or one for each level.
+/// A term of the model: one variable as the user knows it, and the columns of the design that stand for it.
+///
+/// Its [`Kind`] is the transform, fitted on the training rows, that made those columns. They enter or leave together.
 #[derive(Clone, Debug)]
-pub struct Predictor<'a> {
+pub struct Term<'a> {
     /// Its name.
     pub name: &'a str,
     /// Its columns in the design.
@@ -85,7 +101,12 @@ pub struct Predictor<'a> {
     pub kind: Option<&'a Kind>,
 }
 
-impl<'a> Predictor<'a> {
+impl<'a> Term<'a> {
+    /// Whether it has a column for every level of a category. Each row then has a 1 in at most one of them.
+    pub fn is_one_hot(&self) -> bool {
+        self.kind.is_some_and(Kind::is_one_hot)
+    }
+
     /// The table's column that it is read from.
     pub fn column_name(&self) -> &'a str {
         if let Some(Kind::Gap { of }) = self.kind { of } else { self.name }
@@ -110,6 +131,11 @@ impl<'a> Schema<'a> {
         self.encoding_of(column).map_or(column..column + 1, Encoding::columns)
     }
 
+    /// As [`Term::is_one_hot`], for the term that has this column.
+    pub fn is_one_hot(self, column: usize) -> bool {
+        self.encoding_of(column).is_some_and(|encoding| encoding.kind.is_one_hot())
+    }
+
     /// Whether the column says where the variable before it is missing.
     pub fn is_indicator(self, column: usize) -> bool {
         self.encoding_of(column).is_some_and(|encoding| matches!(encoding.kind, Kind::Gap { .. }))
@@ -121,9 +147,9 @@ impl<'a> Schema<'a> {
         std::iter::successors(at(0), move |last| at(last.end))
     }
 
-    pub fn predictor_of(self, names: &'a [String], column: usize) -> Predictor<'a> {
+    pub fn term_of(self, names: &'a [String], column: usize) -> Term<'a> {
         let encoding = self.encoding_of(column);
-        Predictor {
+        Term {
             name: encoding.map_or(&names[column], |encoding| &encoding.name),
             columns: self.variable_of(column),
             kind: encoding.map(|encoding| &encoding.kind),

@@ -101,8 +101,8 @@ const ABSENT: &[&str] = &[
 /// It does in genotypes such as `AA`, `Aa` and `aa`, and where just one of some single letters is common in both cases.
 ///
 /// ```
-/// assert!(riata::keeps_case(&[("AA", 9.0), ("Aa", 4.0), ("aa", 1.0)]));
-/// assert!(!riata::keeps_case(&[("M", 9.0), ("m", 4.0), ("F", 8.0)]));
+/// assert!(riata::support::keeps_case(&[("AA", 9.0), ("Aa", 4.0), ("aa", 1.0)]));
+/// assert!(!riata::support::keeps_case(&[("M", 9.0), ("m", 4.0), ("F", 8.0)]));
 /// ```
 pub fn keeps_case(spellings: &[(&str, f64)]) -> bool {
     let texts = || spellings.iter().map(|&(text, _)| text);

@@ -265,7 +265,8 @@ impl<'a> Data<'a> {
 
     /// As `weighed_rows`, of which there must be some.
     pub(crate) fn checked_rows(&self) -> Result<Vec<usize>> {
-        let (rows, is_empty) = (self.weighed_rows()?, self.design.rows() == 0);
+        let rows = self.weighed_rows()?;
+        let is_empty = self.design.rows() == 0;
         require!(!rows.is_empty(), Data, "{}", if is_empty { "there are no rows" } else { "every weight is zero" });
         Ok(rows)
     }

@@ -52,7 +52,8 @@ impl Iterator for Simulation {
 
     fn next(&mut self) -> Option<Self::Item> {
         let mut normal = || self.random.sample::<f64, _>(StandardNormal);
-        let (mut row, mut link) = (vec![0.0; self.order.len()], normal());
+        let mut row = vec![0.0; self.order.len()];
+        let mut link = normal();
         for &column in &self.order {
             link = CORRELATION * link + (1.0 - CORRELATION * CORRELATION).sqrt() * normal();
             row[column] = link;

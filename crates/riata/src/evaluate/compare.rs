@@ -115,7 +115,8 @@ pub fn compare(data: &Data, options: &Options, protocol: &Protocol, observer: &d
         *method == Method::Statistical || protocol.methods.as_ref().is_none_or(|list| list.0.contains(method))
     };
     let job_for = |method: Method| {
-        let (own, folds) = (options.clone().narrowed_to(method).0, options.folds.unwrap_or(FOLDS));
+        let own = options.clone().narrowed_to(method).0;
+        let folds = options.folds.unwrap_or(FOLDS);
         PreparedFit::new(
             data,
             &if Settings::new(&own)?.is_fixed() { own } else { own.folds(folds).narrowed_to(method).0 },
@@ -129,7 +130,8 @@ pub fn compare(data: &Data, options: &Options, protocol: &Protocol, observer: &d
     {
         return Err(crate::Error::options(format!("{option} has no meaning for any of the methods compared")));
     }
-    let (first, family) = (&jobs[0], jobs[0].coding.family);
+    let first = &jobs[0];
+    let family = jobs[0].coding.family;
     let train_size = protocol.train_size.unwrap_or(first.rows.len() * 4 / 5);
     require!(
         (2..first.rows.len()).contains(&train_size),
@@ -142,7 +144,8 @@ pub fn compare(data: &Data, options: &Options, protocol: &Protocol, observer: &d
         workers.map(0..runs, |run| score_all(&jobs, &split(first, train_size, run, runs)?, workers.part(run, runs)))
     })?;
     let example = split(first, train_size, 0, runs)?;
-    let (train_size, test_size) = (example.training_rows(1).len(), example.held_rows(1).len());
+    let train_size = example.training_rows(1).len();
+    let test_size = example.held_rows(1).len();
     let result = |(index, prepared): (usize, &PreparedFit)| {
         let [score, deviance, kept] = [0, 1, 2].map(|figure| {
             let over_runs = |method: usize| results.iter().map(|run| run[method][figure]).collect::<Vec<f64>>();
@@ -184,13 +187,14 @@ fn split(prepared: &PreparedFit, train_size: usize, run: usize, runs: usize) -> 
 
 /// Each method's score, deviance and share of variables on one split.
 fn score_all(jobs: &[PreparedFit], split: &FoldPlan, workers: Workers) -> Result<Vec<[f64; 3]>> {
-    let (training, test) = (split.training_rows(1), split.held_rows(1));
+    let training = split.training_rows(1);
+    let test = split.held_rows(1);
     let score = |(index, prepared): (usize, &PreparedFit)| {
         let model = fit_rows(prepared, &training, workers.part(index, jobs.len()))?;
         let scores = Performance::new(&[model.held_out(prepared.data, &prepared.encoded_target, &test)?], None).model;
         let get = |measure: &str| scores.get(measure).copied().unwrap_or(f64::NAN);
         let score = if model.family.has_classes() { 1.0 - get("error") } else { get(headline(model.family).word()) };
-        Ok([score, get("deviance"), model.effects().len() as f64 / model.predictors().count() as f64])
+        Ok([score, get("deviance"), model.effects().len() as f64 / model.terms().count() as f64])
     };
     jobs.iter().enumerate().map(score).collect()
 }

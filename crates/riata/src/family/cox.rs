@@ -4,9 +4,10 @@
 //! Efron (1977) takes them out in equal shares, one step for each. Rows are visited from the latest time back, so that
 //! each risk set is a running sum.
 
-use super::{Coupling, Curvature, Loss, Rows, Ties, Totals};
+use super::{Coupling, Curvature, Description, Link, Loss, Rows, Ties, Totals};
 use crate::linalg::{dot, exp_of_negative, ln, vectorized};
 
+#[derive(Debug)]
 pub(super) struct Cox;
 
 /// How far `EventTime::level` is raised above the highest predictor, so that it seldom changes.
@@ -47,15 +48,21 @@ struct Pass {
 impl Pass {
     fn new(Rows { target: events, weights, risk_sets }: Rows, predictor: &[f64]) -> Self {
         let sets = risk_sets.expect("a Cox outcome has risk sets");
-        let (mut order, mut event_times) = (Vec::with_capacity(predictor.len()), Vec::with_capacity(predictor.len()));
-        let (mut risks, mut own) = (Vec::with_capacity(predictor.len()), 0.0);
+        let mut order = Vec::with_capacity(predictor.len());
+        let mut event_times = Vec::with_capacity(predictor.len());
+        let mut risks = Vec::with_capacity(predictor.len());
+        let mut own = 0.0;
         for (_, times) in sets.by_stratum() {
-            let (mut level, mut carry) = (f64::NEG_INFINITY, 0.0);
+            let mut level = f64::NEG_INFINITY;
+            let mut carry = 0.0;
             for tied in times {
-                let (start, mut weight, mut count) = (order.len(), 0.0, 0);
+                let start = order.len();
+                let mut weight = 0.0;
+                let mut count = 0;
                 for &row in tied.iter().filter(|&&row| weights[row] > 0.0) {
                     order.push(row);
-                    (weight, count) = (weight + events[row] * weights[row], count + u32::from(events[row] > 0.0));
+                    weight += events[row] * weights[row];
+                    count += u32::from(events[row] > 0.0);
                 }
                 if count == 0 {
                     continue;
@@ -63,7 +70,8 @@ impl Pass {
                 let joined = &order[risks.len()..];
                 let highest = joined.iter().fold(f64::MIN, |highest, &row| highest.max(predictor[row]));
                 if highest > level {
-                    (carry, level) = (carry * (level - highest - HEADROOM).exp(), highest + HEADROOM);
+                    carry *= (level - highest - HEADROOM).exp();
+                    level = highest + HEADROOM;
                 }
                 for &row in joined {
                     risks.push(level - predictor[row]);
@@ -96,14 +104,16 @@ impl Pass {
 
     /// Fills in each event time's sums, and completes the loss.
     fn sum_event_times(&mut self) {
-        let (mut shares, mut ratios) =
-            (Vec::with_capacity(self.event_times.len()), Vec::with_capacity(self.event_times.len()));
+        let mut shares = Vec::with_capacity(self.event_times.len());
+        let mut ratios = Vec::with_capacity(self.event_times.len());
         for (index, [at_risk, ending]) in self.sums(|_| 1.0).into_iter().enumerate() {
             let EventTime { weight, steps, hazards, squares, .. } = &mut self.event_times[index];
             for step in 0..*steps {
-                let (gone, share) = (f64::from(step) / f64::from(*steps), *weight / f64::from(*steps));
+                let gone = f64::from(step) / f64::from(*steps);
+                let share = *weight / f64::from(*steps);
                 let sum = at_risk - gone * ending;
-                let (hazard, square) = (share / sum, share / (sum * sum));
+                let hazard = share / sum;
+                let square = share / (sum * sum);
                 *hazards = [hazards[0] + hazard, hazards[1] + gone * hazard];
                 *squares = [squares[0] + square, squares[1] + gone * square, squares[2] + gone * gone * square];
                 // The divisor is the sum in a perfect fit, where only the events have any risk. So the loss is half the
@@ -121,14 +131,15 @@ impl Pass {
 
     /// For each event time, the sum of risk times a row's value: over its risk set, and over its events.
     fn sums(&self, value: impl Fn(usize) -> f64) -> Vec<[f64; 2]> {
-        let (mut reached, mut at_risk) = (0, 0.0);
+        let mut reached = 0;
+        let mut at_risk = 0.0;
         let sum = |&EventTime { end, carry, .. }: &EventTime| {
             let mut ending = 0.0;
             at_risk *= carry;
             for position in std::mem::replace(&mut reached, end)..end {
                 let value = value(self.order[position]);
-                (at_risk, ending) =
-                    (at_risk + self.risks[position] * value, ending + self.event_risks[position] * value);
+                at_risk += self.risks[position] * value;
+                ending += self.event_risks[position] * value;
             }
             [at_risk, ending]
         };
@@ -178,7 +189,8 @@ impl Loss for Cox {
     }
 
     fn curvature(&self, rows: Rows, predictor: &[f64]) -> Curvature {
-        let (pass, mut diagonal) = (Pass::new(rows, predictor), vec![0.0; predictor.len()]);
+        let pass = Pass::new(rows, predictor);
+        let mut diagonal = vec![0.0; predictor.len()];
         pass.spread(|_, event_time| event_time.hazards, |row, expected| diagonal[row] = expected);
         Curvature {
             diagonal,
@@ -186,12 +198,8 @@ impl Loss for Cox {
         }
     }
 
-    fn to_means(&self, predictor: &mut [f64], _: usize) {
-        predictor.iter_mut().for_each(|value| *value = value.exp());
-    }
-
-    fn words(&self) -> (&'static str, Option<&'static str>) {
-        ("Cox", Some("hazard ratio"))
+    fn description(&self) -> Description {
+        Description { title: "Cox", link: Link::LogHazard, ratio_name: Some("hazard ratio") }
     }
 
     fn objection_to(&self, time: f64) -> Option<&'static str> {
@@ -201,8 +209,10 @@ impl Loss for Cox {
 
 /// Each stratum and time with events, both rising, with the cumulative hazard there at a predictor of 0.
 pub(crate) fn cumulative_hazards(rows: Rows, predictor: &[f64]) -> Vec<(usize, f64, f64)> {
-    let (pass, sets) = (Pass::new(rows, predictor), rows.risk_sets.expect("a Cox outcome has risk sets"));
-    let (mut hazards, stratum) = (Vec::new(), |event_time: &EventTime| sets.strata[pass.order[event_time.start]]);
+    let pass = Pass::new(rows, predictor);
+    let sets = rows.risk_sets.expect("a Cox outcome has risk sets");
+    let mut hazards = Vec::new();
+    let stratum = |event_time: &EventTime| sets.strata[pass.order[event_time.start]];
     for event_times in pass.event_times.chunk_by(|a, b| stratum(a) == stratum(b)) {
         let mut sum = 0.0;
         for event_time in event_times.iter().rev() {

@@ -1,22 +1,19 @@
 //! Gamma regression with a log link, for positive amounts: `loss = y/mu - 1 - ln(y/mu)`, with `mu = exp(eta)`.
 
 use super::by_row::{Row, RowLoss};
+use super::{Description, Link};
 use crate::linalg::{exp_and_excess, ln};
 
+#[derive(Debug)]
 pub(super) struct Gamma;
 
 impl RowLoss for Gamma {
-    const WORDS: (&str, Option<&str>) = ("Gamma", Some("mean ratio"));
-    const HAS_LOG_LINK: bool = true;
+    const DESCRIPTION: Description = Description { title: "Gamma", link: Link::Log, ratio_name: Some("mean ratio") };
 
     #[inline(always)]
-    fn row(target: f64, predictor: f64, _: f64) -> Row {
+    fn row(&self, target: f64, predictor: f64, _: f64) -> Row {
         let (ratio, excess) = exp_and_excess(ln(target) - predictor);
         Row { loss: excess, slope: 1.0 - ratio, curvature: ratio }
-    }
-
-    fn mean(predictor: f64) -> f64 {
-        predictor.exp()
     }
 
     fn objection_to(target: f64) -> Option<&'static str> {

@@ -1,20 +1,18 @@
 //! Linear regression: `loss = (y - eta)^2 / 2`.
 
 use super::by_row::{Row, RowLoss};
+use super::{Description, Link};
 
+#[derive(Debug)]
 pub(super) struct Gaussian;
 
 impl RowLoss for Gaussian {
-    const WORDS: (&str, Option<&str>) = ("Linear", None);
+    const DESCRIPTION: Description = Description { title: "Linear", link: Link::Identity, ratio_name: None };
     const IS_QUADRATIC: bool = true;
 
     #[inline(always)]
-    fn row(target: f64, predictor: f64, _: f64) -> Row {
+    fn row(&self, target: f64, predictor: f64, _: f64) -> Row {
         let slope = predictor - target;
         Row { loss: 0.5 * slope * slope, slope, curvature: 1.0 }
-    }
-
-    fn mean(predictor: f64) -> f64 {
-        predictor
     }
 }

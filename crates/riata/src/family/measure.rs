@@ -42,7 +42,8 @@ impl Measure {
 
     /// Each row's own score, for a measure that is a mean of them.
     fn by_row(self, sample: &Sample, predictor: &[f64]) -> Vec<f64> {
-        let (encoded_target, height) = (&sample.encoded_target, sample.weights.len());
+        let encoded_target = &sample.encoded_target;
+        let height = sample.weights.len();
         match self {
             Self::Error if encoded_target.outputs == 1 => predictor
                 .iter()
@@ -75,11 +76,12 @@ impl Measure {
 
     /// The measure over the rows. AUC and the concordance are NaN if there is no pair to compare.
     pub(crate) fn of(self, sample: &Sample, predictor: &[f64]) -> f64 {
-        let (encoded_target, weights) = (&sample.encoded_target, &sample.weights);
+        let encoded_target = &sample.encoded_target;
+        let weights = &sample.weights;
         // A sum that overflowed is the worst score. As NaN, it would be passed over as a fold that cannot be scored.
         let mean = |sum: f64| (if sum.is_nan() { f64::INFINITY } else { sum }) / total(weights);
         match self {
-            Self::Deviance => mean(2.0 * encoded_target.family.loss().value(sample.rows(), predictor)),
+            Self::Deviance => mean(2.0 * encoded_target.loss.value(sample.rows(), predictor)),
             Self::Mse | Self::Mae | Self::Error => mean(dot(weights, &self.by_row(sample, predictor))),
             Self::Auc => area_under_curve(&encoded_target.values, weights, predictor),
             Self::Concordance => encoded_target
@@ -124,7 +126,9 @@ impl Measure {
 fn area_under_curve(classes: &[f64], weights: &[f64], predictor: &[f64]) -> f64 {
     let mut order: Vec<usize> = (0..classes.len()).collect();
     order.sort_by(|&a, &b| predictor[a].total_cmp(&predictor[b]));
-    let (mut area, mut negatives, mut positives) = (0.0, 0.0, 0.0);
+    let mut area = 0.0;
+    let mut negatives = 0.0;
+    let mut positives = 0.0;
     for tied in order.chunk_by(|&a, &b| predictor[a] == predictor[b]) {
         let positive: f64 = tied.iter().map(|&row| weights[row] * classes[row]).sum();
         let negative: f64 = tied.iter().map(|&row| weights[row] * (1.0 - classes[row])).sum();

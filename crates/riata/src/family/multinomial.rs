@@ -3,9 +3,10 @@
 
 use std::ops::Range;
 
-use super::{Coupling, Curvature, Loss, Rows, Totals};
+use super::{Coupling, Curvature, Description, Link, Loss, Rows, Totals};
 use crate::linalg::{dot, exp_of_negative, ln, ln_one_plus, vectorized};
 
+#[derive(Debug)]
 pub(super) struct Multinomial;
 
 /// Rows whose terms are held at once.
@@ -16,21 +17,24 @@ type Chunk = [f64; CHUNK];
 /// Writes the softmax of some rows' linear predictors, and returns each row's log-sum-exp.
 #[inline(always)]
 fn softmax(predictor: &[f64], height: usize, rows: Range<usize>, probabilities: &mut [f64]) -> Chunk {
-    let (mut highest, mut sums) = ([f64::MIN; CHUNK], [0.0; CHUNK]);
+    let mut highest = [f64::MIN; CHUNK];
+    let mut sums = [0.0; CHUNK];
     for class in predictor.chunks(height) {
         for (highest, &value) in highest.iter_mut().zip(&class[rows.clone()]) {
             *highest = if value > *highest { value } else { *highest };
         }
     }
     for (class, out) in predictor.chunks(height).zip(probabilities.chunks_mut(height)) {
-        let (class, out) = (&class[rows.clone()], &mut out[rows.clone()]);
+        let class = &class[rows.clone()];
+        let out = &mut out[rows.clone()];
         for row in 0..rows.len().min(CHUNK) {
             out[row] = exp_of_negative(highest[row] - class[row]);
             sums[row] += out[row];
         }
     }
     for row in 0..rows.len().min(CHUNK) {
-        (highest[row], sums[row]) = (highest[row] + ln(sums[row]), sums[row].recip());
+        highest[row] += ln(sums[row]);
+        sums[row] = sums[row].recip();
     }
     for class in probabilities.chunks_mut(height) {
         for (probability, share) in class[rows.clone()].iter_mut().zip(&sums) {
@@ -51,9 +55,12 @@ fn evaluate_chunk(
     rows: Range<usize>,
     slope: &mut [f64],
 ) -> Totals {
-    let (height, count, weights) = (weights.len(), rows.len().min(CHUNK), &weights[rows.clone()]);
-    let (mut losses, mut own, mut others) =
-        (softmax(predictor, height, rows.clone(), slope), [0.0; CHUNK], [0.0; CHUNK]);
+    let height = weights.len();
+    let count = rows.len().min(CHUNK);
+    let weights = &weights[rows.clone()];
+    let mut losses = softmax(predictor, height, rows.clone(), slope);
+    let mut own = [0.0; CHUNK];
+    let mut others = [0.0; CHUNK];
     for first in (rows.start..slope.len()).step_by(height) {
         let [target, predictor, probability] = [target, predictor, slope].map(|values| &values[first..][..count]);
         for row in 0..count {
@@ -64,7 +71,9 @@ fn evaluate_chunk(
     }
     // Working from the other classes' probabilities keeps a confident fit's tiny terms exact.
     for first in (rows.start..slope.len()).step_by(height) {
-        let (target, slope, weights) = (&target[first..][..count], &mut slope[first..][..count], &weights[..count]);
+        let target = &target[first..][..count];
+        let slope = &mut slope[first..][..count];
+        let weights = &weights[..count];
         for row in 0..count {
             slope[row] = weights[row] * ((1.0 - target[row]) * slope[row] - target[row] * others[row]);
         }
@@ -75,6 +84,18 @@ fn evaluate_chunk(
         losses[row] = if own[row] < 1.0 { exact } else { losses[row] };
     }
     Totals { loss: dot(weights, &losses[..count]), pearson: dot(weights, &own[..count]) }
+}
+
+/// Turns linear predictors, output after output, into probabilities.
+pub(super) fn softmax_in_place(predictor: &mut [f64], outputs: usize) {
+    let given = predictor.to_vec();
+    let height = predictor.len() / outputs;
+    for chunk in chunks(height) {
+        vectorized(
+            #[inline(always)]
+            || softmax(&given, height, chunk, predictor),
+        );
+    }
 }
 
 impl Loss for Multinomial {
@@ -92,7 +113,7 @@ impl Loss for Multinomial {
 
     fn curvature(&self, rows: Rows, predictor: &[f64]) -> Curvature {
         let mut probabilities = predictor.to_vec();
-        self.to_means(&mut probabilities, predictor.len() / rows.weights.len());
+        softmax_in_place(&mut probabilities, predictor.len() / rows.weights.len());
         let times = |factors: &[f64]| {
             let mut products = probabilities.clone();
             products
@@ -104,17 +125,7 @@ impl Loss for Multinomial {
         Curvature { diagonal: times(rows.weights), coupling: Coupling::Outputs(times(&roots)) }
     }
 
-    fn to_means(&self, predictor: &mut [f64], outputs: usize) {
-        let (given, height) = (predictor.to_vec(), predictor.len() / outputs);
-        for chunk in chunks(height) {
-            vectorized(
-                #[inline(always)]
-                || softmax(&given, height, chunk, predictor),
-            );
-        }
-    }
-
-    fn words(&self) -> (&'static str, Option<&'static str>) {
-        ("Multinomial", Some("odds ratio"))
+    fn description(&self) -> Description {
+        Description { title: "Multinomial", link: Link::Softmax, ratio_name: Some("odds ratio") }
     }
 }

@@ -63,7 +63,8 @@ impl RiskSets {
     ///
     /// A row that is censored at an event's time outlasts it. It is NaN with no pair to compare.
     pub fn concordance(&self, events: &[f64], weights: &[f64], predictor: &[f64]) -> f64 {
-        let (mut right, mut pairs) = (0.0, 0.0);
+        let mut right = 0.0;
+        let mut pairs = 0.0;
         for (stratum, times) in self.by_stratum() {
             let mut sorted: Vec<f64> = stratum.iter().map(|&row| predictor[row]).collect();
             sorted.sort_by(f64::total_cmp);

@@ -17,10 +17,10 @@ use crate::prepare::PreparedFit;
 use crate::prepare::coding::TargetCoding;
 use crate::prepare::related::{Related, split_off_test};
 use crate::runtime::{Observer, Workers};
-use crate::select::{self, Choice, VoteRules};
+use crate::select::{self, Choice, Selection, VoteRules};
 use crate::solver::FoldPath;
 use crate::{
-    Counts, CrossValidation, Curve, Data, Method, Model, Note, Options, Origin, Path, Performance, Result, Solution,
+    Counts, CrossValidation, Curve, Data, Model, Note, Options, Origin, Path, Performance, Predictor, Result, Solution,
     Survival, Variable,
 };
 use paths::PathSet;
@@ -106,7 +106,7 @@ pub fn solve_at(
 fn plain_path(prepared: &PreparedFit, blend: Option<f64>, observer: &dyn Observer) -> Result<Path> {
     let method = prepared.settings.method;
     require!(
-        matches!(method, Method::Statistical | Method::RestrictedNeural),
+        prepared.settings.selection == Selection::Curve,
         Options,
         "the method {method} has no path without held-out rows"
     );
@@ -151,9 +151,11 @@ fn fit_plan(prepared: &PreparedFit, plan: &FoldPlan, rows: &[usize], workers: Wo
 
 /// The part of a fit that needs no row in memory, so that streamed fits share it.
 pub(crate) fn fit_cv_problem(prepared: &PreparedFit, cv_problem: &CvProblem, workers: Workers) -> Result<Model> {
-    let (settings, plan, tuned) = (&prepared.settings, cv_problem.plan, cv_problem.plan.folds.len() > 1);
-    let (mut path_sets, held) =
-        (paths::solve_paths(prepared, cv_problem, workers)?, cv_problem.held_weights().split_off(1));
+    let settings = &prepared.settings;
+    let plan = cv_problem.plan;
+    let tuned = cv_problem.plan.folds.len() > 1;
+    let mut path_sets = paths::solve_paths(prepared, cv_problem, workers)?;
+    let held = cv_problem.held_weights().split_off(1);
     let curves = path_sets.iter().map(|path_set| {
         let folds = &path_set.fold_paths[1..];
         let mut curve = Curve::new((path_set.l1_ratio, path_set.blend), folds, &held, plan.repeats, settings.measure)?;
@@ -166,9 +168,9 @@ pub(crate) fn fit_cv_problem(prepared: &PreparedFit, cv_problem: &CvProblem, wor
         .then(|| Ok(CrossValidation::new(curves.collect::<Result<_>>()?, plan, settings.measure, settings.rule)))
         .transpose()?;
     let PathSet { l1_ratio, blend, mut fold_paths } = path_sets.swap_remove(cv.as_ref().map_or(0, |cv| cv.best));
-    let shown = settings.method.shown_fold();
+    let shown = settings.selection.shown_fold();
     let choice = match &cv {
-        Some(cv) if settings.method.votes() => {
+        Some(cv) if settings.selection == Selection::Vote => {
             let Settings { ballot, quorum, most_variables, tol, .. } = *settings;
             select::vote(
                 cv_problem,
@@ -178,35 +180,45 @@ pub(crate) fn fit_cv_problem(prepared: &PreparedFit, cv_problem: &CvProblem, wor
                 workers,
             )?
         }
-        Some(_) if settings.method == Method::StandardNeural => {
+        Some(_) if settings.selection == Selection::HoldOut => {
             select::best_on_validation(&fold_paths[shown], settings.measure)
         }
         _ => select::on_curve(&fold_paths[FULL_FIT], cv.as_ref()),
     };
     let Choice { lambda, solution, gap, strict, votes, note } = choice;
     // A vote rests on the folds' networks; any other model, on the one whose path is shown.
-    let trained = if settings.method.votes() { 1..fold_paths.len() } else { shown..shown + 1 };
+    let trained = if settings.selection == Selection::Vote { 1..fold_paths.len() } else { shown..shown + 1 };
     let training = fold_paths[trained]
         .iter_mut()
         .map(|fold_path| std::mem::take(&mut fold_path.history))
-        .filter(|_| settings.method.is_neural())
+        .filter(|_| settings.trainer.is_some())
         .collect();
     let confidence = match settings.budget {
         Some(Budget::Experts { rates, .. }) => Some((-dot(&rates, &budget::spending(cv_problem, &solution))).exp()),
         _ => None,
     };
-    let TargetCoding { family, classes, outputs, survival, .. } = prepared.coding.clone();
-    let mut model = Model {
+    let TargetCoding { family, parameters, classes, outputs, survival, .. } = prepared.coding.clone();
+    let predictor = Predictor {
+        parameters,
         family,
-        method: settings.method,
-        penalty: settings.penalty,
         source: prepared.data.source.clone(),
-        positives: None,
         classes,
         outputs,
         survival: survival.map(|(event, ties)| Survival { event, ties, baselines: Vec::new() }),
         feature_names: prepared.data.feature_names(),
         encodings: prepared.data.encodings.clone(),
+        selected: rank(cv_problem, &solution, strict.as_ref()),
+        solution,
+        null_intercept: fold_paths[FULL_FIT].null.intercept,
+        null_rest: fold_paths[FULL_FIT].null.rest.iter().map(|output| output.intercept).collect(),
+        covariates: fold_paths[FULL_FIT].covariates.take(),
+        origin: Origin::default(),
+    };
+    let mut model = Model {
+        predictor,
+        method: settings.method,
+        penalty: settings.penalty,
+        positives: None,
         rows: cv_problem.fold_counts[FULL_FIT].training.rows as usize,
         subjects: None,
         lambda,
@@ -217,21 +229,15 @@ pub(crate) fn fit_cv_problem(prepared: &PreparedFit, cv_problem: &CvProblem, wor
             Budget::Experts { rates: [sums, distances], bound } => bound / if sums > 0.0 { sums } else { distances },
         }),
         confidence,
-        selected: rank(cv_problem, &solution, strict.as_ref()),
-        solution,
         gap,
         votes,
         training,
-        null_intercept: fold_paths[FULL_FIT].null.intercept,
-        null_rest: fold_paths[FULL_FIT].null.rest.iter().map(|output| output.intercept).collect(),
-        covariates: fold_paths[FULL_FIT].covariates.take(),
         path: Path::new(&mut fold_paths[shown]),
-        cv: cv.filter(|_| settings.method != Method::StandardNeural),
+        cv: cv.filter(|_| settings.selection != Selection::HoldOut),
         test: None,
         assessment: None,
         notes: Vec::new(),
         path_sds: Vec::new(),
-        origin: Origin::default(),
     };
     model.path_sds = path_sds(cv_problem, &model);
     model.notes = notes::about_fit(prepared, cv_problem, &fold_paths, &model);
@@ -241,8 +247,11 @@ pub(crate) fn fit_cv_problem(prepared: &PreparedFit, cv_problem: &CvProblem, wor
 
 /// As `CrossValidation::predictors`.
 fn out_of_fold(prepared: &PreparedFit, plan: &FoldPlan, cv: &CrossValidation) -> Result<Vec<f64>> {
-    let (height, outputs, curve) = (prepared.problem.height(), prepared.encoded_target.outputs, cv.curve());
-    let (mut sums, mut counts) = (vec![0.0; height * outputs], vec![0.0; height]);
+    let height = prepared.problem.height();
+    let outputs = prepared.encoded_target.outputs;
+    let curve = cv.curve();
+    let mut sums = vec![0.0; height * outputs];
+    let mut counts = vec![0.0; height];
     let offset = by_output(prepared.data.offset.as_deref(), height, outputs)?;
     for (fold, solutions) in curve.fold_solutions.iter().enumerate() {
         let predictor = solutions[curve.step(cv.rule)].apply(&prepared.data.design, offset.as_deref());

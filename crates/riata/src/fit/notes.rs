@@ -24,7 +24,8 @@ pub(crate) fn about_splits(prepared: &PreparedFit, plan: Option<&FoldPlan>) -> V
     if !(is_split && is_sought && prepared.clusters().has_any()) {
         return Vec::new();
     }
-    let (data, clusters) = (prepared.data, prepared.clusters());
+    let data = prepared.data;
+    let clusters = prepared.clusters();
     let subject = data.source.subject.as_ref().map_or(String::new(), |name| format!(" ('{name}')"));
     let kinds = [
         clusters.has_subjects.then(|| format!("the rows of each subject{subject}")),
@@ -114,7 +115,7 @@ fn few_events(model: &Model) -> Option<Note> {
         Family::Cox => (positives, ""),
         _ => (positives.min(model.rows - positives), " (rows of the rarer class)"),
     };
-    let predictors = model.predictors().count();
+    let predictors = model.terms().count();
     (count < FEW_EVENTS || count < SOME_EVENTS.min(predictors)).then(|| {
         Note::info(format!(
             "The events are few: {count}{what} for {}. Other rows could well give another selection and other scores.",
@@ -183,7 +184,8 @@ fn fit_sentences(
     fold_paths: &[FoldPath],
     model: &Model,
 ) -> Vec<String> {
-    let (mut notes, target) = (Vec::new(), &prepared.data.source.target);
+    let mut notes = Vec::new();
+    let target = &prepared.data.source.target;
     if fold_paths[FULL_FIT].constant {
         return vec![format!("'{target}' is constant, so the model is the intercept alone.")];
     }
@@ -197,8 +199,10 @@ fn fit_sentences(
     }
     let mut duplicates: Vec<String> = Vec::new();
     for variable in &model.selected {
-        let copies =
-            fold_paths[model.method.shown_fold()].duplicates.iter().filter(|(first, _)| *first == variable.column);
+        let copies = fold_paths[prepared.settings.selection.shown_fold()]
+            .duplicates
+            .iter()
+            .filter(|(first, _)| *first == variable.column);
         let copies: Vec<&String> = copies.map(|&(_, copy)| &model.feature_names[copy]).collect();
         if !copies.is_empty() {
             duplicates.push(format!("{} (also {})", model.feature_names[variable.column], list_some(&copies, 20)));

@@ -7,8 +7,9 @@ use crate::options::Settings;
 use crate::path::{Grid, PathSpec, adaptive, budget, solve_path};
 use crate::prepare::PreparedFit;
 use crate::runtime::Workers;
+use crate::select::Selection;
 use crate::solver::{BLENDS, FoldPath, GridPoint, PathPoint, Record};
-use crate::{Method, Penalty, Result};
+use crate::{Penalty, Result};
 
 /// Every fold's path, for one mix and one blend.
 pub(crate) struct PathSet {
@@ -47,9 +48,11 @@ fn variable_count(prepared: &PreparedFit, point: &PathPoint) -> usize {
 
 /// A grid that also has the models which these paths stepped over on their way past `max_features`.
 fn finer_grid(prepared: &PreparedFit, fold_paths: &[FoldPath], l1_ratio: f64) -> Option<Grid> {
-    let (points, most) = (&fold_paths[FULL_FIT].points, prepared.settings.most_variables);
+    let points = &fold_paths[FULL_FIT].points;
+    let most = prepared.settings.most_variables;
     let (small, rest) = points.split_at(points.iter().position(|point| variable_count(prepared, point) > most)?);
-    let (last, below) = (small.last().filter(|last| variable_count(prepared, last) < most)?.lambda, rest[0].lambda);
+    let last = small.last().filter(|last| variable_count(prepared, last) < most)?.lambda;
+    let below = rest[0].lambda;
     let between = (1..FINER_STEPS).map(|step| last * (below / last).powf(f64::from(step) / f64::from(FINER_STEPS)));
     let lambdas = small.iter().map(|point| point.lambda).chain(between);
     Some(Grid::Given(lambdas.map(|lambda| GridPoint::new(lambda, l1_ratio, prepared.settings.convention)).collect()))
@@ -60,7 +63,7 @@ fn limit(prepared: &PreparedFit, fold_paths: &mut [FoldPath]) -> Result<()> {
     let most = prepared.settings.most_variables;
     let is_small = |point: &PathPoint| variable_count(prepared, point) <= most;
     let count =
-        fold_paths[prepared.settings.method.shown_fold()].points.iter().take_while(|point| is_small(point)).count();
+        fold_paths[prepared.settings.selection.shown_fold()].points.iter().take_while(|point| is_small(point)).count();
     require!(
         count > 0,
         Options,
@@ -74,7 +77,8 @@ fn limit(prepared: &PreparedFit, fold_paths: &mut [FoldPath]) -> Result<()> {
 }
 
 pub(crate) fn solve_paths(prepared: &PreparedFit, cv_problem: &CvProblem, workers: Workers) -> Result<Vec<PathSet>> {
-    let (settings, mut path_sets) = (&prepared.settings, Vec::new());
+    let settings = &prepared.settings;
+    let mut path_sets = Vec::new();
     // For Cox, the events count in place of the rows, as a censored row says far less.
     let events = || {
         cv_problem.plan.fold_counts(
@@ -89,10 +93,11 @@ pub(crate) fn solve_paths(prepared: &PreparedFit, cv_problem: &CvProblem, worker
         cv_problem.rows(FULL_FIT)
     };
     let tall = telling > prepared.data.design.columns() as f64;
-    let record = match settings.method {
-        Method::StandardNeural => Record::Folds,
-        method if method.votes() || settings.keep_folds => Record::All,
-        _ => Record::First,
+    let record = match settings.selection {
+        Selection::HoldOut => Record::Folds,
+        Selection::Vote => Record::All,
+        Selection::Curve if settings.keep_folds => Record::All,
+        Selection::Curve => Record::First,
     };
     for (index, &l1_ratio) in settings.l1_ratios.iter().enumerate() {
         let search = |budget| {
@@ -108,7 +113,8 @@ pub(crate) fn solve_paths(prepared: &PreparedFit, cv_problem: &CvProblem, worker
             || settings.grid(l1_ratio, tall),
             |(grid_point, l1_ratio)| (Grid::Given(vec![grid_point]), l1_ratio),
         );
-        let (relaxes, most_variables) = (settings.relaxes, settings.most_variables);
+        let relaxes = settings.relaxes;
+        let most_variables = settings.most_variables;
         let spec = PathSpec {
             grid: &grid,
             tol: settings.tol,

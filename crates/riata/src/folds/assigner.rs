@@ -35,8 +35,10 @@ impl StratifiedAssigner {
     pub fn assign(&self, before: &[usize], classes: impl Iterator<Item = usize>) -> impl Iterator<Item = u32> {
         let mut hands: Vec<(usize, Vec<u32>)> = before.iter().map(|&dealt| (dealt, Vec::new())).collect();
         classes.map(move |class| {
-            let ((seed, first), (dealt, deck)) = (&self.classes[class], &mut hands[class]);
-            let (round, place) = (*dealt / first.len(), *dealt % first.len());
+            let (seed, first) = &self.classes[class];
+            let (dealt, deck) = &mut hands[class];
+            let round = *dealt / first.len();
+            let place = *dealt % first.len();
             if place == 0 || deck.is_empty() {
                 deck.clone_from(first);
                 if round > 0 {

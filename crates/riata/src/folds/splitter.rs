@@ -75,7 +75,8 @@ impl Splitter<'_> {
 
     /// By row, its class in order of appearance among `rows`, so that splits don't depend on the classes' order; and their number.
     fn strata(&self, rows: &[usize]) -> (Vec<usize>, usize) {
-        let (mut strata, mut seen) = (vec![0; self.height], Vec::new());
+        let mut strata = vec![0; self.height];
+        let mut seen = Vec::new();
         for (&row, classes) in rows.iter().zip(self.classes.into_iter().cycle()) {
             strata[row] = seen.iter().position(|&class| class == classes[row]).unwrap_or(seen.len());
             seen.extend((strata[row] == seen.len()).then_some(classes[row]));
@@ -100,7 +101,8 @@ impl Splitter<'_> {
 
     /// Each of the rows' clusters, numbered in order of appearance among them; and their number.
     fn clusters(&self, rows: &[usize], together: &[usize]) -> (Vec<usize>, usize) {
-        let (mut numbers, mut count) = (vec![None; self.height], 0);
+        let mut numbers = vec![None; self.height];
+        let mut count = 0;
         let number = |&row: &usize| {
             *numbers[together[row]].get_or_insert_with(|| {
                 count += 1;
@@ -126,8 +128,8 @@ impl Splitter<'_> {
 
     fn assign(&self, rows: &[usize], cells: u32, purpose: Purpose, repeat: usize) -> Partition {
         let strata = self.strata(rows);
-        let (assigner, before) =
-            (self.assigner(cells, &Self::tally(&strata, rows), purpose, repeat), vec![0; strata.1]);
+        let assigner = self.assigner(cells, &Self::tally(&strata, rows), purpose, repeat);
+        let before = vec![0; strata.1];
         let labels = assigner.assign(&before, rows.iter().map(|&row| strata.0[row]));
         Partition::of(self.height, cells, rows.iter().copied().zip(labels))
     }
@@ -197,7 +199,8 @@ impl Splitter<'_> {
             line.extend(units.into_iter().enumerate().map(|(place, unit)| ((place as f64 + 0.5) / count, unit)));
         }
         line.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let (wanted, last) = ((share * rows.len() as f64).round() as usize, line.len() - 1);
+        let wanted = (share * rows.len() as f64).round() as usize;
+        let last = line.len() - 1;
         let mut taken = 0;
         let labelled = line.into_iter().enumerate().flat_map(|(place, (_, unit))| {
             let held = place == 0 || (place < last && taken + unit.len().div_ceil(2) <= wanted);
@@ -217,7 +220,8 @@ impl Splitter<'_> {
             .iter()
             .map(|share| ((share * rows.len() as f64).round() as usize).clamp(1, rows.len() - 1))
             .collect();
-        let (mut cell, mut reach) = (0, 0);
+        let mut cell = 0;
+        let mut reach = 0;
         let mut labelled = Vec::with_capacity(rows.len());
         for (place, &row) in rows.iter().enumerate() {
             if cuts.get(cell).is_some_and(|&cut| place >= cut) && reach < row {

@@ -69,7 +69,8 @@ pub(crate) fn ln_one_plus(x: f64) -> f64 {
 #[inline(always)]
 fn polynomial<const TERMS: usize>(terms: &[f64; TERMS], x: f64) -> f64 {
     let square = x * x;
-    let (mut even, mut odd) = (terms[TERMS - 2], terms[TERMS - 1]);
+    let mut even = terms[TERMS - 2];
+    let mut odd = terms[TERMS - 1];
     for pair in (0..TERMS / 2 - 1).rev() {
         even = even.mul_add(square, terms[2 * pair]);
         odd = odd.mul_add(square, terms[2 * pair + 1]);

@@ -41,11 +41,13 @@ fn run<const WIDTH: usize, const IN: usize, const OUT: usize>(
     outputs: [&mut [f64]; OUT],
     work: impl Fn([f64; IN]) -> ([f64; OUT], f64),
 ) -> f64 {
-    let (count, mut largest) = (inputs[0].len(), [0.0; WIDTH]);
+    let count = inputs[0].len();
+    let mut largest = [0.0; WIDTH];
     for step in 0..count.div_ceil(WIDTH) {
         // The last stretch overlaps the one before.
         let start = (step * WIDTH).min(count - WIDTH);
-        let (mut given, mut made) = ([[0.0; WIDTH]; IN], [[0.0; WIDTH]; OUT]);
+        let mut given = [[0.0; WIDTH]; IN];
+        let mut made = [[0.0; WIDTH]; OUT];
         for list in 0..IN {
             given[list].copy_from_slice(&inputs[list][start..start + WIDTH]);
         }

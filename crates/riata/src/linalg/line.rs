@@ -28,7 +28,8 @@ impl Line {
     /// Adds the products of two lines, lane by lane.
     #[inline(always)]
     pub fn add_product<S: Simd>(&mut self, simd: S, left: &Self, right: &Self) {
-        let (left, right) = (S::as_simd_f64s(&left.0).0, S::as_simd_f64s(&right.0).0);
+        let left = S::as_simd_f64s(&left.0).0;
+        let right = S::as_simd_f64s(&right.0).0;
         for (index, sum) in S::as_mut_simd_f64s(&mut self.0).0.iter_mut().enumerate() {
             *sum = simd.mul_add_e_f64s(left[index], right[index], *sum);
         }

@@ -9,8 +9,11 @@ use crate::runtime::Workers;
 
 /// Adds to `strip` the lower part of `tile' tile`, in as many of the first columns as it has.
 pub(crate) fn add_gram(strip: MatMut<'_, f64>, tile: MatRef<'_, f64>) {
-    let (whole, lower, width) = (BlockStructure::Rectangular, BlockStructure::TriangularLower, strip.ncols());
-    let ((square, below), (own, later)) = (strip.split_at_row_mut(width), tile.split_at_col(width));
+    let whole = BlockStructure::Rectangular;
+    let lower = BlockStructure::TriangularLower;
+    let width = strip.ncols();
+    let (square, below) = strip.split_at_row_mut(width);
+    let (own, later) = tile.split_at_col(width);
     triangular::matmul(square, lower, Accum::Add, own.transpose(), whole, own, whole, 1.0, Par::Seq);
     faer::linalg::matmul::matmul(below, Accum::Add, later.transpose(), own, 1.0, Par::Seq);
 }
@@ -28,7 +31,8 @@ pub(crate) fn long_product(left: MatRef<'_, f64>, right: MatRef<'_, f64>, worker
     for first in (0..right.ncols()).step_by(COLUMNS_AT_ONCE) {
         workers.check()?;
         let count = COLUMNS_AT_ONCE.min(right.ncols() - first);
-        let (out, right) = (out.subcols_mut(first, count), right.subcols(first, count));
+        let out = out.subcols_mut(first, count);
+        let right = right.subcols(first, count);
         faer::linalg::matmul::matmul(out, Accum::Replace, left, right, 1.0, Par::Seq);
     }
     Ok(out)

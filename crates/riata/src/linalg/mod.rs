@@ -68,7 +68,8 @@ pub(crate) fn total(values: &[f64]) -> f64 {
 /// Where the flags are set, found without branching on them.
 #[inline(always)]
 pub(crate) fn positions(flags: impl ExactSizeIterator<Item = bool>) -> Vec<usize> {
-    let (mut found, mut count) = (Vec::with_capacity(flags.len()), 0);
+    let mut found = Vec::with_capacity(flags.len());
+    let mut count = 0;
     found.resize(flags.len(), 0);
     for (position, flag) in flags.enumerate() {
         found[count] = position;

@@ -66,12 +66,14 @@ impl WithSimd for Dot<'_> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) -> f64 {
-        let (length, mut sums) = (self.0.len(), [simd.splat_f64s(0.0); 4]);
+        let length = self.0.len();
+        let mut sums = [simd.splat_f64s(0.0); 4];
         if !length.is_multiple_of(S::F64_LANES) {
             sums[0] = simd.mul_f64s(ragged_end(simd, self.0), last_register::<S>(&self.1[..length]));
         }
         let [left, right] = registers::<S, 2>([self.0, self.1], length);
-        let ((left, left_rest), (right, right_rest)) = (left.as_chunks::<4>(), right.as_chunks::<4>());
+        let (left, left_rest) = left.as_chunks::<4>();
+        let (right, right_rest) = right.as_chunks::<4>();
         for (left, right) in left.iter().zip(right) {
             for lane in 0..4 {
                 sums[lane] = simd.mul_add_e_f64s(left[lane], right[lane], sums[lane]);
@@ -108,7 +110,8 @@ struct Upcoming<const COUNT: usize> {
 impl<const COUNT: usize> Upcoming<COUNT> {
     #[inline(always)]
     fn new<S: Simd>(columns: [&[f64]; COUNT], pass: usize, passes: usize) -> Self {
-        let (step, mut starts) = (8 * S::F64_LANES / passes, [std::ptr::null(); COUNT]);
+        let step = 8 * S::F64_LANES / passes;
+        let mut starts = [std::ptr::null(); COUNT];
         for (start, column) in starts.iter_mut().zip(columns) {
             *start = column.as_ptr().wrapping_byte_add(pass * step * (column.len() / S::F64_LANES));
         }
@@ -150,7 +153,8 @@ impl WithSimd for Dots<'_> {
                 with_count!(vectors.len(), COUNT => if const { COUNT * 5 <= S::REGISTER_COUNT && COUNT <= 4 } {
                     for first in (start..start + span).step_by(COLUMNS) {
                         let block = (take(columns, first), Upcoming::new::<S>(take(columns, first + COLUMNS), pass, passes));
-                        let (out, used) = (&mut out[pass * size * stride + first..], COLUMNS.min(columns.len() - first));
+                        let out = &mut out[pass * size * stride + first..];
+                        let used = COLUMNS.min(columns.len() - first);
                         dot_block::<S, COUNT>(simd, block, take(vectors, 0), out, stride, used);
                     }
                 });
@@ -180,7 +184,8 @@ fn dot_block<S: Simd, const VECTORS: usize>(
             }
         }
     }
-    let (columns, vectors) = (registers::<S, _>(columns, length), registers::<S, _>(vectors, length));
+    let columns = registers::<S, _>(columns, length);
+    let vectors = registers::<S, _>(vectors, length);
     for row in 0..length / S::F64_LANES {
         upcoming.fetch();
         // With the columns loaded one at a time, all this just fits the sixteen registers of AVX2.
@@ -240,7 +245,8 @@ impl Combine<'_, '_> {
     /// Adds the columns from `first` on to every target, and returns how many they were.
     #[inline(always)]
     fn add_block<S: Simd, const WIDTH: usize>(&mut self, simd: S, first: usize) -> usize {
-        let (block, used) = (take::<WIDTH>(self.columns, first), WIDTH.min(self.columns.len() - first));
+        let block = take::<WIDTH>(self.columns, first);
+        let used = WIDTH.min(self.columns.len() - first);
         // The factors take most of the registers.
         let size = if S::REGISTER_COUNT > 16 { 4 } else { 2 };
         let passes = self.targets.len().div_ceil(size);
@@ -332,7 +338,8 @@ mod tests {
         for widest in [true, false] {
             for (length, width, count) in (0..2000).map(|case| (case % 43, case % 10, 1 + case % 7)) {
                 let arch = if widest { arch_for(length) } else { Arch::Scalar };
-                let (columns, others) = (vectors(width, length, 1), vectors(count, length, 5));
+                let columns = vectors(width, length, 1);
+                let others = vectors(count, length, 5);
                 let mut products = vec![0.0; width * count];
                 arch.dispatch(Dots {
                     columns: &slices(&columns),

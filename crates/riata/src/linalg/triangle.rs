@@ -17,7 +17,8 @@ pub(crate) struct Triangle {
 /// The sum of the lines, each times its factor.
 #[inline(always)]
 pub(crate) fn combine_lines<S: Simd>(simd: S, lines: &[Line], factors: &[f64]) -> Line {
-    let (mut sums, (fours, rest)) = ([Line::default(); 4], factors.as_chunks::<4>());
+    let mut sums = [Line::default(); 4];
+    let (fours, rest) = factors.as_chunks::<4>();
     for (lines, factors) in lines.as_chunks::<4>().0.iter().zip(fours) {
         for step in 0..4 {
             sums[step].add_product(simd, &lines[step], &Line::splat(factors[step]));
@@ -26,7 +27,8 @@ pub(crate) fn combine_lines<S: Simd>(simd: S, lines: &[Line], factors: &[f64]) -
     for (line, &factor) in lines[4 * fours.len()..].iter().zip(rest) {
         sums[0].add_product(simd, line, &Line::splat(factor));
     }
-    let ([mut first, mut second, third, fourth], ones) = (sums, Line::splat(1.0));
+    let [mut first, mut second, third, fourth] = sums;
+    let ones = Line::splat(1.0);
     first.add_product(simd, &third, &ones);
     second.add_product(simd, &fourth, &ones);
     first.add_product(simd, &second, &ones);
@@ -55,7 +57,8 @@ impl Triangle {
 
     /// Adds a row, given as far as the diagonal.
     pub fn push(&mut self, row: impl IntoIterator<Item = f64>) {
-        let (number, lane) = (self.size / LANES, self.size % LANES);
+        let number = self.size / LANES;
+        let lane = self.size % LANES;
         if number == self.panels.len() {
             self.panels.push(vec![Line::default(); LANES * (number + 1)].into());
         }
@@ -110,7 +113,8 @@ impl Triangle {
             return self.add_rows(vector, &Vec::from_iter(0..self.size), out);
         }
         for (column, &factor) in vector.iter().enumerate().filter(|(_, factor)| **factor != 0.0).take(used) {
-            let (number, lane) = (column / LANES, column % LANES);
+            let number = column / LANES;
+            let lane = column % LANES;
             let (above, below) = out.split_at_mut(LANES * number);
             above.iter_mut().zip(&self.panels[number]).for_each(|(out, line)| *out += factor * line.0[lane]);
             let (whole, rest) = below.as_chunks_mut::<LANES>();
@@ -136,9 +140,11 @@ impl WithSimd for Rows<'_> {
     fn with_simd<S: Simd>(self, simd: S) {
         let Self { matrix, vector, wanted, out } = self;
         // The part of each wanted row that is stored as a column, in the later panels.
-        let (mut sums, mut passed) = (vec![Line::default(); wanted.len()], 0);
+        let mut sums = vec![Line::default(); wanted.len()];
+        let mut passed = 0;
         for (number, panel) in matrix.panels().iter().enumerate().skip(wanted[0] / LANES) {
-            let (earlier, end) = (passed, (LANES * (number + 1)).min(vector.len()));
+            let earlier = passed;
+            let end = (LANES * (number + 1)).min(vector.len());
             passed += wanted[passed..].iter().take_while(|&&row| row < end).count();
             if passed > earlier {
                 let line = combine_lines(simd, panel, &vector[..end]);
@@ -185,7 +191,8 @@ impl WithSimd for Form<'_> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) -> f64 {
-        let (Self(matrix, vector), mut sum) = (self, Line::default());
+        let Self(matrix, vector) = self;
+        let mut sum = Line::default();
         for (number, (panel, own)) in matrix.panels().iter().zip(vector.chunks(LANES)).enumerate() {
             if own.iter().any(|&factor| factor != 0.0) {
                 let (before, tile) = panel.split_at(LANES * number);

@@ -71,7 +71,8 @@ impl Confusion {
     /// Sensitivity, specificity, and the positive and negative predictive values. `None` with no rows to count.
     pub fn shares(&self) -> [Option<Share>; 4] {
         let share = |right: f64, wrong: f64| {
-            let (rows, value) = (right + wrong, right / (right + wrong));
+            let rows = right + wrong;
+            let value = right / (right + wrong);
             (rows > 0.0).then(|| Share { value, interval: share_interval(value, rows) })
         };
         [
@@ -86,8 +87,9 @@ impl Confusion {
 impl Diagnostics {
     /// For each output, from samples and their linear predictors. None if any prediction is too large to keep.
     pub(super) fn of(parts: &[(&Sample, &[f64])]) -> Vec<Self> {
-        let (first, mut rows, mut times) =
-            (&parts[0].0.encoded_target, vec![Vec::new(); parts[0].0.encoded_target.outputs], Vec::new());
+        let first = &parts[0].0.encoded_target;
+        let mut rows = vec![Vec::new(); parts[0].0.encoded_target.outputs];
+        let mut times = Vec::new();
         for (sample, predictor) in parts {
             let height = sample.weights.len();
             for (cell, (mean, &target)) in
@@ -108,7 +110,8 @@ impl Diagnostics {
         rows.sort_by(|a, b| a.predictor.total_cmp(&b.predictor));
         let count = |rows: &[Scored]| effective_count(rows.iter().map(|row| row.weight));
         let values = rows.iter().flat_map(|row| [row.predictor, row.target]);
-        let (low, high) = (values.clone().fold(f64::INFINITY, f64::min), values.fold(f64::NEG_INFINITY, f64::max));
+        let low = values.clone().fold(f64::INFINITY, f64::min);
+        let high = values.fold(f64::NEG_INFINITY, f64::max);
         let step = ((high - low) / GRID).max(f64::MIN_POSITIVE);
         let snap = |value: f64| low + ((value - low) / step).round() * step;
         let scale = count(&rows) / rows.iter().map(|row| row.weight).sum::<f64>();
@@ -124,7 +127,9 @@ impl Diagnostics {
         let pool = |same: &[(f64, f64, f64)]| (same[0].0, same[0].1, same.iter().map(|cell| cell.2).sum());
         let cells = cells.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)).map(pool).collect();
 
-        let (size, mut bands, mut rest) = (rows.len().div_ceil((rows.len() / 15).clamp(1, 10)), Vec::new(), &rows[..]);
+        let size = rows.len().div_ceil((rows.len() / 15).clamp(1, 10));
+        let mut bands = Vec::new();
+        let mut rest = &rows[..];
         while let Some(last) = rest.get(size - 1).or(rest.last()) {
             // Equal predictions stay together, and a short remainder joins the band before it.
             let end = rest.partition_point(|row| row.predictor <= last.predictor).max(1);
@@ -164,13 +169,14 @@ impl Diagnostics {
 fn curves_by_risk(rows: &[Scored], times: &[f64]) -> Vec<Vec<(f64, f64)>> {
     let mut risks: Vec<f64> = rows.iter().map(|row| row.predictor).collect();
     risks.sort_by(f64::total_cmp);
-    let (cuts, longest) =
-        ([1, 2].map(|third| risks[third * (risks.len() - 1) / 3]), times.iter().copied().fold(0.0, f64::max));
+    let cuts = [1, 2].map(|third| risks[third * (risks.len() - 1) / 3]);
+    let longest = times.iter().copied().fold(0.0, f64::max);
     let curve = |third: usize| {
         let mut own: Vec<usize> =
             (0..rows.len()).filter(|&row| cuts.partition_point(|&cut| cut < rows[row].predictor) == third).collect();
         own.sort_by(|&a, &b| times[a].total_cmp(&times[b]));
-        let (mut at_risk, mut curve) = (own.iter().map(|&row| rows[row].weight).sum::<f64>(), vec![(0.0, 1.0)]);
+        let mut at_risk = own.iter().map(|&row| rows[row].weight).sum::<f64>();
+        let mut curve = vec![(0.0, 1.0)];
         for tied in own.chunk_by(|&a, &b| times[a] == times[b]) {
             let ended: f64 = tied.iter().map(|&row| rows[row].weight * rows[row].target).sum();
             let time = (MOMENTS * times[tied[0]] / longest.max(f64::MIN_POSITIVE)).ceil() * longest / MOMENTS;

@@ -1,14 +1,14 @@
 //! A model by variable rather than by column: what each does overall, and in each row.
 
-use super::{Model, Variable};
+use super::{Predictor, Variable};
 use crate::data::encoding::Schema;
-use crate::{Design, Kind, Level, Predictor, Result, Solution, Vote};
+use crate::{Design, Kind, Level, Result, Solution, Term};
 
 /// What a selected variable does.
 #[derive(Clone, Debug)]
 pub struct Effect<'a> {
     /// The variable.
-    pub predictor: Predictor<'a>,
+    pub term: Term<'a>,
     /// The standard deviation of its term of the linear predictor; with several, the root of their summed variances.
     pub sd: f64,
     /// The first of its columns that has a coefficient.
@@ -45,19 +45,19 @@ impl Explanation {
     }
 }
 
-impl Model {
+impl Predictor {
     pub(crate) fn schema(&self) -> Schema<'_> {
         Schema { width: self.feature_names.len(), encodings: &self.encodings }
     }
 
     /// Every variable that was offered.
-    pub fn predictors(&self) -> impl Iterator<Item = Predictor<'_>> {
-        self.schema().variables().map(|columns| self.predictor_of(columns.start))
+    pub fn terms(&self) -> impl Iterator<Item = Term<'_>> {
+        self.schema().variables().map(|columns| self.term_of(columns.start))
     }
 
     /// The variable that a column belongs to.
-    pub fn predictor_of(&self, column: usize) -> Predictor<'_> {
-        self.schema().predictor_of(&self.feature_names, column)
+    pub fn term_of(&self, column: usize) -> Term<'_> {
+        self.schema().term_of(&self.feature_names, column)
     }
 
     /// The model's one output, or each of its classes or targets.
@@ -71,21 +71,13 @@ impl Model {
     /// The selected variables, from the largest standard deviation of their contribution down.
     pub fn effects(&self) -> Vec<Effect<'_>> {
         let outputs = self.each_output();
-        let effect = |(predictor, first)| {
-            let sd = outputs.iter().map(|output| output.moments(&predictor).1).fold(0.0, f64::hypot);
-            Effect { predictor, sd, first }
+        let effect = |(term, first)| {
+            let sd = outputs.iter().map(|output| output.moments(&term).1).fold(0.0, f64::hypot);
+            Effect { term, sd, first }
         };
         let mut effects: Vec<Effect> = outputs[0].variables().map(effect).collect();
         effects.sort_by(|a, b| b.sd.total_cmp(&a.sd));
         effects
-    }
-
-    /// After a vote, each variable that was on any ballot, from the largest share down.
-    pub fn votes_by_name(&self) -> Vec<(&str, &Vote)> {
-        let mut votes: Vec<_> =
-            self.votes.iter().flatten().map(|vote| (self.predictor_of(vote.column).name, vote)).collect();
-        votes.dedup_by_key(|(name, _)| *name);
-        votes
     }
 }
 
@@ -93,7 +85,7 @@ impl Model {
 pub struct Output<'a> {
     /// Its intercept and coefficients.
     pub solution: &'a Solution,
-    model: &'a Model,
+    model: &'a Predictor,
     index: usize,
     /// The model's selected columns, rising.
     columns: Vec<&'a Variable>,
@@ -106,28 +98,31 @@ impl<'a> Output<'a> {
     }
 
     /// The model's selected variables in order, each with its first selected column.
-    fn variables(&self) -> impl Iterator<Item = (Predictor<'a>, &'a Variable)> {
-        let together = |a: &&Variable, b: &&Variable| b.column < self.model.predictor_of(a.column).columns.end;
-        self.columns.chunk_by(together).map(|columns| (self.model.predictor_of(columns[0].column), columns[0]))
+    fn variables(&self) -> impl Iterator<Item = (Term<'a>, &'a Variable)> {
+        let together = |a: &&Variable, b: &&Variable| b.column < self.model.term_of(a.column).columns.end;
+        self.columns.chunk_by(together).map(|columns| (self.model.term_of(columns[0].column), columns[0]))
     }
 
     /// The mean and the standard deviation of a variable's term, over the training rows.
-    pub fn moments(&self, predictor: &Predictor) -> (f64, f64) {
-        let [start, end] = [predictor.columns.start, predictor.columns.end]
-            .map(|edge| self.columns.partition_point(|own| own.column < edge));
+    pub fn moments(&self, term: &Term) -> (f64, f64) {
+        let [start, end] =
+            [term.columns.start, term.columns.end].map(|edge| self.columns.partition_point(|own| own.column < edge));
         let terms = self.columns[start..end].iter().map(|own| (self.solution.coefficient(own.column), own.mean));
         let mean: f64 = terms.clone().map(|(value, mean)| value * mean).sum();
-        match self.columns[start..end] {
-            [lone] => (mean, lone.sd * self.solution.coefficient(lone.column).abs()),
+        let variance = if term.is_one_hot() && end - start > 1 {
             // A row has one level, so the levels' means are their shares.
-            _ => (mean, (terms.map(|(value, share)| value * value * share).sum::<f64>() - mean * mean).max(0.0).sqrt()),
-        }
+            (terms.map(|(value, share)| value * value * share).sum::<f64>() - mean * mean).max(0.0)
+        } else {
+            // Any other term of several columns must make them uncorrelated.
+            self.columns[start..end].iter().map(|own| (own.sd * self.solution.coefficient(own.column)).powi(2)).sum()
+        };
+        (mean, variance.sqrt())
     }
 
     /// A category's levels against its reference, which comes first, then by the size of the difference.
-    pub fn contrasts(&self, predictor: &Predictor<'a>) -> Vec<Contrast<'a>> {
-        let Some(Kind::Category { levels, reference }) = predictor.kind else { return Vec::new() };
-        let value = |level: usize| self.level_coefficient(predictor, level);
+    pub fn contrasts(&self, term: &Term<'a>) -> Vec<Contrast<'a>> {
+        let Some(Kind::Category { levels, reference }) = term.kind else { return Vec::new() };
+        let value = |level: usize| self.level_coefficient(term, level);
         let contrast = |(index, level)| Contrast {
             level,
             difference: (index != *reference).then(|| value(index) - value(*reference)),
@@ -140,15 +135,15 @@ impl<'a> Output<'a> {
 
     /// The intercept that goes with [`contrasts`](Self::contrasts): every category is at its reference level.
     pub fn intercept_at_references(&self) -> f64 {
-        let at_reference = |(predictor, _): (Predictor, _)| match predictor.kind {
-            Some(&Kind::Category { reference, .. }) => self.level_coefficient(&predictor, reference),
+        let at_reference = |(term, _): (Term, _)| match term.kind {
+            Some(&Kind::Category { reference, .. }) => self.level_coefficient(&term, reference),
             _ => 0.0,
         };
         self.solution.intercept + self.variables().map(at_reference).sum::<f64>()
     }
 
     /// Of two levels, the first has no column.
-    fn level_coefficient(&self, category: &Predictor, level: usize) -> f64 {
+    fn level_coefficient(&self, category: &Term, level: usize) -> f64 {
         let place = level.checked_sub(usize::from(category.columns.len() == 1));
         place.map_or(0.0, |place| self.solution.coefficient(category.columns.start + place))
     }
@@ -156,9 +151,10 @@ impl<'a> Output<'a> {
     /// A variable's term less its mean, and that mean.
     ///
     /// A row with none of a category's levels has a level that training never saw, and counts as average.
-    fn contribution(&self, predictor: &Predictor) -> (Solution, f64) {
-        let (columns, mean) = (predictor.columns.clone(), self.moments(predictor).0);
-        let (constant, by_level) = if columns.len() > 1 { (0.0, mean) } else { (-mean, 0.0) };
+    fn contribution(&self, term: &Term) -> (Solution, f64) {
+        let columns = term.columns.clone();
+        let mean = self.moments(term).0;
+        let (constant, by_level) = if term.is_one_hot() { (0.0, mean) } else { (-mean, 0.0) };
         (
             Solution::new(
                 constant,
@@ -170,8 +166,9 @@ impl<'a> Output<'a> {
 
     /// The same solution, written so that an unseen level counts as average.
     pub(super) fn for_unseen_levels(&self) -> Solution {
-        let (mut intercept, mut terms) = (self.solution.intercept, Vec::new());
-        for (own, mean) in self.variables().map(|(predictor, _)| self.contribution(&predictor)) {
+        let mut intercept = self.solution.intercept;
+        let mut terms = Vec::new();
+        for (own, mean) in self.variables().map(|(term, _)| self.contribution(&term)) {
             intercept += mean + own.intercept;
             terms.extend(own.terms());
         }
@@ -182,10 +179,10 @@ impl<'a> Output<'a> {
     pub fn explain(&self, design: &Design, offset: Option<&[f64]>) -> Result<Explanation> {
         let offset = self.model.check_rows(design, offset)?;
         let mut explanation = Explanation { baseline: self.solution.intercept, ..Explanation::default() };
-        for Effect { predictor, .. } in self.model.effects() {
-            let (own, mean) = self.contribution(&predictor);
+        for Effect { term, .. } in self.model.effects() {
+            let (own, mean) = self.contribution(&term);
             explanation.baseline += mean;
-            explanation.names.push(predictor.name.to_owned());
+            explanation.names.push(term.name.to_owned());
             explanation.contributions.push(own.apply(design, None));
         }
         explanation.names.extend(self.model.source.offset.clone());

@@ -68,6 +68,7 @@ impl Model {
         });
         sound(&self.solution)
             && self.covariates.iter().all(sound)
+            && self.family.loss(&self.parameters).objection_to_parameters().is_none()
             && self.schema().is_sound()
             && self.path_sds.iter().all(|&(column, _)| column < width)
             && selected == self.solution.used_columns()

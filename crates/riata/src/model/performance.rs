@@ -68,7 +68,7 @@ impl HeldOut {
     /// For each row, its weight times the product of the simpler model's residual and the model's departure from it.
     fn agreements(&self, simpler: &[f64]) -> Vec<f64> {
         let mut slope = simpler.to_vec();
-        self.sample.encoded_target.family.loss().evaluate(self.sample.rows(), simpler, &mut slope);
+        self.sample.encoded_target.loss.evaluate(self.sample.rows(), simpler, &mut slope);
         let mut agreements = vec![0.0; self.rows.len()];
         for (cell, slope) in slope.into_iter().enumerate() {
             agreements[cell % self.rows.len()] += (simpler[cell] - self.model[cell]) * slope;
@@ -136,8 +136,8 @@ impl Performance {
 
     /// The same, with the intervals and the diagnostics.
     pub(crate) fn in_detail(sets: &[HeldOut], clusters: Option<&[usize]>) -> Self {
-        let (mut performance, parts) =
-            (Self::new(sets, clusters), Vec::from_iter(sets.iter().map(|set| (&set.sample, &set.model[..]))));
+        let mut performance = Self::new(sets, clusters);
+        let parts = Vec::from_iter(sets.iter().map(|set| (&set.sample, &set.model[..])));
         for &measure in Measure::ALL {
             let interval = performance.model.get(measure.word()).and_then(|&score| measure.interval(&parts, score));
             performance.intervals.extend(interval.map(|interval| (measure.word().to_owned(), interval)));

@@ -1,6 +1,6 @@
 //! Applying a model to rows.
 
-use super::{HeldOut, Model, Performance};
+use super::{HeldOut, Performance, Predictor};
 use crate::data::{by_output, transposed};
 use crate::error::require;
 use crate::family::EncodedTarget;
@@ -22,7 +22,7 @@ impl Solution {
     }
 }
 
-impl Model {
+impl Predictor {
     /// The number of linear predictors in a row: one for each class of a multinomial model, or for each target.
     pub fn output_count(&self) -> usize {
         self.outputs.len().max(1)
@@ -41,7 +41,8 @@ impl Model {
 
     /// Returns the offset, output after output.
     pub(super) fn check_rows(&self, design: &Design, offset: Option<&[f64]>) -> Result<Option<Vec<f64>>> {
-        let (width, kind) = (self.feature_names.len(), if self.source.is_exposure { "exposure" } else { "offset" });
+        let width = self.feature_names.len();
+        let kind = if self.source.is_exposure { "exposure" } else { "offset" };
         require!(
             design.columns() == width,
             Data,
@@ -72,14 +73,14 @@ impl Model {
     /// [`class_of`](Self::class_of) turns a row's probabilities into a class.
     pub fn predict(&self, design: &Design, offset: Option<&[f64]>) -> Result<Vec<f64>> {
         let mut values = self.apply(design, self.check_rows(design, offset)?.as_deref());
-        self.family.loss().to_means(&mut values, self.output_count());
+        self.family.link().invert(&mut values, self.output_count());
         Ok(self.by_row(values))
     }
 
     /// Linear predictors, row after row, as expected targets.
     pub fn means_of(&self, predictors: &[f64]) -> Vec<f64> {
         let mut values = transposed(predictors, self.output_count());
-        self.family.loss().to_means(&mut values, self.output_count());
+        self.family.link().invert(&mut values, self.output_count());
         self.by_row(values)
     }
 
@@ -117,8 +118,16 @@ impl Model {
             "scoring needs strata if, and only if, the model was fitted with them"
         );
         let survival = self.survival.as_ref().map(|survival| (survival.event.clone(), survival.ties));
-        let (classes, outputs) = (self.classes.clone(), self.outputs.clone());
-        let coding = TargetCoding { family: self.family, classes, outputs, survival, ties_near_times: true };
+        let classes = self.classes.clone();
+        let outputs = self.outputs.clone();
+        let coding = TargetCoding {
+            family: self.family,
+            parameters: self.parameters.clone(),
+            classes,
+            outputs,
+            survival,
+            ties_near_times: true,
+        };
         let held = self.held_out(data, &coding.encode(data, &data.row_weights())?, &rows)?;
         let clusters = data.fold_by.as_ref().or(data.subjects.as_ref()).map(crate::number_labels);
         Ok(Performance::in_detail(&[held], clusters.as_deref()))

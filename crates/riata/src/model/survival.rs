@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Model;
+use super::Predictor;
 use crate::error::require;
 use crate::family::{EncodedTarget, cumulative_hazards};
 use crate::{Data, Design, Error, Label, Result, Ties, list_some, normalize_text};
@@ -40,7 +40,7 @@ impl Baseline {
     }
 }
 
-impl Model {
+impl Predictor {
     pub(crate) fn estimate_baselines(
         &mut self,
         data: &Data,
@@ -52,9 +52,11 @@ impl Model {
         }
         let held = self.held_out(data, encoded_target, rows)?;
         let sets = held.sample.encoded_target.risk_sets.as_ref().expect("a sample keeps its outcome's risk sets");
-        let (hazards, mut baselines) = (cumulative_hazards(held.sample.rows(), &held.model), Vec::new());
+        let hazards = cumulative_hazards(held.sample.rows(), &held.model);
+        let mut baselines = Vec::new();
         for (stratum, _) in sets.by_stratum() {
-            let (latest, number) = (stratum[0], sets.strata[stratum[0]]);
+            let latest = stratum[0];
+            let number = sets.strata[stratum[0]];
             let own = &hazards[hazards.partition_point(|hazard| hazard.0 < number)
                 ..hazards.partition_point(|hazard| hazard.0 <= number)];
             let (times, hazards) = own.iter().map(|&(_, time, hazard)| (time, hazard.min(f64::MAX))).unzip();

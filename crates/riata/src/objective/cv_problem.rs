@@ -63,7 +63,9 @@ impl<'a> CvProblem<'a> {
     }
 
     pub fn need(problem: &Problem, folds: usize) -> Need {
-        let (held_out, rows, columns) = (folds - 1, problem.height(), problem.layout.width() - 1);
+        let held_out = folds - 1;
+        let rows = problem.height();
+        let columns = problem.layout.width() - 1;
         let outputs = match problem.outputs() {
             1 => String::new(),
             count => format!(", for {count} classes or targets"),
@@ -164,7 +166,8 @@ impl<'a> CvProblem<'a> {
 
     /// By group, the norm of a fold's solution on the scale that is penalised, in each output.
     pub fn sizes(&self, fold: usize, solution: &Solution) -> Vec<Vec<f64>> {
-        let (layout, scaling) = (&self.problem.layout, &self.scalings[fold]);
+        let layout = &self.problem.layout;
+        let scaling = &self.scalings[fold];
         let size = |output: &Solution, number: usize| {
             let places =
                 layout.groups[number].places.clone().filter(|&place| place > 0 && scaling.inverse[place] > 0.0);

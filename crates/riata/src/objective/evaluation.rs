@@ -33,7 +33,8 @@ struct Lane<'a> {
 }
 
 fn lanes<'a>(reader: &Reader, queries: &'a [Query]) -> Vec<Lane<'a>> {
-    let (problem, mut lanes) = (reader.problem, Vec::with_capacity(queries.len()));
+    let problem = reader.problem;
+    let mut lanes = Vec::with_capacity(queries.len());
     for &Query { fold, slots, ref iterate } in queries {
         if problem.outputs() == 1 {
             lanes.push(Lane { fold, output: 0, places: slots.into(), coefficients: iterate.coefficients[..].into() });
@@ -74,14 +75,16 @@ impl Team {
             _ => unite(folds, reader.problem.layout.width()),
         };
         let mut factors = empty_sums(folds.len() * moving + 1);
-        let (mut constants, mut seats) = (Vec::with_capacity(folds.len()), Vec::with_capacity(folds.len()));
+        let mut constants = Vec::with_capacity(folds.len());
+        let mut seats = Vec::with_capacity(folds.len());
         for (number, lane) in folds.iter().enumerate() {
             let scaling = &reader.scalings[lane.fold];
             let seat = |(index, &place): (usize, &usize)| Seat {
                 position: positions.get(place).map_or(index, |&position| position as usize - 1),
                 standard: scaling.at(place),
             };
-            let (own, mut constant) = (Vec::from_iter(lane.places.iter().enumerate().map(seat)), 0.0);
+            let own = Vec::from_iter(lane.places.iter().enumerate().map(seat));
+            let mut constant = 0.0;
             for (&Seat { position, standard }, value) in own.iter().zip(&*lane.coefficients) {
                 // A column that is not moving adds its zero one place past the lane's end.
                 factors[number * moving + position.min(moving)] += value * standard.inverse;
@@ -99,7 +102,8 @@ impl Team {
 fn unite(lanes: &[Lane], width: usize) -> (Vec<usize>, usize, Vec<u32>) {
     let mut positions = vec![0; width];
     let mut places = vec![0; lanes.iter().map(|lane| lane.places.len()).sum::<usize>().min(width) + 1];
-    let (mut count, mut moving) = (0, 0);
+    let mut count = 0;
+    let mut moving = 0;
     for wanted in [true, false] {
         moving = count;
         for lane in lanes {
@@ -125,7 +129,8 @@ fn form_teams(reader: &Reader, lanes: &[Lane], workers: Workers) -> Result<Vec<T
     for &place in lanes.iter().flat_map(|lane| &*lane.places) {
         distinct += usize::from(!std::mem::replace(&mut seen[place], true));
     }
-    let (problem, count) = (reader.problem, lanes.len() / reader.problem.outputs());
+    let problem = reader.problem;
+    let count = lanes.len() / reader.problem.outputs();
     let folds = match problem.is_sparse() {
         // A line of lanes costs a sparse column little more than one lane does.
         true => count.div_ceil(lanes.len().div_ceil(LANES)),
@@ -157,14 +162,15 @@ struct Stripe<'a> {
 impl Stripe<'_> {
     /// The raw gradient of each lane, then for each its loss, Pearson sum and sum of slopes.
     fn run(mut self, pass: Pass, reader: &Reader, workers: Workers) -> Result<Vec<f64>> {
-        let (team, problem, count) = (self.team, reader.problem, self.lanes.len());
+        let team = self.team;
+        let problem = reader.problem;
+        let count = self.lanes.len();
         let mut sums = empty_sums(count * (team.places.len() + 3));
         let (gradients, totals) = sums.split_at_mut(count * team.places.len());
-        let (mut scratch, mut weights) = (Vec::new(), Vec::new());
-        let (top, places) = (
-            self.spans[0].start,
-            &team.places[..if pass == Pass::Predictors { team.moving } else { team.places.len() }],
-        );
+        let mut scratch = Vec::new();
+        let mut weights = Vec::new();
+        let top = self.spans[0].start;
+        let places = &team.places[..if pass == Pass::Predictors { team.moving } else { team.places.len() }];
         for span in self.spans {
             workers.check()?;
             let within = span.start - top..span.end - top;
@@ -220,7 +226,8 @@ fn run(
         fitted.iter_mut().flat_map(|fitted| fitted.predictor.chunks_mut(height).zip(fitted.slope.chunks_mut(height)));
     let mut stripes = Vec::new();
     for team in teams {
-        let (first, lanes) = (stripes.len(), &lanes[team.lanes.clone()]);
+        let first = stripes.len();
+        let lanes = &lanes[team.lanes.clone()];
         let blank = |spans| Stripe {
             team,
             lanes,
@@ -262,7 +269,8 @@ pub(super) fn evaluate(
     let is_asked = |fold: &usize| queries.binary_search_by_key(fold, |query| query.fold).is_ok();
     let mut fitted: Vec<&mut Fitted> =
         (0..).zip(fitted).filter(|(fold, _)| is_asked(fold)).map(|(_, fitted)| fitted).collect();
-    let (mut pass, mut joint) = (Pass::Whole, Vec::new());
+    let mut pass = Pass::Whole;
+    let mut joint = Vec::new();
     if !problem.encoded_target.is_simple() {
         run(Pass::Predictors, reader, (&teams, &lanes), &mut fitted, workers)?;
         joint = workers.map(fitted.iter_mut().zip(&*queries), |(Fitted { predictor, slope, .. }, query)| {

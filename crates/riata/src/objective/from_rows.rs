@@ -40,7 +40,8 @@ pub(super) struct RowObjective<'a> {
 
 impl<'a> RowObjective<'a> {
     pub fn new(problem: &'a Problem<'a>, store: Store<'a>, plan: &'a FoldPlan, scalings: &'a [Scaling]) -> Self {
-        let (folds, blank) = (0..plan.folds.len(), || Aligned::zeros(problem.encoded_target.values.len()));
+        let folds = 0..plan.folds.len();
+        let blank = || Aligned::zeros(problem.encoded_target.values.len());
         let reader = Reader { problem, plan, scalings, store };
         Self {
             for_sharing: Shared::reserve(&reader),
@@ -58,7 +59,8 @@ impl<'a> RowObjective<'a> {
     }
 
     pub fn typical_curvature(&self, fold: usize) -> f64 {
-        let (problem, weights) = (self.reader.problem, self.reader.weights(fold));
+        let problem = self.reader.problem;
+        let weights = self.reader.weights(fold);
         total(&problem.loss().curvature(problem.encoded_target.with(&weights), &self.fitted[fold].predictor).diagonal)
             / problem.outputs() as f64
     }
@@ -67,8 +69,8 @@ impl<'a> RowObjective<'a> {
 impl Objective for RowObjective<'_> {
     fn evaluate(&mut self, queries: &mut [Query<'_>], workers: Workers) -> Result<()> {
         // For squared error, one shared Gram matrix pays once the folds' own Hessians would cost about as much.
-        let (problem, spent) =
-            (self.reader.problem, queries.iter().map(|query| query.slots.len().pow(2)).sum::<usize>());
+        let problem = self.reader.problem;
+        let spent = queries.iter().map(|query| query.slots.len().pow(2)).sum::<usize>();
         if self.for_sharing.is_some()
             && problem.loss().is_quadratic()
             && self.shared[0].is_none()
@@ -84,7 +86,8 @@ impl Objective for RowObjective<'_> {
     }
 
     fn gradient_without(&self, fold: usize, slots: &[usize], coefficients: &[f64]) -> Vec<f64> {
-        let (reader, problem) = (&self.reader, self.reader.problem);
+        let reader = &self.reader;
+        let problem = self.reader.problem;
         let mut predictor = self.fitted[fold].predictor.clone();
         for ((indices, places), predictor) in
             problem.by_output(slots).into_iter().zip(predictor.chunks_mut(problem.height()))
@@ -110,13 +113,15 @@ impl Objective for RowObjective<'_> {
     }
 
     fn score(&self, fold: usize, measure: Measure, predictor: &[f64]) -> f64 {
-        let (problem, (rows, sample)) = (self.reader.problem, &self.held[fold]);
+        let problem = self.reader.problem;
+        let (rows, sample) = &self.held[fold];
         if measure != Measure::Deviance || problem.encoded_target.risk_sets.is_none() {
             return measure.of(sample, &problem.encoded_target.pick(predictor, rows));
         }
         // A fold's own risk sets are small and noisy, so it is scored by what its rows add to the training rows'
         // partial likelihood (Verweij and van Houwelingen 1993).
-        let (mut weights, scale) = (self.reader.weights(fold), self.reader.scalings[fold].weight);
+        let mut weights = self.reader.weights(fold);
+        let scale = self.reader.scalings[fold].weight;
         let loss = |weights: &[f64]| problem.loss().value(problem.encoded_target.with(weights), predictor);
         let without = if predictor == self.state(fold) { self.fitted[fold].loss } else { loss(&weights) };
         rows.iter().for_each(|&row| weights[row] = problem.weights[row] / scale);
@@ -136,7 +141,8 @@ impl Objective for RowObjective<'_> {
     }
 
     fn take_curvature(&mut self, folds: &[usize], together: bool, workers: Workers) -> Result<()> {
-        let (reader, problem) = (&self.reader, self.reader.problem);
+        let reader = &self.reader;
+        let problem = self.reader.problem;
         let bend = |fold: usize, weights: &[f64]| {
             problem.loss().curvature(problem.encoded_target.with(weights), &self.fitted[fold].predictor)
         };
@@ -159,7 +165,8 @@ impl Objective for RowObjective<'_> {
             Ok(diagonal.map_or_else(|| bend(fold, &weights), |diagonal| Curvature { diagonal, ..Curvature::default() }))
         })?;
         for (&fold, curvature) in folds.iter().zip(curvatures) {
-            (self.curvatures[fold], self.shared[fold]) = (curvature, shared.clone());
+            self.curvatures[fold] = curvature;
+            self.shared[fold] = shared.clone();
         }
         Ok(())
     }
@@ -189,7 +196,8 @@ impl Objective for RowObjective<'_> {
 
 impl HessianOperator for RowObjective<'_> {
     fn costs(&self, fold: usize, slots: &[usize]) -> Costs {
-        let (problem, count) = (self.reader.problem, slots.len() as f64);
+        let problem = self.reader.problem;
+        let count = slots.len() as f64;
         let height = problem.height() as f64;
         if problem.is_sparse() {
             let stored = self.lengths(slots).into_iter().sum::<usize>() as f64;

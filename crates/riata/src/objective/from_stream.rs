@@ -34,10 +34,8 @@ const TOTALS: usize = 3;
 impl Inquiry {
     /// One block's share. For Hessians, each fold has its typical curvature and then the lower triangle.
     pub fn answer(&self, problem: &Problem, plan: &FoldPlan, workers: Workers) -> Result<Vec<f64>> {
-        let (mut sums, slots) = (
-            RowObjective::new(problem, Store::new(problem), plan, &self.scalings),
-            Vec::from_iter(0..problem.slot_count()),
-        );
+        let mut sums = RowObjective::new(problem, Store::new(problem), plan, &self.scalings);
+        let slots = Vec::from_iter(0..problem.slot_count());
         let folds: Vec<usize> = self.iterates.iter().map(|&(fold, _)| fold).collect();
         let mut iterates: Vec<Iterate> =
             self.iterates.iter().map(|(_, own)| Iterate { coefficients: own.clone(), ..Iterate::default() }).collect();
@@ -109,8 +107,8 @@ impl Objective for StreamedObjective<'_> {
             queries.iter_mut().zip(answers.chunks(TOTALS + self.cv_problem.problem.slot_count()))
         {
             let known = &mut self.folds[*fold];
-            (known.gradient, known.score) =
-                (answer[TOTALS..].to_vec(), [answer[2] / self.cv_problem.fold_counts[*fold].held.weight]);
+            known.gradient = answer[TOTALS..].to_vec();
+            known.score = [answer[2] / self.cv_problem.fold_counts[*fold].held.weight];
             (iterate.loss, iterate.pearson, iterate.gradient) = (answer[0], answer[1], self.gradient(*fold, slots));
         }
         Ok(())

@@ -34,7 +34,8 @@ pub(crate) fn grams_suffice(problem: &Problem, measure: Measure) -> bool {
 
 /// Whether Gram matrices suffice, and take less time and little more memory than the rows.
 pub(super) fn pays(problem: &Problem, folds: usize, measure: Measure) -> bool {
-    let (height, width) = (problem.height(), problem.layout.width());
+    let height = problem.height();
+    let width = problem.layout.width();
     let size = width + problem.outputs() - 1;
     grams_suffice(problem, measure)
         && height >= width
@@ -106,8 +107,9 @@ pub(crate) fn cell_grams(
     partition: &Partition,
     workers: Workers,
 ) -> Result<Vec<Mat<f64>>> {
-    let (height, size, cells) =
-        (problem.height(), problem.layout.width() + problem.outputs(), partition.cells as usize);
+    let height = problem.height();
+    let size = problem.layout.width() + problem.outputs();
+    let cells = partition.cells as usize;
     // Each stripe has matrices of its own, and together they stay well below the size of X.
     let stripes = (height / (16 * cells * size)).clamp(1, STRIPES).min(height.div_ceil(DEPTH * cells));
     let stripes = 1 << stripes.ilog2();
@@ -125,7 +127,8 @@ pub(crate) fn cell_grams(
                 }
             }
             let stride = write_rows(problem, weights, &rows.concat(), &mut values);
-            let (mut first, mut strips) = (0, Vec::new());
+            let mut first = 0;
+            let mut strips = Vec::new();
             for (gram, rows) in grams.iter_mut().zip(&rows).filter(|(_, rows)| !rows.is_empty()) {
                 let tile = MatRef::from_column_major_slice_with_stride(&values[first..], rows.len(), size, stride);
                 let mut rest = gram.as_mut();
@@ -150,7 +153,8 @@ pub(crate) fn cell_grams(
 
 /// Writes ones, the columns and the targets, times the roots of the weights. Returns the stride.
 pub(super) fn write_rows(problem: &Problem, weights: &[f64], rows: &[usize], values: &mut Vec<f64>) -> usize {
-    let (width, stride) = (problem.layout.width(), (rows.len().div_ceil(8) | 1) * 8);
+    let width = problem.layout.width();
+    let stride = (rows.len().div_ceil(8) | 1) * 8;
     let size = width + problem.outputs();
     values.resize(values.len().max(size * stride), 0.0);
     let (roots, rest) = values[..size * stride].split_at_mut(stride);
@@ -178,11 +182,13 @@ pub(super) fn write_rows(problem: &Problem, weights: &[f64], rows: &[usize], val
 
 /// Turns the lower triangle of a raw Gram matrix into the standardised mean products.
 fn standardize(gram: &Mat<f64>, scaling: &Scaling) -> Triangle {
-    let (size, share) = (gram.nrows(), gram[(0, 0)].recip());
+    let size = gram.nrows();
+    let share = gram[(0, 0)].recip();
     let mut means: Vec<f64> = gram.col_as_slice(0).iter().map(|sum| sum * share).collect();
     // To the scaling, the intercept is a column of zeros.
     means[0] = 0.0;
-    let (mut centre, mut inverse) = (scaling.centre.clone(), scaling.inverse.clone());
+    let mut centre = scaling.centre.clone();
+    let mut inverse = scaling.inverse.clone();
     centre.resize(size, 0.0);
     inverse.resize(size, 1.0);
     let mut products = Triangle::default();

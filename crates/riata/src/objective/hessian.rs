@@ -30,10 +30,12 @@ pub(super) fn fill(
         return column_by_column(reader, fold, curvature, slots, hessian, workers);
     }
     // With one output, slots are places.
-    let (places, scaling) = (slots, &reader.scalings[fold]);
+    let places = slots;
+    let scaling = &reader.scalings[fold];
     let spans = reader.store.long_spans(BATCH);
     let stride = spans.clone().next().map_or(0, |span| span.len().next_multiple_of(8));
-    let (mut scratch, mut weighted) = (Vec::new(), Aligned::zeros(BATCH.min(places.len() - hessian.size()) * stride));
+    let mut scratch = Vec::new();
+    let mut weighted = Aligned::zeros(BATCH.min(places.len() - hessian.size()) * stride);
     let standards: Vec<Standard> = places.iter().map(|&place| scaling.at(place)).collect();
     for first in (hessian.size()..places.len()).step_by(STRETCH) {
         let last = (first + STRETCH).min(places.len());
@@ -46,7 +48,8 @@ pub(super) fn fill(
                 workers.check()?;
                 let mut vectors = [&[][..]; BATCH];
                 for ((index, out), vector) in batch.clone().zip(weighted.chunks_mut(stride)).zip(&mut vectors) {
-                    let (Standard { centre, inverse }, out) = (standards[index], &mut out[..span.len()]);
+                    let Standard { centre, inverse } = standards[index];
+                    let out = &mut out[..span.len()];
                     tile.write(index, centre, inverse, &curvature.diagonal[span.clone()], out);
                     totals[index - first] += total(out);
                     *vector = out;
@@ -71,18 +74,23 @@ fn column_by_column(
     hessian: &mut Triangle,
     workers: Workers,
 ) -> Result<()> {
-    let (problem, scaling, height) = (reader.problem, &reader.scalings[fold], reader.problem.height());
+    let problem = reader.problem;
+    let scaling = &reader.scalings[fold];
+    let height = reader.problem.height();
     let mut places = IndexSet::new();
     let seats: Vec<(usize, usize)> = slots
         .iter()
         .map(|&slot| problem.locate(slot))
         .map(|(output, place)| (output, places.insert_full(place).0))
         .collect();
-    let (places, batch) = (Vec::from_iter(places), BATCH.div_ceil(problem.outputs()));
-    let (mut column, mut bent) = (vec![0.0; height], vec![0.0; batch * curvature.diagonal.len()]);
+    let places = Vec::from_iter(places);
+    let batch = BATCH.div_ceil(problem.outputs());
+    let mut column = vec![0.0; height];
+    let mut bent = vec![0.0; batch * curvature.diagonal.len()];
     for start in (hessian.size()..slots.len()).step_by(batch) {
         workers.check()?;
-        let (end, mut vectors) = ((start + batch).min(slots.len()), Vec::new());
+        let end = (start + batch).min(slots.len());
+        let mut vectors = Vec::new();
         // By new column and output, its place among the vectors, unless it is zero.
         let mut numbers = vec![None; batch * problem.outputs()];
         for ((&(own, seat), out), numbers) in seats[start..end]

@@ -21,7 +21,8 @@ pub(crate) fn leave_one_out(
     penalties: impl Fn(f64) -> Vec<f64>,
     workers: Workers,
 ) -> Result<Vec<Vec<f64>>> {
-    let (problem, height) = (cv_problem.problem, cv_problem.problem.height());
+    let problem = cv_problem.problem;
+    let height = cv_problem.problem.height();
     let shares: Vec<f64> = problem.weights.iter().map(|weight| weight / cv_problem.scalings[FULL_FIT].weight).collect();
     let mean = if problem.intercept { dot(&shares, &problem.encoded_target.values) } else { 0.0 };
     let centred: Vec<f64> = problem.encoded_target.values.iter().map(|value| value - mean).collect();
@@ -52,9 +53,12 @@ pub(crate) fn leave_one_out(
         let pulls: Vec<f64> = values.chunks(height).map(|scores| dot(scores, &weighted)).collect();
         vec![residuals(0, MatRef::from_column_major_slice(&values, height, variances.len()), &variances, &pulls)]
     } else {
-        let (columns, ones) = (Evened::new(cv_problem, 0), [1.0; ROWS]);
+        let columns = Evened::new(cv_problem, 0);
+        let ones = [1.0; ROWS];
         let width = columns.places.len();
-        let (mut gram, mut pulls, mut tile) = (Mat::zeros(width, width), Mat::zeros(width, 1), Mat::new());
+        let mut gram = Mat::zeros(width, width);
+        let mut pulls = Mat::zeros(width, 1);
+        let mut tile = Mat::new();
         for span in spans() {
             workers.check()?;
             let roots: Vec<f64> = shares[span.clone()].iter().map(|share| share.sqrt()).collect();

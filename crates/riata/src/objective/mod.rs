@@ -55,7 +55,8 @@ impl Iterate {
     pub fn copy_from(&mut self, other: &Self) {
         self.coefficients.clone_from(&other.coefficients);
         self.gradient.clone_from(&other.gradient);
-        (self.loss, self.pearson) = (other.loss, other.pearson);
+        self.loss = other.loss;
+        self.pearson = other.pearson;
     }
 }
 

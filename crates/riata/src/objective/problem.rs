@@ -76,7 +76,7 @@ impl Default for Layout {
             groups: Vec::new(),
             categories: Vec::new(),
         };
-        layout.push_variable(1, [Shifted { column: 0, shift: 0.0 }], f64::NEG_INFINITY, f64::INFINITY);
+        layout.push_term(None, [Shifted { column: 0, shift: 0.0 }], f64::NEG_INFINITY, f64::INFINITY);
         layout.close_group(0, 0.0, 1, 0);
         layout
     }
@@ -90,15 +90,21 @@ impl Layout {
         self.groups.reserve(groups);
     }
 
-    /// Adds a variable's columns, with their bounds. Its `size` also counts columns that were left out.
-    pub fn push_variable(&mut self, size: usize, columns: impl IntoIterator<Item = Shifted>, lower: f64, upper: f64) {
+    /// Adds a term's columns, with their bounds.
+    ///
+    /// `levels` is given if they are one-hot, and also counts levels whose columns were left out.
+    pub fn push_term(
+        &mut self,
+        levels: Option<usize>,
+        columns: impl IntoIterator<Item = Shifted>,
+        lower: f64,
+        upper: f64,
+    ) {
         let start = self.width();
         self.columns.extend(columns);
         self.lower.resize(self.width(), lower);
         self.upper.resize(self.width(), upper);
-        if size > 1 {
-            self.categories.push((start..self.width(), size));
-        }
+        self.categories.extend(levels.map(|levels| (start..self.columns.len(), levels)));
     }
 
     /// Makes a group of the places from `start` on. Its `size` too counts columns that were left out.
@@ -124,8 +130,8 @@ impl Layout {
 }
 
 impl Problem<'_> {
-    pub fn loss(&self) -> &'static dyn Loss {
-        self.encoded_target.family.loss()
+    pub fn loss(&self) -> &dyn Loss {
+        &*self.encoded_target.loss
     }
 
     pub fn outputs(&self) -> usize {
@@ -173,7 +179,8 @@ impl Problem<'_> {
     /// A block's slots, output after output.
     #[inline(always)]
     pub fn slots_of(&self, block: usize) -> impl Iterator<Item = usize> + Clone + use<> {
-        let ((outputs, places), width) = (self.span_of(block), self.layout.width());
+        let (outputs, places) = self.span_of(block);
+        let width = self.layout.width();
         outputs.flat_map(move |output| output * width + places.start..output * width + places.end)
     }
 

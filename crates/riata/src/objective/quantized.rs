@@ -61,7 +61,8 @@ fn round<T: Short>(values: &mut [f64], pairs: &mut Vec<[T; 2]>) -> Rounding {
     pairs.resize(values.len().div_ceil(2), [T::zeroed(); 2]);
     let round = move |(out, value): (&mut T, &mut f64)| {
         let rounded = nearest(*value * scale);
-        (*out, *value) = (T::narrow(rounded), *value * scale - f64::from(rounded));
+        *out = T::narrow(rounded);
+        *value = *value * scale - f64::from(rounded);
     };
     vectorized(
         #[inline(always)]
@@ -73,10 +74,14 @@ fn round<T: Short>(values: &mut [f64], pairs: &mut Vec<[T; 2]>) -> Rounding {
 
 /// The columns at these places, less the full fit's centres.
 fn round_columns<T: Short>(reader: &Reader, places: &[usize], roundings: &mut Vec<Rounding>) -> Vec<Line<T>> {
-    let (height, origin) = (reader.problem.height(), &reader.scalings[FULL_FIT].centre);
-    let (ones, depth) = (vec![1.0; height], height.div_ceil(2));
+    let height = reader.problem.height();
+    let origin = &reader.scalings[FULL_FIT].centre;
+    let ones = vec![1.0; height];
+    let depth = height.div_ceil(2);
     let mut lines = vec![Line([[T::zeroed(); 2]; PANEL]); places.len().div_ceil(PANEL) * depth];
-    let (mut scratch, mut centred, mut pairs) = (Vec::new(), vec![0.0; height], Vec::new());
+    let mut scratch = Vec::new();
+    let mut centred = vec![0.0; height];
+    let mut pairs = Vec::new();
     for (places, panel) in places.chunks(PANEL).zip(lines.chunks_mut(depth)) {
         let tile = reader.store.tile(places, 0..height, &mut scratch);
         for (index, &place) in places.iter().enumerate() {
@@ -96,7 +101,8 @@ impl Piece {
     /// With the largest of its columns' lengths and errors.
     fn new(reader: &Reader, first: usize, is_coarse: bool) -> (Self, [f64; 2]) {
         let places = Vec::from_iter(first..(first + PIECE * PANEL).min(reader.problem.layout.width()));
-        let (mut roundings, origin) = (Vec::new(), &reader.scalings[FULL_FIT].centre[first..][..places.len()]);
+        let mut roundings = Vec::new();
+        let origin = &reader.scalings[FULL_FIT].centre[first..][..places.len()];
         let lines = if is_coarse {
             Lines::Coarse(round_columns(reader, &places, &mut roundings))
         } else {
@@ -115,7 +121,8 @@ impl Piece {
             Lines::Coarse(lines) => panel_dots(lines, &slopes.pairs, &mut products),
             Lines::Fine(lines) => panel_dots(lines, &slopes.pairs, &mut products),
         }
-        let (mut marks, mut doubts) = (Vec::new(), Vec::new());
+        let mut marks = Vec::new();
+        let mut doubts = Vec::new();
         for (number, (lane, out)) in lanes.iter().zip(outs).enumerate() {
             let Size { unit, margin, sum } = slopes.sizes[number];
             let drift = (lane.scale * self.drifts[lane.fold] * sum.abs()) as f32;
@@ -127,7 +134,8 @@ impl Piece {
             let columns = out.iter_mut().zip(products[number].as_flattened().iter().zip(units));
             if let Some(Sieve { reach, level }) = lane.sieve.filter(|_| matches!(self.lines, Lines::Coarse(_))) {
                 let is_doubtful = columns.zip(&reach[first..]).map(move |((out, column), &reach)| {
-                    let (estimate, bound) = (size(column, 0.0), size(column, margin));
+                    let estimate = size(column, 0.0);
+                    let bound = size(column, margin);
                     *out = estimate;
                     (estimate * reach <= level) & (bound * reach > level)
                 });
@@ -227,7 +235,8 @@ mod tests {
         // High powers leave a few values far above the rest, and a power of 0 makes all the errors agree.
         for (height, power, shared) in (0..600).map(|case| (1 + case * 7 % 900, case as i32 % 40, case % 3)) {
             let draw = |stream| Vec::from_iter((0..height).map(|row| 3e7 * noise(row, stream).powi(power)));
-            let (mut own_pairs, mut other_pairs) = (Vec::<[T; 2]>::new(), Vec::<[i16; 2]>::new());
+            let mut own_pairs = Vec::<[T; 2]>::new();
+            let mut other_pairs = Vec::<[i16; 2]>::new();
             let mut errors = draw(0);
             let own = round(&mut errors, &mut own_pairs);
             // The worst vector for a column is its own errors.

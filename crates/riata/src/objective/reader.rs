@@ -77,7 +77,9 @@ pub(super) fn moments(
     workers.map(column_chunks(problem, length).zip(cut(&mut outs, length)), |(places, outs)| {
         let mut moments = vec![0.0; 2 * count * places.len()];
         let (means, squares) = moments.split_at_mut(count * places.len());
-        let (mut scratch, mut squared, mut weights) = (Vec::new(), Vec::new(), Vec::new());
+        let mut scratch = Vec::new();
+        let mut squared = Vec::new();
+        let mut weights = Vec::new();
         // Packed columns are multiplied whole. For others, one visit to a tile gives both moments.
         if problem.design.has_packed() {
             write_all(0..problem.height(), &mut weights);
@@ -85,13 +87,15 @@ pub(super) fn moments(
             means.copy_from_slice(&store.products(&places, false, &weights));
             squares.copy_from_slice(&store.products(&places, true, &weights));
         }
-        for span in store.long_spans(count).take_while(|_| !problem.design.has_packed()) {
-            write_all(span.clone(), &mut weights);
-            let weights: Vec<&[f64]> = weights.chunks(span.len()).collect();
-            let tile = store.tile(&places, span, &mut scratch);
-            tile.dots(places.len(), &weights, means);
-            tile.squared(&mut squared).dots(places.len(), &weights, squares);
-            workers.check()?;
+        if !problem.design.has_packed() {
+            for span in store.long_spans(count) {
+                write_all(span.clone(), &mut weights);
+                let weights: Vec<&[f64]> = weights.chunks(span.len()).collect();
+                let tile = store.tile(&places, span, &mut scratch);
+                tile.dots(places.len(), &weights, means);
+                tile.squared(&mut squared).dots(places.len(), &weights, squares);
+                workers.check()?;
+            }
         }
         super::require_usable(problem, squares)?;
         outs.into_iter().zip(moments.chunks(places.len())).for_each(|(out, moments)| out.copy_from_slice(moments));
@@ -119,7 +123,8 @@ impl Reader<'_> {
 
     /// Writes one standardised column, whole.
     pub fn write_column(&self, fold: usize, place: usize, out: &mut [f64]) {
-        let (scaling, ones) = (&self.scalings[fold], [1.0; 1024]);
+        let scaling = &self.scalings[fold];
+        let ones = [1.0; 1024];
         for (start, out) in (0..).step_by(ones.len()).zip(out.chunks_mut(ones.len())) {
             let mut scratch = Vec::new();
             let tile = self.store.tile(&[place], start..start + out.len(), &mut scratch);
@@ -143,7 +148,8 @@ impl Reader<'_> {
 
     /// The weighted sums of the standardised columns' squares.
     pub fn squares(&self, fold: usize, places: &[usize], weights: &[f64]) -> Vec<f64> {
-        let (scaling, total) = (&self.scalings[fold], total(weights));
+        let scaling = &self.scalings[fold];
+        let total = total(weights);
         let [firsts, seconds] = [false, true].map(|is_squared| self.store.products(places, is_squared, &[weights]));
         let entry = |((&place, first), second): ((&usize, f64), f64)| {
             let centre = scaling.centre[place];
@@ -164,7 +170,9 @@ impl Reader<'_> {
 
     /// The standardised columns' products with a vector.
     pub fn products(&self, fold: usize, places: &[usize], vector: &[f64]) -> Vec<f64> {
-        let (scaling, mut raw, total) = (&self.scalings[fold], self.raw_products(places, &[vector]), total(vector));
+        let scaling = &self.scalings[fold];
+        let mut raw = self.raw_products(places, &[vector]);
+        let total = total(vector);
         raw.iter_mut().zip(places).for_each(|(raw, &place)| *raw = scaling.at(place).product(*raw, total));
         raw
     }

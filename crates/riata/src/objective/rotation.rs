@@ -43,8 +43,11 @@ pub(super) struct Evened<'a> {
 
 impl<'a> Evened<'a> {
     pub fn new(cv_problem: &'a CvProblem<'a>, fold: usize) -> Self {
-        let (problem, scaling) = (cv_problem.problem, &cv_problem.scalings[fold]);
-        let (mut places, mut scales, mut free) = (Vec::new(), Vec::new(), Vec::new());
+        let problem = cv_problem.problem;
+        let scaling = &cv_problem.scalings[fold];
+        let mut places = Vec::new();
+        let mut scales = Vec::new();
+        let mut free = Vec::new();
         for (index, group) in problem.layout.groups.iter().enumerate().skip(1) {
             for place in group.places.clone().filter(|&place| scaling.inverse[place] > 0.0) {
                 if group.is_free() {
@@ -76,7 +79,8 @@ impl<'a> Evened<'a> {
 
     /// Visits the whole columns a few at a time, with the number of the first.
     fn each_chunk(&self, workers: Workers, mut visit: impl FnMut(usize, MatRef<'_, f64>)) -> Result<()> {
-        let (ones, mut chunk) = (vec![1.0; self.problem.height()], Mat::new());
+        let ones = vec![1.0; self.problem.height()];
+        let mut chunk = Mat::new();
         for first in (0..self.places.len()).step_by(CHUNK) {
             workers.check()?;
             self.write(first..(first + CHUNK).min(self.places.len()), 0..ones.len(), &ones, &mut chunk);
@@ -88,7 +92,9 @@ impl<'a> Evened<'a> {
 
 impl<'a> Rotation<'a> {
     pub fn new(cv_problem: &'a CvProblem<'a>, fold: usize, workers: Workers) -> Result<Self> {
-        let (problem, scaling, height) = (cv_problem.problem, &cv_problem.scalings[fold], cv_problem.problem.height());
+        let problem = cv_problem.problem;
+        let scaling = &cv_problem.scalings[fold];
+        let height = cv_problem.problem.height();
         let mut rotation = Self {
             columns: Evened::new(cv_problem, fold),
             axes: Mat::new(),
@@ -138,7 +144,7 @@ impl<'a> Rotation<'a> {
         for column in 0..self.width() {
             let free = column.checked_sub(self.axes.ncols()).map(|index| self.columns.free[index]);
             let shifted = Shifted { column, shift: free.map_or(0.0, |free| free.shift) };
-            layout.push_variable(1, [shifted], f64::NEG_INFINITY, f64::INFINITY);
+            layout.push_term(None, [shifted], f64::NEG_INFINITY, f64::INFINITY);
             layout.close_group(column + 1, f64::from(free.is_none()), 1, 1);
         }
         let Problem { encoded_target, weights, shifts, offset, .. } = self.columns.problem;

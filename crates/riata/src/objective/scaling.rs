@@ -66,7 +66,8 @@ impl Scaling {
         };
         let mut shared = layout.categories.iter().flat_map(pooled).collect::<Vec<_>>().into_iter().peekable();
         for group in &layout.groups[1..] {
-            let (mut relative_size, mut count) = (0.0, 0.0);
+            let mut relative_size = 0.0;
+            let mut count = 0.0;
             for place in group.places.clone() {
                 let variance = variance(means[place], squares[place]);
                 let mut size = variance;
@@ -95,7 +96,8 @@ impl Scaling {
             }
         }
         // Cox's likelihood ignores a constant, so its columns are centred and yet it has no intercept.
-        (means[0], squares[0]) = (-1.0, f64::from(problem.intercept && problem.encoded_target.risk_sets.is_none()));
+        means[0] = -1.0;
+        squares[0] = f64::from(problem.intercept && problem.encoded_target.risk_sets.is_none());
         Self { weight, centre: means, inverse: squares, discounts }
     }
 

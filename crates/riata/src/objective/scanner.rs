@@ -30,8 +30,10 @@ pub(super) struct Scanner {
 impl Scanner {
     /// As `Objective::scan`.
     pub fn scan(&mut self, reader: &Reader, fitted: &[Fitted], scans: &mut [Scan], workers: Workers) -> Result<()> {
-        let (problem, width, mut lanes, mut outs) =
-            (reader.problem, reader.problem.layout.width(), Vec::new(), Vec::new());
+        let problem = reader.problem;
+        let width = reader.problem.layout.width();
+        let mut lanes = Vec::new();
+        let mut outs = Vec::new();
         for &mut Scan { fold, slack, sieve, scale, ref mut out } in scans {
             for (output, slope) in fitted[fold].slope.chunks(problem.height()).enumerate() {
                 let sieve = sieve.map(|sieve| Sieve { reach: &sieve.reach[output * width..], ..sieve });

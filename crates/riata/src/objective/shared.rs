@@ -45,9 +45,11 @@ struct LeftOut {
 
 impl LeftOut {
     fn new(reader: &Reader, fold: usize, curvature: &[f64]) -> Self {
-        let (own, mut values) = (reader.plan.folds[fold], Vec::new());
+        let own = reader.plan.folds[fold];
+        let mut values = Vec::new();
         let rows = reader.plan.partitions[own.partition].rows(|label| label != UNUSED && !own.trains_on(label));
-        let (height, stride) = (rows.len(), write_rows(reader.problem, curvature, &rows, &mut values));
+        let height = rows.len();
+        let stride = write_rows(reader.problem, curvature, &rows, &mut values);
         let columns = values.chunks(stride).map(|column| &column[..height]);
         let sums = columns.map(|column| [dot(column, &values), dot(column, column)]).collect();
         Self { values, height, stride, sums }
@@ -61,7 +63,8 @@ impl LeftOut {
 impl Shared {
     /// The memory for sharing, if that is possible and there is enough.
     pub fn reserve(reader: &Reader) -> Option<Reservation> {
-        let (height, width) = (reader.problem.height(), reader.problem.layout.width());
+        let height = reader.problem.height();
+        let width = reader.problem.layout.width();
         // A Hessian that is being renewed stands beside the old one, and Gram matrices by cell come before both.
         let values = if Self::has_own_grams(reader) {
             3 * reader.plan.folds.len() * width * width + height * width / 16
@@ -77,7 +80,8 @@ impl Shared {
 
     /// Whether the folds train on nearly the same rows, and the matrices are not much larger than X.
     fn is_possible(reader: &Reader) -> bool {
-        let (problem, whole) = (reader.problem, reader.scalings[FULL_FIT].weight);
+        let problem = reader.problem;
+        let whole = reader.scalings[FULL_FIT].weight;
         let left_out: f64 = reader.scalings.iter().map(|scaling| 1.0 - scaling.weight / whole).sum();
         reader.scalings.len() > 3
             && problem.encoded_target.is_simple()
@@ -106,7 +110,8 @@ impl Shared {
 
     /// As `Objective::hessian`, unless that would lose precision.
     pub fn hessian(&self, reader: &Reader, fold: usize, places: &[usize], hessian: &mut Triangle) -> bool {
-        let (scaling, nothing) = (&reader.scalings[fold], LeftOut::default());
+        let scaling = &reader.scalings[fold];
+        let nothing = LeftOut::default();
         let (gram, left_out) = match &self.grams {
             Grams::Own(grams) => (&grams[fold], &nothing),
             Grams::Whole(gram, rows) => (gram, rows[fold].get_or_init(|| LeftOut::new(reader, fold, &self.curvature))),
@@ -131,7 +136,8 @@ impl Shared {
             dots(&columns[..end], &columns[start..end], &mut products, end);
             for (&(own, own_sum, own_centre, own_inverse), products) in views[start..].iter().zip(products.chunks(end))
             {
-                let (whole, centred_sum) = (gram.col_as_slice(own), own_sum - own_centre * views[0].1);
+                let whole = gram.col_as_slice(own);
+                let centred_sum = own_sum - own_centre * views[0].1;
                 whole.iter().step_by(8).for_each(|value| prefetch(value));
                 let scale = own_inverse / scaling.weight;
                 hessian.push(views.iter().zip(products).map(|(&(place, sum, centre, inverse), product)| {

@@ -127,7 +127,8 @@ impl<'a> Store<'a> {
 
     /// The products of the columns, or of their squares, with each vector in turn.
     pub fn products(&self, places: &[usize], is_squared: bool, vectors: &[&[f64]]) -> Vec<f64> {
-        let (design, column) = (self.problem.design, |place: usize| self.problem.layout.columns[place].column);
+        let design = self.problem.design;
+        let column = |place: usize| self.problem.layout.columns[place].column;
         if !design.has_packed() || places.len() < FEWEST_TABULATED {
             return self.products_by_tile(places, is_squared, vectors);
         }
@@ -145,8 +146,9 @@ impl<'a> Store<'a> {
     }
 
     fn products_by_tile(&self, places: &[usize], is_squared: bool, vectors: &[&[f64]]) -> Vec<f64> {
-        let (mut products, mut scratch, mut squared) =
-            (empty_sums(vectors.len() * places.len()), Vec::new(), Vec::new());
+        let mut products = empty_sums(vectors.len() * places.len());
+        let mut scratch = Vec::new();
+        let mut squared = Vec::new();
         for span in self.long_spans(vectors.len()) {
             let vectors: Vec<&[f64]> = vectors.iter().map(|vector| &vector[span.clone()]).collect();
             let tile = self.tile(places, span, &mut scratch);

@@ -81,7 +81,8 @@ impl<'a> Tile<'a> {
         let start = self.span.start;
         if targets.len() > 1 && self.stores_more_than(self.span.len(), width) {
             for (targets, factors) in targets.chunks_mut(LANES).zip(factors.chunks(LANES * width)) {
-                let (factors, mut lines) = (interleave(&Vec::from_iter(factors.chunks(width))), interleave(targets));
+                let factors = interleave(&Vec::from_iter(factors.chunks(width)));
+                let mut lines = interleave(targets);
                 Arch::new().dispatch(Combine { tile: self, factors: &factors, lines: &mut lines });
                 for (lane, target) in targets.iter_mut().enumerate() {
                     target.iter_mut().zip(&lines).for_each(|(out, line)| *out = line.0[lane]);
@@ -148,7 +149,9 @@ impl<'a> Tile<'a> {
 #[inline(always)]
 fn sparse_dot(rows: &[u32], values: &[f64], vector: impl Fn(u32) -> f64) -> f64 {
     let Some(last) = rows.len().checked_sub(1) else { return 0.0 };
-    let (values, whole, mut sums) = (&values[..rows.len()], last - last % 4, [0.0; 4]);
+    let values = &values[..rows.len()];
+    let whole = last - last % 4;
+    let mut sums = [0.0; 4];
     for (rows, values) in rows[..whole].as_chunks::<4>().0.iter().zip(values.as_chunks::<4>().0) {
         (0..4).for_each(|lane| sums[lane] += values[lane] * vector(rows[lane]));
     }
@@ -183,7 +186,8 @@ impl WithSimd for Dots<'_> {
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
         let Self { tile, width, lines, out } = self;
-        let (start, count) = (tile.span.start, out.len() / width);
+        let start = tile.span.start;
+        let count = out.len() / width;
         for (place, rows, values) in tile.sparse(width) {
             tile.fetch_ahead_of(place);
             let mut sums = Line::default();
@@ -206,7 +210,8 @@ impl WithSimd for Combine<'_> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
-        let (start, Self { tile, factors, lines }) = (self.tile.span.start, self);
+        let start = self.tile.span.start;
+        let Self { tile, factors, lines } = self;
         for (place, rows, values) in tile.sparse(factors.len()) {
             tile.fetch_ahead_of(place);
             let factors = factors[place];

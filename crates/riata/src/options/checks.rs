@@ -1,10 +1,10 @@
 //! The options' ranges, and the combinations that have no meaning.
 
-use super::{Method, Options, Penalty, Settings};
-use crate::Result;
+use super::{Method, Options, Settings};
 use crate::error::require;
 use crate::path::budget::Budget;
-use crate::penalty::FoldedConcave;
+use crate::penalty::{Concavity, FoldedConcave};
+use crate::{Error, Family, Parameters, Penalty, Result};
 
 /// The most folds, over all repeats, and the most values of lambda.
 pub(super) const MOST: usize = 100_000;
@@ -73,6 +73,23 @@ impl Options {
         Ok(())
     }
 
+    /// The value of each of the family's parameters. Another family's parameter is refused.
+    pub(crate) fn parameters_of(&self, family: Family) -> Result<Parameters> {
+        let mut parameters =
+            Parameters::from_iter(family.parameters().iter().map(|&(name, value)| (name.into(), value)));
+        for (name, value) in self.given_parameters() {
+            require!(
+                parameters.insert(name.into(), value).is_some(),
+                Options,
+                "{name} has no meaning for the family {family}"
+            );
+        }
+        match family.loss(&parameters).objection_to_parameters() {
+            Some(objection) => Err(Error::Options(objection)),
+            None => Ok(parameters),
+        }
+    }
+
     /// The options that are set, and that the method has no use for.
     pub(crate) fn unused_by(&self, method: Method) -> Vec<&'static str> {
         self.clone().narrowed_to(method).1
@@ -99,19 +116,20 @@ impl Options {
     }
 
     pub(super) fn concave(&self) -> Result<Option<FoldedConcave>> {
-        let (shape, usual, least): (fn(f64) -> FoldedConcave, _, _) = match self.penalty {
-            Some(Penalty::Mcp) => (FoldedConcave::mcp, 3.0, 1.0),
-            Some(Penalty::Scad) => (FoldedConcave::scad, 3.7, 2.0),
-            _ => return refuse(first_given!(self, concavity), "unless the penalty is mcp or scad").map(|()| None),
+        let Some(shape) = self.penalty.and_then(Penalty::concave_shape) else {
+            let concave = Penalty::ALL.iter().filter(|penalty| penalty.is_concave()).map(|penalty| penalty.word());
+            let reason = format!("unless the penalty is {}", Vec::from_iter(concave).join(" or "));
+            return refuse(first_given!(self, concavity), &reason).map(|()| None);
         };
-        let concavity = self.concavity.unwrap_or(usual);
+        let Concavity { default, least } = shape.concavity();
+        let concavity = self.concavity.unwrap_or(default);
         require!(
             concavity > least && concavity <= 1e12,
             Options,
             "concavity must be above {least} and finite, not {concavity}"
         );
         refuse(first_given!(self, budget, confidence), "for a penalty that is not convex")?;
-        Ok(Some(shape(concavity)))
+        Ok(Some(FoldedConcave { shape, concavity }))
     }
 
     pub(super) fn checked_budget(&self) -> Result<Option<Budget>> {

@@ -8,8 +8,10 @@ pub(crate) use settings::Settings;
 pub(crate) use values::Variables;
 pub use values::{ColumnKey, Groups, List, PerColumn};
 
+use crate::family::with_parameters;
 use crate::keywords;
-use crate::{Ballot, ByteSize, Convention, Family, Label, Measure, Rule, Ties};
+use crate::select::Selection;
+use crate::{Ballot, ByteSize, Convention, Family, Label, Measure, Penalty, Rule, Ties};
 
 keywords! {
     /// How the path is traced and a model chosen from it.
@@ -28,14 +30,18 @@ keywords! {
 }
 
 impl Method {
-    /// The fold whose path is the model's: the fit to all rows, or the one that has a validation split.
-    pub(crate) fn shown_fold(self) -> usize {
-        usize::from(self == Self::StandardNeural)
+    /// How the model is chosen from the path, whichever solver gave that.
+    pub(crate) fn selection(self) -> Selection {
+        match self {
+            Self::Statistical | Self::RestrictedNeural => Selection::Curve,
+            Self::StandardNeural => Selection::HoldOut,
+            Self::Voting | Self::VotingNeural => Selection::Vote,
+        }
     }
 
     /// Whether the variables are chosen by a vote.
     pub fn votes(self) -> bool {
-        matches!(self, Self::Voting | Self::VotingNeural)
+        self.selection() == Selection::Vote
     }
 
     /// Whether the path is traced by a network.
@@ -44,27 +50,7 @@ impl Method {
     }
 }
 
-keywords! {
-    /// The shape of the penalty's l1 part.
-    Penalty, "penalty" {
-        /// The same slope for every size of coefficient.
-        Lasso = "lasso",
-        /// The lasso, weighted by how small each coefficient is in a first, ridge fit.
-        Adaptive = "adaptive",
-        /// A slope that falls to zero as a coefficient grows.
-        Mcp = "mcp",
-        /// The lasso's slope at first, and then one that falls to zero.
-        Scad = "scad",
-    }
-}
-
-impl Penalty {
-    pub(crate) fn usual() -> Self {
-        Self::Lasso
-    }
-}
-
-macro_rules! parameter {
+macro_rules! argument {
     ($type:ty) => { $type };
     ($type:ty, into) => { impl Into<$type> };
 }
@@ -97,7 +83,7 @@ macro_rules! options {
             $(
                 $(#[doc = $doc])+
                 #[must_use]
-                pub fn $name(mut self, value: parameter!($type $(, $into)?)) -> Self {
+                pub fn $name(mut self, value: argument!($type $(, $into)?)) -> Self {
                     self.$name = Some(value.into());
                     self
                 }
@@ -106,7 +92,27 @@ macro_rules! options {
     };
 }
 
-options! {
+/// Declares the options in braces, and after them the families' parameters.
+macro_rules! options_and_parameters {
+    ({ $($options:tt)+ } $($(#[doc = $help:literal])+ $parameter:ident,)*) => {
+        options! {
+            $($options)+
+            $($(#[doc = $help])+ $parameter: f64 [value_name = "NUMBER", allow_hyphen_values = true],)*
+        }
+
+        impl Options {
+            /// The names of the options that are some family's parameters.
+            pub const PARAMETERS: &[&str] = &[$(stringify!($parameter)),*];
+
+            fn given_parameters(&self) -> impl Iterator<Item = (&'static str, f64)> {
+                let values: [Option<f64>; Self::PARAMETERS.len()] = [$(self.$parameter),*];
+                Self::PARAMETERS.iter().zip(values).filter_map(|(&name, value)| Some((name, value?)))
+            }
+        }
+    };
+}
+
+with_parameters!(options_and_parameters {
     /// The kind of target (default: binomial for two values, multinomial for more that are text, cox with event, else gaussian)
     family: Family [],
     /// The class whose probability is modelled, or the value of event that is one (default: 1, yes, positive, case, dead and the like; else the rarer class)
@@ -117,7 +123,7 @@ options! {
     ties: Ties [],
     /// The shape of the penalty (default: lasso)
     penalty: Penalty [],
-    /// The lower it is, the sooner mcp or scad stops shrinking (default: 3 for mcp, 3.7 for scad)
+    /// The lower it is, the sooner a concave penalty stops shrinking (default: 3 for mcp, 3.7 for scad)
     concavity: f64 [value_name = "GAMMA"],
     /// Blend each fit with an unpenalised refit to its variables, and tune the blend with lambda
     relax: bool [num_args = 0, default_missing_value = "true"],
@@ -193,7 +199,7 @@ options! {
     memory: ByteSize [value_name = "SIZE"],
     /// The largest duality gap allowed, relative to the null model's loss (default: 1e-6)
     tol: f64 [value_name = "GAP", allow_hyphen_values = true],
-}
+});
 
 impl Options {
     /// The defaults: a 10-fold cross-validated lasso.

@@ -1,17 +1,20 @@
 //! Options with their defaults filled in, checked once and trusted from then on.
 
 use super::checks::{MOST, first_given, refuse};
-use super::{Method, Options, Penalty};
+use super::{Method, Options};
 use crate::error::require;
 use crate::path::Grid;
 use crate::path::budget::Budget;
 use crate::penalty::{FoldedConcave, Strength};
+use crate::select::Selection;
 use crate::solver::{GridPoint, Trainer, USUAL_RATE};
-use crate::{Ballot, Convention, Measure, Result, Rule};
+use crate::{Ballot, Convention, Measure, Penalty, Result, Rule};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Settings {
+    /// For the model and for messages. What it does is in `trainer` and `selection`.
     pub method: Method,
+    pub selection: Selection,
     /// Whether the user chose the family.
     pub has_family: bool,
     pub l1_ratios: Vec<f64>,
@@ -68,8 +71,8 @@ impl Settings {
         if lambdas.is_some() {
             refuse(first_given!(options, lambda_count, lambda_end), "when the values of lambda are given")?;
         }
-        let (method, time_ordered) =
-            (options.method.unwrap_or(Method::Statistical), options.time_ordered.unwrap_or(false));
+        let method = options.method.unwrap_or(Method::Statistical);
+        let time_ordered = options.time_ordered.unwrap_or(false);
         refuse(options.unused_by(method).first().copied(), &format!("for the method {method}"))?;
         let trains_gamma = method != Method::RestrictedNeural;
         let trainer = Trainer {
@@ -80,6 +83,7 @@ impl Settings {
         let budget = options.checked_budget()?;
         let settings = Self {
             method,
+            selection: method.selection(),
             has_family: options.family.is_some(),
             penalty: options.penalty.unwrap_or(Penalty::Lasso),
             concave: options.concave()?,
@@ -120,7 +124,7 @@ impl Settings {
             Options,
             "repeats has no meaning with time_ordered, whose folds are not random"
         );
-        let chooses = method.votes() || method == Method::StandardNeural;
+        let chooses = settings.selection != Selection::Curve;
         let single = settings.weights.is_some() || settings.lambdas.as_ref().is_some_and(|lambdas| lambdas.len() == 1);
         require!(
             !(chooses && single),
@@ -150,8 +154,11 @@ impl Settings {
     /// Replaces all that would choose the penalty by this mix and these values.
     pub fn fix(&mut self, l1_ratio: f64, lambdas: &[f64]) -> Result<()> {
         Options::new().lambdas(lambdas.to_vec()).check_ranges()?;
-        (self.l1_ratios, self.lambdas) = (vec![l1_ratio], Some(falling(lambdas)));
-        (self.weights, self.budget, self.most_variables) = (None, None, usize::MAX);
+        self.l1_ratios = vec![l1_ratio];
+        self.lambdas = Some(falling(lambdas));
+        self.weights = None;
+        self.budget = None;
+        self.most_variables = usize::MAX;
         Ok(())
     }
 

@@ -15,8 +15,8 @@ const FIRST_STAGE: (f64, f64) = (1e-6, 1e-2);
 ///
 /// The ridge weight is fixed by the shape of the data, as tuning it would let held-out rows in.
 pub(crate) fn set_weights(cv_problem: &mut CvProblem, workers: Workers) -> Result<()> {
-    let (layout, null) =
-        (&cv_problem.problem.layout, ExactSolver::start(cv_problem, FIRST_STAGE.0, Record::None, workers)?);
+    let layout = &cv_problem.problem.layout;
+    let null = ExactSolver::start(cv_problem, FIRST_STAGE.0, Record::None, workers)?;
     let ridge = null.typical_curvature()? * (layout.width() - 1) as f64 / cv_problem.rows(FULL_FIT);
     drop(null);
     let solutions =

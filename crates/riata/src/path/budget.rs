@@ -53,7 +53,8 @@ pub(crate) fn spending(cv_problem: &CvProblem, solution: &Solution) -> [f64; 2] 
 /// The lambda whose solution just meets the budget, and its `l1_ratio`. Lambda is 0 if the bound does not bind.
 pub(crate) fn find_lambda(cv_problem: &CvProblem, search: Search, workers: Workers) -> Result<(GridPoint, f64)> {
     let null = ExactSolver::start(cv_problem, search.tol, Record::None, workers)?;
-    let (top, unit) = (null.top(), null.strength_at(GridPoint::new(2.0, 0.5, search.convention)));
+    let top = null.top();
+    let unit = null.strength_at(GridPoint::new(2.0, 0.5, search.convention));
     drop(null);
     // The penalty must be a multiple of the bounded sum, whatever the convention makes of a lambda.
     let (rates, bound, l1_ratio) = match search.budget {
@@ -87,11 +88,13 @@ pub(crate) fn find_lambda(cv_problem: &CvProblem, search: Search, workers: Worke
         if over.0 <= UNBOUND * first {
             return Ok((grid_point(0.0), l1_ratio));
         }
-        (under, over) = (over, (0.25 * over.0, excess(0.25 * over.0)?));
+        under = over;
+        over = (0.25 * over.0, excess(0.25 * over.0)?);
     }
     // The Illinois method. False position is exact on a straight piece of the lasso's path, and halving the value at an
     // end that stays put keeps it quick elsewhere.
-    let (mut ends, mut last) = ([under, over], None);
+    let mut ends = [under, over];
+    let mut last = None;
     for _ in 0..100 {
         let [under, over] = ends;
         let lambda = under.0 + (over.0 - under.0) * under.1 / (under.1 - over.1);

@@ -68,7 +68,8 @@ impl Grid {
     ) -> Result<Vec<FoldPath>> {
         // A single given lambda, or a list of them with nothing to tune, is a request that must be met whole.
         let is_choice = cv_problem.scalings.len() > 1 || matches!(self, Self::Automatic { .. });
-        let (mut solved, mut unsolved) = (0, None);
+        let mut solved = 0;
+        let mut unsolved = None;
         // Solves one lambda. It gives `None` where the path must end.
         let mut advance = |grid_point: GridPoint, done: f64| -> Result<_> {
             let may_run_off = cv_problem.problem.concave.is_some() || grid_point.lambda == 0.0;
@@ -107,16 +108,16 @@ impl Grid {
                     if is_several && convention == Convention::Glmnet && top.l1 > 0.0 { top.spread } else { 1.0 };
                 let first = if l1_ratio == 0.0 { first / unit } else { first };
                 let end = if adaptive && 0.0 < l1_ratio && l1_ratio < 1.0 { end / unit.max(1.0) } else { end };
-                let (mut curve, may_separate) =
-                    (Curve::new(cv_problem), cv_problem.problem.encoded_target.strata().is_some());
+                let mut curve = Curve::new(cv_problem);
+                let may_separate = cv_problem.problem.encoded_target.strata().is_some();
                 for index in 0..MOST_EXTENSION * count {
                     let lambda = first * end.powf(index as f64 / (count - 1).max(1) as f64);
                     let grid_point = GridPoint::new(lambda, l1_ratio, convention);
                     let Some(all_metrics) = advance(grid_point, (index + 1) as f64 / count as f64)? else { break };
                     let separated = may_separate && all_metrics[FULL_FIT].explained >= SEPARATED;
                     let falling = curve.falls_to(&all_metrics) && !separated;
-                    let (last, saturated) =
-                        (index + 1 >= count, top.l1 == 0.0 || all_metrics[FULL_FIT].explained >= SATURATED);
+                    let last = index + 1 >= count;
+                    let saturated = top.l1 == 0.0 || all_metrics[FULL_FIT].explained >= SATURATED;
                     let is_done = if adaptive { (last || saturated) && !falling } else { last };
                     if is_done {
                         break;

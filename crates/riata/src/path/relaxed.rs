@@ -44,7 +44,8 @@ impl<'a, T> Relaxed<'a, T> {
 impl<T: PathSolver + FoldStates> PathSolver for Relaxed<'_, T> {
     fn advance(&mut self, grid_point: GridPoint) -> Result<Vec<Metrics>> {
         let all_metrics = self.penalised.advance(grid_point)?;
-        let ((states, objective), cv_problem) = (self.penalised.states(), self.cv_problem);
+        let (states, objective) = self.penalised.states();
+        let cv_problem = self.cv_problem;
         let set_of = |fold: usize| {
             let groups = states[fold].active_groups(cv_problem);
             let columns: usize = groups.iter().map(|&group| cv_problem.problem.layout.groups[group].places.len()).sum();

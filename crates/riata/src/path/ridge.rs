@@ -21,7 +21,8 @@ fn square_bytes(problem: &Problem, count: usize) -> usize {
 
 /// Whether the rotation is valid here, its square matrices are no larger than X, and there is memory for them.
 pub(super) fn pays(cv_problem: &CvProblem, spec: PathSpec) -> bool {
-    let (problem, folds) = (cv_problem.problem, cv_problem.scalings.len());
+    let problem = cv_problem.problem;
+    let folds = cv_problem.scalings.len();
     let height = problem.height();
     // The machine's cores count, and not the option `threads`, on which no result may depend.
     let at_once = || std::thread::available_parallelism().map_or(1, usize::from).min(folds);

@@ -1,61 +1,97 @@
-//! The folded concave penalties: MCP (Zhang 2010) and SCAD (Fan and Li 2001).
+//! Folded concave penalties, which start as the lasso does and shrink large coefficients less.
 //!
-//! For a block of norm `t` whose lasso penalty has the slope `k`, and a loss of curvature `c`, the slopes are
-//!
-//! ```text
-//! MCP:   max(k - c t / gamma, 0)
-//! SCAD:  min(k, max(gamma k - c t, 0) / (gamma - 1))
-//! ```
+//! A shape `P` is written for an l1 of 1 and a loss of unit curvature. For a block of norm `|b|` whose l1 is `k`, under
+//! a loss of curvature `c`, the penalty is `k^2 / c * P(c |b| / k)`. So `gamma` means the same in every family.
 
-/// For `k = c = 1`: the slope stays at 1 up to the norm `plateau`, and then falls at `rate`.
+/// The range of a shape's one parameter, `gamma`, which users set as `concavity`. A lower one bends the penalty sooner.
+pub(crate) struct Concavity {
+    pub default: f64,
+    /// It must be above this.
+    pub least: f64,
+}
+
+/// A concave, non-decreasing function of `t >= 0`, with the value 0 and the slope 1 at 0. A unit test checks each.
+pub(crate) trait ConcaveShape: std::fmt::Debug + Sync + std::panic::RefUnwindSafe {
+    /// What it is called in a summary.
+    fn title(&self) -> &'static str;
+
+    fn concavity(&self) -> Concavity;
+
+    fn value(&self, gamma: f64, t: f64) -> f64;
+
+    /// The first derivative in `t`, which must be continuous.
+    fn slope(&self, gamma: f64, t: f64) -> f64;
+
+    /// Minus the second derivative.
+    fn negative_curvature(&self, gamma: f64, t: f64) -> f64;
+}
+
+/// A shape with its parameter.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct FoldedConcave {
-    plateau: f64,
-    rate: f64,
+    pub shape: &'static dyn ConcaveShape,
+    pub concavity: f64,
 }
 
 impl FoldedConcave {
-    pub fn mcp(concavity: f64) -> Self {
-        Self { plateau: 0.0, rate: concavity.recip() }
-    }
-
-    pub fn scad(concavity: f64) -> Self {
-        Self { plateau: 1.0, rate: (concavity - 1.0).recip() }
-    }
-
-    /// The penalty on a block whose slope at zero is `threshold`, against a loss of curvature `loss_curvature`.
+    /// The penalty on a block whose l1 is `threshold`.
     pub fn on(self, threshold: f64, loss_curvature: f64) -> ConcaveCurve {
-        let (start, rate) = (self.plateau * threshold / loss_curvature, self.rate * loss_curvature);
-        ConcaveCurve { threshold, start, end: start + threshold / rate, rate }
+        ConcaveCurve { penalty: self, threshold, scale: loss_curvature / threshold }
     }
 }
 
-/// The penalty on one block. Its slope is `threshold` up to the norm `start`, and falls evenly to zero at `end`.
+/// The penalty on one block, as a function of its norm.
 #[derive(Clone, Copy)]
 pub(crate) struct ConcaveCurve {
+    penalty: FoldedConcave,
     threshold: f64,
-    start: f64,
-    end: f64,
-    rate: f64,
+    /// Turns a norm into the shape's `t`.
+    scale: f64,
 }
 
-impl ConcaveCurve {
-    fn within(self, size: f64) -> f64 {
-        size.max(self.start).min(self.end)
-    }
+/// Over a change in `t` of less than this share of it, a difference of two values is mostly rounding error.
+const SHORT: f64 = 1e-5;
 
+impl ConcaveCurve {
     pub fn slope(self, size: f64) -> f64 {
-        if size <= self.start { self.threshold } else { self.rate * (self.end - self.within(size)) }
+        self.threshold * self.penalty.shape.slope(self.penalty.concavity, self.scale * size)
     }
 
     /// Minus the second derivative.
     pub fn negative_curvature(self, size: f64) -> f64 {
-        if self.start < size && size < self.end { self.rate } else { 0.0 }
+        self.threshold * self.scale * self.penalty.shape.negative_curvature(self.penalty.concavity, self.scale * size)
     }
 
-    /// How far the penalty at the size `to` is below its tangent at the size `from`.
+    /// How far the penalty at the norm `to` is below its tangent at the norm `from`.
     pub fn below_tangent(self, from: f64, to: f64) -> f64 {
-        let (sloping, beyond) = (self.within(to) - self.within(from), to - self.within(to));
-        self.rate * sloping * (0.5 * sloping + beyond)
+        let change = to - from;
+        if change.abs() <= SHORT * from {
+            // The trapezoid rule, which is exact where the slope is straight.
+            return 0.5 * change * (self.slope(from) - self.slope(to));
+        }
+        let value = |size: f64| self.penalty.shape.value(self.penalty.concavity, self.scale * size);
+        self.slope(from) * change - self.threshold / self.scale * (value(to) - value(from))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::Penalty;
+
+    #[test]
+    fn every_shape_is_concave_and_its_derivatives_match_finite_differences() {
+        for shape in Penalty::ALL.iter().filter_map(|penalty| penalty.concave_shape()) {
+            for gamma in [shape.concavity().default, shape.concavity().least + 0.5, 20.0] {
+                assert!(shape.value(gamma, 0.0) == 0.0 && shape.slope(gamma, 0.0) == 1.0, "{shape:?} at 0");
+                for t in (0..300).map(|step| 0.013 + 0.1 * f64::from(step)) {
+                    let derivative = |of: &dyn Fn(f64) -> f64| (of(t + 1e-6) - of(t - 1e-6)) / 2e-6;
+                    let slope = shape.slope(gamma, t);
+                    let bend = shape.negative_curvature(gamma, t);
+                    assert!(slope >= 0.0 && bend >= 0.0, "{shape:?} at {t}");
+                    assert!((derivative(&|t| shape.value(gamma, t)) - slope).abs() < 1e-7, "{shape:?} at {t}");
+                    assert!((derivative(&|t| shape.slope(gamma, t)) + bend).abs() < 1e-7, "{shape:?} at {t}");
+                }
+            }
+        }
     }
 }

@@ -1,226 +1,67 @@
-//! The penalty and the bounds on a list of coefficients, with their KKT conditions and the duality gap.
+//! The penalties. Nothing here knows the loss or the predictors: only coefficients and the loss's gradient.
 //!
-//! Nothing here knows the loss or the predictors: only coefficients and the loss's gradient.
+//! Every fit has an l1 part on each block's norm and a ridge part (`blocks`). A concave penalty bends the l1 part. It is
+//! one file that implements `ConcaveShape`, with its `mod` line and its entry in `penalties!` below.
 
+mod blocks;
 mod concave;
+mod gap;
+mod mcp;
+mod scad;
 
-use std::borrow::Cow;
-use std::ops::Range;
+pub(crate) use blocks::{BlockPenalty, Strength, norm};
+pub(crate) use concave::{ConcaveCurve, ConcaveShape, Concavity, FoldedConcave};
+pub(crate) use gap::LossBounds;
 
-pub(crate) use concave::{ConcaveCurve, FoldedConcave};
+/// Declares each concave penalty's word and its shape. The lasso and the adaptive lasso have none.
+macro_rules! penalties {
+    ($($(#[$doc:meta])* $variant:ident = $word:literal => $shape:path,)+) => {
+        crate::keywords! {
+            /// The shape of the penalty's l1 part.
+            Penalty, "penalty" {
+                /// The same slope for every size of coefficient.
+                Lasso = "lasso",
+                /// The lasso, weighted by how small each coefficient is in a first, ridge fit.
+                Adaptive = "adaptive",
+                $($(#[$doc])* $variant = $word,)+
+            }
+        }
 
-use crate::linalg::{elementwise, larger, largest_magnitude, smaller};
-
-/// The two weights of the penalty `l1 |b| + l2/2 |b|²`.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) struct Strength {
-    pub l1: f64,
-    pub l2: f64,
+        impl Penalty {
+            pub(crate) fn concave_shape(self) -> Option<&'static dyn ConcaveShape> {
+                match self {
+                    Self::Lasso | Self::Adaptive => None,
+                    $(Self::$variant => Some(&$shape),)+
+                }
+            }
+        }
+    };
 }
 
-impl Strength {
-    pub fn times(self, factor: f64) -> Self {
-        Self { l1: self.l1 * factor, l2: self.l2 * factor }
-    }
-}
-
-/// The penalty's factors and bounds, one entry for each coefficient. A group's are neighbours, and share their factors.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Penalty {
-    pub l1: Vec<f64>,
-    pub l2: Vec<f64>,
-    pub lower: Vec<f64>,
-    pub upper: Vec<f64>,
-    /// The groups of more than one, in order.
-    pub groups: Vec<Range<usize>>,
-    pub concave: Option<FoldedConcave>,
-    /// With a concave penalty, the loss's curvature that it is scaled by.
-    pub loss_curvature: Vec<f64>,
-}
-
-/// What the duality gap needs to know of the loss at a point.
-#[derive(Clone, Copy)]
-pub(crate) struct LossBounds {
-    pub loss: f64,
-    pub pearson: f64,
-    /// The loss of the intercept alone, in which the gap is measured.
-    pub null_loss: f64,
-}
-
-#[inline(always)]
-pub(crate) fn norm(values: &[f64]) -> f64 {
-    match values {
-        [value] => value.abs(),
-        _ => values.iter().map(|value| value * value).sum::<f64>().sqrt(),
-    }
-}
-
-/// The derivative in whichever feasible direction leads downhill, or 0 if neither does.
-#[inline(always)]
-fn downhill(rightward: f64, leftward: f64, value: f64, lower: f64, upper: f64) -> f64 {
-    let right = if value < upper { smaller(rightward, 0.0) } else { 0.0 };
-    let left = if value > lower { larger(leftward, 0.0) } else { 0.0 };
-    right + left
+penalties! {
+    /// A slope that falls to zero as a coefficient grows.
+    Mcp = "mcp" => mcp::Mcp,
+    /// The lasso's slope at first, and then one that falls to zero.
+    Scad = "scad" => scad::Scad,
 }
 
 impl Penalty {
-    /// The blocks, which are what is penalised as a whole: each group, and each coefficient that is in none.
-    pub fn blocks(&self) -> impl Iterator<Item = Range<usize>> {
-        let (mut start, mut groups) = (0, self.groups.iter().peekable());
-        std::iter::from_fn(move || {
-            let block = groups.next_if(|group| group.start == start).cloned().unwrap_or(start..start + 1);
-            start = block.end;
-            (block.start < self.l1.len()).then_some(block)
-        })
+    /// That of a model file from before there was a choice.
+    pub(crate) fn usual() -> Self {
+        Self::Lasso
     }
 
-    /// The sum of the blocks' norms.
-    pub fn total_size(&self, coefficients: &[f64]) -> f64 {
-        if self.groups.is_empty() {
-            return coefficients.iter().map(|value| value.abs()).sum();
+    /// Whether it shrinks large coefficients less than the lasso does, and so is not convex.
+    pub fn is_concave(self) -> bool {
+        self.concave_shape().is_some()
+    }
+
+    /// What it is called in a sentence, such as "the lasso".
+    pub fn title(self) -> &'static str {
+        match self.concave_shape() {
+            Some(shape) => shape.title(),
+            None if self == Self::Adaptive => "the adaptive lasso",
+            None => "the lasso",
         }
-        self.blocks().map(|block| norm(&coefficients[block])).sum()
-    }
-
-    pub fn is_bounded(&self) -> bool {
-        self.lower.iter().chain(&self.upper).fold(false, |any, bound| any | bound.is_finite())
-    }
-
-    /// The block that a coefficient is in.
-    pub fn block_of(&self, index: usize) -> Range<usize> {
-        let group = self.groups.get(self.groups.partition_point(|group| group.end <= index));
-        group.filter(|group| group.contains(&index)).cloned().unwrap_or(index..index + 1)
-    }
-
-    /// The curve of MCP or SCAD at a coefficient. `None` for the lasso, and for a coefficient with no l1.
-    pub fn concave_curve(&self, strength: Strength, index: usize) -> Option<ConcaveCurve> {
-        let threshold = strength.l1 * self.l1[index];
-        self.concave.filter(|_| threshold > 0.0).map(|concave| concave.on(threshold, self.loss_curvature[index]))
-    }
-
-    /// The l1 factors of the lasso that has this penalty's slope at these coefficients.
-    fn local_l1(&self, strength: Strength, coefficients: &[f64]) -> Cow<'_, [f64]> {
-        let mut factors = Cow::Borrowed(&self.l1[..]);
-        for block in self.blocks().take_while(|_| self.concave.is_some()) {
-            if let Some(concave_curve) = self.concave_curve(strength, block.start) {
-                factors.to_mut()[block.clone()].fill(concave_curve.slope(norm(&coefficients[block])) / strength.l1);
-            }
-        }
-        factors
-    }
-
-    pub fn value(&self, strength: Strength, coefficients: &[f64]) -> f64 {
-        let term = |block: Range<usize>| {
-            let (first, size) = (block.start, norm(&coefficients[block]));
-            let below_tangent =
-                self.concave_curve(strength, first).map_or(0.0, |concave_curve| concave_curve.below_tangent(0.0, size));
-            size * (strength.l1 * self.l1[first] + 0.5 * strength.l2 * self.l2[first] * size) - below_tangent
-        };
-        self.blocks().map(term).sum()
-    }
-
-    /// Writes the objective's subgradient of least norm to `slope`. It is zero exactly where the KKT conditions hold.
-    ///
-    /// Returns its largest entry's size, which is the KKT violation.
-    pub fn least_subgradient(
-        &self,
-        strength: Strength,
-        coefficients: &[f64],
-        gradient: &[f64],
-        slope: &mut Vec<f64>,
-    ) -> f64 {
-        slope.resize(coefficients.len(), 0.0);
-        let (l1, Self { l2, lower, upper, .. }) = (self.local_l1(strength, coefficients), self);
-        let steepest = elementwise(
-            [coefficients, gradient, &l1, l2, lower, upper],
-            [slope],
-            #[inline(always)]
-            move |[value, gradient, l1, l2, lower, upper]| {
-                let (smooth, threshold) = (gradient + strength.l2 * l2 * value, strength.l1 * l1);
-                let rightward = smooth + if value >= 0.0 { threshold } else { -threshold };
-                let leftward = smooth + if value > 0.0 { threshold } else { -threshold };
-                let slope = downhill(rightward, leftward, value, lower, upper);
-                ([slope], slope.abs())
-            },
-        );
-        for group in &self.groups {
-            let (threshold, size) = (strength.l1 * l1[group.start], norm(&coefficients[group.clone()]));
-            let pull = strength.l2 * l2[group.start] + if size > 0.0 { threshold / size } else { 0.0 };
-            for place in group.clone() {
-                let smooth = gradient[place] + pull * coefficients[place];
-                slope[place] = downhill(smooth, smooth, coefficients[place], lower[place], upper[place]);
-            }
-            if size == 0.0 {
-                let excess = (1.0 - threshold / norm(&slope[group.clone()])).max(0.0);
-                slope[group.clone()].iter_mut().for_each(|value| *value *= excess);
-            }
-        }
-        if self.groups.is_empty() { steepest } else { largest_magnitude(slope) }
-    }
-
-    /// An upper bound on the duality gap, over the null model's loss. `docs/methods.md` derives it.
-    pub fn gap(&self, strength: Strength, coefficients: &[f64], slope: &[f64], bounds: LossBounds) -> f64 {
-        let spread = (2.0 * bounds.null_loss).sqrt();
-        let mut terms = Vec::with_capacity(coefficients.len());
-        // MCP and SCAD have no dual, so their largest KKT violation stands in for a gap.
-        let (mut free_slope, mut steepest, mut total_size) = (0.0, 0.0_f64, spread);
-        for block in self.blocks() {
-            let (l1, l2) = (strength.l1 * self.l1[block.start], strength.l2 * self.l2[block.start]);
-            let (values, slope) = (&coefficients[block.clone()], &slope[block]);
-            let (size, violation) = (norm(values), norm(slope));
-            total_size += size;
-            // A penalty below the gradient's rounding error gives no dual point.
-            let l2 = if l2 > 1e-14 { l2 } else { 0.0 };
-            if self.concave.is_some() && l1 > 0.0 {
-                steepest = steepest.max(violation);
-            } else if l1 <= 1e-10 * spread && l2 == 0.0 {
-                free_slope += violation;
-            } else if size > 0.0 || violation > 0.0 {
-                // `pull` is the norm of the loss's gradient, less any part that a bound holds back.
-                let along = values.iter().zip(slope).map(|(value, slope)| value * slope).sum::<f64>();
-                let needed = l1 + l2 * size;
-                let pull = if let ([value], [slope]) = (values, slope)
-                    && size > 0.0
-                {
-                    (needed.copysign(*value) - slope).abs()
-                } else if size > 0.0 {
-                    (needed * needed - 2.0 * needed * along / size + violation * violation).max(0.0).sqrt()
-                } else {
-                    l1 + violation
-                };
-                terms.push(BlockGap { l1, l2, size, pull, alignment: needed * size - along });
-            }
-        }
-        let at = |shrink: f64| {
-            let lost = 1.0 - shrink;
-            let loss_share = (lost * bounds.loss).min(lost * lost * bounds.pearson);
-            loss_share + terms.iter().map(|term| term.at(shrink)).sum::<f64>()
-        };
-        let feasible = |term: &BlockGap| (term.l1 + term.l2 * term.size) / (term.pull + free_slope);
-        let shrunk = at(terms.iter().map(feasible).fold(1.0, f64::min));
-        let gap = if terms.iter().all(|term| term.l2 > 0.0) { shrunk.min(at(1.0)) } else { shrunk };
-        let gap = gap.abs() + (free_slope + steepest) * total_size;
-        // No objective is below zero, so near a perfect fit its own value is the better bound.
-        let objective = if bounds.loss < gap { bounds.loss.abs() + self.value(strength, coefficients) } else { gap };
-        (if objective < gap { objective } else { gap }) / bounds.null_loss
-    }
-}
-
-/// One block's share of the gap.
-struct BlockGap {
-    l1: f64,
-    l2: f64,
-    size: f64,
-    pull: f64,
-    /// The inner product of the coefficients with minus the gradient.
-    alignment: f64,
-}
-
-impl BlockGap {
-    /// The Fenchel-Young gap of the penalty when the dual point is the residual times `shrink`.
-    fn at(&self, shrink: f64) -> f64 {
-        let excess = (shrink * self.pull - self.l1).max(0.0);
-        let conjugate = if self.l2 > 0.0 { excess * excess / (2.0 * self.l2) } else { 0.0 };
-        self.size * (self.l1 + 0.5 * self.l2 * self.size) + conjugate - shrink * self.alignment
     }
 }

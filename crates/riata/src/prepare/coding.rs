@@ -1,7 +1,7 @@
 //! From the user's target to the family, and to the numbers that its loss sees.
 
 use crate::error::require;
-use crate::family::{EncodedTarget, RiskSets};
+use crate::family::{EncodedTarget, Link, Parameters, RiskSets};
 use crate::{Classes, Data, Family, Label, Options, Result, Target, Ties, list_some};
 
 /// Something that training rows must have, such as a class: its name for messages, and a test of whether a row has it.
@@ -11,6 +11,7 @@ type Need<'a> = (String, Box<dyn Fn(usize) -> bool + 'a>);
 #[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
 pub(crate) struct TargetCoding {
     pub family: Family,
+    pub parameters: Parameters,
     pub classes: Option<Classes>,
     /// The classes or the targets, where there are several outputs.
     pub outputs: Vec<Label>,
@@ -38,7 +39,8 @@ fn tie_near_times(times: &mut [f64]) {
 
 impl TargetCoding {
     pub fn infer(data: &Data, rows: &[usize], weights: &[f64], options: &Options) -> Result<Self> {
-        let (name, positive) = (&data.source.target, options.positive.as_ref());
+        let name = &data.source.target;
+        let positive = options.positive.as_ref();
         let family = options.family.unwrap_or_else(|| {
             if data.event.is_some() { Family::Cox } else { data.target.usual_family(rows, weights) }
         });
@@ -46,7 +48,7 @@ impl TargetCoding {
             ("event", data.event.is_some(), family == Family::Cox),
             ("strata", data.strata.is_some(), family == Family::Cox),
             ("ties", options.ties.is_some(), family == Family::Cox),
-            ("exposure", data.source.is_exposure, family.loss().has_log_link()),
+            ("exposure", data.source.is_exposure, family.link() == Link::Log),
             ("by_class", options.by_class.is_some(), family == Family::Multinomial),
             ("positive", positive.is_some(), matches!(family, Family::Binomial | Family::Cox)),
             ("leaving out the intercept", options.intercept == Some(false), family != Family::Cox),
@@ -61,6 +63,7 @@ impl TargetCoding {
         }
         let mut coding = Self {
             family,
+            parameters: options.parameters_of(family)?,
             classes: None,
             outputs: Vec::new(),
             survival: None,
@@ -91,8 +94,11 @@ impl TargetCoding {
 
     /// Rows of zero weight may hold anything, and get a harmless value.
     pub fn encode(&self, data: &Data, weights: &[f64]) -> Result<EncodedTarget> {
-        let (name, family, outputs) = (&data.source.target, self.family, self.outputs.len().max(1));
-        let (mut values, mut risk_sets) = (Vec::new(), None);
+        let name = &data.source.target;
+        let family = self.family;
+        let outputs = self.outputs.len().max(1);
+        let mut values = Vec::new();
+        let mut risk_sets = None;
         if let Some(classes) = &self.classes {
             values = data
                 .target
@@ -125,12 +131,13 @@ impl TargetCoding {
             let strata = data.strata.as_ref().map_or_else(|| vec![0; times.len()], crate::number_labels);
             risk_sets = Some(RiskSets::new(times, strata, *ties));
         }
-        Ok(EncodedTarget { family, outputs, values, risk_sets })
+        Ok(EncodedTarget { family, loss: family.loss(&self.parameters), outputs, values, risk_sets })
     }
 
     /// What every set of training rows must have some of, or the fit has no solution.
     pub fn needs<'a>(&self, encoded_target: &'a EncodedTarget, data: &Data) -> Vec<Need<'a>> {
-        let (values, height) = (&encoded_target.values, encoded_target.height());
+        let values = &encoded_target.values;
+        let height = encoded_target.height();
         let having = |output: usize, is_there: bool| {
             Box::new(move |row: usize| (values[output * height + row] > 0.0) == is_there) as Box<_>
         };
@@ -145,7 +152,7 @@ impl TargetCoding {
                 .enumerate()
                 .map(|(output, class)| (format!("the class '{class}'"), having(output, true)))
                 .collect(),
-            (family, _) if family.loss().has_log_link() && family.objection_to(0.0).is_none() => {
+            (family, _) if family.link() == Link::Log && family.objection_to(0.0).is_none() => {
                 vec![(format!("a count above 0 in '{}'", data.source.target), having(0, true))]
             }
             (Family::Cox, _) => vec![(format!("an event in '{}'", data.event_name()), having(0, true))],

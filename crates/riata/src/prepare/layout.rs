@@ -16,13 +16,14 @@ fn group_numbers(labels: &[Option<&impl ToString>]) -> Vec<usize> {
 }
 
 pub(crate) fn layout(data: &Data, rows: &[usize], options: &Options) -> Result<Layout> {
-    let (design, schema) = (&data.design, data.schema());
+    let design = &data.design;
+    let schema = data.schema();
     let columns = Vec::from_iter(schema.variables());
     let is_indicator = |variable: usize| schema.is_indicator(columns[variable].start);
     // Only options and messages need the variables' names, which take a tenth of a quick fit's time to list.
     let variables = LazyCell::new(|| {
         let names = data.feature_names();
-        let names = columns.iter().map(|own| schema.predictor_of(&names, own.start).name.to_owned());
+        let names = columns.iter().map(|own| schema.term_of(&names, own.start).name.to_owned());
         Variables::new(names.collect(), is_indicator, &data.left_out)
     });
     let numbers = |option: &str, given: Option<&PerColumn<f64>>, default: f64| -> Result<Vec<f64>> {
@@ -76,7 +77,8 @@ pub(crate) fn layout(data: &Data, rows: &[usize], options: &Options) -> Result<L
     let mut layout = Layout::default();
     layout.reserve(design.columns(), order.len());
     for group in order.chunk_by(|&a, &b| groups[a] == groups[b]) {
-        let (first, start) = (group[0], layout.width());
+        let first = group[0];
+        let start = layout.width();
         for &variable in group {
             require!(
                 factors[variable] == factors[first],
@@ -86,7 +88,8 @@ pub(crate) fn layout(data: &Data, rows: &[usize], options: &Options) -> Result<L
                 variables.name(variable)
             );
             let own = &columns[variable];
-            layout.push_variable(own.len(), own.clone().filter_map(shifted), lower[variable], upper[variable]);
+            let levels = schema.is_one_hot(own.start).then_some(own.len());
+            layout.push_term(levels, own.clone().filter_map(shifted), lower[variable], upper[variable]);
         }
         layout.close_group(
             start,

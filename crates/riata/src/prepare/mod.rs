@@ -21,7 +21,8 @@ use crate::prepare::coding::TargetCoding;
 use crate::prepare::related::{Related, split_off_test, splitter};
 use crate::runtime::{Memory, Need, Reservation, bytes_of};
 use crate::runtime::{Observer, Workers};
-use crate::{Data, Family, Label, Method, Options, Result};
+use crate::select::Selection;
+use crate::{Data, Family, Label, Options, Result};
 
 /// The share of the rows on which the standard network is validated.
 const VALIDATION_SHARE: f64 = 0.2;
@@ -57,7 +58,7 @@ fn check_folds(data: &Data, options: &Options, settings: &Settings) -> Result<()
     if data.fold_ids.is_some() || data.splits.is_some() {
         options.refuse_drawing()?;
         require!(
-            settings.method != Method::StandardNeural,
+            settings.selection != Selection::HoldOut,
             Options,
             "given folds have no meaning for the method standard-neural, which draws one validation split"
         );
@@ -84,7 +85,8 @@ fn check_folds(data: &Data, options: &Options, settings: &Settings) -> Result<()
 }
 
 fn reserve_for_data(memory: &Memory, data: &Data, outputs: usize) -> Result<Reservation> {
-    let (rows, columns) = (data.design.rows(), data.design.columns());
+    let rows = data.design.rows();
+    let columns = data.design.columns();
     let for_rows = bytes_of([rows, BYTES_PER_ROW + BYTES_PER_TARGET_VALUE * outputs]);
     memory.reserve(for_rows + bytes_of([columns, BYTES_PER_COLUMN]), || {
         let classes = if outputs > 1 { format!(", for {outputs} classes or targets") } else { String::new() };
@@ -95,10 +97,13 @@ fn reserve_for_data(memory: &Memory, data: &Data, outputs: usize) -> Result<Rese
 impl<'a> PreparedFit<'a> {
     pub fn new(data: &'a Data<'a>, options: &Options) -> Result<Self> {
         let settings = Settings::new(options)?;
-        let (rows, weights, name) = (data.checked_rows()?, data.row_weights(), &data.source.target);
+        let rows = data.checked_rows()?;
+        let weights = data.row_weights();
+        let name = &data.source.target;
         require!(data.design.columns() > 0, Data, "there are no predictors");
         let coding = TargetCoding::infer(data, &rows, &weights, options)?;
-        let (family, measure) = (coding.family, settings.measure);
+        let family = coding.family;
+        let measure = settings.measure;
         require!(
             measure.suits(family),
             Options,
@@ -117,10 +122,8 @@ impl<'a> PreparedFit<'a> {
         if rows.len() < data.design.rows() || layout.width() <= data.design.columns() {
             data.design.require_usable(data.names.as_deref())?;
         }
-        let (mut working, mut offset) = (
-            encoded_target.clone(),
-            crate::data::by_output(data.offset.as_deref(), data.design.rows(), encoded_target.outputs)?,
-        );
+        let mut working = encoded_target.clone();
+        let mut offset = crate::data::by_output(data.offset.as_deref(), data.design.rows(), encoded_target.outputs)?;
         let shifts = shifts::choose(&encoded_target, offset.as_deref(), &rows, settings.intercept);
         shifts::apply(&mut working, &mut offset, &shifts);
         let problem = Problem {
@@ -182,7 +185,8 @@ impl<'a> PreparedFit<'a> {
 
     /// The folds, or the validation split, on which to choose a model for `rows`.
     pub fn folds(&self, rows: &[usize]) -> Result<FoldPlan> {
-        let (height, Settings { folds, repeats, measure, .. }) = (self.problem.height(), &self.settings);
+        let height = self.problem.height();
+        let Settings { folds, repeats, measure, .. } = &self.settings;
         let (partitions, folds) = match (&self.data.splits, &self.data.fold_ids) {
             (Some(splits), _) => (splits.len(), splits.len()),
             (_, Some(ids)) => (1, ids.iter().max().map_or(0, |last| last + 1)),
@@ -191,7 +195,7 @@ impl<'a> PreparedFit<'a> {
         // Each partition labels every row, and the model keeps a copy of that.
         let bytes = bytes_of([8, height, partitions]) + CvProblem::bytes(&self.problem, 1 + folds, *measure);
         self.problem.memory.require(bytes, || CvProblem::need(&self.problem, 1 + folds))?;
-        Ok(if self.settings.method == Method::StandardNeural {
+        Ok(if self.settings.selection == Selection::HoldOut {
             self.splitter().hold_out(rows, VALIDATION_SHARE, Purpose::Validation, 0)?
         } else if let Some(splits) = &self.data.splits {
             plan_from_splits(height, rows, splits)?

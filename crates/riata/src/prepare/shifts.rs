@@ -4,7 +4,7 @@
 //! predictor that is far too high down by only about 1.
 
 use crate::data::design::{Column, Design};
-use crate::family::EncodedTarget;
+use crate::family::{EncodedTarget, Link};
 use crate::linalg::add_scaled;
 use crate::statistics::mean_and_variance;
 
@@ -15,7 +15,8 @@ pub(crate) fn choose(
     rows: &[usize],
     has_intercept: bool,
 ) -> Vec<f64> {
-    let (loss, known) = (encoded_target.family.loss(), |cell: usize| offset.map_or(0.0, |offset| offset[cell]));
+    let loss = &encoded_target.loss;
+    let known = |cell: usize| offset.map_or(0.0, |offset| offset[cell]);
     if has_intercept && loss.is_quadratic() {
         let median = |first: usize| {
             *sample_rows(rows)
@@ -25,7 +26,7 @@ pub(crate) fn choose(
         };
         return (0..encoded_target.values.len()).step_by(encoded_target.height()).map(median).collect();
     }
-    if !(has_intercept && loss.has_log_link()) {
+    if !(has_intercept && encoded_target.family.link() == Link::Log) {
         return vec![0.0; encoded_target.outputs];
     }
     let mean = |value: &dyn Fn(usize) -> f64| mean_and_variance(rows.iter().map(|&row| (value(row), 1.0))).0;
@@ -38,8 +39,9 @@ pub(crate) fn choose(
 
 /// Takes the shifts and the offset from a target under squared error, and otherwise adds the shifts to the offset.
 pub(crate) fn apply(encoded_target: &mut EncodedTarget, offset: &mut Option<Vec<f64>>, shifts: &[f64]) {
-    let (height, cells) = (encoded_target.height(), encoded_target.values.len());
-    let (values, sign) = if encoded_target.family.loss().is_quadratic() {
+    let height = encoded_target.height();
+    let cells = encoded_target.values.len();
+    let (values, sign) = if encoded_target.loss.is_quadratic() {
         add_scaled(&mut encoded_target.values, -1.0, &offset.take().unwrap_or_default());
         (&mut encoded_target.values, -1.0)
     } else if shifts.iter().any(|&shift| shift != 0.0) {
@@ -65,7 +67,8 @@ pub(crate) fn sample_rows(rows: &[usize]) -> [usize; 7] {
 /// Zero where it would gain little, because an unshifted column can be read in place.
 fn shift_for(mut sample: [f64; 7]) -> f64 {
     sample.sort_unstable_by(f64::total_cmp);
-    let (median, spread) = (sample[3], sample[5] - sample[1]);
+    let median = sample[3];
+    let spread = sample[5] - sample[1];
     if median.abs() > 8.0 * spread { median } else { 0.0 }
 }
 

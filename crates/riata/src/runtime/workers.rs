@@ -115,17 +115,21 @@ impl Workers<'_> {
         let threads = if cells < CELLS_WORTH_THREADS || threads == Some(1) {
             1
         } else {
-            thread::available_parallelism().map_or(1, usize::from).min(threads.unwrap_or(usize::MAX))
+            let cores = thread::available_parallelism().map_or(1, usize::from);
+            // Two are granted even on one core, so that the threaded code can be tested anywhere.
+            threads.map_or(cores, |wanted| wanted.min(cores.max(2)))
         };
         let pool = (threads > 1).then(|| rayon::ThreadPoolBuilder::new().num_threads(threads).build());
         let Some(Ok(pool)) = pool else {
             return work(workers(false));
         };
         let (sender, receiver) = mpsc::channel();
-        let (prepared, finished) = (&Mutex::new(Some((work, sender))), &AtomicBool::new(false));
+        let prepared = &Mutex::new(Some((work, sender)));
+        let finished = &AtomicBool::new(false);
         let started = &Barrier::new(threads);
         pool.in_place_scope(|scope| {
-            let _raised_even_by_a_panic = Raise(finished);
+            // If the observer panics, the scope waits for the work, which must therefore be told to stop.
+            let _raised_even_by_a_panic = [Raise(finished), Raise(&watch.cancelled)];
             scope.spawn_broadcast(move |_, _| {
                 // A thread that stole work first could come here from within it, and never return to it.
                 started.wait();
@@ -200,5 +204,31 @@ impl Workers<'_> {
     pub fn report(self, share: f64) {
         let done = self.start + self.span * share.min(1.0);
         self.watch.done.fetch_max(done.to_bits(), Relaxed);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::panic::{AssertUnwindSafe, catch_unwind};
+
+    use super::*;
+
+    #[test]
+    fn a_panic_in_the_observer_stops_the_work_and_reaches_the_caller() {
+        for threads in [1, 2] {
+            let ran_to_the_end = AtomicBool::new(false);
+            let work = |workers: Workers| {
+                for _ in 0..200 {
+                    workers.check()?;
+                    thread::sleep(POLL);
+                }
+                ran_to_the_end.store(true, Relaxed);
+                Ok(())
+            };
+            let run = || Workers::run(Some(threads), usize::MAX, &|_| panic!("the observer failed"), work);
+            let payload = catch_unwind(AssertUnwindSafe(run)).unwrap_err();
+            assert_eq!(payload.downcast_ref(), Some(&"the observer failed"));
+            assert!(!ran_to_the_end.load(Relaxed), "with {threads} threads");
+        }
     }
 }

@@ -7,8 +7,27 @@ pub use curve::{CrossValidation, Curve, Rule};
 pub use vote::{Ballot, Vote};
 pub(crate) use vote::{VoteRules, vote};
 
+use crate::folds::FULL_FIT;
 use crate::solver::{FoldPath, PathPoint};
 use crate::{Measure, Solution};
+
+/// How a model is chosen from the folds' paths.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Selection {
+    /// The full fit, at the lambda that the cross-validated curve prefers.
+    Curve,
+    /// The best point of one fold's own path, on its validation split.
+    HoldOut,
+    /// A refit to the variables that most folds vote for.
+    Vote,
+}
+
+impl Selection {
+    /// The fold whose path the model shows.
+    pub fn shown_fold(self) -> usize {
+        if self == Self::HoldOut { FULL_FIT + 1 } else { FULL_FIT }
+    }
+}
 
 /// The chosen model.
 #[derive(Default)]

@@ -163,7 +163,8 @@ fn count(ballots: &[Option<Set>], repeats: usize) -> Shares {
     let share_of = |group: usize, sets: &[&Set]| {
         sets.iter().filter(|set| set.binary_search(&group).is_ok()).count() as f64 / sets.len() as f64
     };
-    let (all, mut shares) = (rounds.concat(), Shares::new());
+    let all = rounds.concat();
+    let mut shares = Shares::new();
     for &group in all.iter().copied().flatten() {
         shares.entry(group).or_insert_with(|| {
             let share = share_of(group, &all);

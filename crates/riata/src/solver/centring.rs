@@ -23,9 +23,11 @@ fn centre<Key: Eq + Hash>(values: &mut [f64], key: impl Fn(usize) -> Option<Key>
 impl FoldState {
     /// The coefficients, with the unpenalised ones centred over each category's levels and over the classes.
     pub(super) fn centred(&self, cv_problem: &CvProblem) -> Vec<f64> {
-        let (problem, penalty, mut coefficients) =
-            (cv_problem.problem, &self.set.penalty, self.iterate.coefficients.clone());
-        let (categories, lacks_l1) = (&problem.layout.categories, |index| self.strength.l1 * penalty.l1[index] == 0.0);
+        let problem = cv_problem.problem;
+        let penalty = &self.set.penalty;
+        let mut coefficients = self.iterate.coefficients.clone();
+        let categories = &problem.layout.categories;
+        let lacks_l1 = |index| self.strength.l1 * penalty.l1[index] == 0.0;
         // The levels share one scale and their centred columns sum to zero, so this changes no prediction.
         if problem.intercept && !categories.is_empty() {
             centre(&mut coefficients, |index| {

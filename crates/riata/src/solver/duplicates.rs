@@ -46,7 +46,8 @@ pub(super) fn find_duplicates(
         copies.sort_unstable_by_key(|&index| tied[index].place);
         let first = tied[copies[0]];
         for &index in &copies[1..] {
-            let (copy, mut room) = (tied[index], [layout.lower[first.place], layout.upper[first.place]]);
+            let copy = tied[index];
+            let mut room = [layout.lower[first.place], layout.upper[first.place]];
             if prints[0][index] * prints[0][copies[0]] < 0.0 {
                 room.reverse();
             }

@@ -103,7 +103,8 @@ impl FoldPath {
         for (point, refit) in
             fold_path.points.iter_mut().zip(&self.refits).filter_map(|(point, refit)| Some((point, refit.as_ref()?)))
         {
-            (point.metrics.validation, point.gap) = (refit.validations[blend], point.gap.max(refit.gap));
+            point.metrics.validation = refit.validations[blend];
+            point.gap = point.gap.max(refit.gap);
             point.solution = point
                 .solution
                 .as_ref()

@@ -51,7 +51,8 @@ impl FoldState {
     /// Takes the present loss as the null model's, against which the gap is measured.
     pub fn adopt_null_loss(&mut self) {
         self.constant |= self.iterate.loss <= 1e-13 * self.null_loss;
-        (self.null_loss, self.gap) = (self.iterate.loss, 0.0);
+        self.null_loss = self.iterate.loss;
+        self.gap = 0.0;
     }
 
     /// For squared error, the standard deviation of the target: the natural size of a gradient.
@@ -184,7 +185,8 @@ impl FoldState {
             objective.scan(&mut scans, workers)?;
         }
         let screen = |state: &mut &mut Self| {
-            let (set, l1) = (&mut state.set, state.strength.l1);
+            let set = &mut state.set;
+            let l1 = state.strength.l1;
             let may_have = !std::mem::take(&mut state.moved) || set.scores.score(cv_problem.problem, l1);
             set.violators = if may_have { set.scores.above(l1) } else { Vec::new() };
             Ok(())
@@ -194,12 +196,15 @@ impl FoldState {
 
     /// The coefficients in the user's units.
     pub fn solution(&self, cv_problem: &CvProblem) -> Solution {
-        let (problem, layout) = (cv_problem.problem, &cv_problem.problem.layout);
-        let (centred, is_bounded) = (self.centred(cv_problem), self.set.penalty.is_bounded());
+        let problem = cv_problem.problem;
+        let layout = &cv_problem.problem.layout;
+        let centred = self.centred(cv_problem);
+        let is_bounded = self.set.penalty.is_bounded();
         let output = |((indices, places), shift): ((Vec<usize>, Vec<usize>), &f64)| {
             let coefficients: Vec<f64> = indices.into_iter().map(|index| centred[index]).collect();
             let (factors, constant) = cv_problem.scalings[self.set.fold].expand(&places, &coefficients);
-            let (mut intercept, mut terms) = (constant + shift, Vec::new());
+            let mut intercept = constant + shift;
+            let mut terms = Vec::new();
             for (&place, factor) in places.iter().zip(factors).skip(1).filter(|(_, factor)| *factor != 0.0) {
                 intercept -= factor * layout.columns[place].shift;
                 let factor = if is_bounded { factor.clamp(layout.lower[place], layout.upper[place]) } else { factor };
@@ -218,7 +223,8 @@ impl FoldState {
     }
 
     pub fn metrics(&self, cv_problem: &CvProblem, objective: &dyn Objective) -> Metrics {
-        let (fold, counts) = (self.set.fold, self.set.fold == FULL_FIT);
+        let fold = self.set.fold;
+        let counts = self.set.fold == FULL_FIT;
         let validation =
             cv_problem.plan.folds[fold].held.map_or(f64::NAN, |_| objective.validation(fold, cv_problem.measure));
         let explained = if self.constant { 0.0 } else { (1.0 - self.iterate.loss / self.null_loss).max(0.0) };

@@ -64,7 +64,8 @@ fn is_open(problem: &Problem, slot: usize, is_negative: bool) -> bool {
 impl Screening {
     /// Starts with every block outside the working set.
     pub fn new(cv_problem: &CvProblem, fold: usize) -> Self {
-        let (problem, inverses) = (cv_problem.problem, &cv_problem.scalings[fold].inverse);
+        let problem = cv_problem.problem;
+        let inverses = &cv_problem.scalings[fold].inverse;
         let reach = problem.layout.groups.iter().enumerate().map(|(number, group)| {
             let usable = !group.is_free() && inverses[group.places.clone()].iter().any(|&inverse| inverse > 0.0);
             if usable { cv_problem.l1_factor(fold, number).recip() } else { 0.0 }
@@ -104,7 +105,8 @@ impl Screening {
 
     /// Screens a block again after it has left the working set. `last` has its last two scores.
     pub(super) fn resume(&mut self, block: usize, factor: f64, last: [f64; 2]) {
-        (self.reach[block], self.outsiders) = (narrowed(self.factor / factor), self.outsiders + 1);
+        self.reach[block] = narrowed(self.factor / factor);
+        self.outsiders += 1;
         for (scores, score) in self.scores.iter_mut().zip(last).filter(|(scores, _)| block < scores.len()) {
             scores[block] = (score * self.scale * self.factor) as f32;
         }
@@ -138,7 +140,8 @@ impl Screening {
 
     /// Turns the scanned gradient into scores. Says whether any may be above `l1`.
     pub fn score(&mut self, problem: &Problem, l1: f64) -> bool {
-        let (scores, count) = (&mut self.scores[0], problem.block_count());
+        let scores = &mut self.scores[0];
+        let count = problem.block_count();
         if self.bounded {
             let closed = scores.iter_mut().enumerate().filter(|(slot, score)| !is_open(problem, *slot, **score < 0.0));
             closed.for_each(|(_, score)| *score = 0.0);
@@ -174,7 +177,8 @@ impl Screening {
 
     /// The smallest l1 at which the null model is the solution: its highest score, recomputed in double precision.
     pub fn start_from_top(&mut self, cv_problem: &CvProblem, objective: &dyn Objective) -> f64 {
-        let (problem, highest) = (cv_problem.problem, self.scores[0].iter().copied().fold(0.0, f32::max));
+        let problem = cv_problem.problem;
+        let highest = self.scores[0].iter().copied().fold(0.0, f32::max);
         let exact = |block: usize| {
             let slots: Vec<usize> = problem.slots_of(block).collect();
             let gradient = slots.iter().zip(objective.gradient(self.fold, &slots));
@@ -202,7 +206,9 @@ impl Screening {
 
     /// The blocks that pass a rule, in order. If they are many, only those with the highest scores.
     pub(super) fn strongest(&self, StrongRule { floor, momentum }: StrongRule) -> Vec<usize> {
-        let (now, floor, momentum) = (&self.scores[0][..], self.kept(floor), momentum as f32);
+        let now = &self.scores[0][..];
+        let floor = self.kept(floor);
+        let momentum = momentum as f32;
         let before = if momentum > 0.0 { &self.scores[1][..now.len()] } else { now };
         let carried = move |now: f32, before: f32| now + momentum * (now - before);
         let meeting = now.iter().zip(before).map(move |(&now, &before)| carried(now, before) > floor);

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::screening::Screening;
 use crate::objective::{CvProblem, Iterate};
-use crate::penalty::{Penalty, norm};
+use crate::penalty::{BlockPenalty, norm};
 
 /// The strong rule admits a block whose extrapolated score is within this many steps of the grid of the next l1.
 const PREDICTION_MARGIN: f64 = 0.25;
@@ -20,7 +20,7 @@ pub(super) fn keep_at(values: &mut Vec<f64>, kept: &[usize]) {
 pub(crate) struct WorkingSet {
     pub fold: usize,
     pub slots: Vec<usize>,
-    pub penalty: Penalty,
+    pub penalty: BlockPenalty,
     /// The blocks in the set, in its order.
     pub blocks: Vec<usize>,
     /// Blocks outside the set that may violate the KKT conditions, from the last scan.
@@ -36,7 +36,7 @@ impl WorkingSet {
         let mut set = Self {
             fold,
             slots: Vec::new(),
-            penalty: Penalty::default(),
+            penalty: BlockPenalty::default(),
             blocks: Vec::new(),
             violators: Vec::new(),
             scores: Screening::new(cv_problem, fold),
@@ -47,8 +47,11 @@ impl WorkingSet {
     }
 
     pub fn push(&mut self, cv_problem: &CvProblem, block: usize) {
-        let (problem, number, start) = (cv_problem.problem, cv_problem.problem.group_of(block), self.slots.len());
-        let (l1, discount) = (cv_problem.l1_factor(self.fold, number), cv_problem.scalings[self.fold].discount(number));
+        let problem = cv_problem.problem;
+        let number = cv_problem.problem.group_of(block);
+        let start = self.slots.len();
+        let l1 = cv_problem.l1_factor(self.fold, number);
+        let discount = cv_problem.scalings[self.fold].discount(number);
         self.penalty.concave = problem.concave;
         for slot in problem.slots_of(block) {
             let (lower, upper) = self.bounds(cv_problem, number, slot);
@@ -68,7 +71,8 @@ impl WorkingSet {
 
     /// A coefficient's bounds on the solver's scale. Both are 0 for a column that is constant in this fold.
     fn bounds(&self, cv_problem: &CvProblem, group: usize, slot: usize) -> (f64, f64) {
-        let (layout, (output, place)) = (&cv_problem.problem.layout, cv_problem.problem.locate(slot));
+        let layout = &cv_problem.problem.layout;
+        let (output, place) = cv_problem.problem.locate(slot);
         let inverse = cv_problem.scalings[self.fold].inverse[place];
         let is_anchored = cv_problem.problem.anchor == Some(output)
             && layout.groups[group].is_free()
@@ -135,7 +139,8 @@ impl WorkingSet {
         if far < 8 + self.slots.len() / 32 {
             return None;
         }
-        let (mut kept, mut numbers) = (Vec::new(), Vec::new());
+        let mut kept = Vec::new();
+        let mut numbers = Vec::new();
         for (block, &number) in self.penalty.blocks().zip(&self.blocks) {
             if is_far(&block) {
                 self.scores.resume(number, self.penalty.l1[block.start], scores(&block));

@@ -64,10 +64,11 @@ pub fn check_options(options: &Options) -> Result<()> {
 
 /// Says whether each step takes a pass, where otherwise the first pass is the only one.
 fn check_cost(prepared: &PreparedFit, options: &Options) -> Result<bool> {
-    let (settings, problem) = (&prepared.settings, &prepared.problem);
+    let settings = &prepared.settings;
+    let problem = &prepared.problem;
     let takes_passes = !grams_suffice(problem, settings.measure);
     require!(
-        !(takes_passes && (settings.relaxes || settings.method.is_neural())),
+        !(takes_passes && (settings.relaxes || settings.trainer.is_some())),
         TooLarge,
         "unless the loss and the measure are squared error, relax and the neural methods need all the rows in one place"
     );
@@ -90,13 +91,14 @@ pub fn check_width(options: &Options, columns: usize, outputs: usize) -> Result<
 
 /// The first request, which is for the shifts.
 fn opening(prepared: &PreparedFit, target_counts: &TargetCounts) -> BlockRequest {
-    let (settings, codes) = (&prepared.settings, prepared.encoded_target.strata().unwrap_or_default());
+    let settings = &prepared.settings;
+    let codes = prepared.encoded_target.strata().unwrap_or_default();
     let classes = number_labels(&codes);
     let starts = target_counts.starts(&classes);
     let mut strata = vec![0; codes.len()];
     codes.into_iter().zip(classes).for_each(|(code, class)| strata[code] = class);
-    let (cells, repeats) =
-        (settings.folds.min(target_counts.rows()) as u32, if settings.is_fixed() { 0 } else { settings.repeats });
+    let cells = settings.folds.min(target_counts.rows()) as u32;
+    let repeats = if settings.is_fixed() { 0 } else { settings.repeats };
     BlockRequest {
         coding: prepared.coding.clone(),
         has_intercept: settings.intercept,
@@ -133,7 +135,8 @@ pub fn fit(
     let (by_column, by_output) = shifts.split_at(request.columns.len().min(shifts.len()));
     request.columns.iter_mut().zip(by_column).for_each(|(column, &shift)| column.shift = shift);
     prepared.problem.layout.columns[1..].copy_from_slice(&request.columns);
-    (request.shifts, prepared.problem.shifts) = (by_output.to_vec(), by_output.to_vec());
+    request.shifts = by_output.to_vec();
+    prepared.problem.shifts = by_output.to_vec();
     let ask = |request: &BlockRequest, topic: Topic| {
         let answer = blocks.ask(&BlockRequest { topic, ..request.clone() })?;
         require!(
@@ -162,9 +165,10 @@ pub fn fit(
         first = ask(&request, Topic::Grams { counts_rows: false })?;
     }
 
-    let (plan, sums) = (request.plan(0, &[], |_| std::iter::empty()), first.sums);
-    let (cells, needs) =
-        (plan.partitions[0].cells as usize, prepared.coding.needs(&prepared.encoded_target, &roster).len());
+    let plan = request.plan(0, &[], |_| std::iter::empty());
+    let sums = first.sums;
+    let cells = plan.partitions[0].cells as usize;
+    let needs = prepared.coding.needs(&prepared.encoded_target, &roster).len();
     let (counts, grams) = sums.split_at(3 * (1 + needs) * plan.partitions.len() * cells);
     let counts: Vec<WeightedCount> = counts
         .as_chunks()
@@ -174,7 +178,8 @@ pub fn fit(
         .collect();
     let by_partition: Vec<Vec<WeightedCount>> = counts.chunks(cells).map(<[_]>::to_vec).collect();
     let mut fold_counts = by_partition.chunks(plan.partitions.len()).map(|counts| plan.fold_counts(counts));
-    let (all, having) = (fold_counts.next().unwrap_or_default(), Vec::from_iter(fold_counts));
+    let all = fold_counts.next().unwrap_or_default();
+    let having = Vec::from_iter(fold_counts);
     prepared.require_needs(&having, target_counts.rows())?;
     let size = prepared.problem.layout.width() + prepared.problem.outputs();
     let cell_grams = |partition: usize| {

@@ -124,14 +124,16 @@ pub struct Accumulator<'a> {
 impl Accumulator<'_> {
     /// Adds the next block.
     pub fn add(&mut self, data: &Data, threads: Option<usize>) -> Result<()> {
-        let (request, rows, weights, height) =
-            (self.request, data.weighed_rows()?, data.row_weights(), data.design.rows());
+        let request = self.request;
+        let rows = data.weighed_rows()?;
+        let weights = data.row_weights();
+        let height = data.design.rows();
         if rows.is_empty() {
             return Ok(());
         }
         let encoded_target = request.coding.encode(data, &weights)?;
-        let (mut working, mut offset) =
-            (encoded_target.clone(), by_output(data.offset.as_deref(), height, encoded_target.outputs)?);
+        let mut working = encoded_target.clone();
+        let mut offset = by_output(data.offset.as_deref(), height, encoded_target.outputs)?;
         if request.is_for_one_block() {
             let shift =
                 |shifted: &Shifted| shifts::of_column(&data.design, shifted.column, sample_rows(&rows), rows.len());
@@ -168,7 +170,7 @@ impl Accumulator<'_> {
         classes.for_each(|class| self.before[class] += 1);
         // The folds' scalings come with an inquiry, so nothing here needs the groups or the penalty.
         let mut layout = Layout::default();
-        request.columns.iter().for_each(|&column| layout.push_variable(1, [column], 0.0, 0.0));
+        request.columns.iter().for_each(|&column| layout.push_term(None, [column], 0.0, 0.0));
         let problem = Problem {
             design: &data.design,
             names: data.names.as_deref(),

@@ -33,7 +33,8 @@ impl TargetCounts {
             TooLarge,
             "events and given folds need all the rows in one place"
         );
-        let (weights, ones) = (data.row_weights(), vec![1.0; data.design.rows()]);
+        let weights = data.row_weights();
+        let ones = vec![1.0; data.design.rows()];
         let rows = data.weighed_rows()?;
         let [by_weight, by_count] =
             [&weights[..], &ones].map(|weights| data.target.spellings(&rows, weights, MOST_SPELLINGS));
@@ -83,7 +84,8 @@ impl TargetCounts {
     /// Its predictors are `zeros`, which it resizes.
     pub(super) fn roster<'a>(&self, outline: Outline, zeros: &'a mut Vec<f64>) -> Result<Data<'a>> {
         let (target, weights) = self.targets();
-        let (rows, width) = (0..weights.len(), outline.names.len());
+        let rows = 0..weights.len();
+        let width = outline.names.len();
         zeros.resize(rows.len() * width, 0.0);
         let mut roster = Data::new(Design::from_rows(&zeros[..], rows.len(), width)?, target).weights(weights);
         roster.strata = outline.source.strata.as_ref().map(|_| vec![String::new(); rows.len()]);

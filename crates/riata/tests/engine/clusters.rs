@@ -15,7 +15,8 @@ fn copies_share_a_fold_in_every_storage() {
     for table in Table::each_kind(1) {
         let sources = Vec::from_iter((0..table.rows()).chain([3, 3, 17]));
         let table = table.take_rows(&sources);
-        let (rows, columns) = (table.rows(), table.x.len() / table.rows());
+        let rows = table.rows();
+        let columns = table.x.len() / table.rows();
         let ids = folds(&table.data(), &Options::new());
         assert!((0..rows).all(|row| ids[row] == ids[sources[row]]));
         let entries = table.x.iter().enumerate().map(|(cell, &value)| (cell % rows, cell / rows, value));
@@ -30,7 +31,8 @@ fn copies_are_found_in_a_table_that_is_sampled_first() {
     const ROWS: usize = 100_000;
     let random = &mut random(3);
     let mut draw = |count: usize| Vec::from_iter((0..count).map(|_| random.sample::<f64, _>(StandardNormal)));
-    let (x, y) = (draw(2 * ROWS), draw(ROWS));
+    let x = draw(2 * ROWS);
+    let y = draw(ROWS);
     let few_values = y.iter().map(|value| value.round()).collect();
     let sources = Vec::from_iter((0..ROWS).chain(0..200));
     for y in [y, few_values] {
@@ -49,7 +51,8 @@ fn rows_that_agree_by_chance_are_dealt_as_any_others() {
         for _ in 0..10 {
             let x = Vec::from_iter((0..rows * columns).map(|_| f64::from(random.random_range(0..values))));
             let y = (0..rows).map(|_| f64::from(random.random_range(0..targets))).collect();
-            let (table, options) = (Table { x, y }, Options::new().lambda_count(2));
+            let table = Table { x, y };
+            let options = Options::new().lambda_count(2);
             assert_eq!(
                 folds(&table.data(), &options),
                 folds(&table.data(), &options.clone().as_is(["all"])),
@@ -65,7 +68,9 @@ fn share_better(effect: f64, are_named: bool) -> f64 {
     let is_better = |&seed: &u64| {
         let random = &mut random(seed);
         let mut draw = |count: usize| Vec::from_iter((0..count).map(|_| random.sample::<f64, _>(StandardNormal)));
-        let (shared, own, noise) = (draw(40 * 8), draw(240 * 8), draw(40));
+        let shared = draw(40 * 8);
+        let own = draw(240 * 8);
+        let noise = draw(40);
         let x = Vec::from_iter((0..240 * 8).map(|cell| shared[cell / 6] + 0.2 * own[cell]));
         let table = Table { y: (0..240).map(|row| effect * x[row] + noise[row / 6]).collect(), x };
         let data = if are_named { table.data().subjects((0..240).map(|row| row / 6)) } else { table.data() };

@@ -13,12 +13,15 @@ const SHAPES: [(usize, usize); 5] = [(80, 12), (600, 9), (45, 40), (30, 70), (24
 
 /// Any family and options, with some of: copies, near copies, a rare class, and extreme scales.
 pub fn draw_hard(seed: u64) -> Oracle {
-    let (mut oracle, random) = (draw_any(&SHAPES, seed), &mut random(seed.rotate_left(17)));
-    let (rows, columns) = (oracle.table.rows(), oracle.table.columns());
+    let mut oracle = draw_any(&SHAPES, seed);
+    let random = &mut random(seed.rotate_left(17));
+    let rows = oracle.table.rows();
+    let columns = oracle.table.columns();
     for _ in 0..random.random_range(0..columns / 2) {
-        let (from, to) = (random.random_range(0..columns), random.random_range(0..columns));
-        let (factor, noise) =
-            (*[1.0, -2.0].choose(random).unwrap(), *[0.0, 0.0, 1e-2, 1e-4, 1e-6].choose(random).unwrap());
+        let from = random.random_range(0..columns);
+        let to = random.random_range(0..columns);
+        let factor = *[1.0, -2.0].choose(random).unwrap();
+        let noise = *[0.0, 0.0, 1e-2, 1e-4, 1e-6].choose(random).unwrap();
         let copy =
             oracle.table.column(from).iter().map(|value| factor * value * (1.0 + noise * random.random::<f64>()));
         let copy = Vec::from_iter(copy.map(|value| f64::from(value as f32)));
@@ -38,7 +41,8 @@ pub fn draw_hard(seed: u64) -> Oracle {
     for column in (0..columns).filter(|_| seed.is_multiple_of(2)) {
         let scale = 2f64.powi(random.random_range(-reach..reach));
         oracle.table.column_mut(column).iter_mut().for_each(|value| *value *= scale);
-        (oracle.lower[column], oracle.upper[column]) = (oracle.lower[column] / scale, oracle.upper[column] / scale);
+        oracle.lower[column] = oracle.lower[column] / scale;
+        oracle.upper[column] = oracle.upper[column] / scale;
     }
     if oracle.family == Family::Gaussian {
         let scale = *[1.0, 1e-40, 1e40].choose(random).unwrap();

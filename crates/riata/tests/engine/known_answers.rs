@@ -51,7 +51,8 @@ fn ridge(table: &Table, l2: f64) -> Vec<f64> {
 #[test]
 fn tiny_lambdas_and_tiny_ratios_match_the_closed_form() {
     let bare = || Options::new().intercept(false).standardize(false).convention(Convention::Mean);
-    let (tall, wide) = (Table::linear(80, 15, 0.9, 1), Table::linear(30, 60, 0.5, 2));
+    let tall = Table::linear(80, 15, 0.9, 1);
+    let wide = Table::linear(30, 60, 0.5, 2);
     for lambda in [0.0, 1e-300, 1e-14, 1e-10] {
         assert_close(&fit(&tall.data(), &bare().lambdas(lambda)).coefficients(), &ridge(&tall, 0.0), 1e-7);
     }

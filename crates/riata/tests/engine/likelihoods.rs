@@ -16,7 +16,8 @@ pub fn target(oracle: &Oracle, output: usize, row: usize) -> f64 {
 /// By output and row: minus the derivative of the loss in the linear predictor, over the row's weight.
 pub fn residuals(oracle: &Oracle, predictors: &[Vec<f64>]) -> Vec<Vec<f64>> {
     let residual = |output: usize, row: usize| {
-        let (own, predictor) = (target(oracle, output, row), predictors[output][row]);
+        let own = target(oracle, output, row);
+        let predictor = predictors[output][row];
         match oracle.family {
             _ if oracle.weights[row] == 0.0 => 0.0,
             Family::Binomial => own - 1.0 / (1.0 + (-predictor).exp()),
@@ -37,7 +38,9 @@ pub fn residuals(oracle: &Oracle, predictors: &[Vec<f64>]) -> Vec<Vec<f64>> {
 
 /// Each row's event, less the hazard that it was exposed to.
 fn martingales(oracle: &Oracle, predictor: &[f64]) -> Vec<f64> {
-    let (times, weights, mut residuals) = (&oracle.table.y, &oracle.weights, oracle.events.clone());
+    let times = &oracle.table.y;
+    let weights = &oracle.weights;
+    let mut residuals = oracle.events.clone();
     let rows = (0..times.len()).filter(|&row| weights[row] > 0.0);
     for first in rows.clone().filter(|&row| oracle.events[row] == 1.0) {
         let is_at_risk = |&row: &usize| oracle.strata[row] == oracle.strata[first] && times[row] >= times[first];

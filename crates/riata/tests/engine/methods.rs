@@ -19,7 +19,8 @@ fn the_restricted_network_comes_close_to_the_exact_objective() {
         for l1_ratio in [1.0, 0.5] {
             let options = Options::new().l1_ratio(l1_ratio);
             let network = fit(&table.data(), &options.clone().method(Method::RestrictedNeural).folds(3));
-            let (oracle, lambda) = (Oracle { l1_ratio, ..Oracle::of(&table) }, network.lambda.unwrap());
+            let oracle = Oracle { l1_ratio, ..Oracle::of(&table) };
+            let lambda = network.lambda.unwrap();
             let exact = oracle.objective(&fit(&table.data(), &options.clone().lambdas(lambda)).solution, lambda);
             let null = oracle.objective(&fit(&table.data(), &options.clone().lambdas(1e6)).solution, 0.0);
             let alone = fit(&table.data(), &options.method(Method::RestrictedNeural).lambdas(lambda));
@@ -52,7 +53,8 @@ fn the_standard_network_raises_gamma_and_stops_at_its_best_epoch() {
 #[test]
 fn no_method_depends_on_units() {
     let table = Table::linear(60, 30, 0.5, 3);
-    let (x_unit, y_unit) = (2f64.powi(-30), 2f64.powi(24));
+    let x_unit = 2f64.powi(-30);
+    let y_unit = 2f64.powi(24);
     let rescaled = Table {
         x: table.x.iter().map(|value| value * x_unit).collect(),
         y: table.y.iter().map(|value| value * y_unit).collect(),
@@ -115,7 +117,8 @@ fn a_ballot_is_the_set_whose_refit_predicts_best() {
         let mut expected = [0.0; 15];
         for fold in 0..4 {
             let (held, training): (Vec<usize>, Vec<usize>) = (0..60).partition(|row| row % 4 == fold);
-            let (held, training) = (table.take_rows(&held), table.take_rows(&training));
+            let held = table.take_rows(&held);
+            let training = table.take_rows(&training);
             let score = |&lambda: &f64| {
                 let mut model = fit(&training.data(), &Options::new().lambdas(lambda));
                 if ballot == Ballot::Refit {
@@ -143,7 +146,7 @@ fn a_ballot_is_the_set_whose_refit_predicts_best() {
                 &Options::new().method(Method::Voting).lambdas(lambdas.clone()).ballot(ballot).quorum(quorum),
             );
             let mut shares = [0.0; 15];
-            model.votes.unwrap().iter().for_each(|vote| shares[vote.column] = vote.share);
+            model.votes.as_ref().unwrap().iter().for_each(|vote| shares[vote.column] = vote.share);
             assert_eq!(shares, expected);
             assert_eq!(
                 model.solution.columns,
@@ -174,7 +177,7 @@ fn the_refit_survives_copies_collinearity_and_too_many_variables() {
             table.column(0).iter().zip(table.column(1)).map(|(a, b)| (*a, a - b)).unzip();
         table.x.extend(first.iter().chain(&sum));
         let model = by(method, &table);
-        assert!(model.votes.unwrap().iter().all(|vote| vote.column != 30));
+        assert!(model.votes.as_ref().unwrap().iter().all(|vote| vote.column != 30));
         assert!(model.gap <= 1e-6 && model.solution.values.iter().all(|value| value.abs() < 10.0));
 
         // One group wider than the rows, so that the elected outnumber them.
@@ -191,7 +194,8 @@ fn the_refit_survives_copies_collinearity_and_too_many_variables() {
 #[test]
 fn a_logistic_vote_on_wide_data_is_not_overconfident() {
     let table = Table::linear(460, 500, 0.3, 8).classes(0.5);
-    let (training, test) = (table.take_rows(&Vec::from_iter(0..60)), table.take_rows(&Vec::from_iter(60..460)));
+    let training = table.take_rows(&Vec::from_iter(0..60));
+    let test = table.take_rows(&Vec::from_iter(60..460));
     for method in VOTES {
         let scores = by(method, &training).score(&test.data()).unwrap();
         assert!(scores.model["deviance"] < scores.null["deviance"], "{scores:?}");
@@ -200,7 +204,8 @@ fn a_logistic_vote_on_wide_data_is_not_overconfident() {
 
 #[test]
 fn options_of_other_methods_are_refused() {
-    let (table, new) = (Table::linear(30, 3, 0.0, 9), Options::new);
+    let table = Table::linear(30, 3, 0.0, 9);
+    let new = Options::new;
     let cases = [
         (new().quorum(0.6), "quorum has no meaning for the method statistical"),
         (new().method(Method::Voting).epochs(5), "epochs has no meaning"),
@@ -271,7 +276,7 @@ proptest! {
         prop_assert!(oracle.violation(&model.solution, 0.0).is_finite());
         if method == Method::RestrictedNeural {
             let lambda = model.lambda.unwrap();
-            let exact = oracle.with_data(0, |data| fit(&data, &oracle.options().lambdas(lambda))).solution;
+            let exact = oracle.with_data(0, |data| fit(&data, &oracle.options().lambdas(lambda))).predictor.solution;
             let excess = oracle.objective(&model.solution, lambda) - oracle.objective(&exact, lambda);
             prop_assert!(excess < 1e-3 * oracle.objective(&model.path.solutions[0], model.path.lambdas[0]), "{excess}");
         }

@@ -27,8 +27,10 @@ fn draw_among(shapes: &[(usize, usize)], seed: u64) -> Oracle {
     if random.random_bool(0.5) {
         table = table.classes(*[0.5, 0.3].choose(random).unwrap());
     }
-    let (intercept, standardize) = (random.random_bool(0.8), random.random_bool(0.7));
-    let (density, coarse) = (*[1.0, 1.0, 0.3, 0.05].choose(random).unwrap(), random.random_bool(0.2));
+    let intercept = random.random_bool(0.8);
+    let standardize = random.random_bool(0.7);
+    let density = *[1.0, 1.0, 0.3, 0.05].choose(random).unwrap();
+    let coarse = random.random_bool(0.2);
     for column in 0..columns {
         let scale =
             if standardize { *[1.0, 1e-3, 50.0].choose(random).unwrap() } else { random.random_range(0.5..3.0) };
@@ -72,14 +74,17 @@ fn draw_among(shapes: &[(usize, usize)], seed: u64) -> Oracle {
 
 /// The same draw with any family, and perhaps a penalty that is not convex.
 pub fn draw_any(shapes: &[(usize, usize)], seed: u64) -> Oracle {
-    let (mut oracle, random) = (draw_among(shapes, seed), &mut random(!seed));
+    let mut oracle = draw_among(shapes, seed);
+    let random = &mut random(!seed);
     if oracle.l1_ratio > 0.0 {
         oracle.penalty = *[Penalty::Lasso, Penalty::Lasso, Penalty::Mcp, Penalty::Scad].choose(random).unwrap();
     }
     if oracle.family == Family::Binomial {
         return oracle;
     }
-    let (rows, y, mut outputs) = (oracle.table.rows(), &mut oracle.table.y, 1);
+    let rows = oracle.table.rows();
+    let y = &mut oracle.table.y;
+    let mut outputs = 1;
     oracle.family = *Family::ALL
         .iter()
         .filter(|&&family| family != Family::Binomial)
@@ -96,14 +101,17 @@ pub fn draw_any(shapes: &[(usize, usize)], seed: u64) -> Oracle {
             y.iter_mut().enumerate().for_each(|(row, value)| {
                 *value = if row < 12 { (row % 3) as f64 } else { (*value / 1.5).round().clamp(-1.0, 1.0) + 1.0 }
             });
-            (outputs, oracle.by_class) = (3, random.random_bool(0.5));
+            outputs = 3;
+            oracle.by_class = random.random_bool(0.5);
         }
         Family::Cox => {
-            let (steps, strata) = (*[1.0, 1e6].choose(random).unwrap(), random.random_range(1..3));
+            let steps = *[1.0, 1e6].choose(random).unwrap();
+            let strata = random.random_range(1..3);
             y.iter_mut().for_each(|value| *value = (steps * (20.0 + *value)).round());
             oracle.events.fill_with(|| f64::from(random.random_bool(0.7)));
             oracle.strata.fill_with(|| random.random_range(0..strata));
-            (oracle.ties, oracle.intercept) = (*Ties::ALL.choose(random).unwrap(), true);
+            oracle.ties = *Ties::ALL.choose(random).unwrap();
+            oracle.intercept = true;
         }
         _ => {
             outputs = random.random_range(1..4);
@@ -147,7 +155,9 @@ impl Oracle {
 
     /// Lends the data in one of five storages.
     pub fn with_data<T>(&self, storage: u64, work: impl FnOnce(Data) -> T) -> T {
-        let (table, rows, columns) = (&self.table, self.table.rows(), self.table.columns());
+        let table = &self.table;
+        let rows = self.table.rows();
+        let columns = self.table.columns();
         let by_row = table.by_row();
         let single: Vec<f32> = by_row.iter().map(|&value| value as f32).collect();
         let split = columns / 2;
@@ -266,7 +276,8 @@ proptest! {
 
         let held = rows.clone().find(|&row| oracle.weights[row] > 0.0).unwrap() % 4;
         let part = |inside: bool| rows.clone().map(|row| oracle.weights[row] * f64::from((row % 4 == held) == inside)).collect();
-        let (training, validation) = (Oracle { weights: part(false), ..oracle.clone() }, Oracle { weights: part(true), ..oracle.clone() });
+        let training = Oracle { weights: part(false), ..oracle.clone() };
+        let validation = Oracle { weights: part(true), ..oracle.clone() };
         for step in [1, 7] {
             let alone = training.with_data(0, |data| fit(&data, &oracle.options().lambdas(curve.lambdas[step]).tol(1e-11)));
             prop_assert!(training.violation(&alone.solution, curve.lambdas[step]) < 1e-8);
@@ -282,6 +293,25 @@ proptest! {
         for (step, solution) in path.solutions.iter().enumerate() {
             let gap = Oracle::of(&table).lasso_gap(solution, path.lambdas[step]);
             prop_assert!(gap <= path.gaps[step] * 1.01 + 1e-11 && gap <= tol, "{gap} against {}", path.gaps[step]);
+        }
+    }
+
+    /// With groups, bounds, weights and a ridge part, the minimum comes from a very tight solve that the oracle confirms.
+    #[test]
+    fn the_reported_gap_bounds_the_distance_from_the_minimum(seed: u64) {
+        let mut oracle = draw_among(&SHAPES[1..6], seed);
+        oracle.l1_ratio = oracle.l1_ratio.max(0.02);
+        // With no penalty on a column, the gap is no bound.
+        oracle.factors.iter_mut().for_each(|factor| *factor = factor.max(0.3));
+        let [rough, tight] = [0.1, 1e-11].map(|tol| {
+            let options = oracle.options().lambda_count(6).lambda_end(0.02).tol(tol);
+            oracle.with_data(seed, |data| riata::path(&data, &options, UNWATCHED)).unwrap()
+        });
+        let null_loss = oracle.objective(&tight.solutions[0], tight.lambdas[0]);
+        for (step, &lambda) in rough.lambdas.iter().enumerate() {
+            prop_assert!(oracle.violation(&tight.solutions[step], tight.lambdas[step]) < 1e-8);
+            let excess = oracle.objective(&rough.solutions[step], lambda) - oracle.objective(&tight.solutions[step], lambda);
+            prop_assert!(excess / null_loss <= rough.gaps[step] + 1e-10, "{excess} against {}", rough.gaps[step]);
         }
     }
 }

@@ -31,7 +31,8 @@ pub struct Oracle {
 impl Oracle {
     /// The default lasso.
     pub fn of(table: &Table) -> Self {
-        let (rows, columns) = (table.rows(), table.columns());
+        let rows = table.rows();
+        let columns = table.columns();
         Self {
             table: table.clone(),
             family: if table.y.iter().all(|&value| value == 0.0 || value == 1.0) {
@@ -136,17 +137,20 @@ impl Oracle {
 
     /// The largest failure of an optimality condition, for unit-sized columns and target.
     pub fn violation(&self, solution: &Solution, lambda: f64) -> f64 {
-        let (residuals, width) = (self.residuals(solution), self.table.columns());
+        let residuals = self.residuals(solution);
+        let width = self.table.columns();
         let coefficients: Vec<Vec<f64>> = solution.outputs().map(|output| output.dense(width)).collect();
         let drift = |(own, residuals): (&Solution, &Vec<f64>)| {
             if self.intercept { self.mean(|row| residuals[row]) } else { own.intercept }
         };
         let mut worst = solution.outputs().zip(&residuals).map(drift).fold(0.0, f64::hypot);
-        let (curvature, spread) = (likelihoods::null_curvature(self), self.target_size());
+        let curvature = likelihoods::null_curvature(self);
+        let spread = self.target_size();
         let ridge_unit = if self.outputs() == 1 { spread } else { 1.0 };
         let sizes: Vec<f64> = (0..width).map(|column| self.size(self.table.column(column), self.intercept)).collect();
         let unit = |column: usize| if self.standardize { self.size(self.table.column(column), true) } else { 1.0 };
-        let (units, outputs) = (Vec::from_iter((0..width).map(unit)), Vec::from_iter(0..self.outputs()));
+        let units = Vec::from_iter((0..width).map(unit));
+        let outputs = Vec::from_iter(0..self.outputs());
         let mut groups = vec![Vec::new(); 1 + self.groups.iter().max().unwrap()];
         self.groups.iter().enumerate().for_each(|(column, &group)| groups[group].push(column));
         let together = outputs.chunks(if self.by_class { 1 } else { outputs.len() });
@@ -170,7 +174,8 @@ impl Oracle {
             let l2 = self.factors[first] * (lambda * (1.0 - self.l1_ratio) / ridge_unit + self.taper_ridge(lambda));
             let mut square = 0.0;
             for &(output, column) in &live {
-                let (value, values) = (coefficients[output][column], self.table.column(column));
+                let value = coefficients[output][column];
+                let values = self.table.column(column);
                 assert!(self.lower[column] <= value && value <= self.upper[column], "a coefficient is out of bounds");
                 let centre = if self.intercept { self.mean(|row| values[row]) } else { 0.0 };
                 let scaled = value * units[column];
@@ -198,7 +203,8 @@ impl Oracle {
 
     /// The textbook duality gap of the plain lasso, over the null model's loss.
     pub fn lasso_gap(&self, solution: &Solution, lambda: f64) -> f64 {
-        let (y, residuals) = (&self.table.y, self.residuals(solution).remove(0));
+        let y = &self.table.y;
+        let residuals = self.residuals(solution).remove(0);
         let drift = self.mean(|row| residuals[row]);
         let columns = (0..self.table.columns()).map(|column| self.table.column(column));
         let pulls = columns

@@ -28,15 +28,19 @@ struct Reference {
 fn check(reference: &Reference) {
     let mut table = Table::example(&reference.example);
     table.x.truncate(table.rows() * reference.columns);
-    let (mut data, mut options) = (table.data(), Options::new().l1_ratio(reference.l1_ratio.unwrap_or(1.0)));
-    (options.intercept, options.standardize) = (reference.intercept, reference.standardize);
+    let mut data = table.data();
+    let mut options = Options::new().l1_ratio(reference.l1_ratio.unwrap_or(1.0));
+    options.intercept = reference.intercept;
+    options.standardize = reference.standardize;
     options.groups = reference.groups.clone().map(Into::into);
     if reference.extras {
-        let (rows, size) = (0..table.rows(), if reference.example == "wdbc" { 0.5 } else { 20.0 });
+        let rows = 0..table.rows();
+        let size = if reference.example == "wdbc" { 0.5 } else { 20.0 };
         data = data.weights(rows.clone().map(|row| 0.5 + (row % 4) as f64).collect::<Vec<_>>());
         data = data.offset(rows.map(|row| size * (row as f64).sin()).collect::<Vec<_>>());
         options = options.penalty_factors("x0=0,x1=2".parse::<riata::PerColumn<f64>>().unwrap());
-        (options.lower, options.upper) = ("x4=0".parse().ok(), "x2=4".parse().ok());
+        options.lower = "x4=0".parse().ok();
+        options.upper = "x2=4".parse().ok();
     }
     if let Some(top) = reference.top {
         assert_close(&riata::path(&data, &options, UNWATCHED).unwrap().lambdas[..1], &[top], 1e-5);
@@ -99,8 +103,10 @@ struct Case {
 
 /// The problem that the scripts make from diabetes.csv for a case.
 fn problem(case: &Case) -> Oracle {
-    let (mut table, outputs) = (Table::example("diabetes"), case.outputs.len());
-    let (rows, last) = (0..table.rows(), table.column(9).iter().map(|value| 4.0 * value).collect());
+    let mut table = Table::example("diabetes");
+    let outputs = case.outputs.len();
+    let rows = 0..table.rows();
+    let last = table.column(9).iter().map(|value| 4.0 * value).collect();
     table.x.truncate(table.rows() * (case.outputs[0][0].len() - 1));
     let mut oracle = Oracle { l1_ratio: case.l1_ratio, by_class: case.name == "by class", ..Oracle::of(&table) };
     if let Ok(penalty) = case.name.parse() {
@@ -141,7 +147,8 @@ fn each_family_matches_glmnet_and_the_tapers_match_skglm() {
         let path = oracle
             .with_data(0, |data| riata::path(&data, &oracle.options().lambdas(case.lambdas.clone()), UNWATCHED))
             .unwrap();
-        let (table, has_intercept) = (&oracle.table, oracle.family != Family::Cox);
+        let table = &oracle.table;
+        let has_intercept = oracle.family != Family::Cox;
         for (step, solution) in path.solutions.iter().enumerate() {
             let own = solution
                 .outputs()

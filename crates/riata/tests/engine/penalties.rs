@@ -15,7 +15,9 @@ fn spending(model: &Model) -> [f64; 2] {
 fn a_relaxed_fit_blends_the_lasso_with_least_squares_on_its_variables() {
     let table = Table::linear(80, 120, 0.3, 1);
     let model = fit(&table.folded(4), &Options::new().relax(true));
-    let (lambda, share, cv) = (model.lambda.unwrap(), model.blend.unwrap(), model.cv.as_ref().unwrap());
+    let lambda = model.lambda.unwrap();
+    let share = model.blend.unwrap();
+    let cv = model.cv.as_ref().unwrap();
     let blend = |table: &Table| {
         let lasso = fit(&table.data(), &Options::new().lambdas(lambda));
         let factors = lasso
@@ -42,8 +44,8 @@ fn adaptive_weights_come_from_a_ridge_fit_to_each_folds_own_rows() {
     let table = Table::linear(60, 25, 0.3, 2);
     let options = Options::new().penalty(Penalty::Adaptive);
     let model = fit(&table.folded(3), &options.clone().keep_folds(true));
-    let (curve, training) =
-        (model.cv.as_ref().unwrap().curve(), table.take_rows(&Vec::from_iter((0..60).filter(|row| row % 3 != 0))));
+    let curve = model.cv.as_ref().unwrap().curve();
+    let training = table.take_rows(&Vec::from_iter((0..60).filter(|row| row % 3 != 0)));
     let ridge = fit(&training.data(), &Options::new().l2(25.0 / 60.0));
     let mut sizes = [0.0; 25];
     ridge.selected.iter().for_each(|own| sizes[own.column] = own.sd * ridge.solution.coefficient(own.column).abs());
@@ -76,10 +78,8 @@ fn experts_set_the_mix_and_the_budget() {
     // At the optimum under that bound, the loss's gradient is one multiple of the bound's.
     let residual = |row: usize| table.y[row] - table.predict(&model.solution, row);
     let multiples = Vec::from_iter(model.selected.iter().map(|own| {
-        let (pull, value) = (
-            (0..70).map(|row| table.column(own.column)[row] * residual(row)).sum::<f64>(),
-            model.solution.coefficient(own.column),
-        );
+        let pull = (0..70).map(|row| table.column(own.column)[row] * residual(row)).sum::<f64>();
+        let value = model.solution.coefficient(own.column);
         pull / own.sd / (0.5 * value.signum() + 0.5 * value * own.sd)
     }));
     assert!(multiples.len() > 1);
@@ -90,7 +90,8 @@ fn experts_set_the_mix_and_the_budget() {
 #[test]
 fn max_features_takes_the_best_of_the_models_that_are_small_enough() {
     let table = Table::linear(60, 150, 0.5, 5);
-    let (all, few) = (fit(&table.data(), &Options::new()), fit(&table.data(), &Options::new().max_features(4)));
+    let all = fit(&table.data(), &Options::new());
+    let few = fit(&table.data(), &Options::new().max_features(4));
     let count = all.path.solutions.iter().take_while(|solution| solution.columns.len() <= 4).count();
     let scores = &all.cv.as_ref().unwrap().curve().mean[..count];
     let best = (0..count).min_by(|&a, &b| scores[a].total_cmp(&scores[b])).unwrap();
@@ -101,7 +102,8 @@ fn max_features_takes_the_best_of_the_models_that_are_small_enough() {
 #[test]
 fn any_lambda_is_solved_and_each_row_is_predicted_by_the_fold_that_left_it_out() {
     for table in Table::each_kind(6) {
-        let (data, options) = (table.folded(4), Options::new().keep_folds(true));
+        let data = table.folded(4);
+        let options = Options::new().keep_folds(true);
         let model = fit(&data, &options);
         let lambda = model.lambda.unwrap();
         Oracle::of(&table).assert_optimal(

@@ -54,7 +54,9 @@ fn a_constant_target_gives_the_intercept_and_a_note() {
         assert!(model.selected.is_empty() && model.notes.iter().any(|note| note.text.contains("constant")));
         assert_eq!(Model::from_json(&model.to_json()).unwrap().solution.intercept, 0.1);
 
-        (table.y[0], table.y[5], table.y[10]) = (3.0, 4.0, 5.0);
+        table.y[0] = 3.0;
+        table.y[5] = 4.0;
+        table.y[10] = 5.0;
         let model = default_fit(&table);
         assert!(model.notes.iter().any(|note| note.text.contains("1 of the folds")), "{:?}", model.notes);
         let scores = &model.cv.as_ref().unwrap().curve().fold_scores[0];
@@ -243,8 +245,8 @@ fn whole_weights_repeat_or_delete_rows() {
         let repeated = table.take_rows(&rows);
         let weighted = table.folded(5).weights(counts.iter().map(|&count| count as f64).collect::<Vec<_>>());
         let options = Options::new().l1_ratio(0.8);
-        let (actual, expected) =
-            (fit(&weighted, &options), fit(&repeated.data().fold_ids(rows.iter().map(|row| row % 5)), &options));
+        let actual = fit(&weighted, &options);
+        let expected = fit(&repeated.data().fold_ids(rows.iter().map(|row| row % 5)), &options);
         assert_same_model(&actual, &expected, 1e-5);
         let figures =
             |model: &Model, data: &Data| model.score(data).unwrap().figures().into_values().collect::<Vec<_>>();
@@ -279,7 +281,8 @@ fn the_grid_starts_at_the_true_null_model() {
     for table in Table::each_kind(12) {
         for intercept in [true, false] {
             let mut oracle = Oracle { intercept, ..Oracle::of(&table) };
-            (oracle.factors[1], oracle.upper[0]) = (0.0, 0.0);
+            oracle.factors[1] = 0.0;
+            oracle.upper[0] = 0.0;
             oracle.offset = table.column(4).iter().map(|value| 0.5 * value + 0.3).collect();
             let path = oracle
                 .with_data(0, |data| riata::path(&data, &oracle.options().lambda_count(2).lambda_end(0.999), UNWATCHED))
@@ -323,7 +326,8 @@ fn the_grid_does_not_chase_separated_classes() {
 
 #[test]
 fn results_are_the_same_bits_on_any_number_of_threads() {
-    let (tall, wide) = (Table::linear(6000, 30, 0.5, 15), Table::linear(80, 2000, 0.5, 15));
+    let tall = Table::linear(6000, 30, 0.5, 15);
+    let wide = Table::linear(80, 2000, 0.5, 15);
     for (table, l1_ratio) in [
         (tall.clone(), 1.0),
         (tall.classes(0.3), 1.0),

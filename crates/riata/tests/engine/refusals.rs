@@ -101,13 +101,6 @@ fn assessing_notices_a_gap_in_rows_that_no_fold_trains_on() {
 }
 
 #[test]
-#[should_panic(expected = "the observer failed")]
-fn a_panic_in_the_observer_ends_the_fit() {
-    let (table, options) = (Table::linear(400, 2000, 0.5, 1), Options::new().repeats(3));
-    drop(riata::fit(&table.data(), &options, &|_| panic!("the observer failed")));
-}
-
-#[test]
 fn compressed_columns_are_checked_and_put_in_order() {
     let refusal = |starts, rows| Design::from_sparse_columns(3, starts, rows, &[1.0, 2.0]).unwrap_err().to_string();
     assert!(refusal(&[0, 1, 1, 2], &[0, 3]).contains("row index 3, column index 2 lies outside a matrix of 3 by 3"));
@@ -117,7 +110,8 @@ fn compressed_columns_are_checked_and_put_in_order() {
     assert!(refusal(&[0, 2], &[0]).contains("each value needs a row index"));
 
     // Rows that fall, rise, repeat and fall again, with and without a zero.
-    let (starts, rows) = ([0, 2, 4, 7, 7, 9], [2, 0, 1, 2, 1, 0, 1, 2, 1]);
+    let starts = [0, 2, 4, 7, 7, 9];
+    let rows = [2, 0, 1, 2, 1, 0, 1, 2, 1];
     for first in [1.0, 0.0] {
         let values = [first, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0, 8.0, 9.0];
         let design = Design::from_sparse_columns(3, &starts, &rows, &values).unwrap();

@@ -94,7 +94,8 @@ fn each_measure_and_rule_chooses_as_documented() {
 
         let loss: Vec<f64> =
             curve.mean.iter().map(|mean| if measure == Measure::Auc { -mean } else { *mean }).collect();
-        let (best, strict) = (curve.step(Rule::Min), curve.step(Rule::OneStandardError));
+        let best = curve.step(Rule::Min);
+        let strict = curve.step(Rule::OneStandardError);
         assert!(
             loss.iter().all(|&other| other >= loss[best] - 1e-12)
                 && loss[..best].iter().all(|&other| other > loss[best])

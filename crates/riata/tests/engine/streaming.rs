@@ -18,7 +18,8 @@ struct Cut(Vec<Oracle>);
 impl Cut {
     fn new(oracle: &Oracle, edges: &[usize]) -> Self {
         let block = |edges: &[usize]| {
-            let (rows, outputs) = (edges[0]..edges[1], oracle.outputs());
+            let rows = edges[0]..edges[1];
+            let outputs = oracle.outputs();
             Oracle {
                 table: oracle.table.take_rows(&Vec::from_iter(rows.clone())),
                 more_targets: oracle.more_targets.iter().map(|target| target[rows.clone()].to_vec()).collect(),
@@ -56,9 +57,12 @@ proptest! {
         let mut oracle = draw_any(&[(90, 7), (400, 3)], seed);
         prop_assume!(oracle.family != Family::Cox);
         // With one minimum, the two fits must agree.
-        (oracle.l1_ratio, oracle.penalty) = (oracle.l1_ratio.min(0.9), riata::Penalty::Lasso);
-        let (options, cut) = (oracle.options().folds(4).lambda_count(6).lambda_end(0.02).tol(1e-10), Cut::new(&oracle, &[0, first, first + 1, second, oracle.table.rows()]));
-        let (expected, mut target_counts) = (oracle.with_data(0, |data| fit(&data, &options)), TargetCounts::default());
+        oracle.l1_ratio = oracle.l1_ratio.min(0.9);
+        oracle.penalty = riata::Penalty::Lasso;
+        let options = oracle.options().folds(4).lambda_count(6).lambda_end(0.02).tol(1e-10);
+        let cut = Cut::new(&oracle, &[0, first, first + 1, second, oracle.table.rows()]);
+        let expected = oracle.with_data(0, |data| fit(&data, &options));
+        let mut target_counts = TargetCounts::default();
         for (index, block) in cut.0.iter().enumerate() {
             target_counts.merge(block.with_data(0, |data| TargetCounts::of(&data, index / 2)).unwrap());
         }
@@ -72,7 +76,9 @@ proptest! {
 
 #[test]
 fn packed_genotypes_are_their_counts_with_gaps_at_the_mean() {
-    let (samples, variants, random) = (203, 700, &mut random(1));
+    let samples = 203;
+    let variants = 700;
+    let random = &mut random(1);
     let mut bytes = vec![0x6c, 0x1b, 1];
     bytes.resize(3 + variants * 51, 0);
     let mut counts = vec![None; samples * variants];
@@ -81,7 +87,8 @@ fn packed_genotypes_are_their_counts_with_gaps_at_the_mean() {
         bytes[3 + cell / samples * 51 + cell % samples / 4] |= bits << (2 * (cell % samples % 4));
         *count = [Some(2.0), None, Some(1.0), Some(0.0)][usize::from(bits)];
     }
-    let (calls, mut shuffled) = (Calls::new(Arc::new(bytes), samples, variants).unwrap(), Vec::from_iter(0..samples));
+    let calls = Calls::new(Arc::new(bytes), samples, variants).unwrap();
+    let mut shuffled = Vec::from_iter(0..samples);
     shuffled.shuffle(random);
     for rows in [Vec::from_iter(0..samples), shuffled[..150].to_vec()] {
         let column = |counts: &[Option<f64>]| {
@@ -91,15 +98,16 @@ fn packed_genotypes_are_their_counts_with_gaps_at_the_mean() {
         };
         let x: Vec<f64> = counts.chunks(samples).flat_map(column).collect();
         let y = (0..rows.len()).map(|row| x[row] - x[row + 600 * rows.len()] + random.random::<f64>()).collect();
-        let (table, options) = (Table { x, y }, Options::new().folds(13).lambda_count(15).lambda_end(0.1));
+        let table = Table { x, y };
+        let options = Options::new().folds(13).lambda_count(15).lambda_end(0.1);
         let design = Design::from_genotypes(
             calls.clone(),
             (0..variants).collect(),
             rows.clone(),
             &Vec::from_iter(0..rows.len()),
         );
-        let (packed, plain) =
-            (fit(&Data::new(design.unwrap(), table.y.clone()), &options), fit(&table.data(), &options));
+        let packed = fit(&Data::new(design.unwrap(), table.y.clone()), &options);
+        let plain = fit(&table.data(), &options);
         Oracle::of(&table).assert_optimal(&packed.path);
         assert_close(&packed.cv.unwrap().curve().mean, &plain.cv.unwrap().curve().mean, 1e-6);
     }

@@ -47,7 +47,8 @@ impl Table {
 
     /// A linear and a logistic table, each tall and wide: every way that sums are computed.
     pub fn each_kind(seed: u64) -> [Self; 4] {
-        let (tall, wide) = (Self::linear(120, 8, 0.5, seed), Self::linear(40, 90, 0.5, seed));
+        let tall = Self::linear(120, 8, 0.5, seed);
+        let wide = Self::linear(40, 90, 0.5, seed);
         [tall.clone(), wide.clone(), tall.classes(0.4), wide.classes(0.4)]
     }
 
@@ -117,7 +118,7 @@ pub fn fit(data: &Data, options: &Options) -> Model {
 /// The message of a fit that must fail.
 #[track_caller]
 pub fn failure(data: &Data, options: &Options) -> String {
-    riata::fit(data, options, UNWATCHED).map(|model| model.solution).unwrap_err().to_string()
+    riata::fit(data, options, UNWATCHED).map(|model| model.predictor.solution).unwrap_err().to_string()
 }
 
 /// Equal to within `tolerance` times the largest expected value.

@@ -2,7 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use riata::{Design, Error, Model, Note, Result, Severity, list_some, plural};
+use riata::support::{list_some, plural};
+use riata::{Design, Error, Model, Note, Result, Severity};
 
 use super::Genotypes;
 use super::variants::Lookup;
@@ -69,7 +70,7 @@ impl<'a> Joined<'a> {
         let columns: Vec<(String, (usize, bool))> = match purpose.model() {
             Some(model) => {
                 let lookup = Lookup::new(&genotypes.variants);
-                let needed = model.effects().into_iter().map(|effect| effect.predictor.column_name());
+                let needed = model.effects().into_iter().map(|effect| effect.term.column_name());
                 let needed = needed.filter(|name| !table.header().iter().any(|own| own == name));
                 needed.filter_map(|name| Some((name.to_owned(), lookup.find(name)?))).collect()
             }
@@ -106,7 +107,7 @@ impl<'a> Joined<'a> {
 
     fn flipped(&self, model: &Model) -> Vec<String> {
         let means: HashMap<&str, f64> =
-            model.effects().iter().map(|effect| (effect.predictor.name, effect.first.mean)).collect();
+            model.effects().iter().map(|effect| (effect.term.name, effect.first.mean)).collect();
         let is_flipped = |&(column, name): &(usize, &String)| {
             let selected = means.get(name.as_str()).and_then(|&mean| Some((self.variant(column)?, mean)));
             selected.is_some_and(|((variant, is_second), mean)| self.genotypes.seems_flipped(variant, is_second, mean))
@@ -137,7 +138,8 @@ impl Reader for Joined<'_> {
         if self.is_packed(column) {
             return Declared::default();
         }
-        let is_key = ["fid", "iid"].contains(&riata::normalize_text(&self.header[column]).trim_start_matches('#'));
+        let is_key =
+            ["fid", "iid"].contains(&riata::support::normalize_text(&self.header[column]).trim_start_matches('#'));
         Declared { is_key, ..self.table.declared(column) }
     }
 
@@ -187,7 +189,8 @@ impl Reader for Joined<'_> {
         let mut inner = Request { columns: own.collect(), forms: request.forms.clone() };
         self.keys.iter().for_each(|&key| _ = inner.add(key, Form::Verbatim));
         let Some(mut batch) = self.table.read(&inner)? else { return Ok(None) };
-        let (width, mut matched) = (request.columns.len(), Vec::new());
+        let width = request.columns.len();
+        let mut matched = Vec::new();
         for row in 0..batch.rows() {
             let text = |slot: usize| Cell::text(batch.cell(row, slot)).unwrap_or_default().trim().to_owned();
             let (key, position): (Vec<String>, _) = ((width..batch.width()).map(text).collect(), batch.positions[row]);
@@ -199,8 +202,8 @@ impl Reader for Joined<'_> {
                     .calls
                     .copies(variant, sample)
                     .map(|copies| if is_second { 2.0 - copies } else { copies });
-                (batch.cells[row * inner.columns.len() + slot], batch.has_text[slot]) =
-                    (copies.unwrap_or(f64::NAN), false);
+                batch.cells[row * inner.columns.len() + slot] = copies.unwrap_or(f64::NAN);
+                batch.has_text[slot] = false;
             }
             self.found.extend(sample.filter(|_| self.is_for_fit).map(|sample| (position, sample)));
             matched.extend(sample.map(|_| row));

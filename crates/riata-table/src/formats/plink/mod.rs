@@ -53,7 +53,9 @@ impl Genotypes {
             refuse_unsupported(&path.display().to_string(), &start)?;
         }
         let [bed, bim, fam] = &paths(path);
-        let (name, bytes, variants) = (bed.display().to_string(), Arc::new(map(bed)?), read_variants(bim)?);
+        let name = bed.display().to_string();
+        let bytes = Arc::new(map(bed)?);
+        let variants = read_variants(bim)?;
         let samples = text::read_fields(fam, 6, |fields| Sample {
             ids: [fields[1], fields[0]].map(str::to_owned),
             phenotype: fields[5].parse().ok(),

@@ -20,7 +20,8 @@ pub(super) fn read_fields<T>(path: &Path, fewest: usize, take: impl Fn(&[&str]) 
         if fields.len() == width {
             return Ok(take(&fields));
         }
-        let (path, found) = (path.display(), fields.len());
+        let path = path.display();
+        let found = fields.len();
         Err(Error::Data(format!("{path}, line {number}: there are {found} fields, and must be {width}")))
     };
     lines.map(parse).collect()

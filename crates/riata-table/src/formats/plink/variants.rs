@@ -42,7 +42,8 @@ impl Variant {
 pub(super) fn read_variants(bim: &Path) -> Result<Vec<Variant>> {
     // The third of six fields is the position in centimorgans, which may be left out.
     let mut variants = read_fields(bim, 5, |fields| {
-        let (chromosome, id) = (fields[0], fields[1]);
+        let chromosome = fields[0];
+        let id = fields[1];
         let rest = &fields[if fields.len() == 5 { 2 } else { 3 }..];
         let own = if id == "." { format!("{chromosome}:{}", rest[0]) } else { id.to_owned() };
         (id != ".", Variant { name: own.clone(), id: own, alleles: [rest[1].to_owned(), rest[2].to_owned()] })

@@ -124,7 +124,8 @@ impl<'a> Dense<'a> {
         // In columns: far enough ahead to cover the wait for memory.
         let ahead = 1024_usize.div_ceil(rows.len().max(64));
         for (place, &Shifted { shift, .. }) in columns.iter().enumerate() {
-            let (own, upcoming) = (source(place), source((place + ahead).min(columns.len() - 1)));
+            let own = source(place);
+            let upcoming = source((place + ahead).min(columns.len() - 1));
             let mut upcoming = upcoming.get(stretch..=highest).unwrap_or_default().iter().step_by(64 / size_of::<T>());
             for (start, out) in (0..).step_by(64).zip(out[place * stride..][..rows.len()].chunks_mut(64)) {
                 upcoming.by_ref().take(10).for_each(|value| prefetch(value));

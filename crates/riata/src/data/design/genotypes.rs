@@ -16,7 +16,8 @@ const MISSING: f64 = -1.0;
 
 /// Each byte's four calls, from its lowest bits up.
 static DECODED: [[f64; 4]; 256] = {
-    let (mut table, mut cell) = ([[0.0; 4]; 256], 0);
+    let mut table = [[0.0; 4]; 256];
+    let mut cell = 0;
     while cell < 1024 {
         table[cell / 4][cell % 4] = COPIES[(cell / 4) >> (2 * (cell % 4)) & 3];
         cell += 1;
@@ -72,7 +73,8 @@ pub struct Calls {
 impl Calls {
     /// `bytes` is the whole file: three that mark it, and then each variant in turn.
     pub fn new(bytes: Bytes, samples: usize, variants: usize) -> Result<Self> {
-        let (file, pitch) = ((*bytes).as_ref(), samples.div_ceil(4));
+        let file = (*bytes).as_ref();
+        let pitch = samples.div_ceil(4);
         require!(
             file.starts_with(&[0x6c, 0x1b, 1]),
             Data,
@@ -131,16 +133,20 @@ impl Genotypes {
             vectorized(
                 #[inline(always)]
                 || {
-                    let (mut copies, mut called, mut any_gaps) = (0, total, 0);
+                    let mut copies = 0;
+                    let mut called = total;
+                    let mut any_gaps = 0;
                     for (word, mask) in words(calls.variant(variant)).zip(&masks) {
                         copies += (!word & mask).count_ones() + (!word & !(word >> 1) & mask).count_ones();
-                        (called, any_gaps) = (called - (gaps(word) & mask).count_ones(), any_gaps | gaps(word));
+                        called -= (gaps(word) & mask).count_ones();
+                        any_gaps |= gaps(word);
                     }
                     (any_gaps != 0).then(|| f64::from(copies) / f64::from(called.max(1)))
                 },
             )
         };
-        let (fills, is_in_order) = (variants.iter().map(fill).collect(), samples.iter().copied().eq(0..samples.len()));
+        let fills = variants.iter().map(fill).collect();
+        let is_in_order = samples.iter().copied().eq(0..samples.len());
         Ok(Self { calls, variants, samples, is_in_order, fills })
     }
 
@@ -155,8 +161,8 @@ impl Genotypes {
             _ => 0..0,
         };
         for (&Shifted { column, shift }, out) in columns.iter().zip(out.chunks_mut(stride)) {
-            let (bytes, fill) =
-                (self.calls.variant(self.variants[column - first]), self.fills[column - first].unwrap_or(0.0));
+            let bytes = self.calls.variant(self.variants[column - first]);
+            let fill = self.fills[column - first].unwrap_or(0.0);
             let (whole, rest) = out[..rows.len()].split_at_mut(4 * run.len());
             let values = COPIES.map(|copies| if copies == MISSING { fill } else { copies } - shift);
             vectorized(
@@ -180,7 +186,8 @@ impl Genotypes {
     /// The sums over four samples are tabulated for every byte, so a byte costs one addition for all the vectors.
     pub fn products(&self, columns: &[usize], power: i32, vectors: &[&[f64]]) -> Vec<f64> {
         let variants: Vec<&[u8]> = columns.iter().map(|&column| self.calls.variant(self.variants[column])).collect();
-        let (values, mut products) = (COPIES.map(|copies| copies.max(0.0).powi(power)), Vec::new());
+        let values = COPIES.map(|copies| copies.max(0.0).powi(power));
+        let mut products = Vec::new();
         for vectors in vectors.chunks(LANES) {
             let mut by_sample = vec![ZEROS; 4 * self.calls.pitch.next_multiple_of(RUN)];
             for (lane, vector) in vectors.iter().enumerate() {

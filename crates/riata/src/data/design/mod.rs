@@ -141,7 +141,8 @@ impl<'a> Design<'a> {
     ///
     /// A missing call counts as the mean of the samples in the `training` rows.
     pub fn from_genotypes(calls: Calls, variants: Vec<usize>, samples: Vec<usize>, training: &[usize]) -> Result<Self> {
-        let (rows, columns) = (samples.len(), variants.len());
+        let rows = samples.len();
+        let columns = variants.len();
         Ok(Self::of(Block::Genotypes(Arc::new(Genotypes::new(calls, variants, samples, training)?)), rows, columns))
     }
 
@@ -194,7 +195,8 @@ impl<'a> Design<'a> {
     /// Adds each listed column, times its factor, to `out`.
     pub(crate) fn add_product(&self, terms: impl Iterator<Item = (usize, f64)>, out: &mut [f64]) {
         const ROWS: usize = 64;
-        let (mut columns, mut factors) = (Vec::new(), Vec::new());
+        let mut columns = Vec::new();
+        let mut factors = Vec::new();
         for (column, factor) in terms {
             if let Some(Column::Sparse { rows, values }) = self.in_place(column) {
                 rows.iter().zip(values).for_each(|(&row, value)| out[row as usize] += factor * value);
@@ -266,7 +268,8 @@ impl<'a> Design<'a> {
                 Block::Sparse(sparse) => sparse.gather(&columns[..count], span.start, rows, run, stride),
                 Block::Genotypes(genotypes) => genotypes.gather(&columns[..count], span.start, rows, run, stride),
             }
-            (columns, out) = (&columns[count..], rest);
+            columns = &columns[count..];
+            out = rest;
         }
     }
 

@@ -43,9 +43,12 @@ impl<'a> Sparse<'a> {
         for column in 0..width {
             ends[column + 1] += ends[column];
         }
-        let (starts, mut rows, mut values) = (ends.clone(), vec![0; ends[width]], vec![0.0; ends[width]]);
+        let starts = ends.clone();
+        let mut rows = vec![0; ends[width]];
+        let mut values = vec![0.0; ends[width]];
         for (row, column, value) in entries {
-            (rows[ends[column]], values[ends[column]]) = (row as u32, value);
+            rows[ends[column]] = row as u32;
+            values[ends[column]] = value;
             ends[column] += 1;
         }
         Ok(Self { starts: starts.into(), rows: rows.into(), values: values.into() }.tidied())
@@ -76,21 +79,26 @@ impl<'a> Sparse<'a> {
         if !has_zeros && (0..self.starts.len() - 1).all(|column| is_rising(self.column(column).0)) {
             return self;
         }
-        let (rows, values) = (self.rows.to_mut(), self.values.to_mut());
-        let (mut entries, mut start, mut count) = (Vec::new(), 0, 0);
+        let rows = self.rows.to_mut();
+        let values = self.values.to_mut();
+        let mut entries = Vec::new();
+        let mut start = 0;
+        let mut count = 0;
         for end in &mut self.starts.to_mut()[1..] {
             // SciPy's products leave each column's rows falling.
             if !has_zeros && count == start && rows[start..*end].is_sorted_by(|a, b| a > b) {
                 rows[start..*end].reverse();
                 values[start..*end].reverse();
-                (start, count) = (*end, *end);
+                start = *end;
+                count = *end;
                 continue;
             }
             entries.clear();
             entries.extend((start..*end).map(|place| (rows[place], values[place])));
             entries.sort_by_key(|entry| entry.0);
             for repeats in entries.chunk_by(|a, b| a.0 == b.0) {
-                (rows[count], values[count]) = (repeats[0].0, repeats.iter().map(|entry| entry.1).sum());
+                rows[count] = repeats[0].0;
+                values[count] = repeats.iter().map(|entry| entry.1).sum();
                 count += usize::from(values[count] != 0.0);
             }
             start = std::mem::replace(end, count);

@@ -73,14 +73,17 @@ impl<'a> Coupled<'a> {
         slots: &[usize],
         curvature: &Curvature,
     ) -> Self {
-        let (problem, scaling, outputs) = (reader.problem, &reader.scalings[fold], reader.problem.outputs());
+        let problem = reader.problem;
+        let scaling = &reader.scalings[fold];
+        let outputs = reader.problem.outputs();
         let dense = |place: usize| {
             let (pairs, scale, centre) = rounded.standardized(reader, scaling, place);
             Dense { pairs, scale: scale as f32, centre: centre as f32 }
         };
-        let (mut columns, mut seats) =
-            (vec![Packed::Dense(Dense { scale: 0.0, centre: -1.0, ..dense(0) })], Vec::new());
-        let (mut numbers, mut scratch) = (vec![0_u32; problem.layout.width()], Vec::new());
+        let mut columns = vec![Packed::Dense(Dense { scale: 0.0, centre: -1.0, ..dense(0) })];
+        let mut seats = Vec::new();
+        let mut numbers = vec![0_u32; problem.layout.width()];
+        let mut scratch = Vec::new();
         for (output, place) in slots.iter().map(|&slot| problem.locate(slot)) {
             if numbers[place] == 0 {
                 numbers[place] = columns.len() as u32;
@@ -145,7 +148,9 @@ impl<'a> Coupled<'a> {
             with_count!(out.len(), COUNT => {
                 let mut sums = [ZEROS; COUNT];
                 for (index, lines) in lines.chunks_exact(self.outputs).enumerate() {
-                    let (values, lines, mut square) = (column.line(simd, index), &lines[first..first + COUNT], ZEROS);
+                    let values = column.line(simd, index);
+                    let lines = &lines[first..first + COUNT];
+                    let mut square = ZEROS;
                     multiply_add(simd, &values, &values, &mut square);
                     for (line, sum) in lines.iter().zip(&mut sums) {
                         multiply_add(simd, if SQUARED { &square } else { &values }, line, sum);
@@ -161,7 +166,8 @@ impl<'a> Coupled<'a> {
     /// Adds to the image a column times each output's step.
     #[inline(always)]
     fn add_column<S: Simd>(&mut self, simd: S, column: usize) {
-        let (outputs, steps) = (self.outputs, &self.steps[..]);
+        let outputs = self.outputs;
+        let steps = &self.steps[..];
         match &self.columns[column] {
             // A count that is known at compile time keeps the steps in registers.
             &Packed::Dense(column) if outputs <= 6 => with_count!(outputs, COUNT => {
@@ -172,7 +178,8 @@ impl<'a> Coupled<'a> {
             &Packed::Dense(column) => add_dense(simd, column, steps, (&self.diagonal, &self.roots), &mut self.image),
             Packed::Sparse(entries, centre) => {
                 for &(row, value) in entries {
-                    let (first, lane) = (row / ROWS * outputs, row % ROWS);
+                    let first = row / ROWS * outputs;
+                    let lane = row % ROWS;
                     let root = |output: usize| self.roots.get(first + output).map_or(0.0, |line| line.0[lane]);
                     let shared: f32 = steps.iter().enumerate().map(|(output, step)| step * root(output)).sum();
                     for (output, step) in steps.iter().enumerate() {
@@ -197,8 +204,11 @@ fn add_dense<S: Simd>(
 ) {
     let outputs = steps.len();
     for index in 0..image.len() / outputs {
-        let (values, mut shared, first) = (column.line(simd, index), ZEROS, index * outputs);
-        let (image, diagonal) = (&mut image[first..][..outputs], &diagonal[first..][..outputs]);
+        let values = column.line(simd, index);
+        let mut shared = ZEROS;
+        let first = index * outputs;
+        let image = &mut image[first..][..outputs];
+        let diagonal = &diagonal[first..][..outputs];
         let Some(roots) = roots.get(first..first + outputs) else {
             multiply_add(simd, &values, &diagonal[0], &mut shared);
             for output in 0..outputs {
@@ -231,7 +241,8 @@ impl WithSimd for Diagonal<'_> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) -> Vec<f64> {
-        let (product, mut own) = (self.0, self.0.diagonal.clone());
+        let product = self.0;
+        let mut own = self.0.diagonal.clone();
         for (own, root) in own.iter_mut().zip(&product.roots) {
             (0..ROWS).for_each(|row| own.0[row] -= root.0[row] * root.0[row]);
         }
@@ -239,7 +250,8 @@ impl WithSimd for Diagonal<'_> {
         let mut curvatures = vec![0.0; product.seats.len()];
         let mut rest = &mut curvatures[..];
         for run in runs(&product.seats) {
-            let (out, (first, column)) = (rest.split_off_mut(..run.len()).unwrap_or_default(), run[0]);
+            let out = rest.split_off_mut(..run.len()).unwrap_or_default();
+            let (first, column) = run[0];
             match &product.columns[column] {
                 &Packed::Dense(column) => product.dots::<S, true>(simd, column, (&own, first), out),
                 Packed::Sparse(entries, centre) => {
@@ -265,7 +277,8 @@ impl Product for Coupled<'_> {
     #[inline(always)]
     fn read<S: Simd>(&mut self, simd: S, first: usize, mut rest: &mut [f64]) {
         for run in runs(&self.seats[first..first + rest.len()]) {
-            let (out, (first, column)) = (rest.split_off_mut(..run.len()).unwrap_or_default(), run[0]);
+            let out = rest.split_off_mut(..run.len()).unwrap_or_default();
+            let (first, column) = run[0];
             match &self.columns[column] {
                 &Packed::Dense(column) => self.dots::<S, false>(simd, column, (&self.image, first), out),
                 Packed::Sparse(entries, centre) => {

@@ -49,7 +49,8 @@ struct RoundedColumn {
 pub(in crate::objective) struct Rounded(OnceLock<Vec<OnceLock<RoundedColumn>>>);
 
 fn round(reader: &Reader, place: usize) -> RoundedColumn {
-    let (height, mut scratch) = (reader.problem.height(), Vec::new());
+    let height = reader.problem.height();
+    let mut scratch = Vec::new();
     let mut values = vec![0.0; height.next_multiple_of(32)];
     let tile = reader.store.tile(&[place], 0..height, &mut scratch);
     tile.write(0, reader.scalings[FULL_FIT].centre[place], 1.0, &vec![1.0; height], &mut values[..height]);
@@ -69,7 +70,8 @@ impl Rounded {
     /// A fold's standardised column is the scale times the widened pairs, less the centre. Returns those three.
     pub(super) fn standardized(&self, reader: &Reader, scaling: &Scaling, place: usize) -> (&[Pairs], f64, f64) {
         let slots = self.0.get_or_init(|| (0..reader.problem.layout.width()).map(|_| OnceLock::new()).collect());
-        let (column, inverse) = (slots[place].get_or_init(|| round(reader, place)), scaling.inverse[place]);
+        let column = slots[place].get_or_init(|| round(reader, place));
+        let inverse = scaling.inverse[place];
         (
             &column.pairs,
             column.unit * inverse,
@@ -89,7 +91,8 @@ impl Rounded {
         bytemuck::cast_slice_mut(&mut weights).iter_mut().zip(curvature).for_each(|(out, &value)| *out = value as f32);
         let rounded: Vec<_> = places.iter().map(|&place| self.standardized(reader, scaling, place)).collect();
         let padding = std::iter::repeat_n(rounded[0].0, 3 * WIDTH);
-        let (columns, owed) = (rounded.iter().map(|column| column.0).chain(padding).collect(), Default::default());
+        let columns = rounded.iter().map(|column| column.0).chain(padding).collect();
+        let owed = Default::default();
         let mut weighted = Weighted { columns, weights, image, owed, overlaps: Vec::new() };
         let view = |(index, (_, scale, centre))| {
             let [sum, square, overlap] = Arch::new().dispatch(Moments(&weighted, index));
@@ -104,7 +107,8 @@ impl Rounded {
 /// Adds the products of two lines, row by row, to a third.
 #[inline(always)]
 pub(super) fn multiply_add<S: Simd>(simd: S, left: &Line, right: &Line, sum: &mut Line) {
-    let (left, right) = (S::as_simd_f32s(&left.0).0, S::as_simd_f32s(&right.0).0);
+    let left = S::as_simd_f32s(&left.0).0;
+    let right = S::as_simd_f32s(&right.0).0;
     for (index, sum) in S::as_mut_simd_f32s(&mut sum.0).0.iter_mut().enumerate() {
         *sum = simd.mul_add_e_f32s(left[index], right[index], *sum);
     }
@@ -128,11 +132,13 @@ impl WithSimd for Moments<'_> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) -> [f64; 3] {
-        let (Self(weighted, index), [mut sum, mut square, mut overlap]) = (self, [ZEROS; 3]);
+        let Self(weighted, index) = self;
+        let [mut sum, mut square, mut overlap] = [ZEROS; 3];
         let [column, next, _, _, _, upcoming] = take(&weighted.columns, index, weighted.weights.len());
         for (row, weights) in weighted.weights.iter().enumerate() {
             prefetch(&upcoming[row]);
-            let (values, mut product) = (column[row].widen(), ZEROS);
+            let values = column[row].widen();
+            let mut product = ZEROS;
             multiply_add(simd, &values, weights, &mut sum);
             multiply_add(simd, &values, weights, &mut product);
             multiply_add(simd, &values, &product, &mut square);
@@ -169,14 +175,18 @@ impl Weighted<'_> {
     /// In one pass down the image, adds the `ADDED` columns that are owed, and reads `READ` from `first` on.
     #[inline(always)]
     fn pass<S: Simd, const ADDED: usize, const READ: usize>(&mut self, simd: S, first: usize, out: &mut [f64]) {
-        let (image, (owed, factors)) = (&mut self.image[..], std::mem::take(&mut self.owed));
-        let (added, weights) = (take::<ADDED>(&self.columns, owed.start, image.len()), &self.weights[..image.len()]);
+        let image = &mut self.image[..];
+        let (owed, factors) = std::mem::take(&mut self.owed);
+        let added = take::<ADDED>(&self.columns, owed.start, image.len());
+        let weights = &self.weights[..image.len()];
         let read = take::<READ>(&self.columns, first, image.len());
         let upcoming = take::<READ>(&self.columns, first + 2 * READ, 0);
         // Few columns need two sums each to keep the arithmetic busy, and many have no registers for them.
-        let (mut sums, halves) = ([[simd.splat_f32s(0.0); 2]; READ], if READ > 2 { 1 } else { 2 });
+        let mut sums = [[simd.splat_f32s(0.0); 2]; READ];
+        let halves = if READ > 2 { 1 } else { 2 };
         for row in 0..image.len() {
-            let (mut line, mut change) = (image[row], ZEROS);
+            let mut line = image[row];
+            let mut change = ZEROS;
             for step in 0..ADDED {
                 multiply_add(simd, &added[step][row].widen(), &Line([factors[step]; ROWS]), &mut change);
             }
@@ -187,7 +197,8 @@ impl Weighted<'_> {
             for step in 0..READ {
                 prefetch(upcoming[step].as_ptr().wrapping_add(row));
                 let values = read[step][row].widen();
-                let (values, line) = (S::as_simd_f32s(&values.0).0, S::as_simd_f32s(&line.0).0);
+                let values = S::as_simd_f32s(&values.0).0;
+                let line = S::as_simd_f32s(&line.0).0;
                 for part in 0..values.len() {
                     let sum = &mut sums[step][part % halves];
                     *sum = simd.mul_add_e_f32s(values[part], line[part], *sum);
@@ -229,7 +240,8 @@ impl Columns for Weighted<'_> {
     #[inline(always)]
     fn dots<S: Simd>(&mut self, simd: S, first: usize, out: &mut [f64]) {
         for piece in 0..out.len().div_ceil(WIDTH) {
-            let (first, out) = (first + piece * WIDTH, &mut out[piece * WIDTH..]);
+            let first = first + piece * WIDTH;
+            let out = &mut out[piece * WIDTH..];
             with_count!(out.len().min(WIDTH), COUNT => if self.owed.0.len() == COUNT {
                 self.pass::<S, COUNT, COUNT>(simd, first, out)
             } else {
@@ -243,7 +255,8 @@ impl Columns for Weighted<'_> {
     fn add<S: Simd>(&mut self, simd: S, first: usize, factors: &[f64]) {
         for piece in 0..factors.len().div_ceil(WIDTH) {
             self.settle(simd);
-            let (first, factors) = (first + piece * WIDTH, &factors[piece * WIDTH..]);
+            let first = first + piece * WIDTH;
+            let factors = &factors[piece * WIDTH..];
             self.owed.0 = first..first + factors.len().min(WIDTH);
             self.owed.1.iter_mut().zip(factors).for_each(|(owed, &factor)| *owed = factor as f32);
         }

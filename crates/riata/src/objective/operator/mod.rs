@@ -87,7 +87,8 @@ impl<'a> Packed<'a> {
         if reader.problem.outputs() > 1 {
             return Self::Coupled(coupled::Coupled::new(reader, rounded, fold, places, curvature));
         }
-        let (scaling, curvature) = (&reader.scalings[fold], &curvature.diagonal);
+        let scaling = &reader.scalings[fold];
+        let curvature = &curvature.diagonal;
         let weight = total(curvature);
         if reader.problem.is_sparse() {
             Self::Sparse(Centred::new(sparse::Entries::new(reader, scaling, places, curvature), weight))
@@ -148,7 +149,8 @@ impl Centring {
 
     #[inline(always)]
     fn publish(&mut self) {
-        (self.published, self.lag) = (self.sums, 0.0);
+        self.published = self.sums;
+        self.lag = 0.0;
     }
 }
 
@@ -198,7 +200,8 @@ impl<C: Columns> Product for Centred<C> {
     #[inline(always)]
     fn visit_each<S: Simd>(&mut self, simd: S, count: usize, mut step: impl FnMut(usize, f64) -> f64) {
         // A copy can stay in registers.
-        let (mut centring, views) = (self.centring, &self.views[..count]);
+        let mut centring = self.centring;
+        let views = &self.views[..count];
         self.columns.visit_each(
             simd,
             count,

@@ -53,7 +53,9 @@ pub(crate) struct Entries {
 
 impl Entries {
     pub(super) fn new(reader: &Reader, scaling: &Scaling, places: &[usize], curvature: &[f64]) -> (Self, Vec<View>) {
-        let (height, mut scratch, mut roots) = (curvature.len(), Vec::new(), vec![0.0; curvature.len()]);
+        let height = curvature.len();
+        let mut scratch = Vec::new();
+        let mut roots = vec![0.0; curvature.len()];
         elementwise(
             [curvature],
             [&mut roots],
@@ -70,8 +72,10 @@ impl Entries {
         let is_whole = |rows: &[u32]| rows.len() * DENSE_SHARE >= height;
         let mut lines = vec![ZEROS; image.len() * columns.clone().filter(|(rows, _)| is_whole(rows)).count()];
         let room = columns.clone().filter(|(rows, _)| !is_whole(rows)).map(|(rows, _)| rows.len()).sum();
-        let (mut entries, mut ends) = (vec![Entry::default(); room], [0; 2]);
-        let (mut spans, mut views) = (Vec::with_capacity(places.len()), Vec::with_capacity(places.len()));
+        let mut entries = vec![Entry::default(); room];
+        let mut ends = [0; 2];
+        let mut spans = Vec::with_capacity(places.len());
+        let mut views = Vec::with_capacity(places.len());
         let standards = Vec::from_iter(places.iter().map(|&place| scaling.at(place)));
         for (index, (column, Standard { centre, inverse })) in columns.zip(standards).enumerate() {
             tile.fetch_ahead_of(index);
@@ -84,7 +88,8 @@ impl Entries {
                 });
                 (None, sums)
             } else {
-                let (out, is_short) = (&mut entries[*end..], column.0.len() < TRIMMED_FROM);
+                let out = &mut entries[*end..];
+                let is_short = column.0.len() < TRIMMED_FROM;
                 let (count, sums) = weigh(column, inverse, &roots, |count, entry| {
                     out[count] = entry;
                     is_short | (entry.value != 0.0)
@@ -114,12 +119,15 @@ fn weigh(
     roots: &[f64],
     mut store: impl FnMut(usize, Entry) -> bool,
 ) -> (usize, [f64; 2]) {
-    let (mut count, mut sum, mut square) = (0, 0.0, 0.0);
+    let mut count = 0;
+    let mut sum = 0.0;
+    let mut square = 0.0;
     for (&row, value) in rows.iter().zip(values) {
         // This indexing checks the row.
         let root = roots[row as usize];
         let value = value * scale * root;
-        (sum, square) = (sum + value * root, square + value * value);
+        sum += value * root;
+        square += value * value;
         count += usize::from(store(count, Entry { row, value: value as f32 }));
     }
     (count, [sum, square])
@@ -160,7 +168,8 @@ unsafe fn visit<S: Simd, const REST: usize>(
     let fours: &[Four] = bytemuck::cast_slice(fours.as_chunks::<4>().0);
     // SAFETY: the caller's promise.
     unsafe {
-        let (mut own, mut sum) = ([0.0; REST], -0.0);
+        let mut own = [0.0; REST];
+        let mut sum = -0.0;
         for lane in 0..REST {
             own[lane] = *image.get_unchecked(rest[lane].row as usize);
             sum = fused::<S>(own[lane], rest[lane].value, sum);

@@ -8,7 +8,7 @@ use super::cholesky::DAMPING;
 use super::hessian::Hessian;
 use crate::linalg::line::{LANES, Line};
 use crate::linalg::{dot, elementwise, larger, positions, smaller};
-use crate::penalty::{ConcaveCurve, Penalty, Strength, norm};
+use crate::penalty::{BlockPenalty, ConcaveCurve, Strength, norm};
 
 #[derive(Default)]
 pub(super) struct ActiveSet {
@@ -45,14 +45,14 @@ impl ActiveGroup {
 }
 
 impl ActiveSet {
-    pub fn locate(&mut self, penalty: &Penalty, strength: Strength, coefficients: &[f64], diagonal: &[f64]) {
+    pub fn locate(&mut self, penalty: &BlockPenalty, strength: Strength, coefficients: &[f64], diagonal: &[f64]) {
         let count = coefficients.len();
         let [free, ridge, lower, upper] =
             [&mut self.free, &mut self.ridge, &mut self.lower, &mut self.upper].map(|list| {
                 list.resize(count, 0.0);
                 &mut list[..count]
             });
-        let Penalty { l1, l2, lower: least, upper: most, .. } = penalty;
+        let BlockPenalty { l1, l2, lower: least, upper: most, .. } = penalty;
         elementwise(
             [coefficients, l1, l2, least, most, diagonal],
             [&mut *free, ridge, lower, upper],
@@ -68,18 +68,23 @@ impl ActiveSet {
         );
         self.groups.clear();
         self.concave_curve.clear();
-        for block in penalty.blocks().take_while(|_| penalty.concave.is_some()) {
-            let (size, shape) = (norm(&coefficients[block.clone()]), penalty.concave_curve(strength, block.start));
-            self.concave_curve.extend(shape.filter(|_| size > 0.0).map(|shape| (block, shape, size)));
+        if penalty.concave.is_some() {
+            for block in penalty.blocks() {
+                let size = norm(&coefficients[block.clone()]);
+                let shape = penalty.concave_curve(strength, block.start);
+                self.concave_curve.extend(shape.filter(|_| size > 0.0).map(|shape| (block, shape, size)));
+            }
         }
         for block in &penalty.groups {
-            let (threshold, size) = (strength.l1 * l1[block.start], norm(&coefficients[block.clone()]));
+            let threshold = strength.l1 * l1[block.start];
+            let size = norm(&coefficients[block.clone()]);
             if threshold > 0.0 && size > 0.0 {
                 let threshold = penalty
                     .concave_curve(strength, block.start)
                     .map_or(threshold, |concave_curve| concave_curve.slope(size));
                 for index in block.clone() {
-                    (lower[index], upper[index]) = (least[index], most[index]);
+                    lower[index] = least[index];
+                    upper[index] = most[index];
                     free[index] = f64::from(least[index] < coefficients[index] && coefficients[index] < most[index]);
                     ridge[index] += threshold / size;
                 }
@@ -141,7 +146,8 @@ impl ActiveSet {
         out: &mut [Line],
         lane: usize,
     ) {
-        let (last, lane) = (indices.len() - 1, lane % LANES);
+        let last = indices.len() - 1;
+        let lane = lane % LANES;
         let own = indices[last];
         out.iter_mut().zip(indices).for_each(|(out, &other)| out.0[lane] = hessian.matrix.get(own, other));
         out[last].0[lane] += self.ridge[own];
@@ -208,7 +214,8 @@ impl ActiveSet {
             .filter(|group| group.may_vanish && group.size + share * group.along(coefficients, step) <= 0.0)
         {
             for index in group.block.clone() {
-                (landing[index], cut[index]) = (0.0, -coefficients[index] - share * step[index]);
+                landing[index] = 0.0;
+                cut[index] = -coefficients[index] - share * step[index];
             }
         }
     }
@@ -216,8 +223,10 @@ impl ActiveSet {
     /// `penalty(b + step) - penalty(b) - gradient' step`, in a form that loses no digits when the step is short.
     pub fn above_tangent(&self, coefficients: &[f64], step: &[f64]) -> f64 {
         let rise = |group: &ActiveGroup| {
-            let (along, step) = (group.along(coefficients, step), &step[group.block.clone()]);
-            let (ahead, across) = (group.size + along, (dot(step, step) - along * along).max(0.0));
+            let along = group.along(coefficients, step);
+            let step = &step[group.block.clone()];
+            let ahead = group.size + along;
+            let across = (dot(step, step) - along * along).max(0.0);
             let length = (ahead * ahead + across).sqrt();
             group.threshold * if ahead > 0.0 { across / (length + ahead) } else { length - ahead }
         };

@@ -115,7 +115,8 @@ impl Factor {
             let kept = self.rows_where(|_| true);
             self.lower.retain(&kept);
             for (row, &source) in kept.iter().enumerate() {
-                (self.order[row], self.inverse_diagonal[row]) = (self.order[source], self.inverse_diagonal[source]);
+                self.order[row] = self.order[source];
+                self.inverse_diagonal[row] = self.inverse_diagonal[source];
             }
             self.truncate(kept.len());
         }
@@ -147,9 +148,11 @@ impl WithSimd for Solve<'_> {
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
         let Factor { lower, inverse_diagonal, scratch: vector, .. } = self.0;
-        let (panels, inverses) = (lower.panels(), inverse_diagonal.as_chunks::<LANES>().0);
+        let panels = lower.panels();
+        let inverses = inverse_diagonal.as_chunks::<LANES>().0;
         for (number, (panel, inverses)) in panels.iter().zip(inverses).enumerate() {
-            let (mut own, corner) = (vector[number], tile(panel, number));
+            let mut own = vector[number];
+            let corner = tile(panel, number);
             let known = combine_lines(simd, panel, bytemuck::cast_slice(&vector[..number]));
             own.add_product(simd, &known, &Line::splat(-1.0));
             for row in 0..LANES {
@@ -161,7 +164,9 @@ impl WithSimd for Solve<'_> {
             vector[number] = own;
         }
         for (number, (panel, inverses)) in panels.iter().zip(inverses).enumerate().rev() {
-            let (mut own, corner, mut known) = (vector[number], tile(panel, number), [Line::default(); LANES]);
+            let mut own = vector[number];
+            let corner = tile(panel, number);
+            let mut known = [Line::default(); LANES];
             for (later, solved) in panels[number + 1..].iter().zip(&vector[number + 1..]).rev() {
                 let lines = tile(later, number);
                 for row in 0..LANES {
@@ -212,7 +217,8 @@ impl WithSimd for Border<'_> {
         for (number, (panel, inverses)) in
             lower.panels().iter().zip(inverse_diagonal.as_chunks::<LANES>().0).enumerate()
         {
-            let (mut own, corner) = (*tile(lines, number), tile(panel, number));
+            let mut own = *tile(lines, number);
+            let corner = tile(panel, number);
             subtract(simd, panel, &lines[..LANES * number], &mut own);
             for row in 0..LANES {
                 own[row] = own[row].times(simd, inverses[row]);
@@ -223,7 +229,8 @@ impl WithSimd for Border<'_> {
             }
             lines.as_chunks_mut().0[number] = own;
         }
-        let (solved, mut corner) = (&lines[..lower.size()], entries);
+        let solved = &lines[..lower.size()];
+        let mut corner = entries;
         subtract(simd, solved, solved, &mut corner);
         for column in 0..count {
             // A pivot below zero is rounding error, and one of its size keeps that error from growing.
@@ -245,10 +252,12 @@ struct Rotate<'a>(&'a mut Factor, &'a [usize]);
 
 #[inline(always)]
 fn rotate<S: Simd>(simd: S, kept: &mut Line, loose: &mut Line, [cosine, sine]: [f64; 2]) {
-    let (mut turned, mut rest) = (kept.times(simd, cosine), kept.times(simd, -sine));
+    let mut turned = kept.times(simd, cosine);
+    let mut rest = kept.times(simd, -sine);
     turned.add_product(simd, loose, &Line::splat(sine));
     rest.add_product(simd, loose, &Line::splat(cosine));
-    (*kept, *loose) = (turned, rest);
+    *kept = turned;
+    *loose = rest;
 }
 
 impl WithSimd for Rotate<'_> {

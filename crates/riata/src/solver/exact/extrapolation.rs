@@ -7,7 +7,7 @@ use super::active_set::ActiveSet;
 use super::hessian::Hessian;
 use crate::linalg::{add_scaled, dot};
 use crate::objective::Iterate;
-use crate::penalty::{Penalty, Strength};
+use crate::penalty::{BlockPenalty, Strength};
 
 /// Whether two iterates have the same non-zero coefficients. The older may be the shorter.
 pub(super) fn same_support(newer: &Iterate, older: &Iterate) -> bool {
@@ -90,7 +90,13 @@ pub(super) fn blend(
 }
 
 /// As `blend`, for the coefficients alone. A block that would cross zero stops there.
-pub(super) fn guess(penalty: &Penalty, current: &Iterate, others: &[&Iterate], weights: &[f64], out: &mut Vec<f64>) {
+pub(super) fn guess(
+    penalty: &BlockPenalty,
+    current: &Iterate,
+    others: &[&Iterate],
+    weights: &[f64],
+    out: &mut Vec<f64>,
+) {
     let own = &current.coefficients;
     out.clone_from(own);
     add_step(current, others, weights, out);
@@ -108,6 +114,6 @@ fn add_step(current: &Iterate, others: &[&Iterate], weights: &[f64], out: &mut [
     }
 }
 
-pub(super) fn penalized_loss(penalty: &Penalty, strength: Strength, iterate: &Iterate) -> f64 {
+pub(super) fn penalized_loss(penalty: &BlockPenalty, strength: Strength, iterate: &Iterate) -> f64 {
     iterate.loss + penalty.value(strength, &iterate.coefficients)
 }

@@ -34,7 +34,8 @@ impl Hessian {
 
     /// Computes what is missing for these columns.
     pub fn complete(&mut self, objective: &dyn Objective, set: &WorkingSet, workers: Workers) -> Result<()> {
-        let (known, size) = (self.diagonal.len(), set.slots.len());
+        let known = self.diagonal.len();
+        let size = set.slots.len();
         if known < size {
             objective.hessian(set.fold, &set.slots, &mut self.matrix, workers)?;
             self.diagonal.extend((known..size).map(|index| self.matrix.get(index, index)));

@@ -154,7 +154,8 @@ impl<'a> ExactSolver<'a> {
     ///
     /// Unless the loss is squared error, `ridge * |b|^2 / 2` is added to the summed loss.
     pub fn refit(&mut self, sets: &[Option<&[usize]>], ridge: f64, tol: f64) -> Result<()> {
-        let (cv_problem, is_quadratic) = (self.cv_problem, self.cv_problem.problem.loss().is_quadratic());
+        let cv_problem = self.cv_problem;
+        let is_quadratic = self.cv_problem.problem.loss().is_quadratic();
         let ridges: Vec<f64> = (0..sets.len())
             .map(|fold| if is_quadratic { LINEAR_RIDGE } else { ridge / cv_problem.rows(fold) })
             .collect();
@@ -241,7 +242,8 @@ impl<'a> ExactSolver<'a> {
 
     /// Solves every fold at its own strength, and certifies it on all columns.
     fn solve(&mut self, strengths: &[Strength], tol: f64) -> Result<()> {
-        let (cv_problem, record) = (self.cv_problem, self.record);
+        let cv_problem = self.cv_problem;
+        let record = self.record;
         // A fold that scores far worse than its null model is ruled by a few extreme rows. Errors do not average out
         // there, so it gets less slack.
         let fold_tol = |fold_path: &FoldPath| {
@@ -256,7 +258,8 @@ impl<'a> ExactSolver<'a> {
         }
         self.each(|newton, objective| {
             let fold = newton.state.set.fold;
-            let (strength, tol) = (strengths[fold], if record.keeps(fold) { tol } else { fold_tols[fold] });
+            let strength = strengths[fold];
+            let tol = if record.keeps(fold) { tol } else { fold_tols[fold] };
             if strength.l1 > 0.0 && !FoldState::takes_every_column(cv_problem) {
                 newton.prune(cv_problem, strength.l1);
             }
@@ -279,7 +282,8 @@ impl<'a> ExactSolver<'a> {
 
     /// Reaches a distant lambda by halving. Each solution is a warm start for the next, which keeps working sets small.
     fn approach(&mut self, strengths: &[Strength]) -> Result<()> {
-        let (now, goal) = (self.top(), strengths[FULL_FIT].l1);
+        let now = self.top();
+        let goal = strengths[FULL_FIT].l1;
         if goal > 0.0 && !FoldState::takes_every_column(self.cv_problem) {
             let halvings = (now / goal).log2().floor() as i32;
             // Only the last 20 halvings are solved, which span a factor of a million.
@@ -305,7 +309,9 @@ impl PathSolver for ExactSolver<'_> {
             self.newtons.iter().map(|newton| newton.state.strength_at(self.cv_problem, grid_point)).collect();
         self.approach(&strengths)?;
         self.solve(&strengths, self.tol)?;
-        let (cv_problem, objective, record) = (self.cv_problem, &*self.objective, self.record);
+        let cv_problem = self.cv_problem;
+        let objective = &*self.objective;
+        let record = self.record;
         let point = |(newton, fold_path): (&ProximalNewton, &mut FoldPath)| {
             Ok(newton.state.record(cv_problem, objective, grid_point.lambda, record, fold_path))
         };

@@ -155,7 +155,9 @@ impl ProximalNewton {
         self.required = required;
         self.state.strength = strength;
         self.previous = std::mem::replace(&mut self.aimed, strength);
-        (self.tol, self.rounds, self.next) = (tol, 0, Move::Predict);
+        self.tol = tol;
+        self.rounds = 0;
+        self.next = Move::Predict;
         self.recent.clear();
         self.damping = 0.0;
         // If three quarters of the Hessian must be computed anyway, all of it is renewed.
@@ -181,7 +183,8 @@ impl ProximalNewton {
 
     /// Makes the next round evaluate the present coefficients, after the caller has changed them.
     pub fn reevaluate(&mut self) {
-        (self.next, self.settled) = (Move::Return, false);
+        self.next = Move::Return;
+        self.settled = false;
     }
 
     /// The KKT violation that is expected to leave a gap below `tol`. The gap is about the violation times the
@@ -278,7 +281,8 @@ impl ProximalNewton {
 
     fn sweep(&mut self, data: &dyn HessianOperator, workers: Workers) -> Result<()> {
         if (self.cost_model.is_proven() || self.cost_model.is_short_of_memory) && !self.hessian.diagonal.is_empty() {
-            (self.hessian, self.quadratic) = (Hessian::default(), Quadratic::default());
+            self.hessian = Hessian::default();
+            self.quadratic = Quadratic::default();
         }
         self.workspace.resize(self.state.set.slots.len(), self.hessian.diagonal.len(), self.cost_model.packed_bytes)?;
         let model_error = match self.next {
@@ -289,7 +293,8 @@ impl ProximalNewton {
         // A sweep measures the violations that it removes, which are larger than those that it leaves.
         let tolerance = 2.0 * self.step_tolerance(model_error);
         let FoldState { set, iterate, strength, .. } = &self.state;
-        let (weights, others) = (self.prediction(), self.solved.iter().map(|(_, older)| older).collect::<Vec<_>>());
+        let weights = self.prediction();
+        let others = self.solved.iter().map(|(_, older)| older).collect::<Vec<_>>();
         guess(&set.penalty, iterate, &others, &weights, &mut self.trial.coefficients);
         let most_sweeps = self.cost_model.patience();
         let task = sweeps::Task { set, origin: iterate, strength: *strength, tolerance, most_sweeps, workers };
@@ -461,7 +466,8 @@ impl ProximalNewton {
         if matches!(last, Move::Return | Move::Halve) || self.damping > 0.0 {
             self.damping /= DAMPING_FACTOR;
             self.recent.clear();
-            (self.next, self.wants_curvature) = (Move::Newton, true);
+            self.next = Move::Newton;
+            self.wants_curvature = true;
             return;
         }
         if !self.settled {

@@ -73,7 +73,8 @@ impl Preconditioner {
         workers: Workers,
     ) -> Result<()> {
         self.in_use = false;
-        let (size, height) = (total(&active_set.free) as usize, self.factor.height());
+        let size = total(&active_set.free) as usize;
+        let height = self.factor.height();
         // A group's block is positive definite only if all its rows are from one iterate, so a group that is partly
         // missing is redone whole.
         if !active_set.groups.is_empty() {

@@ -11,7 +11,7 @@ use super::preconditioner::Preconditioner;
 use crate::Result;
 use crate::linalg::{add_scaled, dot, elementwise, largest_magnitude, positions, total};
 use crate::objective::Iterate;
-use crate::penalty::{Penalty, Strength};
+use crate::penalty::{BlockPenalty, Strength};
 use crate::runtime::Workers;
 
 const EAGER_ROUNDS: usize = 6;
@@ -23,7 +23,7 @@ const MOST_CONJUGATE_STEPS: usize = 200;
 #[derive(Clone, Copy)]
 pub(super) struct Task<'a> {
     pub hessian: &'a Hessian,
-    pub penalty: &'a Penalty,
+    pub penalty: &'a BlockPenalty,
     pub strength: Strength,
     /// The largest KKT violation that may be left.
     pub tolerance: f64,
@@ -58,7 +58,9 @@ impl Quadratic {
         for list in self.scratch.iter_mut().chain([&mut self.step, &mut self.product]) {
             list.resize(iterate.coefficients.len(), 0.0);
         }
-        let (mut whole_step, mut active_set_moved, mut stuck) = (true, true, false);
+        let mut whole_step = true;
+        let mut active_set_moved = true;
+        let mut stuck = false;
         for round in 0..100 + 4 * iterate.coefficients.len() {
             task.workers.check()?;
             let worst = task.penalty.least_subgradient(
@@ -108,7 +110,9 @@ impl Quadratic {
                 }
                 self.preconditioner.discard();
             }
-            (whole_step, active_set_moved, stuck) = (share == Some(1.0), edge <= 1.0, share.is_none());
+            whole_step = share == Some(1.0);
+            active_set_moved = edge <= 1.0;
+            stuck = share.is_none();
         }
         Ok(())
     }
@@ -177,10 +181,11 @@ impl Quadratic {
             |[slope, free]| ([-slope * free, 0.0, 0.0, 0.0], (slope * free).abs()),
         );
         let goal = (reduction * steepest).max(0.5 * task.tolerance);
-        let (is_current, has_negative_curvature) =
-            (self.preconditioner.is_exact(task.hessian), active_set.has_negative_curvature());
+        let is_current = self.preconditioner.is_exact(task.hessian);
+        let has_negative_curvature = active_set.has_negative_curvature();
         let exact = is_current && !has_negative_curvature;
-        let (mut previous, mut gain) = (f64::INFINITY, 0.0);
+        let mut previous = f64::INFINITY;
+        let mut gain = 0.0;
         for _ in 0..MOST_CONJUGATE_STEPS {
             self.preconditioner.solve(active_set, coefficients, task.hessian, residual, divided);
             let progress = dot(residual, divided);
@@ -234,7 +239,8 @@ impl Quadratic {
 
     /// A projected line search with Armijo's condition. Returns the share of the step that was taken, if any.
     fn take_step(&mut self, task: Task, iterate: &mut Iterate, edge: f64) -> Option<f64> {
-        let ([landing, cut, moved, product, ridged], l2) = (&mut self.scratch, task.strength.l2);
+        let [landing, cut, moved, product, ridged] = &mut self.scratch;
+        let l2 = task.strength.l2;
         // Just past the first zero or bound, so that rounding cannot leave the coefficient short of it.
         let edge = edge * (1.0 + 1e-12);
         let mut share = 1.0;

@@ -99,7 +99,8 @@ impl Layer {
         self.weights.resize(self.slope.len(), Adam::NEW);
         for index in self.first..self.slope.len() {
             let gradient = self.weight_gradient(index) / self.unit;
-            let (value, penalty) = (&mut self.state.iterate.coefficients[index], &self.state.set.penalty);
+            let value = &mut self.state.iterate.coefficients[index];
+            let penalty = &self.state.set.penalty;
             let stepped = *value + (fixed + relative * value.abs()) * self.weights[index].step(gradient);
             *value = (stepped * if penalty.l2[index] > 0.0 { growth } else { 1.0 })
                 .clamp(penalty.lower[index], penalty.upper[index]);
@@ -113,7 +114,8 @@ impl Layer {
         let FoldState { set, iterate, strength, .. } = &mut self.state;
         let mut pruned = false;
         for block in set.penalty.blocks() {
-            let (values, threshold) = (&iterate.coefficients[block.clone()], strength.l1 * set.penalty.l1[block.start]);
+            let values = &iterate.coefficients[block.clone()];
+            let threshold = strength.l1 * set.penalty.l1[block.start];
             let size = norm(values);
             if size == 0.0 || threshold == 0.0 {
                 continue;

@@ -132,13 +132,15 @@ impl<'a> Network<'a> {
     /// Trains gamma and the weights until the network's own lambda has fallen to that of `grid_point`.
     fn fall_to(&mut self, grid_point: GridPoint) -> Result<()> {
         for trainee in &mut self.trainees {
-            let (goal, layer) = (trainee.goal(self.cv_problem, grid_point), &mut trainee.layer);
+            let goal = trainee.goal(self.cv_problem, grid_point);
+            let layer = &mut trainee.layer;
             if trainee.lambda.is_nan() {
                 // The penalty on the weights is fixed at the least one that gives this fold its null model.
                 let top = layer.state.strength.l1;
                 let scale = if goal.l1 > 0.0 && top > 0.0 { top / goal.l1 } else { 1.0 };
-                (layer.on_weights, layer.gamma, trainee.lambda) =
-                    (goal.times(scale), FIRST_GAMMA, grid_point.lambda * scale);
+                layer.on_weights = goal.times(scale);
+                layer.gamma = FIRST_GAMMA;
+                trainee.lambda = grid_point.lambda * scale;
                 trainee.step = self.trainer.learning_rate * top.min(layer.unit);
             }
             if trainee.epochs_left > 0 {
@@ -152,7 +154,8 @@ impl<'a> Network<'a> {
     /// With gamma at 1, trains the weights at one lambda.
     fn settle_at(&mut self, grid_point: GridPoint) -> Result<()> {
         for trainee in self.trainees.iter_mut().filter(|trainee| !trainee.layer.state.constant) {
-            let (goal, layer) = (trainee.goal(self.cv_problem, grid_point), &mut trainee.layer);
+            let goal = trainee.goal(self.cv_problem, grid_point);
+            let layer = &mut trainee.layer;
             layer.state.prepare(self.cv_problem, &*self.objective, goal);
             let now = &layer.state.iterate.coefficients;
             trainee.earlier.resize(now.len(), 0.0);
@@ -162,7 +165,9 @@ impl<'a> Network<'a> {
             let pull = (goal.l1 + goal.l2 * layer.unit).clamp(1e-5 * layer.unit, layer.unit);
             trainee.step = self.trainer.learning_rate / USUAL_RATE * (0.01 * pull).max(0.05 * change);
             trainee.earlier.clone_from(now);
-            (layer.on_weights, trainee.lambda, trainee.epochs_left) = (goal, grid_point.lambda, self.trainer.epochs);
+            layer.on_weights = goal;
+            trainee.lambda = grid_point.lambda;
+            trainee.epochs_left = self.trainer.epochs;
             layer.forget_momentum();
         }
         loop {

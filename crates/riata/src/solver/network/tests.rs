@@ -12,7 +12,8 @@ const L2: f64 = 0.2;
 
 /// The parameters are `b0`, four weights of which the middle two are a group, and log gamma.
 fn objective(standardised: &[Vec<f64>], y: &[f64], logistic: bool, parameters: &[f64]) -> f64 {
-    let (w, gamma) = (&parameters[1..5], parameters[5].exp());
+    let w = &parameters[1..5];
+    let gamma = parameters[5].exp();
     let loss = |row: usize| {
         let predictor = parameters[0] + gamma * (0..4).map(|column| standardised[column][row] * w[column]).sum::<f64>();
         if logistic { predictor.exp().ln_1p() - y[row] * predictor } else { 0.5 * (y[row] - predictor).powi(2) }
@@ -35,7 +36,8 @@ fn gradients_match_finite_differences() -> Result<()> {
         let y: Vec<f64> = target.iter().map(|&value| if logistic { f64::from(value > 0.0) } else { value }).collect();
         let data = Data::new(Design::from_rows(&x, ROWS, 4)?, y);
         let prepared = PreparedFit::new(&data, &Options::new().groups(vec![0, 1, 1, 2]))?;
-        let (parameters, gamma) = ([0.3, 0.5, -0.2, 0.4, -0.7, 0.6], 0.6f64.exp());
+        let parameters = [0.3, 0.5, -0.2, 0.4, -0.7, 0.6];
+        let gamma = 0.6f64.exp();
         let gradient = prepared.run(1, UNWATCHED, |workers| {
             let plan = FoldPlan::plain(ROWS, &prepared.rows);
             let cv_problem = CvProblem::new(&prepared.problem, &plan, prepared.settings.measure, workers)?;
@@ -49,7 +51,8 @@ fn gradients_match_finite_differences() -> Result<()> {
             );
             let layer = &mut network.trainees[FULL_FIT].layer;
             layer.state.admit(&cv_problem, &*network.objective, &[1, 2, 3]);
-            (layer.gamma, layer.on_weights) = (gamma, Strength { l1: L1, l2: L2 });
+            layer.gamma = gamma;
+            layer.on_weights = Strength { l1: L1, l2: L2 };
             layer.state.iterate.coefficients =
                 (0..5).map(|index| parameters[index] * if index > 0 { gamma } else { 1.0 }).collect();
             network.evaluate(&[true])?;

@@ -84,8 +84,10 @@ impl Trainee {
 
     /// Adds to the history, and keeps the epoch as a candidate if its set or its score is new.
     pub fn log_epoch(&mut self, cv_problem: &CvProblem, objective: &dyn Objective, is_candidate: bool) {
-        let (state, history) = (&mut self.layer.state, &mut self.fold_path.history);
-        let (metrics, lambda) = (state.metrics(cv_problem, objective), self.lambda / self.layer.gamma);
+        let state = &mut self.layer.state;
+        let history = &mut self.fold_path.history;
+        let metrics = state.metrics(cv_problem, objective);
+        let lambda = self.lambda / self.layer.gamma;
         let kept = (cv_problem.problem.outputs()..state.set.slots.len())
             .filter(|&index| state.iterate.coefficients[index] != 0.0);
         let changed = !kept.clone().eq(self.kept.iter().copied());

@@ -66,9 +66,11 @@ fn soft_threshold(pull: f64, threshold: f64, inverse_diagonal: f64) -> f64 {
 impl Coordinates {
     /// Starts at `guess`. Within each group, `curvatures` must be a diagonal bound on the Hessian.
     pub fn new(task: &Task, indices: &[usize], guess: &[f64], curvatures: Vec<f64>, unit: f64) -> Self {
-        let (Task { set, origin, strength, .. }, scale) = (task, unit.recip());
+        let Task { set, origin, strength, .. } = task;
+        let scale = unit.recip();
         let pick = |list: &[f64], factor: f64| Vec::from_iter(indices.iter().map(|&index| list[index] * factor));
-        let (penalty, mut diagonal) = (&set.penalty, pick(&set.penalty.l2, strength.l2));
+        let penalty = &set.penalty;
+        let mut diagonal = pick(&set.penalty.l2, strength.l2);
         diagonal.iter_mut().zip(&curvatures).for_each(|(diagonal, curvature)| *diagonal += curvature);
         let bounds = indices.iter().map(|&index| [penalty.lower[index] * scale, penalty.upper[index] * scale]);
         let zeros = || vec![0.0; indices.len()];
@@ -118,7 +120,8 @@ impl Coordinates {
 
     /// Ends a sweep.
     pub fn tally(&mut self, scratch: &mut [Vec<f64>; 2]) -> Tally {
-        let ([changes, moves], slopes) = (scratch, &mut self.spare);
+        let [changes, moves] = scratch;
+        let slopes = &mut self.spare;
         let worst = elementwise(
             [&self.values, &self.starts, &self.before, &self.diagonal],
             [&mut *slopes, changes, moves],
@@ -134,8 +137,9 @@ impl Coordinates {
     /// Updates the first `count` coefficients, which must be ungrouped and unbounded.
     #[inline(always)]
     pub fn sweep_plain<S: Simd>(&mut self, simd: S, product: &mut impl Product, count: usize) {
-        let (pulls, thresholds, inverse_diagonal) =
-            (&self.pulls[..count], &self.thresholds[..count], &self.inverse_diagonal[..count]);
+        let pulls = &self.pulls[..count];
+        let thresholds = &self.thresholds[..count];
+        let inverse_diagonal = &self.inverse_diagonal[..count];
         let values = &mut self.values[..count];
         product.visit_each(
             simd,
@@ -151,7 +155,8 @@ impl Coordinates {
     /// Updates the block at `first`. `changes` comes in as the changes in its gradient, and goes out as its steps.
     #[inline(always)]
     pub fn minimize(&mut self, first: usize, changes: &mut [f64]) {
-        let (block, threshold) = (first..first + changes.len(), self.thresholds[first]);
+        let block = first..first + changes.len();
+        let threshold = self.thresholds[first];
         changes.iter_mut().zip(&self.pulls[block.clone()]).for_each(|(change, pull)| *change = pull - *change);
         if let [pull] = changes {
             *pull = soft_threshold(*pull, threshold, self.inverse_diagonal[first]);
@@ -179,7 +184,8 @@ impl Coordinates {
     /// The proximal step of a group with unequal curvatures or with bounds. `pulls` comes in as `z`, and goes out as
     /// `b`.
     fn minimize_uneven(&self, block: Range<usize>, pulls: &mut [f64]) {
-        let (threshold, diagonal) = (self.thresholds[block.start], &self.diagonal[block.clone()]);
+        let threshold = self.thresholds[block.start];
+        let diagonal = &self.diagonal[block.clone()];
         let bounds = |index: usize| self.bounds.get(block.start + index).map_or([f64::MIN, f64::MAX], |&own| own);
         for (index, pull) in pulls.iter_mut().enumerate() {
             *pull = if bounds(index)[usize::from(*pull > 0.0)] == 0.0 { 0.0 } else { *pull };
@@ -189,23 +195,29 @@ impl Coordinates {
         }
         // Given the norm, `b = z / (h + l2 + l1 / |b|)`. Newton's method finds the norm that these values reproduce.
         let mut size = norm(&self.values[block.clone()]).max(1e-150);
-        for _ in (0..MOST_STEPS).take_while(|_| threshold > 0.0) {
-            // The squared length of `b` over the assumed norm, which should be 1, and minus half its derivative.
-            let (mut square, mut fall) = (0.0, 0.0);
-            for (index, (diagonal, pull)) in diagonal.iter().zip(&*pulls).enumerate() {
-                let inverse = (diagonal * size + threshold).recip();
-                let (mut share, mut rate) = (pull * inverse, diagonal * inverse);
-                let held = within(share * size, bounds(index));
-                if held != share * size {
-                    std::hint::cold_path();
-                    (share, rate) = (held / size, size.recip());
+        if threshold > 0.0 {
+            for _ in 0..MOST_STEPS {
+                // The squared length of `b` over the assumed norm, which should be 1, and minus half its derivative.
+                let mut square = 0.0;
+                let mut fall = 0.0;
+                for (index, (diagonal, pull)) in diagonal.iter().zip(&*pulls).enumerate() {
+                    let inverse = (diagonal * size + threshold).recip();
+                    let mut share = pull * inverse;
+                    let mut rate = diagonal * inverse;
+                    let held = within(share * size, bounds(index));
+                    if held != share * size {
+                        std::hint::cold_path();
+                        share = held / size;
+                        rate = size.recip();
+                    }
+                    square += share * share;
+                    fall += share * share * rate;
                 }
-                (square, fall) = (square + share * share, fall + share * share * rate);
-            }
-            let step = (square.sqrt() - 1.0) * (square / fall);
-            size = larger(size + step, 0.1 * size);
-            if step.abs() <= 0.03 * size {
-                break;
+                let step = (square.sqrt() - 1.0) * (square / fall);
+                size = larger(size + step, 0.1 * size);
+                if step.abs() <= 0.03 * size {
+                    break;
+                }
             }
         }
         for (index, (diagonal, pull)) in diagonal.iter().zip(pulls).enumerate() {

@@ -50,7 +50,8 @@ impl Sweeps {
         coefficients: &mut [f64],
     ) -> Result<Option<usize>> {
         let order = Order::new(data, task);
-        let (lipschitz, packed) = (&mut self.lipschitz, data.pack(task.set.fold, &order.slots));
+        let lipschitz = &mut self.lipschitz;
+        let packed = data.pack(task.set.fold, &order.slots);
         match packed {
             Packed::Dense(product) => Arch::new().dispatch(Run { task, order, lipschitz, product, coefficients }),
             Packed::Coupled(product) => Arch::new().dispatch(Run { task, order, lipschitz, product, coefficients }),
@@ -92,7 +93,8 @@ impl<P: Product> Run<'_, P> {
         let Order { indices, slots, moving, resting, .. } = &self.order;
         let mut curvatures = Vec::from_iter((0..indices.len()).map(|position| self.product.curvature(position)));
         for block in moving.iter().chain(resting).filter(|block| block.len() > 1) {
-            let (group, slot) = (&mut curvatures[block.clone()], slots[block.start]);
+            let group = &mut curvatures[block.clone()];
+            let slot = slots[block.start];
             Coordinates::even_out(group);
             if !self.lipschitz.contains_key(&slot) {
                 self.lipschitz.insert(slot, lipschitz::lipschitz(simd, &mut self.product, block.start, group));
@@ -100,7 +102,8 @@ impl<P: Product> Run<'_, P> {
             let factor = self.lipschitz[&slot];
             group.iter_mut().for_each(|curvature| *curvature *= factor);
         }
-        let (origin, scale) = (&self.task.origin.coefficients, unit.recip());
+        let origin = &self.task.origin.coefficients;
+        let scale = unit.recip();
         for block in moving {
             let steps = &mut scratch[..block.len()];
             for (step, &index) in steps.iter_mut().zip(&indices[block.clone()]) {
@@ -117,27 +120,34 @@ impl<P: Product> WithSimd for Run<'_, P> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(mut self, simd: S) -> Self::Output {
-        let (task, penalty) = (self.task, &self.task.set.penalty);
+        let task = self.task;
+        let penalty = &self.task.set.penalty;
         // A power of two scales exactly, and brings any target within the range of `f32`.
         let unit = largest_magnitude(&task.origin.gradient).max(task.tolerance).log2().round().exp2();
         let mut steps = vec![0.0; penalty.groups.iter().map(Range::len).max().unwrap_or(1)];
         let mut coordinates = self.start(simd, unit, &mut steps);
         let Self { order: Order { indices, mut moving, plain, mut resting, .. }, mut product, coefficients, .. } = self;
-        let (mut streak, mut last_length, mut made) = (0.0_f64, f64::INFINITY, None);
-        let (mut scratch, mut is_ending) = ([0; 2].map(|_| vec![0.0; indices.len()]), false);
+        let mut streak = 0.0_f64;
+        let mut last_length = f64::INFINITY;
+        let mut made = None;
+        let mut scratch = [0; 2].map(|_| vec![0.0; indices.len()]);
+        let mut is_ending = false;
         for sweep in 0..task.most_sweeps {
             // The local linear approximation (Zou and Li 2008): MCP and SCAD are replaced by their tangents, which
             // bound them above.
-            for block in moving.iter().chain(&resting).take_while(|_| penalty.concave.is_some()) {
-                if let Some(concave_curve) = penalty.concave_curve(task.strength, indices[block.start]) {
-                    coordinates.set_threshold(block.clone(), |size| concave_curve.slope(size * unit) / unit);
+            if penalty.concave.is_some() {
+                for block in moving.iter().chain(&resting) {
+                    if let Some(concave_curve) = penalty.concave_curve(task.strength, indices[block.start]) {
+                        coordinates.set_threshold(block.clone(), |size| concave_curve.slope(size * unit) / unit);
+                    }
                 }
             }
             let momentum = ((streak - 1.0) / (streak + 2.0)).max(0.0);
             product.carry(simd, momentum);
             coordinates.carry(momentum);
             coordinates.sweep_plain(simd, &mut product, plain);
-            let (mut woken, is_whole) = (Vec::new(), is_ending || sweep % REST == 0);
+            let mut woken = Vec::new();
+            let is_whole = is_ending || sweep % REST == 0;
             for (blocks, is_resting) in
                 [(&mut moving[plain..], false), (&mut resting, true)].into_iter().take(1 + usize::from(is_whole))
             {

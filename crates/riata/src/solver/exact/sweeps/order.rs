@@ -25,7 +25,8 @@ pub(super) struct Order {
 
 impl Order {
     pub fn new(data: &dyn HessianOperator, Task { set, origin, .. }: &Task) -> Self {
-        let (lengths, is_bounded) = (data.lengths(&set.slots), set.penalty.is_bounded());
+        let lengths = data.lengths(&set.slots);
+        let is_bounded = set.penalty.is_bounded();
         let bucketed = |block: Range<usize>| {
             let is_zero = origin.coefficients[block.clone()].iter().fold(true, |all, &value| all & (value == 0.0));
             let length = lengths[block.start].min(LENGTHS - 1);
@@ -41,11 +42,14 @@ impl Order {
         for bucket in 0..BUCKETS {
             before[bucket + 1] = (before[bucket + 1].0 + before[bucket].0, before[bucket + 1].1 + before[bucket].1);
         }
-        let (plain, first_resting) = (before[LENGTHS].0, before[LENGTHS + 1].0);
-        let (mut moving, mut indices) = (vec![0..0; blocks.len()], vec![0; lengths.len()]);
+        let plain = before[LENGTHS].0;
+        let first_resting = before[LENGTHS + 1].0;
+        let mut moving = vec![0..0; blocks.len()];
+        let mut indices = vec![0; lengths.len()];
         for (bucket, block) in blocks {
             let (number, first) = before[bucket];
-            (moving[number], before[bucket]) = (first..first + block.len(), (number + 1, first + block.len()));
+            moving[number] = first..first + block.len();
+            before[bucket] = (number + 1, first + block.len());
             indices[first..].iter_mut().zip(block).for_each(|(out, index)| *out = index);
         }
         let slots = indices.iter().map(|&index| set.slots[index]).collect();

@@ -1,10 +1,13 @@
 //! A target as its family's loss sees it.
 
-use super::{Family, RiskSets, Rows};
+use std::sync::Arc;
+
+use super::{Family, Loss, RiskSets, Rows};
 
 #[derive(Clone, Debug)]
 pub(crate) struct EncodedTarget {
     pub family: Family,
+    pub loss: Arc<dyn Loss>,
     pub outputs: usize,
     /// Output after output.
     pub values: Vec<f64>,
@@ -35,8 +38,13 @@ impl EncodedTarget {
     /// These rows, with their weights, which are given for all rows.
     pub fn sample(&self, rows: &[usize], weights: &[f64]) -> Sample {
         let risk_sets = self.risk_sets.as_ref().map(|sets| sets.among(rows));
-        let encoded_target =
-            Self { family: self.family, outputs: self.outputs, values: self.pick(&self.values, rows), risk_sets };
+        let encoded_target = Self {
+            family: self.family,
+            loss: Arc::clone(&self.loss),
+            outputs: self.outputs,
+            values: self.pick(&self.values, rows),
+            risk_sets,
+        };
         Sample { encoded_target, weights: rows.iter().map(|&row| weights[row]).collect() }
     }
 
@@ -57,7 +65,8 @@ impl EncodedTarget {
 
     /// For each row, the output with the highest value. A tie goes to the first.
     pub fn highest(&self, values: &[f64]) -> Vec<usize> {
-        let (height, value) = (self.height(), |output: usize, row: usize| values[output * self.height() + row]);
+        let height = self.height();
+        let value = |output: usize, row: usize| values[output * self.height() + row];
         (0..height)
             .map(|row| {
                 (1..self.outputs).fold(0, |best, next| if value(next, row) > value(best, row) { next } else { best })
@@ -80,7 +89,7 @@ impl Sample {
 
     pub fn means(&self, predictor: &[f64]) -> Vec<f64> {
         let mut means = predictor.to_vec();
-        self.encoded_target.family.loss().to_means(&mut means, self.encoded_target.outputs);
+        self.encoded_target.family.link().invert(&mut means, self.encoded_target.outputs);
         means
     }
 }
