@@ -26,7 +26,7 @@ impl Layout {
 
 #[cfg(not(all(feature = "arrow", feature = "excel")))]
 fn lacking(name: &str, feature: &str) -> riata::Error {
-    riata::Error::Data(format!("cannot read {name}, as riata-table was built without its feature {feature}"))
+    riata::Error::Data(format!("cannot read {name}, as Riata was built without the cargo feature {feature}"))
 }
 
 pub(super) fn open_workbook(name: &str, file: &File, reading: &Reading, purpose: Purpose) -> Result<Box<dyn Reader>> {

@@ -25,7 +25,7 @@ fn the_restricted_network_comes_close_to_the_exact_objective() {
             let null = oracle.objective(&fit(&table.data(), &options.clone().lambdas(1e6)).solution, 0.0);
             let alone = fit(&table.data(), &options.method(Method::RestrictedNeural).lambdas(lambda));
             for excess in
-                [network.solution, alone.solution].map(|solution| (oracle.objective(&solution, lambda) - exact) / null)
+                [network.predictor.solution, alone.predictor.solution].map(|solution| (oracle.objective(&solution, lambda) - exact) / null)
             {
                 assert!((-1e-6..1e-3).contains(&excess), "{excess}");
             }
@@ -129,7 +129,7 @@ fn a_ballot_is_the_set_whose_refit_predicts_best() {
                         .collect();
                     model = fit(&training.data(), &Options::new().lambdas(0.0).penalty_factors(factors));
                 }
-                (model.score(&held.data()).unwrap().model["mse"], model.solution.columns)
+                (model.score(&held.data()).unwrap().model["mse"], model.predictor.solution.columns)
             };
             lambdas
                 .iter()
