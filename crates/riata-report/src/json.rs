@@ -63,7 +63,12 @@ pub fn model_json(model: &Model) -> Value {
         "checks": model.doubts().map(|note| &note.text).collect::<Vec<_>>(),
         "cv": cv,
     });
-    for (key, value) in [("blend", model.blend), ("budget", model.budget), ("confidence", model.confidence)] {
+    for (key, value) in [
+        ("concavity", model.concavity),
+        ("blend", model.blend),
+        ("budget", model.budget),
+        ("confidence", model.confidence),
+    ] {
         value.into_iter().for_each(|value| result[key] = value.into());
     }
     if !model.parameters.is_empty() {

@@ -95,7 +95,9 @@ pub fn solve_at(
     let mut prepared = PreparedFit::new(data, options)?;
     require!(
         (&data.feature_names(), prepared.rows.len(), &data.source) == (&model.feature_names, model.rows, &model.source)
-            && (prepared.coding.family, prepared.settings.penalty) == (model.family, model.penalty),
+            && (prepared.coding.family, prepared.settings.penalty) == (model.family, model.penalty)
+            && prepared.coding.parameters == model.parameters
+            && (model.concavity.is_none() || model.concavity == prepared.settings.concavity()),
         Data,
         "these are not the data and the options that the model was fitted with"
     );
@@ -218,6 +220,7 @@ pub(crate) fn fit_cv_problem(prepared: &PreparedFit, cv_problem: &CvProblem, wor
         predictor,
         method: settings.method,
         penalty: settings.penalty,
+        concavity: settings.concavity(),
         positives: None,
         rows: cv_problem.fold_counts[FULL_FIT].training.rows as usize,
         subjects: None,

@@ -87,17 +87,17 @@ pub(crate) fn solve_paths(prepared: &PreparedFit, cv_problem: &CvProblem, worker
                 .weighted_counts(&prepared.problem.weights, |row| prepared.encoded_target.values[row] > 0.0),
         )
     };
-    let telling = if prepared.encoded_target.risk_sets.is_some() {
+    let informative_rows = if prepared.encoded_target.risk_sets.is_some() {
         events()[0].training.effective()
     } else {
         cv_problem.rows(FULL_FIT)
     };
-    let tall = telling > prepared.data.design.columns() as f64;
+    let tall = informative_rows > prepared.data.design.columns() as f64;
     let record = match settings.selection {
         Selection::HoldOut => Record::Folds,
         Selection::Vote => Record::All,
         Selection::Curve if settings.keep_folds => Record::All,
-        Selection::Curve => Record::First,
+        Selection::Curve => Record::FullFit,
     };
     for (index, &l1_ratio) in settings.l1_ratios.iter().enumerate() {
         let search = |budget| {

@@ -8,7 +8,7 @@ pub(crate) fn exp_of_negative(x: f64) -> f64 {
     exp_parts(if x > 700.0 { -700.0 } else { -x }).0
 }
 
-/// `exp(x)`, and `exp(x) - 1 - x` with no cancellation near 0. In the first, `x` is clamped to within 300 of 0.
+/// `exp(x)`, and `exp(x) - 1 - x` with no cancellation near 0. The exponential is of `x` clamped to within 300 of 0.
 #[inline(always)]
 pub(crate) fn exp_and_excess(x: f64) -> (f64, f64) {
     let (exp, near_zero) = exp_parts(x.clamp(-300.0, 300.0));

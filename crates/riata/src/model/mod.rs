@@ -39,6 +39,9 @@ pub struct Model {
     /// The shape of the penalty.
     #[serde(default = "Penalty::usual")]
     pub penalty: Penalty,
+    /// The parameter of a concave penalty. Older model files lack it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub concavity: Option<f64>,
     /// The number of rows it was fitted to.
     pub rows: usize,
     /// The number of subjects that those rows belong to, if the data says whose each is.

@@ -213,7 +213,7 @@ impl<'a> CvProblem<'a> {
             (Some(summarized), Some(ask)) => Box::new(from_stream::StreamedObjective::new(self, summarized, ask)),
             (Some(summarized), None) => Box::new(summarized),
             (None, _) => {
-                let store = self.store.clone().expect("a study has summaries or a store");
+                let store = self.store.clone().expect("there are Gram matrices or columns");
                 Box::new(from_rows::RowObjective::new(self.problem, store, self.plan, &self.scalings))
             }
         }

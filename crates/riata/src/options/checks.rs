@@ -27,6 +27,7 @@ pub(super) fn refuse(option: Option<&str>, reason: &str) -> Result<()> {
 impl Options {
     /// Checks all that can be checked without the data.
     pub fn check(&self) -> Result<()> {
+        self.family.map(|family| self.parameters_of(family)).transpose()?;
         Settings::new(self).map(drop)
     }
 
@@ -126,7 +127,7 @@ impl Options {
         require!(
             concavity > least && concavity <= 1e12,
             Options,
-            "concavity must be above {least} and finite, not {concavity}"
+            "concavity must be above {least} and at most 1e12, not {concavity}"
         );
         refuse(first_given!(self, budget, confidence), "for a penalty that is not convex")?;
         Ok(Some(FoldedConcave { shape, concavity }))

@@ -123,7 +123,7 @@ with_parameters!(options_and_parameters {
     ties: Ties [],
     /// The shape of the penalty (default: lasso)
     penalty: Penalty [],
-    /// The lower it is, the sooner a concave penalty stops shrinking (default: 3 for mcp, 3.7 for scad)
+    /// The lower it is, the sooner a concave penalty stops shrinking (default: the penalty's own, such as 3 for mcp and 3.7 for scad)
     concavity: f64 [value_name = "GAMMA"],
     /// Blend each fit with an unpenalised refit to its variables, and tune the blend with lambda
     relax: bool [num_args = 0, default_missing_value = "true"],

@@ -168,6 +168,10 @@ impl Settings {
         !self.relaxes && (is_single || self.weights.is_some() || self.budget.is_some())
     }
 
+    pub fn concavity(&self) -> Option<f64> {
+        self.concave.map(|concave| concave.concavity)
+    }
+
     pub fn has_given_grid(&self) -> bool {
         self.lambdas.is_some()
     }

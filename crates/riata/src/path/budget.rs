@@ -72,7 +72,7 @@ pub(crate) fn find_lambda(cv_problem: &CvProblem, search: Search, workers: Worke
             &rates,
             &spending(
                 cv_problem,
-                &solve_one(cv_problem, grid_point(lambda), (search.tol, search.aim), Record::First, workers)?[0],
+                &solve_one(cv_problem, grid_point(lambda), (search.tol, search.aim), Record::FullFit, workers)?[0],
             ),
         ) / bound
             - 1.0)

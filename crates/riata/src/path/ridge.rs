@@ -57,7 +57,7 @@ pub(super) fn with_solver(
         CvProblem::new(problem, plan, cv_problem.measure, workers)
     })?;
     let solvers = workers.map(studies.iter().enumerate(), |(fold, cv_problem)| {
-        let record = if spec.record.keeps(fold) { Record::First } else { Record::None };
+        let record = if spec.record.keeps(fold) { Record::FullFit } else { Record::None };
         let mut solver = ExactSolver::start(cv_problem, spec.tol, record, workers)?;
         // Turning back to the columns can magnify the largest KKT violation.
         solver.aim = spec.aim.min(0.5);

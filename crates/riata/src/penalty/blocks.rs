@@ -79,7 +79,7 @@ impl BlockPenalty {
         group.filter(|group| group.contains(&index)).cloned().unwrap_or(index..index + 1)
     }
 
-    /// The curve of MCP or SCAD at a coefficient. `None` for the lasso, and for a coefficient with no l1.
+    /// The concave curve at a coefficient. `None` for the lasso, and for a coefficient with no l1.
     pub fn concave_curve(&self, strength: Strength, index: usize) -> Option<ConcaveCurve> {
         let threshold = strength.l1 * self.l1[index];
         self.concave.filter(|_| threshold > 0.0).map(|concave| concave.on(threshold, self.loss_curvature[index]))

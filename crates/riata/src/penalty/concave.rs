@@ -6,11 +6,14 @@
 /// The range of a shape's one parameter, `gamma`, which users set as `concavity`. A lower one bends the penalty sooner.
 pub(crate) struct Concavity {
     pub default: f64,
-    /// It must be above this.
+    /// It must be above this. For MCP and SCAD that keeps the problem in one coefficient convex. The solver does not need
+    /// that, but below it the path jumps more.
     pub least: f64,
 }
 
 /// A concave, non-decreasing function of `t >= 0`, with the value 0 and the slope 1 at 0. A unit test checks each.
+///
+/// `t` is `c |b| / k`, as above: the norm in units of the l1.
 pub(crate) trait ConcaveShape: std::fmt::Debug + Sync + std::panic::RefUnwindSafe {
     /// What it is called in a summary.
     fn title(&self) -> &'static str;

@@ -16,7 +16,7 @@ impl BlockPenalty {
     pub fn gap(&self, strength: Strength, coefficients: &[f64], slope: &[f64], bounds: LossBounds) -> f64 {
         let spread = (2.0 * bounds.null_loss).sqrt();
         let mut terms = Vec::with_capacity(coefficients.len());
-        // MCP and SCAD have no dual, so their largest KKT violation stands in for a gap.
+        // A concave penalty has no dual, so its largest KKT violation stands in for a gap.
         let mut free_slope = 0.0;
         let mut steepest = 0.0_f64;
         let mut total_size = spread;

@@ -153,7 +153,7 @@ impl TargetCoding {
                 .map(|(output, class)| (format!("the class '{class}'"), having(output, true)))
                 .collect(),
             (family, _) if family.link() == Link::Log && family.objection_to(0.0).is_none() => {
-                vec![(format!("a count above 0 in '{}'", data.source.target), having(0, true))]
+                vec![(format!("a value above 0 in '{}'", data.source.target), having(0, true))]
             }
             (Family::Cox, _) => vec![(format!("an event in '{}'", data.event_name()), having(0, true))],
             _ => Vec::new(),

@@ -238,13 +238,14 @@ impl<'a> PreparedFit<'a> {
             }
             _ => "Add rows of it, choose other folds, or give one lambda",
         };
+        let verb = if self.coding.family.has_classes() { "has" } else { "is in" };
         for ((needed, _), folds) in self.coding.needs(&self.encoded_target, self.data).into_iter().zip(having) {
             let count = folds[0].training.rows;
             require!(count > 0.0, Data, "no row has {needed}, so there is nothing to fit");
             require!(
                 folds.iter().all(|fold| fold.training.rows > 0.0),
                 Data,
-                "{needed} has {count} of the {rows} rows, and some split has none of it to train on. {advice}"
+                "{needed} {verb} {count} of the {rows} rows, and some split has none of it to train on. {advice}"
             );
         }
         Ok(())

@@ -74,7 +74,7 @@ impl FoldPath {
 /// The folds whose coefficients are kept at each lambda. The others keep only their scores.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Record {
-    First,
+    FullFit,
     /// All but the full fit.
     Folds,
     All,
@@ -83,7 +83,7 @@ pub(crate) enum Record {
 
 impl Record {
     pub fn keeps(self, fold: usize) -> bool {
-        self == Self::All || self == if fold == FULL_FIT { Self::First } else { Self::Folds }
+        self == Self::All || self == if fold == FULL_FIT { Self::FullFit } else { Self::Folds }
     }
 }
 

@@ -9,7 +9,7 @@ use crate::objective::{CvProblem, Iterate, Objective, Scan};
 use crate::penalty::{LossBounds, Strength, norm};
 use crate::runtime::Workers;
 
-/// The ridge weight, against the summed loss, that goes with MCP and SCAD. They stop shrinking, so without it separable
+/// The ridge weight, against the summed loss, that goes with a concave penalty. That stops shrinking, so without it separable
 /// data would have no solution.
 const CONCAVE_RIDGE: f64 = 0.1;
 
@@ -224,14 +224,14 @@ impl FoldState {
 
     pub fn metrics(&self, cv_problem: &CvProblem, objective: &dyn Objective) -> Metrics {
         let fold = self.set.fold;
-        let counts = self.set.fold == FULL_FIT;
+        let is_full_fit = self.set.fold == FULL_FIT;
         let validation =
             cv_problem.plan.folds[fold].held.map_or(f64::NAN, |_| objective.validation(fold, cv_problem.measure));
         let explained = if self.constant { 0.0 } else { (1.0 - self.iterate.loss / self.null_loss).max(0.0) };
         let blocks = self.set.penalty.blocks().filter(|block| {
             block.start >= cv_problem.problem.outputs() && norm(&self.iterate.coefficients[block.clone()]) > 0.0
         });
-        let fewest_variables = if counts { blocks.count() / cv_problem.problem.blocks_of(0).count() } else { 0 };
+        let fewest_variables = if is_full_fit { blocks.count() / cv_problem.problem.blocks_of(0).count() } else { 0 };
         Metrics { validation, explained, fewest_variables, kept_bytes: 0 }
     }
 

@@ -81,7 +81,7 @@ fn ending(seed: u64) -> String {
         Ok(model) => {
             check(&oracle, &options, &model);
             let is_shortened = model.notes.iter().any(|note| note.text.starts_with("The path ends before"));
-            assert!(!is_shortened || matches!(oracle.penalty, Penalty::Mcp | Penalty::Scad), "a convex path was cut");
+            assert!(!is_shortened || oracle.penalty.is_concave(), "a convex path was cut");
             if is_shortened { "a model, on a shortened path" } else { "a model" }.to_owned()
         }
         Err(Error::Unbounded(_)) => "unpenalised coefficients too large to be determined".to_owned(),

@@ -41,8 +41,8 @@ pub fn draw_hard(seed: u64) -> Oracle {
     for column in (0..columns).filter(|_| seed.is_multiple_of(2)) {
         let scale = 2f64.powi(random.random_range(-reach..reach));
         oracle.table.column_mut(column).iter_mut().for_each(|value| *value *= scale);
-        oracle.lower[column] = oracle.lower[column] / scale;
-        oracle.upper[column] = oracle.upper[column] / scale;
+        oracle.lower[column] /= scale;
+        oracle.upper[column] /= scale;
     }
     if oracle.family == Family::Gaussian {
         let scale = *[1.0, 1e-40, 1e40].choose(random).unwrap();

@@ -24,8 +24,8 @@ fn the_restricted_network_comes_close_to_the_exact_objective() {
             let exact = oracle.objective(&fit(&table.data(), &options.clone().lambdas(lambda)).solution, lambda);
             let null = oracle.objective(&fit(&table.data(), &options.clone().lambdas(1e6)).solution, 0.0);
             let alone = fit(&table.data(), &options.method(Method::RestrictedNeural).lambdas(lambda));
-            for excess in
-                [network.predictor.solution, alone.predictor.solution].map(|solution| (oracle.objective(&solution, lambda) - exact) / null)
+            for excess in [network.predictor.solution, alone.predictor.solution]
+                .map(|solution| (oracle.objective(&solution, lambda) - exact) / null)
             {
                 assert!((-1e-6..1e-3).contains(&excess), "{excess}");
             }

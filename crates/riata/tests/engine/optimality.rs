@@ -77,7 +77,8 @@ pub fn draw_any(shapes: &[(usize, usize)], seed: u64) -> Oracle {
     let mut oracle = draw_among(shapes, seed);
     let random = &mut random(!seed);
     if oracle.l1_ratio > 0.0 {
-        oracle.penalty = *[Penalty::Lasso, Penalty::Lasso, Penalty::Mcp, Penalty::Scad].choose(random).unwrap();
+        let concave = Penalty::ALL.iter().copied().filter(|penalty| penalty.is_concave());
+        oracle.penalty = *Vec::from_iter([Penalty::Lasso; 2].into_iter().chain(concave)).choose(random).unwrap();
     }
     if oracle.family == Family::Binomial {
         return oracle;

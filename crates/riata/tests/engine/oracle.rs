@@ -96,7 +96,8 @@ impl Oracle {
         match self.penalty {
             Penalty::Mcp => (l1 - curvature * size / 3.0).max(0.0),
             Penalty::Scad => ((3.7 * l1 - curvature * size) / 2.7).clamp(0.0, l1),
-            _ => l1,
+            Penalty::Lasso | Penalty::Adaptive => l1,
+            other => panic!("the oracle needs the slope of {other}"),
         }
     }
 

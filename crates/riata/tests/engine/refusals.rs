@@ -119,3 +119,14 @@ fn compressed_columns_are_checked_and_put_in_order() {
         assert_eq!(columns, [[2.0, 0.0, first], [0.0, 3.0, 4.0], [6.0, 12.0, 0.0], [0.0; 3], [0.0, 9.0, 8.0]]);
     }
 }
+
+#[test]
+fn solving_a_model_again_needs_its_own_concavity() {
+    let table = Table::linear(60, 5, 0.3, 1);
+    let usual = Options::new().penalty(riata::Penalty::Mcp);
+    let own = usual.clone().concavity(1.5);
+    let model = fit(&table.data(), &own);
+    let solve = |options| riata::solve_at(&table.data(), options, &model, &[0.1], riata::UNWATCHED);
+    assert!(solve(&own).is_ok());
+    assert!(solve(&usual).unwrap_err().to_string().contains("not the data and the options"));
+}

@@ -20,7 +20,7 @@ pub(super) struct ActiveSet {
     pub lower: Vec<f64>,
     pub upper: Vec<f64>,
     pub groups: Vec<ActiveGroup>,
-    /// The non-zero blocks under MCP or SCAD, with their norms. Preconditioners leave out their negative curvature.
+    /// The non-zero blocks under a concave penalty, with their norms. Preconditioners leave out their negative curvature.
     pub concave_curve: Vec<(Range<usize>, ConcaveCurve, f64)>,
 }
 
@@ -133,7 +133,7 @@ impl ActiveSet {
         }
     }
 
-    /// Whether some block is where MCP or SCAD is strictly concave.
+    /// Whether some block is where the penalty is strictly concave.
     pub fn has_negative_curvature(&self) -> bool {
         self.concave_curve.iter().any(|(_, shape, size)| shape.negative_curvature(*size) > 0.0)
     }

@@ -99,7 +99,7 @@ impl<'a> ExactSolver<'a> {
         let free: Vec<usize> = free.flat_map(|group| cv_problem.problem.blocks_of(group)).collect();
         exact.each(|newton, _| {
             newton.state.adopt_null_loss();
-            newton.aim_beyond(Strength::default(), tol.max(NULL_TOL), NULL_TOL);
+            newton.begin_with_aim(Strength::default(), tol.max(NULL_TOL), NULL_TOL);
         })?;
         exact.settle()?;
         for (newton, fold_path) in exact.newtons.iter().zip(&mut exact.fold_paths) {
@@ -112,7 +112,7 @@ impl<'a> ExactSolver<'a> {
         exact.each(|newton, objective| {
             newton.state.adopt_null_loss();
             newton.state.admit(cv_problem, objective, &free);
-            newton.aim_beyond(Strength::default(), tol.max(NULL_TOL), NULL_TOL.max(tol * tol));
+            newton.begin_with_aim(Strength::default(), tol.max(NULL_TOL), NULL_TOL.max(tol * tol));
         })?;
         exact.settle()?;
         exact.scan()?;
@@ -163,7 +163,7 @@ impl<'a> ExactSolver<'a> {
             let fold = newton.state.set.fold;
             if let Some(groups) = sets[fold] {
                 let moved = newton.state.restrict(cv_problem, objective, groups, ridges[fold]);
-                newton.aim(newton.state.strength, tol);
+                newton.begin(newton.state.strength, tol);
                 if moved {
                     newton.reevaluate();
                 }
@@ -264,7 +264,7 @@ impl<'a> ExactSolver<'a> {
                 newton.prune(cv_problem, strength.l1);
             }
             newton.state.prepare(cv_problem, objective, strength);
-            newton.aim_beyond(strength, tol, tol * tightening);
+            newton.begin_with_aim(strength, tol, tol * tightening);
         })?;
         loop {
             self.settle()?;

@@ -30,8 +30,8 @@ const STALLED_ROUNDS: usize = 100;
 /// Rounds that may be spent on a smaller gap than is required, for squared error and for other losses.
 ///
 /// When classes are separated, a Newton step shrinks the gradient by a factor of only e, so many are needed.
-const HOPEFUL_QUADRATIC_ROUNDS: usize = 4;
-const HOPEFUL_ROUNDS: usize = 60;
+const QUADRATIC_ROUNDS_FOR_AIM: usize = 4;
+const ROUNDS_FOR_AIM: usize = 60;
 
 /// When a solve fails, an unpenalised coefficient this many times the target's spread is named as the cause.
 const RUNAWAY: f64 = 300.0;
@@ -146,16 +146,16 @@ impl ProximalNewton {
     }
 
     /// Starts a solve from the present solution.
-    pub fn aim(&mut self, strength: Strength, tol: f64) {
-        self.aim_beyond(strength, tol, tol);
+    pub fn begin(&mut self, strength: Strength, tol: f64) {
+        self.begin_with_aim(strength, tol, tol);
     }
 
-    /// Starts a solve that must reach the gap `required`, and works towards the smaller `tol` for its first rounds.
-    pub fn aim_beyond(&mut self, strength: Strength, required: f64, tol: f64) {
+    /// Starts a solve that must reach the gap `required`, and works towards the smaller `aim` for its first rounds.
+    pub fn begin_with_aim(&mut self, strength: Strength, required: f64, aim: f64) {
         self.required = required;
         self.state.strength = strength;
         self.previous = std::mem::replace(&mut self.aimed, strength);
-        self.tol = tol;
+        self.tol = aim;
         self.rounds = 0;
         self.next = Move::Predict;
         self.recent.clear();
@@ -379,7 +379,7 @@ impl ProximalNewton {
     /// Accepts the evaluated proposal if it is no worse, and chooses the next move.
     pub fn review(&mut self, cv_problem: &CvProblem) -> Result<()> {
         self.rounds += 1;
-        if self.rounds > if self.is_quadratic { HOPEFUL_QUADRATIC_ROUNDS } else { HOPEFUL_ROUNDS } {
+        if self.rounds > if self.is_quadratic { QUADRATIC_ROUNDS_FOR_AIM } else { ROUNDS_FOR_AIM } {
             self.tol = self.required;
         }
         // Near the minimum a step gains less than the loss's rounding error, so a rise of that size is accepted.

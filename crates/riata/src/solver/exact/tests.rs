@@ -76,7 +76,7 @@ fn solve(case: Case, sweeps: bool, shares: &[f64]) -> Result<Counters> {
     prepared.run(1, UNWATCHED, |workers| {
         let plan = FoldPlan::plain(ROWS, &prepared.rows);
         let cv_problem = CvProblem::new(&prepared.problem, &plan, Measure::Deviance, workers)?;
-        let mut solver = ExactSolver::start(&cv_problem, 1e-8, Record::First, workers)?;
+        let mut solver = ExactSolver::start(&cv_problem, 1e-8, Record::FullFit, workers)?;
         solver.newtons[FULL_FIT].cost_model.forced = Some(sweeps);
         solver.newtons[FULL_FIT].counters = Counters::default();
         let top = solver.top() / case.l1_ratio;

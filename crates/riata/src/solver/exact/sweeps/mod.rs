@@ -133,8 +133,8 @@ impl<P: Product> WithSimd for Run<'_, P> {
         let mut scratch = [0; 2].map(|_| vec![0.0; indices.len()]);
         let mut is_ending = false;
         for sweep in 0..task.most_sweeps {
-            // The local linear approximation (Zou and Li 2008): MCP and SCAD are replaced by their tangents, which
-            // bound them above.
+            // The local linear approximation (Zou and Li 2008): a concave penalty is replaced by its tangents, which
+            // bound it above.
             if penalty.concave.is_some() {
                 for block in moving.iter().chain(&resting) {
                     if let Some(concave_curve) = penalty.concave_curve(task.strength, indices[block.start]) {
