@@ -263,7 +263,7 @@ fn simulated_data_has_the_papers_coefficients_and_correlations() {
 }
 
 proptest! {
-    #![proptest_config(config(60))]
+    #![proptest_config(config(400))]
 
     #[test]
     fn every_method_respects_every_option(seed: u64, method in prop::sample::select(&Method::ALL[1..])) {

@@ -30,6 +30,11 @@ const SETTLED: f64 = 0.005;
 const LONGEST_STRIDE: f64 = 0.85;
 const MOST_STRIDES: usize = 60;
 
+/// With gamma fixed, the step falls evenly to zero over this last share of a lambda's epochs.
+///
+/// At a constant step Adam circles a small coefficient for ever, and the epochs could run out at the top of a swing.
+const ANNEALED: f64 = 0.3;
+
 /// How a network is trained.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Trainer {
@@ -90,7 +95,7 @@ impl<'a> Network<'a> {
             layer.curvature = self.objective.hessian_diagonal(layer.state.set.fold, &layer.state.set.slots);
             layer.refresh();
         }
-        let Trainer { trains_gamma, learning_rate, .. } = self.trainer;
+        let Trainer { trains_gamma, learning_rate, epochs } = self.trainer;
         loop {
             let chosen: Vec<bool> =
                 self.trainees.iter().map(|trainee| trainee.epochs_left > 0 && unfinished(trainee)).collect();
@@ -99,7 +104,9 @@ impl<'a> Network<'a> {
             }
             for trainee in among(&mut self.trainees, &chosen) {
                 // A ridge part shrinks the coefficients, and the steps with them.
-                let fixed = trainee.restraint * trainee.step / (1.0 + trainee.layer.state.strength.l2);
+                let step = trainee.restraint * trainee.step / (1.0 + trainee.layer.state.strength.l2);
+                let left = trainee.epochs_left as f64 / epochs as f64;
+                let fixed = if trains_gamma { step } else { step * (left / ANNEALED).min(1.0) };
                 trainee.layer.step(fixed, if trains_gamma { learning_rate } else { 0.0 });
                 trainee.epochs_left -= 1;
             }
