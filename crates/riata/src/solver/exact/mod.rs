@@ -23,6 +23,7 @@ mod quadratic;
 mod sweeps;
 #[cfg(test)]
 mod tests;
+mod unbounded;
 mod workspace;
 
 use newton::ProximalNewton;

@@ -3,23 +3,21 @@
 //! `propose` minimises a quadratic model of the loss plus the penalty. The caller evaluates the loss there, for all
 //! folds at once. `review` then accepts or rejects the step, and tests the duality gap.
 
-use std::collections::BTreeSet;
-
 use super::active_set::ActiveSet;
 use super::cost_model::CostModel;
 use super::extrapolation::{blend, guess, path_weights, penalized_loss, same_support, secant_weights};
 use super::hessian::Hessian;
 use super::quadratic::{Quadratic, Task};
 use super::sweeps::{self, Sweeps};
+use super::unbounded;
 use super::workspace::Workspace;
-use crate::folds::FULL_FIT;
 use crate::linalg::largest_magnitude;
 use crate::objective::{CvProblem, HessianOperator, Iterate, Objective, Query};
 use crate::penalty::{Strength, norm};
 use crate::runtime::Workers;
 use crate::solver::fold_state::FoldState;
 use crate::solver::working_set::keep_at;
-use crate::{Error, Result, list_some};
+use crate::{Error, Result};
 
 /// The most rounds at one lambda. A round is one proposal and its evaluation, and a handful is usual.
 const MOST_ROUNDS: usize = 3000;
@@ -32,9 +30,6 @@ const STALLED_ROUNDS: usize = 100;
 /// When classes are separated, a Newton step shrinks the gradient by a factor of only e, so many are needed.
 const QUADRATIC_ROUNDS_FOR_AIM: usize = 4;
 const ROUNDS_FOR_AIM: usize = 60;
-
-/// When a solve fails, an unpenalised coefficient this many times the target's spread is named as the cause.
-const RUNAWAY: f64 = 300.0;
 
 /// Rounds of coordinate descent after which the cost model is told to use the factor.
 const PATIENT_ROUNDS: usize = 20;
@@ -400,7 +395,7 @@ impl ProximalNewton {
             return Ok(());
         }
         self.state.measure_gap(&self.slope);
-        Err(self.runaway(cv_problem).unwrap_or(Error::NotConverged {
+        Err(unbounded::diagnose(&self.state, cv_problem).unwrap_or(Error::NotConverged {
             lambda: f64::NAN,
             gap: self.state.gap,
             tol: self.tol,
@@ -416,33 +411,6 @@ impl ProximalNewton {
         let before = std::mem::replace(&mut self.checkpoint, now);
         let is_falling = self.rounds == STALLED_ROUNDS || before - now > self.tol * null_loss;
         !is_falling || self.rounds >= MOST_ROUNDS
-    }
-
-    /// Names the columns whose unpenalised coefficients have grown too large to certify, if there are any.
-    fn runaway(&self, cv_problem: &CvProblem) -> Option<Error> {
-        let FoldState { set, iterate, strength, .. } = &self.state;
-        let least = (RUNAWAY * self.state.spread()).max(0.1 * largest_magnitude(&iterate.coefficients));
-        let is_free = |index: usize| {
-            let has_l1 = strength.l1 * set.penalty.l1[index] > 0.0 && set.penalty.concave.is_none();
-            !has_l1 && strength.l2 * set.penalty.l2[index] == 0.0
-        };
-        let huge = (0..set.slots.len()).filter(|&index| is_free(index) && iterate.coefficients[index].abs() >= least);
-        let places = huge.map(|index| cv_problem.problem.locate(set.slots[index]).1).filter(|&place| place > 0);
-        let columns = BTreeSet::from_iter(places.map(|place| cv_problem.problem.layout.columns[place].column));
-        let name = |&column: &usize| match cv_problem.problem.names {
-            Some(names) => format!("'{}'", names[column]),
-            None => format!("'x{column}'"),
-        };
-        let names = Vec::from_iter(columns.iter().map(name));
-        let rows = if set.fold == FULL_FIT { "" } else { " on the training rows of a fold" };
-        let separates = if self.is_quadratic { "" } else { ", or fit some rows perfectly" };
-        (!names.is_empty()).then(|| {
-            Error::Unbounded(format!(
-                "with no penalty, the coefficients of {} grow too large to be determined{rows}. These columns are \
-                 almost copies of others{separates}. Leave one out, or give them a penalty",
-                list_some(&names, 6)
-            ))
-        })
     }
 
     fn plan_after_rejection(&mut self) {

@@ -32,8 +32,8 @@ const MOST_STRIDES: usize = 60;
 
 /// With gamma fixed, the step falls evenly to zero over this last share of a lambda's epochs.
 ///
-/// At a constant step Adam circles a small coefficient for ever, and the epochs could run out at the top of a swing.
-const ANNEALED: f64 = 0.3;
+/// At a constant step Adam oscillates about the minimum, and the epochs could run out while it is far from it.
+const ANNEALED_SHARE: f64 = 0.3;
 
 /// How a network is trained.
 #[derive(Clone, Copy, Debug)]
@@ -105,9 +105,12 @@ impl<'a> Network<'a> {
             for trainee in among(&mut self.trainees, &chosen) {
                 // A ridge part shrinks the coefficients, and the steps with them.
                 let step = trainee.restraint * trainee.step / (1.0 + trainee.layer.state.strength.l2);
-                let left = trainee.epochs_left as f64 / epochs as f64;
-                let fixed = if trains_gamma { step } else { step * (left / ANNEALED).min(1.0) };
-                trainee.layer.step(fixed, if trains_gamma { learning_rate } else { 0.0 });
+                if trains_gamma {
+                    trainee.layer.step(step, learning_rate);
+                } else {
+                    let share_left = trainee.epochs_left as f64 / epochs as f64;
+                    trainee.layer.step(step * (share_left / ANNEALED_SHARE).min(1.0), 0.0);
+                }
                 trainee.epochs_left -= 1;
             }
             self.workers.check()?;
