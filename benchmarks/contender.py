@@ -1,4 +1,6 @@
-"""Times one Python library on one job: contender.py NAME FOLDER CORES SECONDS.
+"""Times one Python library: contender.py NAME CORES SECONDS.
+
+It reads the folder of a job from each line of its input. It writes a line when it starts timing, and one when it is done.
 
 Each entry returns its fit to all rows: a row for each lambda, holding lambda and then each output's intercept and
 coefficients.
@@ -11,6 +13,7 @@ import sys
 import time
 import warnings
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -27,20 +30,34 @@ def as_answer(lambdas: Any, intercepts: Any, coefficients: Any) -> Array:
     return np.column_stack([lambdas, solutions.reshape(len(lambdas), -1)])
 
 
-def ridge_cv(estimator: Any, job: Job) -> Run:
+def estimator_entry(library: Any, job: Job, **options: Any) -> Run:
+    """One of scikit-learn's estimators, or Riata's of the same name."""
+    spec = job.spec
+    options |= {"alphas": spec.lambdas} if spec.task == "RidgeCV" else {}
+
     def run() -> Callable[[], Array]:
-        model = estimator(alphas=job.spec.lambdas).fit(job.x, job.y)
-        return lambda: np.r_[model.alpha_ / job.spec.rows, model.intercept_, model.coef_][None]
+        model = getattr(library, spec.task)(**options).fit(job.x, job.y)
+        strength = model.alpha_ if spec.task == "RidgeCV" else 1 / np.mean(getattr(model, "C_", 1))
+        return lambda: as_answer([strength / spec.rows], model.intercept_, model.coef_)
 
     return run
+
+
+def categories(job: Job) -> Any:
+    """The frame whose dummies are the job's X."""
+    import polars as pl
+
+    codes = job.x.tocsr().indices.reshape(job.spec.rows, -1) % job.spec.levels
+    return pl.DataFrame(codes, orient="row").select(pl.all().cast(pl.String).cast(pl.Categorical))
 
 
 def riata_entry(job: Job, cores: int) -> Run:
     import riata
 
     spec = job.spec
-    if spec.task == "ridge-cv":
-        return ridge_cv(riata.RidgeCV, job)
+    if spec.is_estimator:
+        return estimator_entry(riata, job)
+    x = categories(job) if spec.levels else job.x
     options: dict[str, Any] = {"threads": cores, "l1_ratio": spec.l1_ratio}
     options["weights"] = job.weights if spec.weighted else None
     options["groups"] = np.arange(spec.columns) // spec.group_size if spec.group_size > 1 else None
@@ -49,10 +66,11 @@ def riata_entry(job: Job, cores: int) -> Run:
     if spec.method:
         options |= {"method": spec.method, "folds": None if spec.method == "standard-neural" else 5}
     else:
-        options |= {"lambdas": spec.lambdas, "fold_ids": job.folds if spec.task == "cv" else None}
+        options["lambdas"] = None if spec.task == "default" else spec.lambdas
+        options["fold_ids"] = job.folds if spec.has_folds else None
 
     def run() -> Callable[[], Array]:
-        result: Any = (riata.path if spec.task == "path" else riata.fit)(job.x, y, **options)
+        result: Any = (riata.path if spec.task == "path" else riata.fit)(x, y, **options)
 
         def answer() -> Array:
             path = result if spec.task == "path" else result.path
@@ -63,7 +81,7 @@ def riata_entry(job: Job, cores: int) -> Run:
     return run
 
 
-def adelie_entry(job: Job, cores: int) -> Run:
+def adelie_entry(job: Job, cores: int, is_own_default: bool = False) -> Run:
     import adelie
 
     spec = job.spec
@@ -76,7 +94,8 @@ def adelie_entry(job: Job, cores: int) -> Run:
     # It divides the loss by the number of outputs, and multiplies the penalty by the root of that.
     scale = outputs**1.5
     options = {"alpha": spec.l1_ratio, "groups": np.arange(0, spec.columns, spec.group_size), "n_threads": cores}
-    options |= {"lmda_path": np.array(spec.lambdas, spec.precision) / scale, "early_exit": False, "progress_bar": False}
+    options["progress_bar"] = False
+    grid = {"lmda_path": np.array(spec.lambdas, spec.precision) / scale, "early_exit": False}
 
     def run() -> Callable[[], Array]:
         if spec.storage == "sparse":
@@ -84,17 +103,18 @@ def adelie_entry(job: Job, cores: int) -> Run:
         else:
             x = adelie.matrix.dense(np.asfortranarray(job.x), method="naive", n_threads=cores)
 
-        def solve(weights: Array) -> Any:
-            return adelie.grpnet(
-                x, family(*targets, weights=(weights / weights.sum()).astype(spec.precision)), **options
-            )
+        def loss(weights: Array) -> Any:
+            return family(*targets, weights=(weights / weights.sum()).astype(spec.precision))
 
-        # Its own cross-validation solves each fold on a shorter path, so the folds are run here.
-        for _, held in job.splits() if spec.task == "cv" else []:
-            weights = job.weights.copy()
-            weights[held] = 0
-            solve(weights)
-        state = solve(job.weights)
+        if is_own_default:
+            state = adelie.cv_grpnet(x, loss(job.weights), **options).fit(x, loss(job.weights), **options)
+        else:
+            # Its own cross-validation has 5 folds and a shorter path, so the folds are run here.
+            for _, held in job.splits() if spec.has_folds else []:
+                weights = job.weights.copy()
+                weights[held] = 0
+                adelie.grpnet(x, loss(weights), **options, **grid)
+            state = adelie.grpnet(x, loss(job.weights), **options, **grid)
         shape = (len(state.lmdas), spec.columns, outputs)
         return lambda: as_answer(
             scale * state.lmdas, state.intercepts, state.betas.toarray().reshape(shape).swapaxes(1, 2)
@@ -109,30 +129,34 @@ def scikit_learn_entry(job: Job, cores: int) -> Run:
     spec, lambdas = job.spec, np.array(job.spec.lambdas)
     weights, total = job.weights if spec.weighted else None, job.weights.sum()
     tuning = {"cv": job.splits(), "n_jobs": cores}
-    if spec.task == "ridge-cv":
-        return ridge_cv(linear_model.RidgeCV, job)
+    if spec.is_estimator:
+        # At its default tolerance, `LogisticRegression` stops far from the answer.
+        tight = {"tol": 1e-8, "max_iter": 10_000} if spec.task == "LogisticRegression" else {}
+        return estimator_entry(linear_model, job, **tight)
+    # It cannot draw a grid for ridge.
+    draws_grid = spec.task == "default" and spec.l1_ratio > 0
 
     def linear() -> Callable[[], Array]:
         if spec.task == "path":
             alphas, coefficients, _ = linear_model.enet_path(job.x, job.y, l1_ratio=spec.l1_ratio, alphas=lambdas)
             return lambda: np.column_stack([alphas, -coefficients.T @ np.ravel(job.x.mean(axis=0)), coefficients.T])
         model = linear_model.ElasticNet(lambdas[0], l1_ratio=spec.l1_ratio)
-        if spec.task == "cv":
-            model = linear_model.ElasticNetCV(l1_ratio=spec.l1_ratio, alphas=lambdas, **tuning)
+        if spec.has_folds:
+            model = linear_model.ElasticNetCV(l1_ratio=spec.l1_ratio, alphas=100 if draws_grid else lambdas, **tuning)
         model.fit(job.x, job.y, weights)
         return lambda: np.r_[getattr(model, "alpha_", lambdas[0]), model.intercept_, model.coef_][None]
 
     def logistic() -> Callable[[], Array]:
         options = {"solver": "liblinear" if spec.l1_ratio == 1 else "saga"}
-        if spec.task == "cv":
+        if spec.has_folds:
             options |= tuning | {"l1_ratios": [spec.l1_ratio], "scoring": "neg_log_loss"}  # type: ignore[arg-type]
-            models = [linear_model.LogisticRegressionCV(Cs=1 / (total * lambdas), **options)]
+            models = [linear_model.LogisticRegressionCV(Cs=10 if draws_grid else 1 / (total * lambdas), **options)]
         else:
             strengths = 1 / (total * lambdas)
             models = [linear_model.LogisticRegression(C=C, l1_ratio=spec.l1_ratio, **options) for C in strengths]
         for model in models:
             model.fit(job.x, job.y, weights)
-        used = [model.C_ if spec.task == "cv" else model.C for model in models]
+        used = [model.C_ if spec.has_folds else model.C for model in models]
         return lambda: np.array(
             [np.r_[1 / (total * C), m.intercept_, m.coef_[0]] for C, m in zip(used, models, strict=True)]
         )
@@ -178,6 +202,7 @@ def peak_memory() -> int:
 def main(name: str, folder: Path, cores: int, seconds: float) -> None:
     warnings.simplefilter("ignore")
     entries = {"riata": riata_entry, "adelie": adelie_entry, "scikit-learn": scikit_learn_entry, "skglm": skglm_entry}
+    entries["adelie's default"] = partial(adelie_entry, is_own_default=True)
     run = entries[name](Job.read(folder), cores)
     print("ready", flush=True)
     before = peak_memory()
@@ -190,7 +215,9 @@ def main(name: str, folder: Path, cores: int, seconds: float) -> None:
             extra_bytes = peak_memory() - before
             answer().astype(float).tofile(folder / "answer")
     (folder / "result.json").write_text(json.dumps({"times": times, "extra_bytes": extra_bytes}))
+    print("done", flush=True)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], Path(sys.argv[2]), int(sys.argv[3]), float(sys.argv[4]))
+    for line in sys.stdin:
+        main(sys.argv[1], Path(line.strip()), int(sys.argv[2]), float(sys.argv[3]))

@@ -16,7 +16,11 @@ Array = NDArray[np.float64]
 
 @dataclass
 class Spec:
-    """What to fit. `task` is `cv`, `path`, `single` or `ridge-cv`.
+    """What to fit. `task` is one of:
+
+    - `default`: cross-validation in the given folds, on a grid that each library draws and ends as it likes.
+    - `cv`, `path` and `single`: the given lambdas, with those folds or without any.
+    - the name of one of scikit-learn's estimators.
 
     With a `method`, everyone draws 5 folds and a grid of their own.
     """
@@ -34,6 +38,16 @@ class Spec:
     lambdas: list[float]
     #: `lasso`, `relaxed` or `mcp`.
     penalty: str = "lasso"
+    #: If above 0, X is the dummies of categories with this many levels, and Riata gets the categories.
+    levels: int = 0
+
+    @property
+    def has_folds(self) -> bool:
+        return self.task in ("default", "cv")
+
+    @property
+    def is_estimator(self) -> bool:
+        return self.task[0].isupper()
 
 
 @dataclass

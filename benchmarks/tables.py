@@ -10,18 +10,24 @@ from pathlib import Path
 
 PEERS = ("glmnet", "adelie", "scikit-learn", "skglm")
 
+#: It does less work than the rest, so it is shown and not raced.
+ASIDE = "adelie's default"
+
 
 @dataclass
 class Timing:
-    #: None if it was stopped for being slower than another peer.
+    #: None if it was stopped, after the seconds in `stopped_at`.
     seconds: float | None
     gap: float | None = None
     #: The peak beyond the input, over the input's size.
     memory: float = 0
+    stopped_at: float = 0
+    #: The kernels of the OpenBLAS libraries that it loaded.
+    kernels: frozenset[str] = frozenset()
 
     def __str__(self) -> str:
         if self.seconds is None:
-            return "slower"
+            return f"over {self.stopped_at:.2g}"
         return f"{self.seconds:.3g}" + ("" if self.gap is None else f" ({max(self.gap, 1e-16):.0e})")
 
 
@@ -32,7 +38,9 @@ class Row:
     peers: dict[str, Timing]
 
     def best_peer(self) -> float | None:
-        return min((peer.seconds for peer in self.peers.values() if peer.seconds), default=None)
+        """A peer that was stopped counts with the time that it had."""
+        raced = (peer for name, peer in self.peers.items() if name != ASIDE)
+        return min((peer.seconds or peer.stopped_at for peer in raced), default=None)
 
     def ratio(self) -> float:
         return (self.best_peer() or float("nan")) / (self.riata.seconds or float("nan"))
@@ -50,13 +58,15 @@ def replace_table(key: str, table: str, docs: Path) -> None:
 
 def publish(key: str, rows: list[Row], docs: Path) -> None:
     mean = statistics.geometric_mean(row.ratio() for row in rows)
-    names = [peer for peer in PEERS if any(peer in row.peers for row in rows)]
+    names = [peer for peer in (*PEERS, ASIDE) if any(peer in row.peers for row in rows)]
     header = [f"| workload | times faster | Riata | {' | '.join(names)} | memory |", "|---" * (len(names) + 4) + "|"]
     last = f"| geometric mean | **{mean:.1f}** |" + " |" * (len(names) + 2)
-    table = "\n".join([*header, *(row.line(names) for row in rows), last])
-    print(f"geometric mean: {mean:.1f}")
+    kernels = {name: {kernel for row in rows for kernel in row.peers.get(name, Timing(None)).kernels} for name in PEERS}
+    used = ", ".join(f"{name} {' and '.join(sorted(own))}" for name, own in kernels.items() if own)
+    table = "\n".join([*header, *(row.line(names) for row in rows), last, "", f"OpenBLAS kernels: {used}."])
+    print(f"geometric mean: {mean:.1f}; OpenBLAS kernels: {used}")
     replace_table(key, table, docs)
-    if key == "main, 1":
+    if key == "default, 1":
         draw(rows, mean, docs / "speed.svg")
 
 

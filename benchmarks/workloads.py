@@ -63,9 +63,47 @@ def words(rows: int, columns: int, draws: int = 80) -> Maker:
     return make
 
 
+def tf_idf(rows: int, columns: int) -> Maker:
+    def make(random: Random) -> Any:
+        counts = words(rows, columns)(random)
+        weighted = counts.multiply(1 + np.log((1 + rows) / (1 + counts.getnnz(axis=0))))
+        return sparse.csc_matrix(weighted.multiply(1 / np.sqrt(weighted.power(2).sum(axis=1))))
+
+    return make
+
+
+def dummies(rows: int, categories: int, levels: int) -> Maker:
+    def make(random: Random) -> Any:
+        columns = random.integers(levels, size=(rows, categories)) + levels * np.arange(categories)
+        ones = (np.ones(columns.size), (np.repeat(np.arange(rows), categories), columns.ravel()))
+        return sparse.csc_matrix(ones, shape=(rows, categories * levels))
+
+    return make
+
+
+def with_copies(source: Maker, share: float) -> Maker:
+    """This share of the columns is replaced by copies of the column before, some with a few cells changed."""
+
+    def make(random: Random) -> Any:
+        x = source(random)
+        for column in np.flatnonzero(random.random(x.shape[1] - 1) < share):
+            changed = random.random(len(x)) < random.choice([0, 0.002, 0.02])
+            x[:, column + 1] = np.where(changed, x[:, column + 1], x[:, column])
+        return x
+
+    return make
+
+
+def digits(_: Random) -> Any:
+    from sklearn.datasets import load_digits
+
+    x, y = load_digits(return_X_y=True)
+    return x[:, x.std(axis=0) > 0], y.astype(float)
+
+
 @dataclass(frozen=True)
 class Workload:
-    """`source` makes X, or is a public set's file and target column."""
+    """`source` makes X, or X and the target, or is a public set's file and target column."""
 
     source: Maker | tuple[str, str]
     true_terms: int = 20
@@ -80,25 +118,26 @@ class Workload:
     dropped: tuple[str, ...] = ()
     outputs: int = 1
     penalty: str = "lasso"
+    levels: int = 0
+    #: A factor on the true coefficients.
+    signal: float = 1.0
 
     def make(self, name: str, data: Path) -> Job:
         random = np.random.default_rng(zlib.crc32(name.split(":")[0].encode()))
-        x, y = (
-            read_public(data, *self.source, self.dropped)
-            if isinstance(self.source, tuple)
-            else (self.source(random), None)
-        )
+        made = read_public(data, *self.source, self.dropped) if isinstance(self.source, tuple) else self.source(random)
+        x, y = made if isinstance(made, tuple) else (made, None)
         rows, columns = x.shape
         weights = np.asarray(random.uniform(0.2, 2, rows)) if self.weighted else np.ones(rows)
         share = weights / weights.sum()
-        x = standardize(x, share)
+        # An estimator's penalty is on the columns as they come, and sparse ones come unscaled.
+        x = x if sparse.issparse(x) and self.task.startswith("Logistic") else standardize(x, share)
         y = self.draw_target(x, random) if y is None else y
         if self.family == "gaussian":
             y = standardize(np.c_[y], share).squeeze()
         pull = (x.T @ (share[:, None] * self.null_residuals(y, share))).reshape(columns // self.group_size, -1)
         top = np.sqrt((pull**2).sum(axis=1) / self.group_size).max() / max(self.l1_ratio, 1e-3)
         grid = top * np.geomspace(1, 1e-4 if rows > columns else 1e-2, 100)
-        lambdas = {"single": grid[50:51], "ridge-cv": grid * rows}.get(self.task, grid)
+        lambdas = {"single": grid[50:51], "RidgeCV": grid * rows}.get(self.task, grid)
         folds = np.empty(rows, dtype=np.int32)
         shuffled = random.permutation(rows)
         order = shuffled[np.argsort(y[shuffled], kind="stable")] if self.family.endswith("nomial") else shuffled
@@ -116,6 +155,7 @@ class Workload:
             self.weighted,
             lambdas.tolist(),
             self.penalty,
+            self.levels,
         )
         return Job(spec, x.astype(self.precision), y, weights, folds)
 
@@ -126,11 +166,12 @@ class Workload:
         return np.asarray((targets - share @ targets) / (share @ targets if self.family == "gamma" else 1))
 
     def draw_target(self, x: Any, random: Random) -> Array:
-        candidates = 2000 if sparse.issparse(x) else x.shape[1] // self.group_size
+        blocks = x.shape[1] // self.group_size
+        candidates = min(2000, blocks) if sparse.issparse(x) and not self.levels else blocks
         coefficients = np.zeros((x.shape[1] // self.group_size, self.group_size, self.outputs))
         chosen = random.choice(candidates, self.true_terms, replace=False)
         coefficients[chosen] = random.choice([-1.0, 1.0], (self.true_terms, self.group_size, self.outputs))
-        predictor = standardize(
+        predictor = self.signal * standardize(
             x @ coefficients.reshape(-1, self.outputs), np.full(x.shape[0], 1 / x.shape[0])
         ).squeeze()
 
@@ -154,7 +195,7 @@ def standardize(x: Any, share: Array) -> Any:
     means = x.T @ share
     if not sparse.issparse(x):
         x = x - means
-        return x / np.sqrt(share @ x**2)
+        return x / np.maximum(np.sqrt(share @ x**2), 1e-12)
     deviations = np.sqrt(x.multiply(x).T @ share - means**2)
     return sparse.csc_matrix(x @ sparse.diags(1 / np.where(deviations > 0, deviations, 1)))
 
@@ -163,7 +204,7 @@ def read_public(data: Path, file: str, target: str, dropped: tuple[str, ...]) ->
     cells = np.loadtxt(data / file, delimiter=",", dtype=str, comments=None)
     place = list(cells[0]).index(target)
     labels, codes = np.unique(cells[1:, place], return_inverse=True)
-    y = codes if len(labels) == 2 else cells[1:, place]
+    y = codes if len(labels) <= 4 else cells[1:, place]
     return cells[1:, ~np.isin(cells[0], [target, *dropped])].astype(float), y.astype(float)
 
 
@@ -203,7 +244,7 @@ NO_FOLDS = {
     f"{name}:{task}": replace(MAIN[name], task=task)
     for task in ("path", "single")
     for name in ("tall", "wide", "tall-logistic", "wide-logistic", "sparse")
-} | {f"{name}:ridge-cv": replace(MAIN[name], l1_ratio=0.0, task="ridge-cv") for name in ("tall", "wide")}
+} | {f"{name}:ridge-cv": replace(MAIN[name], l1_ratio=0.0, task="RidgeCV") for name in ("tall", "wide")}
 
 PAPER = {f"simulated-{columns}": Workload(autoregressive(50, columns, 0.5), 4) for columns in (20, 100, 200)} | {
     "wine": Workload(("paper/wine_white.csv", "quality")),
@@ -234,4 +275,48 @@ FAMILIES = {
     for shape, source in [("tall", autoregressive(20_000, 60, 0.5)), ("wide", autoregressive(300, 6000, 0.5))]
 }
 
-SETS = {"main": MAIN, "families": FAMILIES, "second": SECOND, "no-folds": NO_FOLDS, "methods": METHODS}
+
+def as_default(workloads: dict[str, Workload]) -> dict[str, Workload]:
+    return {name: replace(workload, task="default") for name, workload in workloads.items()}
+
+
+def classes(source: Any, count: int, true_terms: int = 20, **options: Any) -> Workload:
+    return Workload(source, true_terms, family="multinomial", outputs=count, **options)
+
+
+#: Shapes on which one mechanism or another decides the time.
+AWKWARD = as_default(
+    {
+        "mid-logistic": Workload(autoregressive(3000, 1000, 0.5), family="binomial"),
+        "near-square": Workload(autoregressive(2200, 2000, 0.5)),
+        "copied-genotypes": Workload(with_copies(genotypes(1800, 10_000), 0.5)),
+        "10-classes": classes(autoregressive(3000, 200, 0.5), 10),
+        "50-classes": classes(autoregressive(2000, 30, 0.5), 50),
+        "20-topics": classes(tf_idf(2000, 10_000), 20, 100),
+        "khan-ridge": classes(("wide/khan_srbct.csv", "class"), 4, l1_ratio=0.0),
+        "5-classes-ridge": classes(autoregressive(100, 10_000, 0.5), 5, l1_ratio=0.0),
+        "square-ridge": Workload(autoregressive(2000, 2000, 0.5), l1_ratio=0.0),
+        "30-categories": Workload(dummies(20_000, 30, 30), 100, family="binomial", levels=30),
+        "500-levels": Workload(dummies(50_000, 1, 500), 250, family="binomial", levels=500),
+        "50000-levels": Workload(dummies(200_000, 1, 50_000), 25_000, levels=50_000),
+        "cox-net": Workload(autoregressive(300, 5000, 0.5), family="cox", l1_ratio=0.1),
+    }
+) | {
+    f"{name}:{task}": classes(*shape, l1_ratio=0.0, task=task, storage="C")
+    for name, task, shape in [
+        ("digits", "LogisticRegression", (digits, 10)),
+        ("10-classes", "LogisticRegression", (autoregressive(10_000, 300, 0.5), 10)),
+        ("20-topics", "LogisticRegression", (tf_idf(10_000, 30_000), 20, 1000)),
+        ("digits", "LogisticRegressionCV", (digits, 10)),
+    ]
+}
+
+SETS = {
+    "default": as_default(MAIN),
+    "main": MAIN,
+    "second": as_default(SECOND),
+    "awkward": AWKWARD,
+    "families": FAMILIES,
+    "no-folds": NO_FOLDS,
+    "methods": METHODS,
+}

@@ -65,11 +65,14 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     if spec.weighted {
         data = data.weights(read(&folder, "weights", f64::from_le_bytes)?);
     }
-    if spec.task == "cv" && spec.method.is_none() {
+    if ["default", "cv"].contains(&spec.task.as_str()) && spec.method.is_none() {
         data = data.fold_ids(read(&folder, "folds", i32::from_le_bytes)?);
     }
     let mut options = Options::new().lambdas(spec.lambdas).l1_ratio(spec.l1_ratio).family(spec.family).threads(threads);
     options = if spec.penalty == "relaxed" { options.relax(true) } else { options.penalty(spec.penalty.parse()?) };
+    if spec.task == "default" {
+        options.lambdas = None;
+    }
     if let Some(method) = spec.method {
         options.method = Some(method);
         options.lambdas = None;

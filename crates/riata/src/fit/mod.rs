@@ -174,13 +174,8 @@ pub(crate) fn fit_cv_problem(prepared: &PreparedFit, cv_problem: &CvProblem, wor
     let choice = match &cv {
         Some(cv) if settings.selection == Selection::Vote => {
             let Settings { ballot, quorum, most_variables, tol, .. } = *settings;
-            select::vote(
-                cv_problem,
-                &fold_paths,
-                cv.curve(),
-                VoteRules { ballot, quorum, most_variables, tol },
-                workers,
-            )?
+            let rules = VoteRules { ballot, quorum, most_variables, tol, stops_early: settings.has_free_end() };
+            select::vote(cv_problem, &fold_paths, cv.curve(), rules, workers)?
         }
         Some(_) if settings.selection == Selection::HoldOut => {
             select::best_on_validation(&fold_paths[shown], settings.measure)

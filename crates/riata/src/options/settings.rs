@@ -176,6 +176,11 @@ impl Settings {
         self.lambdas.is_some()
     }
 
+    /// Whether the grid ends where the folds' scores say, and not where the user does.
+    pub fn has_free_end(&self) -> bool {
+        self.lambdas.is_none() && self.lambda_count.is_none() && self.lambda_end.is_none()
+    }
+
     /// The grid for one mix, and that mix. `tall` says whether rows outnumber columns.
     pub fn grid(&self, l1_ratio: f64, tall: bool) -> (Grid, f64) {
         let convention = self.convention;
@@ -195,7 +200,7 @@ impl Settings {
                 convention,
                 count: self.lambda_count.unwrap_or(100),
                 end: self.lambda_end.unwrap_or(if tall { 1e-4 } else { 1e-2 }),
-                adaptive: self.lambda_count.is_none() && self.lambda_end.is_none(),
+                adaptive: self.has_free_end(),
             },
         };
         (grid, l1_ratio)

@@ -1,10 +1,10 @@
 //! The values of lambda, and when an automatic grid ends.
 
-use super::PathSpec;
+use super::{PathSpec, RunningCurve};
 use crate::folds::FULL_FIT;
 use crate::objective::CvProblem;
 use crate::runtime::Workers;
-use crate::solver::{Convention, FoldPath, GridPoint, Metrics, PathSolver};
+use crate::solver::{Convention, FoldPath, GridPoint, PathSolver};
 use crate::{Error, Result};
 
 /// Ridge never sets a coefficient to zero, so its largest lambda is found as if `l1_ratio` were this.
@@ -108,17 +108,18 @@ impl Grid {
                     if is_several && convention == Convention::Glmnet && top.l1 > 0.0 { top.spread } else { 1.0 };
                 let first = if l1_ratio == 0.0 { first / unit } else { first };
                 let end = if adaptive && 0.0 < l1_ratio && l1_ratio < 1.0 { end / unit.max(1.0) } else { end };
-                let mut curve = Curve::new(cv_problem);
+                let mut curve = RunningCurve::new(cv_problem);
                 let may_separate = cv_problem.problem.encoded_target.strata().is_some();
                 for index in 0..MOST_EXTENSION * count {
                     let lambda = first * end.powf(index as f64 / (count - 1).max(1) as f64);
                     let grid_point = GridPoint::new(lambda, l1_ratio, convention);
                     let Some(all_metrics) = advance(grid_point, (index + 1) as f64 / count as f64)? else { break };
                     let separated = may_separate && all_metrics[FULL_FIT].explained >= SEPARATED;
-                    let falling = curve.falls_to(&all_metrics) && !separated;
+                    curve.push(all_metrics.iter().map(|metrics| metrics.validation));
+                    let falling = curve.is_falling() && !separated;
                     let last = index + 1 >= count;
                     let saturated = top.l1 == 0.0 || all_metrics[FULL_FIT].explained >= SATURATED;
-                    let is_done = if adaptive { (last || saturated) && !falling } else { last };
+                    let is_done = if adaptive { curve.has_turned() || ((last || saturated) && !falling) } else { last };
                     if is_done {
                         break;
                     }
@@ -130,32 +131,5 @@ impl Grid {
         fold_paths.iter_mut().for_each(|fold_path| fold_path.points.truncate(solved));
         fold_paths[FULL_FIT].unsolved = unsolved;
         Ok(fold_paths)
-    }
-}
-
-/// The folds' mean loss so far.
-struct Curve {
-    sign: f64,
-    weights: Vec<f64>,
-    first: Option<f64>,
-    lowest: f64,
-}
-
-impl Curve {
-    fn new(cv_problem: &CvProblem) -> Self {
-        let weights = cv_problem.held_weights();
-        Self { sign: cv_problem.measure.as_loss(1.0), weights, first: None, lowest: f64::INFINITY }
-    }
-
-    /// Whether the new point is materially below every earlier one.
-    fn falls_to(&mut self, all_metrics: &[Metrics]) -> bool {
-        let scores = all_metrics.iter().map(|metrics| metrics.validation);
-        let mean = self.sign * crate::statistics::mean_and_variance(scores.zip(self.weights.iter().copied())).0;
-        let first = *self.first.get_or_insert(mean);
-        let fall = self.lowest - mean;
-        self.lowest = self.lowest.min(mean);
-        // A perfect fit's error falls for ever. It is stopped well above the rounding of the sums, which would make its
-        // end random.
-        fall.is_finite() && fall > 1e-4 * mean.abs() && mean.abs() > 1e-13 * first.abs()
     }
 }

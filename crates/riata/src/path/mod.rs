@@ -7,9 +7,11 @@ pub(crate) mod budget;
 mod grid;
 mod relaxed;
 mod ridge;
+mod running_curve;
 
 pub(crate) use grid::Grid;
 use grid::Top;
+pub(crate) use running_curve::RunningCurve;
 
 use crate::folds::FULL_FIT;
 use crate::objective::CvProblem;

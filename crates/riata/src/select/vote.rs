@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use indexmap::IndexSet;
+use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use statrs::distribution::ContinuousCDF;
 
@@ -10,6 +10,7 @@ use super::curve::first_lowest;
 use super::{Choice, Curve};
 use crate::folds::FULL_FIT;
 use crate::objective::CvProblem;
+use crate::path::RunningCurve;
 use crate::runtime::Workers;
 use crate::solver::{ExactSolver, FoldPath, Record};
 use crate::statistics::{mean_and_sd, mean_and_variance, student};
@@ -42,6 +43,8 @@ pub(crate) struct VoteRules {
     pub most_variables: usize,
     /// The tolerance of the final refit.
     pub tol: f64,
+    /// Whether the refits end once their scores have turned.
+    pub stops_early: bool,
 }
 
 /// A variable's share of the ballots.
@@ -61,6 +64,9 @@ pub struct Vote {
 
 /// A rising list of the layout's penalised groups.
 type Set = Vec<usize>;
+
+/// The sets on one fold's path, in order, each with the lambda at which it first appears.
+type Offers = IndexMap<Set, f64>;
 
 pub(crate) fn vote(
     cv_problem: &CvProblem,
@@ -89,13 +95,16 @@ pub(crate) fn vote(
             })
             .collect(),
         Ballot::Refit => {
-            let distinct = |fold_path: &FoldPath| {
-                std::iter::once(Set::new())
-                    .chain(fold_path.candidates().map(|(_, solution)| set_of(solution)))
-                    .collect()
+            let offers = |fold_path: &FoldPath| {
+                let mut offers = Offers::from([(Set::new(), f64::INFINITY)]);
+                for (point, solution) in fold_path.candidates() {
+                    offers.entry(set_of(solution)).or_insert(point.lambda);
+                }
+                offers
             };
-            let sets = std::iter::once(IndexSet::new()).chain(fold_paths[1..].iter().map(distinct)).collect();
-            score_refits(&mut solver, sets)?
+            let offers = std::iter::once(Offers::new()).chain(fold_paths[1..].iter().map(offers)).collect();
+            let running = rules.stops_early.then(|| RunningCurve::new(cv_problem));
+            score_refits(&mut solver, offers, &curve.lambdas, running)?
         }
     };
     let ballots: Vec<Option<Set>> = scored.into_iter().skip(1).map(|sets| best_set(sets, cv_problem.measure)).collect();
@@ -129,17 +138,35 @@ pub(crate) fn vote(
     Ok(Choice { solution, gap, votes: Some(votes), note: overruled.then(|| note.to_owned()), ..Choice::default() })
 }
 
-/// Each fold's sets, with the held-out score of a refit to each.
-fn score_refits(solver: &mut ExactSolver, sets: Vec<IndexSet<Set>>) -> Result<Vec<Vec<(Set, f64)>>> {
-    let mut scores = vec![Vec::new(); sets.len()];
-    for round in 0..sets.iter().map(IndexSet::len).max().unwrap_or(0) {
-        let current: Vec<Option<&[usize]>> = sets.iter().map(|sets| sets.get_index(round).map(Vec::as_slice)).collect();
-        solver.refit(&current, ExactSolver::FAINT_RIDGE, BALLOT_TOL)?;
-        (0..sets.len())
-            .filter(|&fold| current[fold].is_some())
-            .for_each(|fold| scores[fold].push(solver.validation(fold)));
+/// Each fold's sets, with the held-out score of a refit to each. It goes down the grid until `curve` has turned.
+fn score_refits(
+    solver: &mut ExactSolver,
+    offers: Vec<Offers>,
+    lambdas: &[f64],
+    mut curve: Option<RunningCurve>,
+) -> Result<Vec<Vec<(Set, f64)>>> {
+    let mut scores = vec![Vec::new(); offers.len()];
+    // A network's last epochs may be below the grid.
+    for lambda in lambdas.iter().copied().chain([0.0]) {
+        loop {
+            let next = offers.iter().zip(&scores).map(|(offers, scores)| offers.get_index(scores.len()));
+            let due = Vec::from_iter(next.map(|next| next.filter(|&(_, &own)| own >= lambda).map(|(set, _)| &set[..])));
+            if due.iter().all(Option::is_none) {
+                break;
+            }
+            solver.refit(&due, ExactSolver::FAINT_RIDGE, BALLOT_TOL)?;
+            for fold in (0..due.len()).filter(|&fold| due[fold].is_some()) {
+                scores[fold].push(solver.validation(fold));
+            }
+        }
+        if let Some(curve) = &mut curve {
+            curve.push(scores.iter().map(|scores| scores.last().copied().unwrap_or(f64::NAN)));
+            if curve.has_turned() {
+                break;
+            }
+        }
     }
-    Ok(sets.into_iter().zip(scores).map(|(sets, scores)| sets.into_iter().zip(scores).collect()).collect())
+    Ok(offers.into_iter().zip(scores).map(|(offers, scores)| offers.into_keys().zip(scores).collect()).collect())
 }
 
 /// The set with the best score; in a tie, the smaller. A fold that cannot be scored abstains.

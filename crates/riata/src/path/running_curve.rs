@@ -1,0 +1,91 @@
+//! The cross-validated curve while the grid is still being solved: whether it falls, and whether it has turned.
+
+use crate::Measure;
+use crate::objective::CvProblem;
+use crate::statistics::mean_and_variance;
+
+/// The curve has turned once `rises * z` reaches this. `rises` counts its upward steps since its lowest point, and `z` is
+/// its height above that point in standard errors of the folds' paired differences. So a clear rise is believed soon,
+/// and a faint one only if it lasts. `benchmarks/stopping.py` measures how often a lower point is missed.
+const EVIDENCE: f64 = 14.0;
+const FEWEST_RISES: usize = 5;
+
+/// A factor on `EVIDENCE` while the null model is the best. On few rows, a curve often rises before it falls.
+const FROM_NULL: f64 = 2.0;
+
+/// A change below this share of the loss may be rounding.
+const ROUNDING: f64 = 1e-10;
+
+pub(crate) struct RunningCurve {
+    measure: Measure,
+    /// By fold, the weight that it holds out.
+    weights: Vec<f64>,
+    repeats: usize,
+    /// The mean loss at the first point.
+    first: Option<f64>,
+    last: f64,
+    lowest: f64,
+    /// By fold, its loss where the mean was lowest.
+    at_lowest: Vec<f64>,
+    is_falling: bool,
+    rises: usize,
+    z: f64,
+}
+
+impl RunningCurve {
+    pub fn new(cv_problem: &CvProblem) -> Self {
+        Self::of(cv_problem.measure, cv_problem.held_weights(), cv_problem.plan.repeats)
+    }
+
+    fn of(measure: Measure, weights: Vec<f64>, repeats: usize) -> Self {
+        Self {
+            measure,
+            weights,
+            repeats,
+            first: None,
+            last: f64::INFINITY,
+            lowest: f64::INFINITY,
+            at_lowest: Vec::new(),
+            is_falling: false,
+            rises: 0,
+            z: 0.0,
+        }
+    }
+
+    /// Adds a point: each fold's score, or NaN if it has none.
+    pub fn push(&mut self, scores: impl Iterator<Item = f64>) {
+        let losses = Vec::from_iter(scores.map(|score| self.measure.as_loss(score)));
+        let mean = mean_and_variance(losses.iter().copied().zip(self.weights.iter().copied())).0;
+        let first = *self.first.get_or_insert(mean);
+        let fall = self.lowest - mean;
+        // A perfect fit's error falls for ever. It is stopped well above the rounding of the sums, which would make its
+        // end random.
+        self.is_falling = fall.is_finite() && fall > 1e-4 * mean.abs() && mean.abs() > 1e-13 * first.abs();
+        self.rises += usize::from(mean - std::mem::replace(&mut self.last, mean) > ROUNDING * mean.abs());
+        self.z = self.standard_errors_above_lowest(&losses);
+        if mean < self.lowest {
+            self.lowest = mean;
+            self.at_lowest = losses;
+            self.rises = 0;
+        }
+    }
+
+    fn standard_errors_above_lowest(&self, losses: &[f64]) -> f64 {
+        let heights = losses.iter().zip(&self.at_lowest).map(|(loss, lowest)| loss - lowest);
+        // Repeats score the same rows again, so they add no degrees of freedom.
+        let freedom = heights.clone().filter(|height| !height.is_nan()).count() as f64 / self.repeats as f64 - 1.0;
+        let (height, variance) = mean_and_variance(heights.zip(self.weights.iter().copied()));
+        if freedom > 0.0 { height / (variance / freedom).sqrt() } else { 0.0 }
+    }
+
+    /// Whether the last point is materially below every earlier one.
+    pub fn is_falling(&self) -> bool {
+        self.is_falling
+    }
+
+    /// Whether the curve is clearly past its minimum.
+    pub fn has_turned(&self) -> bool {
+        let needed = if self.first == Some(self.lowest) { FROM_NULL * EVIDENCE } else { EVIDENCE };
+        self.rises >= FEWEST_RISES && self.rises as f64 * self.z >= needed
+    }
+}
