@@ -51,7 +51,8 @@ def offers(peer: str, job: Job) -> bool:
     if spec.penalty != "lasso":
         return peer == ("skglm" if spec.penalty == "mcp" else "glmnet")
     if spec.family in ("poisson", "gamma", "cox"):
-        return {"glmnet": True, "adelie": spec.family != "gamma", "skglm": spec.task == "cv"}.get(peer, False)
+        is_plain = spec.l1_ratio == 1 and not spec.weighted
+        return {"glmnet": True, "adelie": spec.family != "gamma", "skglm": is_plain}.get(peer, False)
     if job.indicators().shape[1] > 1 or peer == "skglm":
         return peer in ("glmnet", "adelie")
     if spec.method:

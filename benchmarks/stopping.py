@@ -52,7 +52,9 @@ def main(data: Path, fits: int = 1300, first_seed: int = 1000) -> None:
         is_same, errors, steps = np.array(own).T
         print(f"{kind}: {len(own)} fits, {is_same.mean():.2%} with the same lambda, {steps.mean():.0%} of the steps")
         if not is_same.all():
-            print(f"  mean ratio of test errors: {errors.mean():.4f}; where they differ {errors[is_same == 0].mean():.4f}")
+            print(
+                f"  mean ratio of test errors: {errors.mean():.4f}; where they differ {errors[is_same == 0].mean():.4f}"
+            )
 
 
 if __name__ == "__main__":

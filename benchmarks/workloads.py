@@ -171,9 +171,10 @@ class Workload:
         coefficients = np.zeros((x.shape[1] // self.group_size, self.group_size, self.outputs))
         chosen = random.choice(candidates, self.true_terms, replace=False)
         coefficients[chosen] = random.choice([-1.0, 1.0], (self.true_terms, self.group_size, self.outputs))
-        predictor = self.signal * standardize(
-            x @ coefficients.reshape(-1, self.outputs), np.full(x.shape[0], 1 / x.shape[0])
-        ).squeeze()
+        predictor = (
+            self.signal
+            * standardize(x @ coefficients.reshape(-1, self.outputs), np.full(x.shape[0], 1 / x.shape[0])).squeeze()
+        )
 
         def survival() -> Array:
             times, censoring = random.exponential(np.exp(-1.5 * predictor)), random.exponential(3, predictor.size)
@@ -228,16 +229,19 @@ MAIN = {
 }
 
 #: Written after the engine was tuned on the others.
-SECOND = {
-    "mid-sized": Workload(autoregressive(3600, 380, 0.55), 30),
-    "long-wide": Workload(autoregressive(2000, 10_500, 0.45), 35),
-    "linked-genotypes": Workload(genotypes(900, 10_000, 25), 20),
-    "rank-30": Workload(low_rank(700, 4200, 30), 18),
-    "logistic-mix": Workload(autoregressive(380, 8000, 0.7), 12, family="binomial", l1_ratio=0.4),
-    "by-rows": Workload(autoregressive(320, 14_000, 0.4), 16, storage="C"),
-    "float32": Workload(autoregressive(24_000, 60, 0.6), family="binomial", storage="C", precision="float32"),
-    "with-weights": Workload(autoregressive(9000, 260, 0.6), weighted=True),
-    "brief-texts": Workload(words(6000, 24_000, 45), 80, family="binomial"),
+FRESH = {
+    "cohort": Workload(autoregressive(4200, 330, 0.65), 25, family="binomial", storage="C"),
+    "long-wide": Workload(autoregressive(1500, 12_000, 0.4), 40),
+    "linked-genotypes": Workload(genotypes(1100, 9000, 30), 15),
+    "rank-12": Workload(low_rank(450, 6500, 12), 12, l1_ratio=0.6),
+    "weighted-survey": Workload(equicorrelated(30_000, 90, 0.3), 15, weighted=True, storage="C"),
+    "float32": Workload(autoregressive(16_000, 70, 0.4), 12, family="binomial", precision="float32"),
+    "brief-texts": Workload(words(7000, 20_000, 35), 60, family="binomial"),
+    "group-of-4": Workload(autoregressive(700, 3200, 0.4), 8, group_size=4),
+    "wine": Workload(("paper/wine_white.csv", "quality")),
+    "cancer": Workload(("paper/wdbc.csv", "diagnosis"), family="binomial"),
+    "gasoline": Workload(("wide/gasoline_nir.csv", "octane")),
+    "tumours": Workload(("wide/khan_srbct.csv", "class"), family="multinomial", outputs=4),
 }
 
 NO_FOLDS = {
@@ -313,10 +317,10 @@ AWKWARD = as_default(
 
 SETS = {
     "default": as_default(MAIN),
-    "main": MAIN,
-    "second": as_default(SECOND),
+    "same-work": MAIN,
+    "fresh": as_default(FRESH),
     "awkward": AWKWARD,
-    "families": FAMILIES,
+    "families": as_default(FAMILIES),
     "no-folds": NO_FOLDS,
     "methods": METHODS,
 }

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 import warnings
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -23,6 +24,9 @@ PER_ROW = ("weights", "offset", "exposure", "event", "strata", "fold_ids", "fold
 
 #: From this size on, a float cannot hold every whole number.
 INEXACT = 2**53
+
+#: A larger frame is converted a column at a time, which mostly needs no copy.
+MOST_COPIED_CELLS = 2**23
 
 
 @dataclass
@@ -256,15 +260,38 @@ def frame_column(values: Any, name: str) -> Array | list[Any] | Levels:
     return labels(series.to_list(), series.is_null().to_list()) if is_long else cells
 
 
+def number_columns(frame: Any) -> dict[int, Array]:
+    """By position, a frame's plain numbers. Converting them one by one would take longer than a wide frame's fit."""
+    native = frame.to_native()
+    by_type = defaultdict(list)
+    for position, dtype in enumerate(native.dtypes if hasattr(native, "dtypes") else native.schema.types):
+        by_type[dtype].append(position)
+    names, columns = frame.columns, {}
+    for positions in by_type.values():
+        dtype = frame.get_column(names[positions[0]]).dtype
+        if len(positions) > 1 and (dtype.is_float() or dtype.is_integer()):
+            block = np.asarray(frame[:, positions].to_numpy().T, np.float64)
+            is_exact = dtype.is_float() | ~(np.abs(block) >= INEXACT).any(axis=1)
+            # Each gets memory of its own, as the native code checks every borrowed view against all the others.
+            columns |= {
+                position: own.copy() for position, own, exact in zip(positions, block, is_exact, strict=True) if exact
+            }
+    return columns
+
+
 def frame_columns(frame: Any, wanted: set[str] | None = None) -> dict[str, Array | list[Any] | Levels]:
     """The columns by name. Those not `wanted`, in lower case, are present but never converted."""
-    blank = np.empty(len(frame))
-    return {
-        str(name): frame_column(frame.get_column(name), str(name))
-        if wanted is None or str(name).strip().lower() in wanted
-        else blank
-        for name in frame.columns
-    }
+    blank, names = np.empty(len(frame)), frame.columns
+    is_wanted = [wanted is None or str(name).strip().lower() in wanted for name in names]
+    is_worth_copying = 4 * sum(is_wanted) > len(names) and len(names) * len(frame) <= MOST_COPIED_CELLS
+    ready = number_columns(frame) if is_worth_copying else {}
+
+    def convert(position: int, name: Any) -> Array | list[Any] | Levels:
+        if position in ready:
+            return ready[position]
+        return frame_column(frame.get_column(name), str(name)) if is_wanted[position] else blank
+
+    return {str(name): convert(position, name) for position, name in enumerate(names)}
 
 
 def index_columns(x: Any) -> dict[str, Array | list[Any] | Levels]:

@@ -162,7 +162,10 @@ class Model:
     @cached_property
     def path(self) -> Path:
         """The solutions along the grid."""
-        return Path._of(self._native.path(), self.feature_names)
+        arrays = self._native.path()
+        if not len(arrays[0]):
+            raise ValueError("the path was too large to save with the model; fit again, or use riata.solve_at")
+        return Path._of(arrays, self.feature_names)
 
     @cached_property
     def cv(self) -> CrossValidation | None:

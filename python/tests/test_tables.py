@@ -170,3 +170,29 @@ def test_a_parquet_file_of_very_many_columns_is_read_as_its_frame_is(tmp_path):
     frame.to_parquet(tmp_path / "wide.parquet", row_group_size=20)
     from_file, from_frame = (riata.fit(table, "y", lambdas=0.2) for table in (tmp_path / "wide.parquet", frame))
     assert {"v3", "v2400"} <= set(from_file.selected) and (from_file.coef == from_frame.coef).all()
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars", "arrow"])
+def test_columns_that_are_converted_together_keep_their_gaps_and_their_digits(library, tmp_path):
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame({f"size{index}": random.normal(size=80) for index in range(3)})
+    for index in range(3):
+        frame[f"count{index}"] = pd.array(random.integers(20, size=80), dtype="Int64")
+    frame["y"] = frame["size0"] + 0.3 * frame["count1"].astype(float) + random.normal(size=80)
+    # As floats, these three codes would be one number.
+    frame["batch"] = pd.array(2**60 + np.arange(80) % 3, dtype="Int64")
+    frame.loc[[3, 9], ["count1", "size2"]] = None
+    frame.assign(batch="#" + frame["batch"].astype(str)).to_csv(tmp_path / "table.csv", index=False)
+    expected = riata.fit(tmp_path / "table.csv", "y")
+    table = {"pandas": frame, "polars": pl.from_pandas(frame), "arrow": pa.Table.from_pandas(frame)}[library]
+    np.testing.assert_allclose(riata.fit(table, "y", categorical=["batch"]).coef, expected.coef, atol=1e-9)
+
+
+def test_a_path_that_was_too_large_to_save_says_so(tmp_path):
+    X = np.random.default_rng(0).normal(size=(20, 3000))
+    model = riata.fit(X, X[:, 0], l1_ratio=0, lambda_count=100)
+    model.save(tmp_path / "model.json")
+    loaded = riata.load(tmp_path / "model.json")
+    np.testing.assert_array_equal(loaded.predict(X), model.predict(X))
+    with pytest.raises(ValueError, match="too large to save"):
+        _ = loaded.path

@@ -36,6 +36,9 @@ keywords! {
 pub(crate) fn charts(model: &Model, kind: Plot) -> (Vec<Chart>, String) {
     const HELD_OUT: &str = "and performance from a test set or from assess";
     let (chart, needs) = match kind {
+        Plot::Path if model.path.lambdas.is_empty() => {
+            (None, "a new fit, as this path was too large to save".to_owned())
+        }
         Plot::Path => (path::chart(model), "several values of lambda, and a variable that enters".to_owned()),
         Plot::Curve => (choice::curve(model), "cross-validation over several values of lambda".to_owned()),
         Plot::Votes => (choice::votes(model), "a voting method, and a variable on some ballot".to_owned()),

@@ -32,7 +32,7 @@ pub fn fit(data: &Data, options: &Options, observer: &dyn Observer) -> Result<Mo
     let prepared = PreparedFit::new(data, options)?;
     let mut model = prepared.run(prepared.settings.repeats, observer, |workers| {
         let plan = plan_for(&prepared, &prepared.rows)?;
-        let mut model = fit_plan(&prepared, &plan, &prepared.rows, workers)?;
+        let mut model = fit_folds(&prepared, &paths::cv_problem(&prepared, &plan, workers)?, &prepared.rows, workers)?;
         model.notes.splice(..0, notes::about_data(&prepared, &model, Some(&plan)));
         model.notes.extend(notes::separation(&prepared, &model, Some(&prepared.rows)));
         Ok(model)
@@ -130,7 +130,7 @@ impl PreparedFit<'_> {
 
 /// The whole fit, choice included, on some of the prepared rows.
 pub(crate) fn fit_rows(prepared: &PreparedFit, rows: &[usize], workers: Workers) -> Result<Model> {
-    fit_plan(prepared, &plan_for(prepared, rows)?, rows, workers)
+    fit_folds(prepared, &paths::cv_problem(prepared, &plan_for(prepared, rows)?, workers)?, rows, workers)
 }
 
 fn plan_for(prepared: &PreparedFit, rows: &[usize]) -> Result<FoldPlan> {
@@ -139,14 +139,20 @@ fn plan_for(prepared: &PreparedFit, rows: &[usize]) -> Result<FoldPlan> {
     prepared.require_solvable(&plan).map(|()| plan)
 }
 
-fn fit_plan(prepared: &PreparedFit, plan: &FoldPlan, rows: &[usize], workers: Workers) -> Result<Model> {
-    let mut model = fit_cv_problem(prepared, &paths::cv_problem(prepared, plan, workers)?, workers)?;
+/// The same in given folds of those rows.
+pub(crate) fn fit_folds(
+    prepared: &PreparedFit,
+    cv_problem: &CvProblem,
+    rows: &[usize],
+    workers: Workers,
+) -> Result<Model> {
+    let mut model = fit_cv_problem(prepared, cv_problem, workers)?;
     let has_positives = model.classes.is_some() || model.survival.is_some();
     model.positives =
         has_positives.then(|| rows.iter().filter(|&&row| prepared.encoded_target.values[row] == 1.0).count());
     model.estimate_baselines(prepared.data, &prepared.encoded_target, rows)?;
     if let Some(cv) = model.cv.as_mut().filter(|_| prepared.settings.keep_folds) {
-        cv.predictors = out_of_fold(prepared, plan, cv)?;
+        cv.predictors = out_of_fold(prepared, cv_problem.plan, cv)?;
     }
     Ok(model)
 }

@@ -99,6 +99,11 @@ pub(crate) fn solve_paths(prepared: &PreparedFit, cv_problem: &CvProblem, worker
         Selection::Curve if settings.keep_folds => Record::All,
         Selection::Curve => Record::FullFit,
     };
+    let returned = match settings.selection {
+        _ if settings.is_only_scored => Record::None,
+        Selection::Vote if !settings.keep_folds => Record::FullFit,
+        _ => record,
+    };
     for (index, &l1_ratio) in settings.l1_ratios.iter().enumerate() {
         let search = |budget| {
             let Settings { convention, tol, aim, .. } = *settings;
@@ -120,6 +125,7 @@ pub(crate) fn solve_paths(prepared: &PreparedFit, cv_problem: &CvProblem, worker
             tol: settings.tol,
             aim: settings.aim,
             record,
+            returned,
             trainer: settings.trainer,
             relaxes,
             most_variables,

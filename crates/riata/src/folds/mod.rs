@@ -117,6 +117,14 @@ impl FoldPlan {
         self.partitions[fold.partition].rows(|label| fold.holds(label))
     }
 
+    /// Cross-validation over the first partition's other cells.
+    pub fn without_cell(&self, cell: u32) -> Self {
+        let Partition { labels, cells } = &self.partitions[0];
+        let renumber =
+            |&label: &u32| if label == cell || label == UNUSED { UNUSED } else { label - u32::from(label > cell) };
+        Self::cross(vec![Partition { labels: labels.iter().map(renumber).collect(), cells: cells - 1 }])
+    }
+
     /// The plan of one fold by itself.
     pub fn only(&self, fold: usize) -> Self {
         let fold = self.folds[fold];

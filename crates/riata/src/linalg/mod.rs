@@ -10,7 +10,7 @@ pub(crate) mod triangle;
 
 pub(crate) use elementary::{exp_and_excess, exp_of_negative, ln, ln_one_plus};
 pub(crate) use elementwise::{elementwise, larger, largest_magnitude, smaller};
-pub(crate) use products::{add_scaled, combine, dot, dots};
+pub(crate) use products::{add_scaled, combine, dot, dots, short_dot};
 
 /// Runs a plain loop with the widest vectors that the processor has.
 ///

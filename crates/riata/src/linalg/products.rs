@@ -23,6 +23,12 @@ pub(crate) fn dot(left: &[f64], right: &[f64]) -> f64 {
     arch_for(left.len()).dispatch(Dot(left, right))
 }
 
+/// The same for slices that are often too short to repay choosing the instructions.
+#[inline(always)]
+pub(crate) fn short_dot(left: &[f64], right: &[f64]) -> f64 {
+    if left.len() < 24 { left.iter().zip(right).map(|(left, right)| left * right).sum() } else { dot(left, right) }
+}
+
 /// The loops below take a ragged end by a last register that overlaps the one before, so they need one whole register.
 #[inline(always)]
 fn arch_for(length: usize) -> Arch {

@@ -1,10 +1,10 @@
 //! The model file: JSON with a format version.
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 
-use super::Model;
+use super::{Model, Path, Variable};
 use crate::error::require;
-use crate::{Error, Family, Result, Solution};
+use crate::{Error, Family, Solution};
 
 /// The version of the model files that this library writes. It reads every version up to this one.
 pub const FORMAT_VERSION: u32 = 3;
@@ -21,6 +21,43 @@ struct Header {
     format_version: u32,
 }
 
+/// A path with more coefficients than this is not saved. Ridge on wide data would make a file of 100 MB.
+const MOST_PATH_COEFFICIENTS: usize = 250_000;
+
+/// A longer list of variables is written without the names of its fields, which would be most of its size.
+const MOST_NAMED_VARIABLES: usize = 10_000;
+
+pub(super) fn write_path<S: Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
+    let coefficients: usize = path.solutions.iter().flat_map(Solution::outputs).map(|output| output.values.len()).sum();
+    let is_saved = coefficients <= MOST_PATH_COEFFICIENTS || path.solutions.len() == 1;
+    if is_saved { path.serialize(serializer) } else { Path::default().serialize(serializer) }
+}
+
+/// With this many columns on it, a path is too large to save, or it is ridge's, whose variables are all selected.
+pub(super) fn are_too_many(path_sds: &[(usize, f64)]) -> bool {
+    path_sds.len() > MOST_NAMED_VARIABLES
+}
+
+/// Serde reads a struct from a list of its fields too, and gives those that are left off their defaults.
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Fields {
+    Short(usize, f64, f64, Option<bool>),
+    Whole(usize, f64, f64, Option<bool>, bool, Option<(f64, f64)>),
+}
+
+pub(super) fn write_variables<S: Serializer>(variables: &[Variable], serializer: S) -> Result<S::Ok, S::Error> {
+    if variables.len() <= MOST_NAMED_VARIABLES {
+        return variables.serialize(serializer);
+    }
+    serializer.collect_seq(variables.iter().map(
+        |&Variable { column, mean, sd, survives_1se, is_unpenalized, range }| match is_unpenalized || range.is_some() {
+            true => Fields::Whole(column, mean, sd, survives_1se, is_unpenalized, range),
+            false => Fields::Short(column, mean, sd, survives_1se),
+        },
+    ))
+}
+
 impl Model {
     /// The text of the model's file.
     pub fn to_json(&self) -> String {
@@ -34,7 +71,7 @@ impl Model {
     }
 
     /// Reads the text of a model file.
-    pub fn from_json(text: &str) -> Result<Self> {
+    pub fn from_json(text: &str) -> crate::Result<Self> {
         let unreadable = |error| Error::Model(format!("this is not a whole Riata model: {error}"));
         let Header { format_version } = serde_json::from_str(text).map_err(unreadable)?;
         require!(

@@ -69,10 +69,11 @@ pub struct Model {
     pub votes: Option<Vec<Vote>>,
     /// The training of each network that the model rests on.
     pub training: Vec<History>,
-    /// The solutions along the grid.
+    /// The solutions along the grid. Empty in a model that was loaded, if they were too many to save.
+    #[serde(serialize_with = "file::write_path")]
     pub path: Path,
     /// The standard deviation of each column that is anywhere on the path, in rising order.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "file::are_too_many")]
     pub path_sds: Vec<(usize, f64)>,
     /// The cross-validation, if there was one.
     pub cv: Option<CrossValidation>,

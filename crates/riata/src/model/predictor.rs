@@ -34,6 +34,7 @@ pub struct Predictor {
     /// The intercept and the coefficients.
     pub solution: Solution,
     /// The columns with a coefficient, from the largest contribution down. [`Predictor::effects`] has them by variable.
+    #[serde(serialize_with = "super::file::write_variables")]
     pub selected: Vec<Variable>,
     /// The intercept of the null model.
     pub null_intercept: f64,

@@ -219,3 +219,37 @@ impl<'a> CvProblem<'a> {
         }
     }
 }
+
+/// The Gram matrices of one partition's cells, from which cross-validation over some of them needs no pass over X.
+pub(crate) struct CellGrams<'a> {
+    problem: &'a Problem<'a>,
+    measure: Measure,
+    cells: Vec<Mat<f64>>,
+    _reservation: Reservation,
+}
+
+impl<'a> CellGrams<'a> {
+    /// `None` where the plan's folds would not use Gram matrices.
+    pub fn if_used(
+        problem: &'a Problem<'a>,
+        plan: &FoldPlan,
+        measure: Measure,
+        workers: Workers,
+    ) -> Result<Option<Self>> {
+        let folds = plan.folds.len();
+        let reservation =
+            gram::pays(problem, folds, measure).then(|| problem.memory.reserve_if_spare(gram::bytes(problem, folds)));
+        let make = |reservation| {
+            let cells = cell_grams(problem, &problem.weights, &plan.partitions[0], workers)?;
+            Ok(Self { problem, measure, cells, _reservation: reservation })
+        };
+        reservation.flatten().map(make).transpose()
+    }
+
+    /// `plan` is the one that `FoldPlan::without_cell` gives.
+    pub fn without_cell(&self, cell: usize, plan: &'a FoldPlan, workers: Workers) -> Result<CvProblem<'a>> {
+        let fold_counts = plan.fold_counts(&plan.weighted_counts(&self.problem.weights, |_| true));
+        let others = |_| Ok([&self.cells[..cell], &self.cells[cell + 1..]].concat());
+        CvProblem::of_grams((self.problem, plan, self.measure), fold_counts, others, None, workers)
+    }
+}

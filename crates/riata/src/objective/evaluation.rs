@@ -1,14 +1,13 @@
 //! The loss and gradient of many folds, in one pass over the rows where the family allows.
 
-use std::borrow::Cow;
 use std::ops::Range;
 
 use super::Query;
 use super::reader::Reader;
-use super::scaling::Standard;
+use super::team::{Seat, Team, form_teams};
 use crate::Result;
 use crate::family::{Rows, Totals};
-use crate::linalg::line::{Aligned, LANES};
+use crate::linalg::line::Aligned;
 use crate::linalg::{add_scaled, empty_sums, total};
 use crate::runtime::Workers;
 
@@ -24,124 +23,6 @@ pub(super) struct Fitted {
     pub loss: f64,
 }
 
-/// One output of one fold.
-struct Lane<'a> {
-    fold: usize,
-    output: usize,
-    places: Cow<'a, [usize]>,
-    coefficients: Cow<'a, [f64]>,
-}
-
-fn lanes<'a>(reader: &Reader, queries: &'a [Query]) -> Vec<Lane<'a>> {
-    let problem = reader.problem;
-    let mut lanes = Vec::with_capacity(queries.len());
-    for &Query { fold, slots, ref iterate } in queries {
-        if problem.outputs() == 1 {
-            lanes.push(Lane { fold, output: 0, places: slots.into(), coefficients: iterate.coefficients[..].into() });
-            continue;
-        }
-        for (output, (indices, places)) in problem.by_output(slots).into_iter().enumerate() {
-            let coefficients = indices.iter().map(|&index| iterate.coefficients[index]).collect();
-            lanes.push(Lane { fold, output, places: places.into(), coefficients });
-        }
-    }
-    lanes
-}
-
-#[derive(Clone, Copy)]
-struct Seat {
-    position: usize,
-    standard: Standard,
-}
-
-/// Lanes that read the same columns together.
-struct Team {
-    lanes: Range<usize>,
-    /// The first `moving` have a coefficient in some lane.
-    places: Vec<usize>,
-    moving: usize,
-    /// Each lane's coefficients on the moving shifted columns, and its constant.
-    factors: Vec<f64>,
-    constants: Vec<f64>,
-    /// For each lane's columns: where they are in `places`, and how they are standardised.
-    seats: Vec<Vec<Seat>>,
-}
-
-impl Team {
-    fn new(reader: &Reader, lanes: &[Lane], range: Range<usize>) -> Self {
-        let folds = &lanes[range.clone()];
-        let (places, moving, positions) = match folds {
-            [lane] => (lane.places.to_vec(), lane.places.len(), Vec::new()),
-            _ => unite(folds, reader.problem.layout.width()),
-        };
-        let mut factors = empty_sums(folds.len() * moving + 1);
-        let mut constants = Vec::with_capacity(folds.len());
-        let mut seats = Vec::with_capacity(folds.len());
-        for (number, lane) in folds.iter().enumerate() {
-            let scaling = &reader.scalings[lane.fold];
-            let seat = |(index, &place): (usize, &usize)| Seat {
-                position: positions.get(place).map_or(index, |&position| position as usize - 1),
-                standard: scaling.at(place),
-            };
-            let own = Vec::from_iter(lane.places.iter().enumerate().map(seat));
-            let mut constant = 0.0;
-            for (&Seat { position, standard }, value) in own.iter().zip(&*lane.coefficients) {
-                // A column that is not moving adds its zero one place past the lane's end.
-                factors[number * moving + position.min(moving)] += value * standard.inverse;
-                constant -= value * standard.inverse * standard.centre;
-            }
-            constants.push(constant);
-            seats.push(own);
-        }
-        factors.pop();
-        Self { lanes: range, places, moving, factors, constants, seats }
-    }
-}
-
-/// All the lanes' places, how many at their head have a coefficient, and by place one more than its position.
-fn unite(lanes: &[Lane], width: usize) -> (Vec<usize>, usize, Vec<u32>) {
-    let mut positions = vec![0; width];
-    let mut places = vec![0; lanes.iter().map(|lane| lane.places.len()).sum::<usize>().min(width) + 1];
-    let mut count = 0;
-    let mut moving = 0;
-    for wanted in [true, false] {
-        moving = count;
-        for lane in lanes {
-            // Without branches, as which coefficients are zero is unpredictable.
-            for (&place, &value) in lane.places.iter().zip(&*lane.coefficients) {
-                let joins = ((value != 0.0) == wanted) & (positions[place] == 0);
-                places[count] = place;
-                count += usize::from(joins);
-                positions[place] += u32::from(joins) * count as u32;
-            }
-        }
-    }
-    places.truncate(count);
-    (places, moving, positions)
-}
-
-/// One team when the lanes' columns mostly coincide, as a product with several vectors does about
-/// four times the arithmetic in the same time. Otherwise each fold is a team.
-fn form_teams(reader: &Reader, lanes: &[Lane], workers: Workers) -> Result<Vec<Team>> {
-    let mut seen = vec![false; reader.problem.layout.width()];
-    let separately: usize = lanes.iter().map(|lane| lane.places.len()).sum();
-    let mut distinct = 0;
-    for &place in lanes.iter().flat_map(|lane| &*lane.places) {
-        distinct += usize::from(!std::mem::replace(&mut seen[place], true));
-    }
-    let problem = reader.problem;
-    let count = lanes.len() / reader.problem.outputs();
-    let folds = match problem.is_sparse() {
-        // A line of lanes costs a sparse column little more than one lane does.
-        true => count.div_ceil(lanes.len().div_ceil(LANES)),
-        false if distinct * lanes.len() <= 4 * separately => count,
-        _ => 1,
-    };
-    let size = folds * problem.outputs();
-    workers
-        .map((0..lanes.len()).step_by(size), |first| Ok(Team::new(reader, lanes, first..lanes.len().min(first + size))))
-}
-
 /// What a pass does. A loss that couples rows or outputs is worked out between two of them.
 #[derive(Clone, Copy, PartialEq)]
 enum Pass {
@@ -153,7 +34,6 @@ enum Pass {
 /// A team's work on consecutive tiles.
 struct Stripe<'a> {
     team: &'a Team,
-    lanes: &'a [Lane<'a>],
     spans: &'a [Range<usize>],
     predictors: Vec<&'a mut [f64]>,
     slopes: Vec<&'a mut [f64]>,
@@ -164,7 +44,7 @@ impl Stripe<'_> {
     fn run(mut self, pass: Pass, reader: &Reader, workers: Workers) -> Result<Vec<f64>> {
         let team = self.team;
         let problem = reader.problem;
-        let count = self.lanes.len();
+        let count = team.lanes.len();
         let mut sums = empty_sums(count * (team.places.len() + 3));
         let (gradients, totals) = sums.split_at_mut(count * team.places.len());
         let mut scratch = Vec::new();
@@ -178,7 +58,7 @@ impl Stripe<'_> {
             let mut predictors: Vec<&mut [f64]> =
                 self.predictors.iter_mut().map(|rows| &mut rows[within.clone()]).collect();
             if pass != Pass::Gradients {
-                for ((predictor, &constant), lane) in predictors.iter_mut().zip(&team.constants).zip(self.lanes) {
+                for ((predictor, &constant), lane) in predictors.iter_mut().zip(&team.constants).zip(&team.lanes) {
                     predictor.fill(constant);
                     if let Some(offset) = &problem.offset {
                         add_scaled(predictor, 1.0, &offset[lane.output * problem.height()..][span.clone()]);
@@ -193,7 +73,7 @@ impl Stripe<'_> {
             for (index, totals) in totals.chunks_mut(3).enumerate() {
                 let slope = &mut self.slopes[index][within.clone()];
                 if pass == Pass::Whole {
-                    reader.write_weights(self.lanes[index].fold, span.clone(), &mut weights);
+                    reader.write_weights(team.lanes[index].fold, span.clone(), &mut weights);
                     let rows = Rows {
                         target: &problem.encoded_target.values[span.clone()],
                         weights: &weights,
@@ -215,7 +95,7 @@ impl Stripe<'_> {
 fn run(
     pass: Pass,
     reader: &Reader,
-    (teams, lanes): (&[Team], &[Lane]),
+    teams: &[Team],
     fitted: &mut [&mut Fitted],
     workers: Workers,
 ) -> Result<Vec<Vec<f64>>> {
@@ -227,10 +107,9 @@ fn run(
     let mut stripes = Vec::new();
     for team in teams {
         let first = stripes.len();
-        let lanes = &lanes[team.lanes.clone()];
+        let lanes = &team.lanes;
         let blank = |spans| Stripe {
             team,
-            lanes,
             spans,
             predictors: Vec::with_capacity(lanes.len()),
             slopes: Vec::with_capacity(lanes.len()),
@@ -262,8 +141,7 @@ pub(super) fn evaluate(
     queries: &mut [Query],
     workers: Workers,
 ) -> Result<()> {
-    let lanes = lanes(reader, queries);
-    let teams = form_teams(reader, &lanes, workers)?;
+    let teams = form_teams(reader, queries, workers)?;
     teams.iter().for_each(|team| reader.store.keep(&team.places));
     let (reader, problem) = (&*reader, reader.problem);
     let is_asked = |fold: &usize| queries.binary_search_by_key(fold, |query| query.fold).is_ok();
@@ -272,35 +150,26 @@ pub(super) fn evaluate(
     let mut pass = Pass::Whole;
     let mut joint = Vec::new();
     if !problem.encoded_target.is_simple() {
-        run(Pass::Predictors, reader, (&teams, &lanes), &mut fitted, workers)?;
+        run(Pass::Predictors, reader, &teams, &mut fitted, workers)?;
         joint = workers.map(fitted.iter_mut().zip(&*queries), |(Fitted { predictor, slope, .. }, query)| {
             Ok(problem.loss().evaluate(problem.encoded_target.with(&reader.weights(query.fold)), predictor, slope))
         })?;
         pass = Pass::Gradients;
     }
-    let sums = run(pass, reader, (&teams, &lanes), &mut fitted, workers)?;
-    drop(lanes);
-    // For each lane: its raw gradient, where its columns are in that, and its three sums.
-    let mut results = teams.iter().zip(&sums).flat_map(|(team, sums)| {
+    let sums = run(pass, reader, &teams, &mut fitted, workers)?;
+    let mut queries = queries.iter_mut().zip(fitted);
+    let mut joint = joint.into_iter();
+    for (team, sums) in teams.iter().zip(&sums) {
         let (gradients, totals) = sums.split_at(team.lanes.len() * team.places.len());
-        gradients.chunks(team.places.len()).zip(&team.seats).zip(totals.chunks(3))
-    });
-    let mut own = Vec::new();
-    for (index, Query { slots, iterate, .. }) in queries.iter_mut().enumerate() {
-        own.clear();
-        own.extend(results.by_ref().take(problem.outputs()));
-        let totals = joint.get(index).copied().unwrap_or(Totals { loss: own[0].1[0], pearson: own[0].1[1] });
-        (iterate.loss, iterate.pearson, fitted[index].loss) = (totals.loss, totals.pearson, totals.loss);
-        let mut gradients = own.iter().map(|&((raw, seats), totals): &((&[f64], &Vec<Seat>), &[f64])| {
-            let sum = totals[2];
-            seats.iter().map(move |seat| seat.standard.product(raw[seat.position], sum))
-        });
-        iterate.gradient.clear();
-        if problem.outputs() == 1 {
-            iterate.gradient.extend(gradients.next().expect("there is an output"));
-        } else {
-            let mut gradients = Vec::from_iter(gradients);
-            iterate.gradient.extend(slots.iter().filter_map(|&slot| gradients[problem.locate(slot).0].next()));
+        let by_fold = gradients.chunks(problem.outputs() * team.places.len()).zip(totals.chunks(3 * problem.outputs()));
+        for (((raw, totals), seats), (Query { iterate, .. }, fitted)) in by_fold.zip(&team.seats).zip(&mut queries) {
+            let Totals { loss, pearson } = joint.next().unwrap_or(Totals { loss: totals[0], pearson: totals[1] });
+            (iterate.loss, iterate.pearson, fitted.loss) = (loss, pearson, loss);
+            iterate.gradient.clear();
+            iterate.gradient.extend(seats.iter().map(|&Seat { output, position, standard }| {
+                let output = output as usize;
+                standard.product(raw[output * team.places.len() + position as usize], totals[3 * output + 2])
+            }));
         }
     }
     Ok(())

@@ -74,7 +74,7 @@ impl Objective for RowObjective<'_> {
         if self.for_sharing.is_some()
             && problem.loss().is_quadratic()
             && self.shared[0].is_none()
-            && 4 * spent > problem.layout.width().pow(2)
+            && spent > problem.layout.width().pow(2)
         {
             self.take_curvature(&Vec::from_iter(0..self.fitted.len()), true, workers)?;
         }
@@ -82,7 +82,7 @@ impl Objective for RowObjective<'_> {
     }
 
     fn gradient(&self, fold: usize, slots: &[usize]) -> Vec<f64> {
-        self.reader.by_slot(slots, &self.fitted[fold].slope, |places, slope| self.reader.products(fold, places, slope))
+        self.reader.products(fold, slots, &self.fitted[fold].slope)
     }
 
     fn gradient_without(&self, fold: usize, slots: &[usize], coefficients: &[f64]) -> Vec<f64> {
@@ -101,7 +101,7 @@ impl Objective for RowObjective<'_> {
         }
         let mut slope = vec![0.0; predictor.len()];
         problem.loss().evaluate(problem.encoded_target.with(&reader.weights(fold)), &predictor, &mut slope);
-        reader.by_slot(slots, &slope, |places, slope| reader.products(fold, places, slope))
+        reader.products(fold, slots, &slope)
     }
 
     fn scan(&mut self, scans: &mut [Scan<'_>], workers: Workers) -> Result<()> {
@@ -183,9 +183,7 @@ impl Objective for RowObjective<'_> {
     }
 
     fn hessian_diagonal(&self, fold: usize, slots: &[usize]) -> Vec<f64> {
-        self.reader.by_slot(slots, &self.curvatures[fold].diagonal, |places, weights| {
-            self.reader.squares(fold, places, weights)
-        })
+        self.reader.squares(fold, slots, &self.curvatures[fold].diagonal)
     }
 
     /// There is none for Cox. Its Hessian couples the rows, so each coordinate update would take a pass over them all.
@@ -203,6 +201,7 @@ impl HessianOperator for RowObjective<'_> {
             let stored = self.lengths(slots).into_iter().sum::<usize>() as f64;
             return Costs {
                 rows: height,
+                favours_evaluation: true,
                 sweep: 25.0 * stored + 200.0 * count,
                 hessian_column: 6.0 * stored + 100.0 * count + 30.0 * height,
                 packed_bytes: 16 * stored as usize,
@@ -214,6 +213,8 @@ impl HessianOperator for RowObjective<'_> {
         let share = if self.shared[fold].is_some() || height > 16.0 * count { 0.25 } else { 1.0 };
         Costs {
             rows: height,
+            // As the columns near the rows in number, the Hessian's condition number soars.
+            favours_evaluation: height >= 2.0 * count / problem.outputs() as f64,
             sweep: (2.0 * height + 400.0) * count,
             hessian_column: share * height * count,
             packed_bytes,

@@ -22,9 +22,10 @@ mod scaling;
 mod scanner;
 mod shared;
 mod store;
+mod team;
 mod tile;
 
-pub(crate) use cv_problem::CvProblem;
+pub(crate) use cv_problem::{CellGrams, CvProblem};
 pub(crate) use from_stream::{Ask, Inquiry};
 pub(crate) use gram::{cell_grams, grams_suffice};
 pub(crate) use leave_one_out::leave_one_out;
@@ -90,6 +91,8 @@ pub(crate) struct Scan<'a> {
 #[derive(Clone, Copy)]
 pub(crate) struct Costs {
     pub rows: f64,
+    /// Whether, on long blocks, evaluating the loss a few times is likely to be cheaper than sweeping.
+    pub favours_evaluation: bool,
     pub sweep: f64,
     pub hessian_column: f64,
     /// The memory that all the folds' sweeps take for their copies of the columns.

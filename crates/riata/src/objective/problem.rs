@@ -124,6 +124,10 @@ impl Layout {
         self.columns.len()
     }
 
+    pub fn group_at(&self, place: usize) -> usize {
+        self.groups.partition_point(|group| group.places.end <= place)
+    }
+
     pub fn is_bounded(&self) -> bool {
         self.lower.iter().chain(&self.upper).any(|bound| bound.is_finite())
     }
@@ -186,7 +190,7 @@ impl Problem<'_> {
 
     /// For each output, the positions among these slots that are its own, and their places.
     pub fn by_output(&self, slots: &[usize]) -> Vec<(Vec<usize>, Vec<usize>)> {
-        let mut outputs = vec![(Vec::with_capacity(slots.len()), Vec::with_capacity(slots.len())); self.outputs()];
+        let mut outputs = vec![(Vec::new(), Vec::new()); self.outputs()];
         for (index, &slot) in slots.iter().enumerate() {
             let (output, place) = self.locate(slot);
             outputs[output].0.push(index);

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::scaling::Standard;
 use super::store::FEWEST_TABULATED;
 use super::tile::Tile;
 use super::{Moments, Scaling, Store};
@@ -132,30 +133,45 @@ impl Reader<'_> {
         }
     }
 
-    /// Gathers, for each slot, what `sums` gives for one output's places and its part of `vector`.
-    pub fn by_slot(&self, slots: &[usize], vector: &[f64], sums: impl Fn(&[usize], &[f64]) -> Vec<f64>) -> Vec<f64> {
-        if self.problem.outputs() == 1 {
-            return sums(slots, vector);
+    /// Each slot's shifted column, or its square, times its output's part of `vector`. One pass serves all outputs.
+    fn raw_by_slot(&self, slots: &[usize], is_squared: bool, vector: &[f64]) -> Vec<f64> {
+        let problem = self.problem;
+        if problem.outputs() == 1 {
+            return self.store.products(slots, is_squared, &[vector]);
         }
-        let mut gathered = vec![0.0; slots.len()];
-        for ((indices, places), part) in
-            self.problem.by_output(slots).into_iter().zip(vector.chunks(self.problem.height()))
-        {
-            indices.into_iter().zip(sums(&places, part)).for_each(|(index, sum)| gathered[index] = sum);
+        let mut positions = vec![usize::MAX; problem.layout.width()];
+        let mut places = Vec::new();
+        for (_, place) in slots.iter().map(|&slot| problem.locate(slot)) {
+            if positions[place] == usize::MAX {
+                positions[place] = places.len();
+                places.push(place);
+            }
         }
-        gathered
+        let products = self.store.products(&places, is_squared, &Vec::from_iter(vector.chunks(problem.height())));
+        let located = slots.iter().map(|&slot| problem.locate(slot));
+        located.map(|(output, place)| products[output * places.len() + positions[place]]).collect()
     }
 
-    /// The weighted sums of the standardised columns' squares.
-    pub fn squares(&self, fold: usize, places: &[usize], weights: &[f64]) -> Vec<f64> {
-        let scaling = &self.scalings[fold];
-        let total = total(weights);
-        let [firsts, seconds] = [false, true].map(|is_squared| self.store.products(places, is_squared, &[weights]));
-        let entry = |((&place, first), second): ((&usize, f64), f64)| {
-            let centre = scaling.centre[place];
-            (second - centre * (2.0 * first - centre * total)).max(0.0) * scaling.inverse[place].powi(2)
+    /// Each slot's standardised column times its output's part of `vector`.
+    pub fn products(&self, fold: usize, slots: &[usize], vector: &[f64]) -> Vec<f64> {
+        let totals = Vec::from_iter(vector.chunks(self.problem.height()).map(total));
+        let mut products = self.raw_by_slot(slots, false, vector);
+        for (product, (output, place)) in products.iter_mut().zip(slots.iter().map(|&slot| self.problem.locate(slot))) {
+            *product = self.scalings[fold].at(place).product(*product, totals[output]);
+        }
+        products
+    }
+
+    /// The same for the standardised columns' squares.
+    pub fn squares(&self, fold: usize, slots: &[usize], weights: &[f64]) -> Vec<f64> {
+        let totals = Vec::from_iter(weights.chunks(self.problem.height()).map(total));
+        let [firsts, seconds] = [false, true].map(|is_squared| self.raw_by_slot(slots, is_squared, weights));
+        let entry = |((&slot, first), second): ((&usize, f64), f64)| {
+            let (output, place) = self.problem.locate(slot);
+            let Standard { centre, inverse } = self.scalings[fold].at(place);
+            (second - centre * (2.0 * first - centre * totals[output])).max(0.0) * inverse.powi(2)
         };
-        places.iter().zip(firsts).zip(seconds).map(entry).collect()
+        slots.iter().zip(firsts).zip(seconds).map(entry).collect()
     }
 
     pub fn each_tile(&self, places: &[usize], mut visit: impl FnMut(&Tile)) {
@@ -166,14 +182,5 @@ impl Reader<'_> {
     /// The shifted columns' products with each vector.
     pub fn raw_products(&self, places: &[usize], vectors: &[&[f64]]) -> Vec<f64> {
         self.store.products(places, false, vectors)
-    }
-
-    /// The standardised columns' products with a vector.
-    pub fn products(&self, fold: usize, places: &[usize], vector: &[f64]) -> Vec<f64> {
-        let scaling = &self.scalings[fold];
-        let mut raw = self.raw_products(places, &[vector]);
-        let total = total(vector);
-        raw.iter_mut().zip(places).for_each(|(raw, &place)| *raw = scaling.at(place).product(*raw, total));
-        raw
     }
 }

@@ -51,6 +51,7 @@ impl Scanner {
         }
         let doubting = lanes.iter().zip(outs).zip(doubts).filter(|(_, places)| !places.is_empty());
         let settle = |((lane, out), places): ((&Lane, &mut [f32]), Vec<usize>)| {
+            // The lane's slopes stand in for those of the first output, whose slots are the places.
             let gradient = reader.products(lane.fold, &places, lane.slope);
             places.into_iter().zip(gradient).for_each(|(place, value)| out[place] = (value * lane.scale) as f32);
             Ok(())

@@ -41,6 +41,8 @@ pub(crate) struct Settings {
     pub intercept: bool,
     pub test_size: Option<f64>,
     pub keep_folds: bool,
+    /// Whether the models are scored and then dropped, as in an assessment.
+    pub is_only_scored: bool,
     pub seeks_copies: bool,
     pub seed: u64,
     pub threads: Option<usize>,
@@ -112,6 +114,7 @@ impl Settings {
             intercept: options.intercept.unwrap_or(true),
             test_size: options.test_size,
             keep_folds: options.keep_folds.unwrap_or(false),
+            is_only_scored: false,
             seeks_copies: !options.is_all_as_is(),
             seed: options.seed.unwrap_or(0),
             threads: options.threads,

@@ -29,6 +29,8 @@ pub(crate) struct PathSpec<'a> {
     /// The share of `tol` to work towards, though rounding may not allow it.
     pub aim: f64,
     pub record: Record,
+    /// Those of the recorded folds whose coefficients reach the user. The rest are solved as those that give only a score.
+    pub returned: Record,
     /// Without one, the exact solver is used.
     pub trainer: Option<Trainer>,
     pub relaxes: bool,
@@ -53,6 +55,7 @@ impl PathSpec<'_> {
 pub(crate) fn solve_path(cv_problem: &CvProblem, spec: PathSpec, workers: Workers) -> Result<Vec<FoldPath>> {
     let mut exact = ExactSolver::start(cv_problem, spec.tol, spec.record, workers)?;
     exact.aim = spec.aim;
+    exact.returned = spec.returned;
     let for_visits = bytes_of([spec.copies(), cv_problem.scalings.len(), spec.grid.len(), PathPoint::BYTES]);
     let for_ridge = if spec.grid.is_ridge() { spec.ridge_bytes(cv_problem) } else { 0 };
     cv_problem.problem.memory.require(for_visits + for_ridge, CvProblem::need_for_solutions)?;
@@ -108,6 +111,7 @@ fn solve_one(
         tol,
         aim,
         record,
+        returned: record,
         trainer: None,
         relaxes: false,
         most_variables: usize::MAX,

@@ -15,11 +15,16 @@ const KEPT_SQUARES: usize = 2;
 const SOLVER_SQUARES: usize = 2;
 const PASSING_SQUARES: usize = 6;
 
+/// In flops for each cell of X, a fold's rotation takes `rows * (1 + DECOMPOSITION * rows / columns)`, and a slow path
+/// on the columns themselves about `PATH_PASSES`. That path may end up needing the Hessian.
+const DECOMPOSITION: usize = 12;
+const PATH_PASSES: usize = 6000;
+
 fn square_bytes(problem: &Problem, count: usize) -> usize {
     bytes_of([8, count, problem.height(), problem.height()])
 }
 
-/// Whether the rotation is valid here, its square matrices are no larger than X, and there is memory for them.
+/// Whether the rotation is valid and quicker here, its square matrices are no larger than X, and there is memory for them.
 pub(super) fn pays(cv_problem: &CvProblem, spec: PathSpec) -> bool {
     let problem = cv_problem.problem;
     let folds = cv_problem.scalings.len();
@@ -27,9 +32,11 @@ pub(super) fn pays(cv_problem: &CvProblem, spec: PathSpec) -> bool {
     // The machine's cores count, and not the option `threads`, on which no result may depend.
     let at_once = || std::thread::available_parallelism().map_or(1, usize::from).min(folds);
     let squares = || folds * (KEPT_SQUARES + SOLVER_SQUARES) + at_once() * PASSING_SQUARES;
-    problem.outputs() == 1
-        && !problem.layout.is_bounded()
-        && height < problem.layout.width()
+    let width = problem.layout.width();
+    let passes = height + DECOMPOSITION * height * height / width;
+    !problem.layout.is_bounded()
+        && height < width
+        && (passes <= PATH_PASSES * problem.outputs() || problem.slot_count() > ExactSolver::LARGEST_HESSIAN)
         && !problem.design.has_packed()
         && height * height <= problem.design.stored()
         && problem.memory.has_room(square_bytes(problem, squares()) + 2 * spec.ridge_bytes(cv_problem))
@@ -82,9 +89,14 @@ impl PathSolver for RotatedRidge<'_> {
             let mut fold_path = solver.finish()?.remove(0);
             let mut solutions: Vec<&mut Solution> =
                 fold_path.points.iter_mut().filter_map(|point| point.solution.as_mut()).collect();
-            let turned: Vec<Vec<f64>> = solutions.iter().map(|solution| solution.dense(rotation.width())).collect();
-            for (solution, (shift, terms)) in solutions.iter_mut().zip(rotation.turn_back(&turned, self.workers)?) {
-                **solution = Solution::new(solution.intercept + shift, terms);
+            let outputs = solutions.iter().flat_map(|solution| solution.outputs());
+            let turned = Vec::from_iter(outputs.map(|output| output.dense(rotation.width())));
+            let mut restored = rotation.turn_back(&turned, self.workers)?.into_iter();
+            for solution in &mut solutions {
+                let outputs = solution.outputs().zip(&mut restored);
+                **solution = Solution::joined(
+                    outputs.map(|(output, (shift, terms))| Solution::new(output.intercept + shift, terms)),
+                );
             }
             fold_path.duplicates.clear();
             Ok(fold_path)

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use super::{ConcaveCurve, FoldedConcave};
-use crate::linalg::{elementwise, larger, largest_magnitude, smaller};
+use crate::linalg::{elementwise, larger, largest_magnitude, short_dot, smaller};
 
 /// The two weights of the penalty `l1 |b| + l2/2 |b|²`.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -37,7 +37,7 @@ pub(crate) struct BlockPenalty {
 pub(crate) fn norm(values: &[f64]) -> f64 {
     match values {
         [value] => value.abs(),
-        _ => values.iter().map(|value| value * value).sum::<f64>().sqrt(),
+        _ => short_dot(values, values).sqrt(),
     }
 }
 
@@ -71,6 +71,14 @@ impl BlockPenalty {
 
     pub fn is_bounded(&self) -> bool {
         self.lower.iter().chain(&self.upper).fold(false, |any, bound| any | bound.is_finite())
+    }
+
+    /// Whether some coefficient has a bound, and is not simply held at zero.
+    pub fn has_limits(&self) -> bool {
+        self.lower
+            .iter()
+            .zip(&self.upper)
+            .any(|(lower, upper)| lower < upper && (lower.is_finite() || upper.is_finite()))
     }
 
     /// The block that a coefficient is in.

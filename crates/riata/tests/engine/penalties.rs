@@ -43,7 +43,7 @@ fn a_relaxed_fit_blends_the_lasso_with_least_squares_on_its_variables() {
 fn adaptive_weights_come_from_a_ridge_fit_to_each_folds_own_rows() {
     let table = Table::linear(60, 25, 0.3, 2);
     let options = Options::new().penalty(Penalty::Adaptive);
-    let model = fit(&table.folded(3), &options.clone().keep_folds(true));
+    let model = fit(&table.folded(3), &options.clone().keep_folds(true).lambda_count(100));
     let curve = model.cv.as_ref().unwrap().curve();
     let training = table.take_rows(&Vec::from_iter((0..60).filter(|row| row % 3 != 0)));
     let ridge = fit(&training.data(), &Options::new().l2(25.0 / 60.0));

@@ -7,7 +7,7 @@ use std::ops::Range;
 use super::cholesky::DAMPING;
 use super::hessian::Hessian;
 use crate::linalg::line::{LANES, Line};
-use crate::linalg::{dot, elementwise, larger, positions, smaller};
+use crate::linalg::{dot, elementwise, larger, positions, short_dot, smaller};
 use crate::penalty::{BlockPenalty, ConcaveCurve, Strength, norm};
 
 #[derive(Default)]
@@ -40,7 +40,7 @@ impl ActiveGroup {
 
     /// The step's component along the group's direction.
     pub fn along(&self, coefficients: &[f64], step: &[f64]) -> f64 {
-        self.block.clone().map(|index| coefficients[index] * step[index]).sum::<f64>() / self.size
+        short_dot(&coefficients[self.block.clone()], &step[self.block.clone()]) / self.size
     }
 }
 
@@ -124,7 +124,11 @@ impl ActiveSet {
         );
         for group in &self.groups {
             let radial = group.radial_curvature() * group.size * group.along(coefficients, direction);
-            group.block.clone().for_each(|index| out[index] -= self.free[index] * radial * coefficients[index]);
+            let terms = self.free[group.block.clone()].iter().zip(&coefficients[group.block.clone()]);
+            out[group.block.clone()]
+                .iter_mut()
+                .zip(terms)
+                .for_each(|(out, (free, value))| *out -= free * radial * value);
         }
         for (block, shape, size) in &self.concave_curve {
             let along: f64 = block.clone().map(|index| coefficients[index] * direction[index]).sum();

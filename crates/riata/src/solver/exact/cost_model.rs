@@ -1,17 +1,18 @@
-//! Chooses the inner solver: Newton steps on a factored Hessian, or sweeps of coordinate descent.
+//! Chooses the inner solver: Newton steps on a factored Hessian, sweeps of coordinate descent, or quasi-Newton steps.
 //!
 //! A factor solves a quadratic model in one step, but costs `O(n^2)` for each column that joins. A sweep costs one pass
 //! over the working set, but correlated columns need many. Costs are counted in sweeps. Sweeps start when they are
 //! expected to be cheaper, and stop once they have in fact cost more than the factor would have.
 //!
+//! Sweeps gain most from updating one coefficient at a time. Where the blocks are long, or there is no l1 to make them
+//! zero, quasi-Newton steps are tried in their place first.
+//!
 //! The constants are empirical. They affect speed only, never the certificate.
 
+use super::ExactSolver;
 use crate::objective::Costs;
 use crate::penalty::Strength;
 use crate::solver::working_set::WorkingSet;
-
-/// The most coefficients for a Hessian. At this size it and its factor take 0.5 GB for each fold.
-const LARGEST: usize = 8192;
 
 const MOST_SWEEPS: usize = 5000;
 
@@ -37,11 +38,29 @@ const HESSIAN_RENEWALS: f64 = 3.0;
 const FEWEST_SWEEPS: f64 = 10.0;
 const SWEEPS_WHEN_SQUARE: f64 = 40.0;
 
+/// A quasi-Newton step, with its evaluation, costs about this many sweeps.
+const SWEEPS_PER_STEP: f64 = 2.0;
+
+/// With an l1 penalty, quasi-Newton steps are tried if the mean block is this long. They
+/// give way to sweeps if a lambda takes more than so many.
+const LONG_BLOCK: usize = 3;
+const MOST_STEPS: usize = 40;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(super) enum InnerSolver {
+    #[default]
+    Factor,
+    Sweeps,
+    QuasiNewton,
+}
+
 #[derive(Default)]
 pub(super) struct CostModel {
-    pub is_sweeping: bool,
-    /// Overrules the choice of `is_sweeping`, so that a test can run the same problem through both solvers.
-    pub forced: Option<bool>,
+    pub choice: InnerSolver,
+    /// Overrules the choice, so that a test can run the same problem through every solver.
+    pub forced: Option<InnerSolver>,
+    /// Whether quasi-Newton steps have proved too slow, or `memory` leaves no room for their pairs.
+    pub bars_quasi_newton: bool,
     /// Whether `memory` leaves no room for a matrix of the present size.
     pub is_short_of_memory: bool,
     pub packed_bytes: usize,
@@ -71,16 +90,40 @@ impl CostModel {
         let allowance = per_column * (size / COLUMNS_PER_JOINER).max(0.25 * (size - known as f64));
         if is_new {
             self.debt = (self.debt - std::mem::take(&mut self.allowance)).max(0.0);
-            self.penalties_swept += usize::from(self.is_sweeping);
+            self.penalties_swept += usize::from(self.choice != InnerSolver::Factor);
         }
         self.allowance = self.allowance.max(allowance);
         let expected = FEWEST_SWEEPS + (SWEEPS_WHEN_SQUARE - FEWEST_SWEEPS) * (size / costs.rows).min(1.0);
         let pays = per_column * size / COLUMNS_PER_JOINER > expected && self.size >= self.barred_below;
-        self.is_sweeping = self.forced.unwrap_or(self.is_sweeping || pays || self.must_sweep());
+        let has_long_blocks = self.size >= LONG_BLOCK * set.blocks.len() && costs.favours_evaluation;
+        let suits_quasi_newton =
+            strength.l1 == 0.0 || (has_long_blocks && set.penalty.concave.is_none() && !set.penalty.has_limits());
+        let choice = match self.choice {
+            InnerSolver::Factor if !pays && !self.must_sweep() => InnerSolver::Factor,
+            InnerSolver::Sweeps if !is_new => InnerSolver::Sweeps,
+            _ if suits_quasi_newton && !self.bars_quasi_newton => InnerSolver::QuasiNewton,
+            InnerSolver::QuasiNewton if !is_new => InnerSolver::QuasiNewton,
+            _ => InnerSolver::Sweeps,
+        };
+        self.choice = self.forced.unwrap_or(choice);
+    }
+
+    /// Gives up quasi-Newton steps if they have stalled, or are too many for one lambda. Says whether it did.
+    pub fn tires_of_steps(&mut self, steps: usize, has_stalled: bool, strength: Strength) -> bool {
+        let most = if strength.l1 > 0.0 { MOST_STEPS } else { (self.patience() as f64 / SWEEPS_PER_STEP) as usize };
+        let is_tired = (has_stalled || steps > most.max(MOST_STEPS)) && self.forced.is_none();
+        if is_tired {
+            self.bars_quasi_newton = true;
+            self.choice = InnerSolver::Sweeps;
+            if strength.l1 == 0.0 {
+                self.give_up(false);
+            }
+        }
+        is_tired
     }
 
     fn must_sweep(&self) -> bool {
-        self.size > LARGEST || self.is_short_of_memory || self.forced == Some(true)
+        self.size > ExactSolver::LARGEST_HESSIAN || self.is_short_of_memory || self.forced == Some(InnerSolver::Sweeps)
     }
 
     pub fn is_proven(&self) -> bool {
@@ -103,8 +146,9 @@ impl CostModel {
     /// last resort.
     pub fn give_up(&mut self, is_last_resort: bool) {
         if is_last_resort || !self.must_sweep() {
-            let barred_below = (2 * self.size).min(LARGEST);
-            *self = Self { size: self.size, barred_below, forced: self.forced, ..Self::default() };
+            let barred_below = (2 * self.size).min(ExactSolver::LARGEST_HESSIAN);
+            let Self { size, forced, bars_quasi_newton, .. } = *self;
+            *self = Self { size, barred_below, forced, bars_quasi_newton, ..Self::default() };
         }
     }
 }

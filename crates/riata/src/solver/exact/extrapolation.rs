@@ -16,6 +16,11 @@ pub(super) fn same_support(newer: &Iterate, older: &Iterate) -> bool {
     differences.count() == 0 && extra.iter().all(|&value| value == 0.0)
 }
 
+/// Whether the newer iterate has every non-zero coefficient that the older has.
+pub(super) fn covers_support(newer: &Iterate, older: &Iterate) -> bool {
+    newer.coefficients.iter().zip(&older.coefficients).all(|(&newer, &older)| newer != 0.0 || older == 0.0)
+}
+
 /// The weights of Lagrange's polynomial through the solutions at `earlier` and `now`, evaluated at `next`.
 pub(super) fn path_weights(earlier: impl Iterator<Item = f64> + Clone, now: f64, next: f64) -> Vec<f64> {
     let weight = |(index, own): (usize, f64)| {
@@ -63,10 +68,10 @@ pub(super) fn secant_weights(
 }
 
 /// Writes `current + sum of weight * (other - current)` and its gradient, projected so that no coefficient changes
-/// sign.
+/// sign. Without a Hessian, the gradient leaves out what only that could supply.
 pub(super) fn blend(
     active_set: &ActiveSet,
-    hessian: &Hessian,
+    hessian: Option<&Hessian>,
     current: &Iterate,
     others: &[&Iterate],
     weights: &[f64],
@@ -82,11 +87,13 @@ pub(super) fn blend(
         let pairs = other.gradient.iter().zip(&current.gradient);
         out.gradient[..known].iter_mut().zip(pairs).for_each(|(out, (older, own))| *out += weight * (older - own));
     }
-    // Columns that joined since have no older gradients, so the Hessian supplies their change.
-    hessian.matrix.add_rows(step, &Vec::from_iter(known..count), &mut out.gradient);
     out.coefficients.resize(count, 0.0);
     active_set.project(&current.coefficients, step, 1.0, &mut out.coefficients, cut);
-    hessian.matrix.add_product(cut, &mut out.gradient);
+    if let Some(Hessian { matrix, .. }) = hessian {
+        // Columns that joined since have no older gradients, so the Hessian supplies their change.
+        matrix.add_rows(step, &Vec::from_iter(known..count), &mut out.gradient);
+        matrix.add_product(cut, &mut out.gradient);
+    }
 }
 
 /// As `blend`, for the coefficients alone. A block that would cross zero stops there.

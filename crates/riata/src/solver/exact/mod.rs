@@ -5,7 +5,7 @@
 //! ```text
 //! 1. Guess the working set by a strong rule (`screening`).
 //! 2. Minimise a quadratic model of the loss plus the penalty on that set (`newton`),
-//!    by active-set Newton steps (`quadratic`) or coordinate descent (`sweeps`).
+//!    by active-set Newton steps (`quadratic`) or coordinate descent (`sweeps`). Or take one L-BFGS step (`quasi_newton`).
 //! 3. Evaluate the true loss and gradient there. Go back to 2 until the duality gap is within `tol`.
 //! 4. Check the KKT conditions of all other columns. Admit any that violate them, and go back to 2.
 //! ```
@@ -14,12 +14,14 @@
 
 mod active_set;
 mod cholesky;
+mod class_centring;
 mod cost_model;
 mod extrapolation;
 mod hessian;
 mod newton;
 mod preconditioner;
 mod quadratic;
+mod quasi_newton;
 mod sweeps;
 #[cfg(test)]
 mod tests;
@@ -62,6 +64,8 @@ pub(crate) struct ExactSolver<'a> {
     newtons: Vec<ProximalNewton>,
     fold_paths: Vec<FoldPath>,
     record: Record,
+    /// The folds whose coefficients reach the user, and so get no slack.
+    pub returned: Record,
     tol: f64,
     /// The share of `tol` that each solve works towards for its first rounds.
     pub aim: f64,
@@ -71,6 +75,9 @@ pub(crate) struct ExactSolver<'a> {
 }
 
 impl<'a> ExactSolver<'a> {
+    /// The most coefficients for a Hessian. At this size it and its factor take 0.5 GB for each fold.
+    pub const LARGEST_HESSIAN: usize = 8192;
+
     /// A ridge weight for `refit` that only keeps the solution finite when the classes are separable.
     pub const FAINT_RIDGE: f64 = 1e-3;
 
@@ -88,6 +95,7 @@ impl<'a> ExactSolver<'a> {
             newtons,
             fold_paths,
             record,
+            returned: record,
             tol,
             aim: 1.0,
             fold_slack,
@@ -207,7 +215,7 @@ impl<'a> ExactSolver<'a> {
         let stale = moving.iter().filter(|newton| newton.wants_curvature).map(|newton| newton.state.set.fold);
         self.objective.take_curvature(&stale.collect::<Vec<_>>(), together, workers)?;
         let objective = &*self.objective;
-        workers.map(&mut moving, |newton| newton.propose(objective, workers))?;
+        workers.map(&mut moving, |newton| newton.propose(self.cv_problem, objective, workers))?;
         self.objective.evaluate(&mut moving.iter_mut().map(|newton| newton.query()).collect::<Vec<_>>(), workers)?;
 
         workers.map(moving, |newton| newton.review(self.cv_problem)).map(drop)
@@ -244,7 +252,7 @@ impl<'a> ExactSolver<'a> {
     /// Solves every fold at its own strength, and certifies it on all columns.
     fn solve(&mut self, strengths: &[Strength], tol: f64) -> Result<()> {
         let cv_problem = self.cv_problem;
-        let record = self.record;
+        let returned = self.returned;
         // A fold that scores far worse than its null model is ruled by a few extreme rows. Errors do not average out
         // there, so it gets less slack.
         let fold_tol = |fold_path: &FoldPath| {
@@ -260,7 +268,7 @@ impl<'a> ExactSolver<'a> {
         self.each(|newton, objective| {
             let fold = newton.state.set.fold;
             let strength = strengths[fold];
-            let tol = if record.keeps(fold) { tol } else { fold_tols[fold] };
+            let tol = if returned.keeps(fold) { tol } else { fold_tols[fold] };
             if strength.l1 > 0.0 && !FoldState::takes_every_column(cv_problem) {
                 newton.prune(cv_problem, strength.l1);
             }

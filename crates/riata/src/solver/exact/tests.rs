@@ -1,5 +1,6 @@
 //! The same problems through each inner solver, against the KKT conditions worked out from the rows.
 
+use super::cost_model::InnerSolver;
 use super::newton::Counters;
 use super::*;
 use crate::folds::FoldPlan;
@@ -62,7 +63,7 @@ fn kkt_violation(case: Case, solution: &Solution, lambda: f64) -> Result<f64> {
 }
 
 /// Solves at these shares of the largest lambda with one inner solver, and checks every solution.
-fn solve(case: Case, sweeps: bool, shares: &[f64]) -> Result<Counters> {
+fn solve(case: Case, inner: InnerSolver, shares: &[f64]) -> Result<Counters> {
     let (rows, target) = table(case)?;
     let cells = rows.concat();
     let entries = cells.iter().enumerate().map(|(cell, &value)| (cell / COLUMNS, cell % COLUMNS, value));
@@ -77,9 +78,9 @@ fn solve(case: Case, sweeps: bool, shares: &[f64]) -> Result<Counters> {
         let plan = FoldPlan::plain(ROWS, &prepared.rows);
         let cv_problem = CvProblem::new(&prepared.problem, &plan, Measure::Deviance, workers)?;
         let mut solver = ExactSolver::start(&cv_problem, 1e-8, Record::FullFit, workers)?;
-        solver.newtons[FULL_FIT].cost_model.forced = Some(sweeps);
+        solver.newtons[FULL_FIT].cost_model.forced = Some(inner);
         solver.newtons[FULL_FIT].counters = Counters::default();
-        let top = solver.top() / case.l1_ratio;
+        let top = solver.top() / case.l1_ratio.max(0.1);
         for share in shares {
             solver.advance(GridPoint::new(share * top, case.l1_ratio, Convention::Mean))?;
             let (solution, gap) = solver.solution(FULL_FIT);
@@ -94,14 +95,17 @@ fn solve(case: Case, sweeps: bool, shares: &[f64]) -> Result<Counters> {
 fn each_inner_solver_meets_the_kkt_conditions_by_itself() -> Result<()> {
     for family in [Family::Gaussian, Family::Binomial, Family::Poisson] {
         for (l1_ratio, group_size, is_sparse) in
-            [(1.0, 1, false), (1.0, 1, true), (0.3, 1, false), (1.0, 3, false), (0.5, 9, true)]
+            [(1.0, 1, false), (1.0, 1, true), (0.3, 1, false), (1.0, 3, false), (0.5, 9, true), (0.0, 1, false)]
         {
             let case = Case { family, l1_ratio, group_size, is_sparse };
             let shares = [0.8, 0.6, 0.4, 0.2, 0.1, 0.03];
-            let by_factor = solve(case, false, &shares)?;
+            let by_factor = solve(case, InnerSolver::Factor, &shares)?;
             assert!(by_factor.active_set_solves > 0 && by_factor.sweeps == 0, "{case:?}: {by_factor:?}");
-            let by_sweeps = solve(case, true, &shares)?;
+            let by_sweeps = solve(case, InnerSolver::Sweeps, &shares)?;
             assert!(by_sweeps.sweeps > 0 && by_sweeps.active_set_solves == 0, "{case:?}: {by_sweeps:?}");
+            let by_steps = solve(case, InnerSolver::QuasiNewton, &shares)?;
+            assert!(by_steps.quasi_newton_steps > 0, "{case:?}: {by_steps:?}");
+            assert_eq!((by_steps.sweeps, by_steps.active_set_solves), (0, 0), "{case:?}");
         }
     }
     Ok(())
@@ -111,9 +115,9 @@ fn each_inner_solver_meets_the_kkt_conditions_by_itself() -> Result<()> {
 fn a_step_that_overshoots_is_damped_or_halved() -> Result<()> {
     // From the null model straight to no penalty, a Newton step overshoots the exponential.
     let case = Case { family: Family::Poisson, l1_ratio: 1.0, group_size: 1, is_sparse: false };
-    let by_factor = solve(case, false, &[0.0])?;
+    let by_factor = solve(case, InnerSolver::Factor, &[0.0])?;
     assert!(by_factor.rejections > 0 && by_factor.damped_solves > 0, "{by_factor:?}");
-    let by_sweeps = solve(case, true, &[0.0])?;
+    let by_sweeps = solve(case, InnerSolver::Sweeps, &[0.0])?;
     assert!(by_sweeps.rejections > 0, "{by_sweeps:?}");
     Ok(())
 }

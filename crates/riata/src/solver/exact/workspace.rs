@@ -1,5 +1,6 @@
 //! The memory that one fold's working set takes.
 
+use super::quasi_newton;
 use crate::Result;
 use crate::runtime::{Memory, Need, Reservation, bytes_of};
 
@@ -39,6 +40,12 @@ impl Workspace {
         self.memory.allows(self.reserved_before + bytes_of([self.folds, for_each]))
     }
 
+    /// Whether every fold could keep quasi-Newton pairs of this size.
+    pub fn allows_pairs(&self, size: usize) -> bool {
+        let for_each = BYTES_PER_COEFFICIENT + quasi_newton::BYTES_PER_COEFFICIENT;
+        self.memory.allows(self.reserved_before + bytes_of([self.folds, for_each, size]) / 3 * 4)
+    }
+
     /// Refuses at once a size that the folds' working sets cannot all reach.
     pub fn require_for_all(&self, size: usize) -> Result<()> {
         let total = self.reserved_before + bytes_of([self.folds, BYTES_PER_COEFFICIENT, size]);
@@ -49,5 +56,10 @@ impl Workspace {
     pub fn resize(&mut self, size: usize, matrix_size: usize, packed_bytes: usize) -> Result<()> {
         let bytes = BYTES_PER_COEFFICIENT * size + matrix_bytes(matrix_size) + packed_bytes / self.folds;
         self.reservation.resize(bytes, || need(size, self.folds))
+    }
+
+    /// Reserves for `size` coefficients and their quasi-Newton pairs.
+    pub fn resize_for_pairs(&mut self, size: usize) -> Result<()> {
+        self.resize(size, 0, bytes_of([self.folds, quasi_newton::BYTES_PER_COEFFICIENT, size]))
     }
 }

@@ -3,18 +3,19 @@
 //! `propose` minimises a quadratic model of the loss plus the penalty. The caller evaluates the loss there, for all
 //! folds at once. `review` then accepts or rejects the step, and tests the duality gap.
 
+mod proposal;
+
 use super::active_set::ActiveSet;
-use super::cost_model::CostModel;
-use super::extrapolation::{blend, guess, path_weights, penalized_loss, same_support, secant_weights};
+use super::cost_model::{CostModel, InnerSolver};
+use super::extrapolation::penalized_loss;
 use super::hessian::Hessian;
-use super::quadratic::{Quadratic, Task};
-use super::sweeps::{self, Sweeps};
+use super::quadratic::Quadratic;
+use super::quasi_newton::QuasiNewton;
+use super::sweeps::Sweeps;
 use super::unbounded;
 use super::workspace::Workspace;
-use crate::linalg::largest_magnitude;
-use crate::objective::{CvProblem, HessianOperator, Iterate, Objective, Query};
-use crate::penalty::{Strength, norm};
-use crate::runtime::Workers;
+use crate::objective::{CvProblem, Iterate, Query};
+use crate::penalty::Strength;
 use crate::solver::fold_state::FoldState;
 use crate::solver::working_set::keep_at;
 use crate::{Error, Result};
@@ -31,19 +32,14 @@ const STALLED_ROUNDS: usize = 100;
 const QUADRATIC_ROUNDS_FOR_AIM: usize = 4;
 const ROUNDS_FOR_AIM: usize = 60;
 
-/// Rounds of coordinate descent after which the cost model is told to use the factor.
-const PATIENT_ROUNDS: usize = 20;
+/// However large the Hessian, a solve that lags renews it after this many rounds.
+const MOST_LAGGING_ROUNDS: f64 = 30.0;
+
+/// Quasi-Newton steps between two renewals of the Hessian's diagonal, each of which costs about as much as three.
+const ROUNDS_PER_DIAGONAL: f64 = 40.0;
 
 /// Earlier iterates kept for extrapolating, along the path and within one solve.
 const MEMORY: usize = 3;
-
-/// Above this many coefficients, scratch is freed after each step, as every fold would otherwise hold its own.
-const KEPT_SCRATCH: usize = 256;
-
-/// How far one step may move a standardised coefficient, beyond the size of the largest.
-///
-/// Near separation the loss is almost flat in some direction, along which a Newton step has no bound.
-const LONGEST_STEP: f64 = 30.0;
 
 /// The least factor by which damping rises after a failed step, and the factor by which it falls after a good one.
 const DAMPING_FACTOR: f64 = 4.0;
@@ -57,6 +53,8 @@ enum Move {
     Accelerate,
     /// A Newton step on a fresh Hessian, which is damped until the step leads downhill.
     Newton,
+    /// A proximal gradient step, after two quasi-Newton steps have failed.
+    Gradient,
     /// Backtracking: half the last step. Coordinate descent has no matrix to damp.
     Halve,
     /// No step. After a rejected one, the present iterate is evaluated again so that the Hessian can be taken there.
@@ -71,6 +69,7 @@ pub(super) struct Counters {
     pub damped_solves: usize,
     /// Sweeps of coordinate descent, in the solves that finished.
     pub sweeps: usize,
+    pub quasi_newton_steps: usize,
     /// Proposals that were evaluated and went uphill.
     pub rejections: usize,
 }
@@ -85,6 +84,7 @@ pub(super) struct ProximalNewton {
     quadratic: Quadratic,
     active_set: ActiveSet,
     sweeps: Sweeps,
+    quasi_newton: QuasiNewton,
     pub cost_model: CostModel,
     pub workspace: Workspace,
     slope: Vec<f64>,
@@ -121,6 +121,7 @@ impl ProximalNewton {
             quadratic: Quadratic::default(),
             active_set: ActiveSet::default(),
             sweeps: Sweeps::default(),
+            quasi_newton: QuasiNewton::default(),
             cost_model: CostModel::default(),
             workspace: Workspace::new(&cv_problem.problem.memory, cv_problem.scalings.len()),
             slope: Vec::new(),
@@ -156,7 +157,7 @@ impl ProximalNewton {
         self.recent.clear();
         self.damping = 0.0;
         // If three quarters of the Hessian must be computed anyway, all of it is renewed.
-        let is_mostly_new = 4 * self.hessian.diagonal.len() < self.state.set.slots.len();
+        let is_mostly_new = 4 * self.hessian.diagonal.len().max(self.quasi_newton.size()) < self.state.set.slots.len();
         self.wants_curvature |= is_mostly_new && !self.is_quadratic;
         self.judge();
     }
@@ -168,6 +169,7 @@ impl ProximalNewton {
             set.prune(cv_problem, iterate, &self.solved.iter().map(|(_, iterate)| iterate).collect::<Vec<_>>(), l1)
         {
             self.hessian.retain(&kept);
+            self.quasi_newton.retain(&kept);
             self.quadratic.preconditioner.retain(&kept);
             for iterate in self.solved.iter_mut().map(|(_, iterate)| iterate).chain([iterate]) {
                 keep_at(&mut iterate.coefficients, &kept);
@@ -204,162 +206,8 @@ impl ProximalNewton {
         }
     }
 
-    pub fn propose(&mut self, objective: &dyn Objective, workers: Workers) -> Result<()> {
-        let FoldState { set, iterate, strength, .. } = &self.state;
-        match self.next {
-            Move::Return => self.trial.coefficients.clone_from(&iterate.coefficients),
-            Move::Halve => {
-                let pairs = self.trial.coefficients.iter_mut().zip(&iterate.coefficients);
-                pairs.for_each(|(trial, own)| *trial = 0.5 * (*trial + own));
-            }
-            Move::Predict | Move::Accelerate | Move::Newton => {
-                let is_new = self.next == Move::Predict;
-                if let Some(hessian_operator) = objective.hessian_operator() {
-                    self.cost_model.is_short_of_memory = !self.workspace.allows_matrix(set.slots.len());
-                    self.cost_model.review(
-                        set,
-                        *strength,
-                        self.is_quadratic,
-                        hessian_operator.costs(set.fold, &set.slots),
-                        is_new,
-                    );
-                }
-                if std::mem::take(&mut self.wants_curvature) {
-                    self.hessian.clear();
-                    self.quadratic.preconditioner.clear();
-                    self.extra_rounds = 0.0;
-                }
-                if let Some(hessian_operator) = objective.hessian_operator().filter(|_| self.cost_model.is_sweeping) {
-                    self.sweep(hessian_operator, workers)?;
-                }
-                if !self.cost_model.is_sweeping {
-                    self.take_newton_step(objective, workers)?;
-                }
-                if is_new {
-                    let now = self.previous.l1 + self.previous.l2;
-                    // The oldest solution's vectors are reused.
-                    let oldest = if self.solved.len() == MEMORY { self.solved.pop() } else { None };
-                    let (_, mut newest) = oldest.unwrap_or_default();
-                    newest.copy_from(&self.state.iterate);
-                    self.solved.retain(|(level, _)| *level > now);
-                    self.solved.insert(0, (now, newest));
-                }
-            }
-        }
-        Ok(())
-    }
-
-    /// The weights on the earlier solutions that extrapolate the path to the new lambda. Empty for no extrapolation.
-    fn prediction(&self) -> Vec<f64> {
-        let [now, next] = [self.previous, self.state.strength].map(|strength| strength.l1 + strength.l2);
-        let is_near = |(before, _): &(f64, Iterate)| next < now && now - next <= 2.0 * (before - now);
-        // A non-convex path can jump, and extrapolating a jump could lead to another local minimum.
-        if self.next != Move::Predict
-            || self.damping > 0.0
-            || self.state.set.penalty.concave.is_some()
-            || !self.solved.first().is_some_and(is_near)
-        {
-            return Vec::new();
-        }
-        // The lasso's path is piecewise linear for squared error, so one earlier solution is used across a change of
-        // support. Other losses bend it, and use two.
-        let least = if self.is_quadratic || self.cost_model.is_sweeping { 1 } else { self.solved.len().min(2) };
-        let smooth = self.solved.iter().take_while(|(_, older)| same_support(&self.state.iterate, older)).count();
-        path_weights(self.solved[..smooth.max(least)].iter().map(|(level, _)| *level), now, next)
-    }
-
-    /// The KKT violation at which the inner solver may stop. A quadratic model is not worth solving beyond its own
-    /// relative error.
-    fn step_tolerance(&self, model_error: f64) -> f64 {
-        self.kkt_tolerance().min(0.1 * self.kkt_violation).max(model_error * self.kkt_violation)
-    }
-
-    fn sweep(&mut self, data: &dyn HessianOperator, workers: Workers) -> Result<()> {
-        if (self.cost_model.is_proven() || self.cost_model.is_short_of_memory) && !self.hessian.diagonal.is_empty() {
-            self.hessian = Hessian::default();
-            self.quadratic = Quadratic::default();
-        }
-        self.workspace.resize(self.state.set.slots.len(), self.hessian.diagonal.len(), self.cost_model.packed_bytes)?;
-        let model_error = match self.next {
-            _ if self.is_quadratic => 1e-5,
-            Move::Predict => 2e-2,
-            _ => 1e-3,
-        };
-        // A sweep measures the violations that it removes, which are larger than those that it leaves.
-        let tolerance = 2.0 * self.step_tolerance(model_error);
-        let FoldState { set, iterate, strength, .. } = &self.state;
-        let weights = self.prediction();
-        let others = self.solved.iter().map(|(_, older)| older).collect::<Vec<_>>();
-        guess(&set.penalty, iterate, &others, &weights, &mut self.trial.coefficients);
-        let most_sweeps = self.cost_model.patience();
-        let task = sweeps::Task { set, origin: iterate, strength: *strength, tolerance, most_sweeps, workers };
-        let made = self.sweeps.minimize(data, &task, &mut self.trial.coefficients)?;
-        self.counters.sweeps += made.unwrap_or(0);
-        match made.filter(|_| self.rounds < PATIENT_ROUNDS) {
-            Some(sweeps) => self.cost_model.spend(sweeps),
-            None => self.cost_model.give_up(self.rounds >= STALLED_ROUNDS),
-        }
-        Ok(())
-    }
-
-    fn take_newton_step(&mut self, objective: &dyn Objective, workers: Workers) -> Result<()> {
-        let size = self.state.set.slots.len();
-        self.workspace.resize(size, size, 0)?;
-        self.hessian.complete(objective, &self.state.set, workers)?;
-        self.minimize_model(workers)?;
-        if !self.is_quadratic {
-            let longest = LONGEST_STEP + largest_magnitude(&self.state.iterate.coefficients);
-            let is_too_long = !self.step().all(|change| change.abs() <= longest);
-            // Where the curvature has been lost to rounding, the factor can break down and give next to no step.
-            let shortest = if self.rounds < PATIENT_ROUNDS { 0.0 } else { 1e-9 * longest };
-            let is_stuck = self.step().all(|change| change.abs() <= shortest);
-            if is_too_long || is_stuck {
-                // With this much damping, no step of a convex model is longer.
-                self.damping = (DAMPING_FACTOR * self.damping).max(norm(&self.slope) / longest);
-                self.minimize_model(workers)?;
-            }
-        }
-        if size > KEPT_SCRATCH {
-            self.active_set = ActiveSet::default();
-            self.quadratic.free_scratch();
-        }
-        Ok(())
-    }
-
-    /// The proposed change in each coefficient.
-    fn step(&self) -> impl Iterator<Item = f64> {
-        self.trial.coefficients.iter().zip(&self.state.iterate.coefficients).map(|(trial, own)| trial - own)
-    }
-
-    /// Raises the damping by the curvature along a failed step, which about halves it.
-    fn raise_damping(&mut self) {
-        let fall: f64 = self.step().zip(&self.slope).map(|(change, slope)| -change * slope).sum();
-        let curvature = fall.abs() / self.step().map(|change| change * change).sum::<f64>();
-        self.damping = (DAMPING_FACTOR * self.damping).max(curvature).max(f64::EPSILON);
-    }
-
-    /// Proposes the minimum of the loss's quadratic model plus the penalty.
-    fn minimize_model(&mut self, workers: Workers) -> Result<()> {
-        let tolerance = self.step_tolerance(if self.is_quadratic { 0.0 } else { 1e-3 });
-        let FoldState { set, iterate, strength, .. } = &self.state;
-        self.counters.active_set_solves += 1;
-        self.counters.damped_solves += usize::from(self.damping > 0.0);
-        if self.hessian.damp(self.damping) {
-            self.quadratic.preconditioner.discard();
-        }
-        let hessian = &self.hessian;
-        self.active_set.locate(&set.penalty, *strength, &iterate.coefficients, &hessian.diagonal);
-        let mut weights = self.prediction();
-        let mut others: Vec<&Iterate> = self.solved[..weights.len()].iter().map(|(_, older)| older).collect();
-        if self.next == Move::Accelerate && !self.is_quadratic {
-            let usable =
-                |older: &&Iterate| older.gradient.len() == iterate.gradient.len() && same_support(iterate, older);
-            others.extend(self.recent.iter().take_while(usable));
-            weights = secant_weights(&self.active_set, iterate, &self.slope, &others);
-        }
-        blend(&self.active_set, hessian, iterate, &others, &weights, &mut self.trial);
-        let task = Task { hessian, penalty: &set.penalty, strength: *strength, tolerance, workers };
-        self.quadratic.minimize(task, &mut self.trial)
+    fn uses(&self, solver: InnerSolver) -> bool {
+        self.cost_model.choice == solver
     }
 
     /// Whether its next step is the first at this lambda, and its working set has more than the intercept.
@@ -374,15 +222,21 @@ impl ProximalNewton {
     /// Accepts the evaluated proposal if it is no worse, and chooses the next move.
     pub fn review(&mut self, cv_problem: &CvProblem) -> Result<()> {
         self.rounds += 1;
-        if self.rounds > if self.is_quadratic { QUADRATIC_ROUNDS_FOR_AIM } else { ROUNDS_FOR_AIM } {
+        let is_quasi_newton = self.uses(InnerSolver::QuasiNewton);
+        // For squared error, the quadratic model is the loss itself.
+        let is_exact = self.is_quadratic && !is_quasi_newton;
+        if self.rounds > if is_exact { QUADRATIC_ROUNDS_FOR_AIM } else { ROUNDS_FOR_AIM } {
             self.tol = self.required;
         }
         // Near the minimum a step gains less than the loss's rounding error, so a rise of that size is accepted.
         let rounding = if self.kkt_violation <= 1e-6 * self.state.spread() { 1e-10 } else { 1e-13 };
         let FoldState { set, iterate, strength, null_loss, .. } = &mut self.state;
+        if is_quasi_newton && self.next != Move::Return {
+            self.quasi_newton.learn(&set.penalty, iterate, &self.trial);
+        }
         let rise =
             || penalized_loss(&set.penalty, *strength, &self.trial) - penalized_loss(&set.penalty, *strength, iterate);
-        if self.is_quadratic || self.next == Move::Return || rise() <= rounding * *null_loss {
+        if is_exact || self.next == Move::Return || rise() <= rounding * *null_loss {
             std::mem::swap(iterate, &mut self.trial);
             self.state.moved = true;
             let before = self.kkt_violation;
@@ -391,7 +245,14 @@ impl ProximalNewton {
         } else {
             self.plan_after_rejection();
         }
-        if self.settled || !self.has_stalled() {
+        let has_stalled = !self.settled && self.has_stalled();
+        if is_quasi_newton && !self.settled && self.cost_model.tires_of_steps(self.rounds, has_stalled, self.aimed) {
+            // The next solver starts afresh, with the curvature at the present iterate.
+            self.rounds = 0;
+            self.next = Move::Return;
+            return Ok(());
+        }
+        if !has_stalled {
             return Ok(());
         }
         self.state.measure_gap(&self.slope);
@@ -407,6 +268,11 @@ impl ProximalNewton {
             return false;
         }
         let FoldState { set, iterate, strength, null_loss, .. } = &self.state;
+        if self.uses(InnerSolver::QuasiNewton) {
+            // Its last digits take as many steps as its first, long after the objective has ceased to show them.
+            let before = std::mem::replace(&mut self.checkpoint, self.kkt_violation);
+            return (self.rounds > STALLED_ROUNDS && self.kkt_violation > 0.5 * before) || self.rounds >= MOST_ROUNDS;
+        }
         let now = penalized_loss(&set.penalty, *strength, iterate);
         let before = std::mem::replace(&mut self.checkpoint, now);
         let is_falling = self.rounds == STALLED_ROUNDS || before - now > self.tol * null_loss;
@@ -415,10 +281,18 @@ impl ProximalNewton {
 
     fn plan_after_rejection(&mut self) {
         self.counters.rejections += 1;
-        if !matches!(self.next, Move::Newton | Move::Halve) {
+        let is_first = !matches!(self.next, Move::Newton | Move::Gradient | Move::Halve);
+        if self.uses(InnerSolver::QuasiNewton) {
+            // The failed step has become a pair, which should shorten the next.
+            self.next = match self.next {
+                _ if is_first => Move::Newton,
+                Move::Newton => Move::Gradient,
+                _ => Move::Halve,
+            };
+        } else if is_first {
             // The Hessian was old, or the start was extrapolated. The next step has neither fault.
             self.next = Move::Return;
-        } else if self.cost_model.is_sweeping {
+        } else if self.uses(InnerSolver::Sweeps) {
             self.next = Move::Halve;
         } else {
             self.raise_damping();
@@ -428,6 +302,11 @@ impl ProximalNewton {
     /// `contraction` is the new KKT violation over the old. If that is poor, the Hessian is renewed.
     fn plan_after_step(&mut self, contraction: f64) {
         let last = std::mem::replace(&mut self.next, Move::Accelerate);
+        if self.uses(InnerSolver::QuasiNewton) {
+            self.extra_rounds += 1.0;
+            self.wants_curvature |= !self.is_quadratic && self.extra_rounds >= ROUNDS_PER_DIAGONAL;
+            return;
+        }
         if self.is_quadratic {
             return;
         }
@@ -440,14 +319,16 @@ impl ProximalNewton {
         }
         if !self.settled {
             self.recent.truncate(MEMORY - 1);
-            if last != Move::Predict {
-                self.recent.insert(0, self.trial.clone());
-            }
+            self.recent.insert(0, self.trial.clone());
             self.extra_rounds += f64::from(self.rounds >= 2);
         }
-        // A Hessian costs about one round for every ten columns. It is renewed once the extra rounds have cost as much.
-        let paid_for = self.settled && self.extra_rounds > self.state.set.slots.len() as f64 / 10.0;
-        let slow = !self.settled && (contraction > 0.5 || self.rounds.is_multiple_of(6));
-        self.wants_curvature |= paid_for || slow || self.cost_model.is_sweeping;
+        // A Hessian costs about one round for every ten columns. It is renewed once the extra rounds have cost as much,
+        // or half as much if the solve is lagging.
+        let hessian_cost = self.state.set.slots.len() as f64 / 10.0;
+        let paid_for = self.settled && self.extra_rounds > hessian_cost;
+        let is_lagging = contraction > 0.5 || self.rounds.is_multiple_of(6);
+        let slow =
+            !self.settled && is_lagging && self.extra_rounds + 1.0 >= (0.5 * hessian_cost).min(MOST_LAGGING_ROUNDS);
+        self.wants_curvature |= paid_for || slow || self.uses(InnerSolver::Sweeps);
     }
 }
