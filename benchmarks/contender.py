@@ -1,6 +1,6 @@
 """Times one Python library: contender.py NAME CORES SECONDS.
 
-It reads the folder of a job from each line of its input. It writes a line when it starts timing, and one when it is done.
+It reads the folder of a job from each line of its input. It writes a line as the timing starts, and as it ends.
 
 Each entry returns its fit to all rows: a row for each lambda, holding lambda and then each output's intercept and
 coefficients.

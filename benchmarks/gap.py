@@ -76,7 +76,7 @@ def largest_gap(job: Job, answer: Array) -> float:
         return np.asarray(np.linalg.norm(values.reshape(spec.columns // spec.group_size, -1, len(lambdas)), axis=1))
 
     if spec.family == "cox" or spec.penalty == "mcp":
-        pulls = gradient(martingales(job.y, predictor) if spec.family == "cox" else y - predictor)
+        pulls = gradient(martingales(job.y, predictor) if spec.family == "cox" else y - predictor) - l2 * coefficients
         slopes = np.maximum(l1 - abs(coefficients) / 3, 0) if spec.penalty == "mcp" else l1
         left = np.where(coefficients == 0, abs(pulls) - l1, abs(pulls - np.sign(coefficients) * slopes))
         at_risk = spec.rows - np.argsort(np.argsort(y[:, 0, 0]))

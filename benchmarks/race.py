@@ -86,8 +86,8 @@ def race(name: str, job: Job, contenders: dict[str, Contender], arguments: argpa
         # Starting with the likely winner lets the others be stopped sooner.
         tall_linear = job.spec.family == "gaussian" and job.spec.rows > 4 * job.spec.columns and job.spec.l1_ratio > 0
         first = "scikit-learn" if tall_linear else "adelie" if arguments.set == "families" else "glmnet"
-        for peer in sorted([*PEERS, ASIDE], key=lambda peer: peer != first):
-            if offers(peer, job) and not arguments.alone:
+        for peer in sorted(arguments.against, key=lambda peer: peer != first):
+            if offers(peer, job):
                 best = row.best_peer() or arguments.limit
                 patience = min(1.2 * best + arguments.seconds + GRACE, arguments.limit)
                 row.peers[peer] = time_one(contenders[peer], job, folder, patience)
@@ -105,9 +105,10 @@ def main() -> None:
     parser.add_argument("--limit", type=float, default=90, help="stop any contender after this many seconds")
     parser.add_argument("--peers", type=Path, default=HERE.parent / "target/peers", help="where to install the peers")
     parser.add_argument("--only", nargs="+", help="race just these workloads, and write nothing")
-    parser.add_argument("--alone", action="store_true", help="time Riata alone, and write nothing")
+    everyone = [*PEERS, ASIDE]
+    parser.add_argument("--against", nargs="*", choices=everyone, default=everyone, help="with none, write nothing")
     arguments = parser.parse_args()
-    if not arguments.alone:
+    if arguments.against:
         install_peers(arguments.peers)
     workloads = {name: item for name, item in SETS[arguments.set].items() if name in (arguments.only or [name])}
     with tempfile.TemporaryDirectory() as scratch, ExitStack() as stack:
@@ -115,7 +116,7 @@ def main() -> None:
         for contender in contenders.values():
             stack.callback(contender.stop)
         rows = [race(name, item.make(name, arguments.data), contenders, arguments) for name, item in workloads.items()]
-    if not arguments.only and not arguments.alone:
+    if not arguments.only and arguments.against:
         suffix = ", no AVX-512" if arguments.no_avx512 else ""
         publish(f"{arguments.set}, {arguments.cores}{suffix}", rows, HERE.parent / "docs")
 

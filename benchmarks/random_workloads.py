@@ -44,7 +44,7 @@ def draw_columns(random: Random, most_cells: float) -> tuple[Maker, int]:
     return pick(random, makers), columns
 
 
-def draw(seed: int, most_cells: float = 1e6) -> Workload:
+def draw(seed: int, most_cells: float) -> Workload:
     """One in five is a real table."""
     random = np.random.default_rng(seed)
     options: dict[str, Any] = {"task": "default", "l1_ratio": pick(random, [1.0, 1.0, 1.0, 1.0, 0.5, 0.2, 0.0])}
@@ -70,4 +70,4 @@ def draw(seed: int, most_cells: float = 1e6) -> Workload:
 
 
 #: The race's workloads.
-RANDOM = {f"random-{seed}": draw(seed) for seed in range(200)}
+RANDOM = {f"random-{seed}": draw(seed, 5e5) for seed in range(200)}

@@ -13,6 +13,9 @@ PEERS = ("glmnet", "adelie", "scikit-learn", "skglm")
 #: It does less work than the rest, so it is shown and not raced.
 ASIDE = "adelie's default"
 
+#: Of a longer table, only the five worst rows are shown.
+MOST_ROWS = 50
+
 
 @dataclass
 class Timing:
@@ -60,7 +63,10 @@ def publish(key: str, rows: list[Row], docs: Path) -> None:
     mean = statistics.geometric_mean(row.ratio() for row in rows)
     names = [peer for peer in (*PEERS, ASIDE) if any(peer in row.peers for row in rows)]
     header = [f"| workload | times faster | Riata | {' | '.join(names)} | memory |", "|---" * (len(names) + 4) + "|"]
-    last = f"| geometric mean | **{mean:.1f}** |" + " |" * (len(names) + 2)
+    label = "geometric mean"
+    if len(rows) > MOST_ROWS:
+        label, rows = f"geometric mean of {len(rows)}", sorted(rows, key=Row.ratio)[:5]
+    last = f"| {label} | **{mean:.1f}** |" + " |" * (len(names) + 2)
     kernels = {name: {kernel for row in rows for kernel in row.peers.get(name, Timing(None)).kernels} for name in PEERS}
     used = ", ".join(f"{name} {' and '.join(sorted(own))}" for name, own in kernels.items() if own)
     table = "\n".join([*header, *(row.line(names) for row in rows), last, "", f"OpenBLAS kernels: {used}."])

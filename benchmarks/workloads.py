@@ -306,12 +306,12 @@ AWKWARD = as_default(
         "cox-net": Workload(autoregressive(300, 5000, 0.5), family="cox", l1_ratio=0.1),
     }
 ) | {
-    f"{name}:{task}": classes(*shape, l1_ratio=0.0, task=task, storage="C")
-    for name, task, shape in [
-        ("digits", "LogisticRegression", (digits, 10)),
-        ("10-classes", "LogisticRegression", (autoregressive(10_000, 300, 0.5), 10)),
+    f"{name}:{task}": classes(source, count, true_terms, l1_ratio=0.0, task=task, storage="C")
+    for name, task, (source, count, true_terms) in [
+        ("digits", "LogisticRegression", (digits, 10, 0)),
+        ("10-classes", "LogisticRegression", (autoregressive(10_000, 300, 0.5), 10, 20)),
         ("20-topics", "LogisticRegression", (tf_idf(10_000, 30_000), 20, 1000)),
-        ("digits", "LogisticRegressionCV", (digits, 10)),
+        ("digits", "LogisticRegressionCV", (digits, 10, 0)),
     ]
 }
 

@@ -266,7 +266,8 @@ def number_columns(frame: Any) -> dict[int, Array]:
     by_type = defaultdict(list)
     for position, dtype in enumerate(native.dtypes if hasattr(native, "dtypes") else native.schema.types):
         by_type[dtype].append(position)
-    names, columns = frame.columns, {}
+    names = frame.columns
+    columns: dict[int, Array] = {}
     for positions in by_type.values():
         dtype = frame.get_column(names[positions[0]]).dtype
         if len(positions) > 1 and (dtype.is_float() or dtype.is_integer()):

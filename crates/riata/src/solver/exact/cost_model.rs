@@ -38,6 +38,8 @@ const HESSIAN_RENEWALS: f64 = 3.0;
 const FEWEST_SWEEPS: f64 = 10.0;
 const SWEEPS_WHEN_SQUARE: f64 = 40.0;
 
+const FEW_COEFFICIENTS: usize = 256;
+
 /// A quasi-Newton step, with its evaluation, costs about this many sweeps.
 const SWEEPS_PER_STEP: f64 = 2.0;
 
@@ -94,8 +96,13 @@ impl CostModel {
         }
         self.allowance = self.allowance.max(allowance);
         let expected = FEWEST_SWEEPS + (SWEEPS_WHEN_SQUARE - FEWEST_SWEEPS) * (size / costs.rows).min(1.0);
-        let pays = per_column * size / COLUMNS_PER_JOINER > expected && self.size >= self.barred_below;
-        let has_long_blocks = self.size >= LONG_BLOCK * set.blocks.len() && costs.favours_evaluation;
+        // On tall data with few coefficients, most of the cost is the loss itself, which the factor evaluates least often.
+        let is_ruled_by_loss = !is_quadratic && self.size <= FEW_COEFFICIENTS && costs.rows >= 4.0 * size;
+        let pays =
+            per_column * size / COLUMNS_PER_JOINER > expected && self.size >= self.barred_below && !is_ruled_by_loss;
+        // A ridge part bounds the condition number, however many the columns.
+        let is_well_conditioned = costs.favours_evaluation || strength.l2 > 0.0;
+        let has_long_blocks = self.size >= LONG_BLOCK * set.blocks.len() && is_well_conditioned;
         let suits_quasi_newton =
             strength.l1 == 0.0 || (has_long_blocks && set.penalty.concave.is_none() && !set.penalty.has_limits());
         let choice = match self.choice {
@@ -108,14 +115,16 @@ impl CostModel {
         self.choice = self.forced.unwrap_or(choice);
     }
 
-    /// Gives up quasi-Newton steps if they have stalled, or are too many for one lambda. Says whether it did.
+    /// Counts a quasi-Newton step, the last of so many at this lambda. Says whether another solver must take over.
     pub fn tires_of_steps(&mut self, steps: usize, has_stalled: bool, strength: Strength) -> bool {
-        let most = if strength.l1 > 0.0 { MOST_STEPS } else { (self.patience() as f64 / SWEEPS_PER_STEP) as usize };
-        let is_tired = (has_stalled || steps > most.max(MOST_STEPS)) && self.forced.is_none();
+        self.debt += SWEEPS_PER_STEP;
+        let is_beaten_by_factor = self.patience() == 1;
+        let is_beaten_by_sweeps = strength.l1 > 0.0 && steps > MOST_STEPS;
+        let is_tired = (has_stalled || is_beaten_by_factor || is_beaten_by_sweeps) && self.forced.is_none();
         if is_tired {
-            self.bars_quasi_newton = true;
+            self.bars_quasi_newton = !is_beaten_by_factor;
             self.choice = InnerSolver::Sweeps;
-            if strength.l1 == 0.0 {
+            if is_beaten_by_factor || strength.l1 == 0.0 {
                 self.give_up(false);
             }
         }
