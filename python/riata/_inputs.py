@@ -158,7 +158,9 @@ def column(values: Any, name: str) -> Array | list[Any]:
         series = narwhals.from_native(values, series_only=True, pass_through=True)
         if isinstance(series, narwhals.Series):
             if series.dtype.is_numeric():
-                return numbers(series.cast(narwhals.Float64).to_numpy(), name)
+                # Arrow refuses to cast a long whole number, where NumPy rounds it.
+                is_long = series.dtype in (narwhals.Int64, narwhals.UInt64)
+                return numbers((series if is_long else series.cast(narwhals.Float64)).to_numpy(), name)
             if series.dtype == narwhals.Duration:
                 return np.asarray(series.to_numpy() / np.timedelta64(1, "D"), np.float64)
             return labels(series.to_list(), series.is_null().to_list())
@@ -262,6 +264,8 @@ def frame_column(values: Any, name: str) -> Array | list[Any] | Levels:
 
 def number_columns(frame: Any) -> dict[int, Array]:
     """By position, a frame's plain numbers. Converting them one by one would take longer than a wide frame's fit."""
+    import narwhals
+
     native = frame.to_native()
     by_type = defaultdict(list)
     for position, dtype in enumerate(native.dtypes if hasattr(native, "dtypes") else native.schema.types):
@@ -270,7 +274,8 @@ def number_columns(frame: Any) -> dict[int, Array]:
     columns: dict[int, Array] = {}
     for positions in by_type.values():
         dtype = frame.get_column(names[positions[0]]).dtype
-        if len(positions) > 1 and (dtype.is_float() or dtype.is_integer()):
+        is_numpy_integer = dtype.is_integer() and dtype not in (narwhals.Int128, narwhals.UInt128)
+        if len(positions) > 1 and (dtype.is_float() or is_numpy_integer):
             block = np.asarray(frame[:, positions].to_numpy().T, np.float64)
             is_exact = dtype.is_float() | ~(np.abs(block) >= INEXACT).any(axis=1)
             # Each gets memory of its own, as the native code checks every borrowed view against all the others.
