@@ -34,9 +34,10 @@ def estimator_entry(library: Any, job: Job, **options: Any) -> Run:
     """One of scikit-learn's estimators, or Riata's of the same name."""
     spec = job.spec
     options |= {"alphas": spec.lambdas} if spec.task == "RidgeCV" else {}
+    estimator = getattr(library, spec.task)
 
     def run() -> Callable[[], Array]:
-        model = getattr(library, spec.task)(**options).fit(job.x, job.y)
+        model = estimator(**options).fit(job.x, job.y)
         strength = model.alpha_ if spec.task == "RidgeCV" else 1 / np.mean(getattr(model, "C_", 1))
         return lambda: as_answer([strength / spec.rows], model.intercept_, model.coef_)
 

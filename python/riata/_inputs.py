@@ -172,6 +172,8 @@ def column(values: Any, name: str) -> Array | list[Any]:
 
 
 def labels(cells: list[Any], missing: list[bool]) -> list[Any]:
+    if set(map(type, cells)) <= {str, type(None)}:
+        return [None if gap else cell for cell, gap in zip(cells, missing, strict=True)] if any(missing) else cells
     plain = (cell.item() if isinstance(cell, np.generic) else cell for cell in cells)
     exact = (str(cell) if type(cell) is int and abs(cell) >= INEXACT else cell for cell in plain)
     known = (cell if isinstance(cell, bool | int | float | str) else str(cell) for cell in exact)
