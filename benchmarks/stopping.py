@@ -29,6 +29,7 @@ def compare(job: Job, seed: int) -> tuple[str, bool, float, float]:
     y, event = job.y.T if spec.family == "cox" else (job.y, None)
     options: dict[str, Any] = {"family": spec.family, "event": event, "weights": job.weights, "test_size": TEST_SHARE}
     options |= {"l1_ratio": spec.l1_ratio, "penalty": penalty, "folds": pick(random, [10, 10, 10, 5]), "seed": seed}
+    options["threads"] = 1
     options["groups"] = np.arange(spec.columns) // spec.group_size if spec.group_size > 1 else None
     stopped = riata.fit(x, y, **options)
     # A grid that went on past its usual end was not stopped before it.
