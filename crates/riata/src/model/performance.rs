@@ -51,7 +51,7 @@ pub enum Verdict {
 /// The evidence that a verdict of "better" needs, in standard errors.
 ///
 /// Each outer fold's rows train the other folds' models, so on noise the evidence spreads more than a normal deviate.
-/// At 2, noise passed in nearly 5% of simulated tables, and at this value in at most 3% (benchmarks/verdicts.py).
+/// At 2, noise passed in nearly 5% of simulated tables, and at this value in under 3% on average (benchmarks/verdicts.py).
 const LEAST_EVIDENCE: f64 = 2.25;
 
 /// One held-out set, with the linear predictors of the model and of the simpler ones that it is set against.
