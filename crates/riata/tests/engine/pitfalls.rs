@@ -77,7 +77,8 @@ fn constant_columns_are_zero_and_tiny_ones_still_work() {
             .iter_mut()
             .enumerate()
             .for_each(|(row, value)| *value = if row % 5 == 0 { *value } else { 0.7 });
-        let weighted = |table: &Table| fit(&table.folded(5).weights(weights.clone()), &Options::new());
+        let weighted =
+            |table: &Table| fit(&table.folded(5).weights(weights.clone()), &Options::new().lambda_count(100));
         let model = weighted(&table);
         assert!(
             model
@@ -91,7 +92,7 @@ fn constant_columns_are_zero_and_tiny_ones_still_work() {
         let tiny = weighted(&table);
         assert_close(&[tiny.coefficients()[0] * 1e-15], &[model.coefficients()[0]], 1e-5);
         table.column_mut(5).fill(0.7);
-        let first_fold = |model: &Model| model.cv.as_ref().unwrap().curve().fold_scores[0][..30].to_vec();
+        let first_fold = |model: &Model| model.cv.as_ref().unwrap().curve().fold_scores[0][..40].to_vec();
         assert_close(&first_fold(&weighted(&table)), &first_fold(&model), 1e-5);
     }
 }

@@ -38,14 +38,16 @@ const HESSIAN_RENEWALS: f64 = 3.0;
 const FEWEST_SWEEPS: f64 = 10.0;
 const SWEEPS_WHEN_SQUARE: f64 = 40.0;
 
+/// Up to this many coefficients, a loss other than squared error keeps the factor on tall data.
 const FEW_COEFFICIENTS: usize = 256;
 
 /// A quasi-Newton step, with its evaluation, costs about this many sweeps.
 const SWEEPS_PER_STEP: f64 = 2.0;
 
-/// With an l1 penalty, quasi-Newton steps are tried if the mean block is this long. They
-/// give way to sweeps if a lambda takes more than so many.
+/// With an l1 penalty, quasi-Newton steps are tried only if the blocks have this many coefficients on average.
 const LONG_BLOCK: usize = 3;
+
+/// With an l1 penalty, sweeps take over once one lambda has needed this many quasi-Newton steps.
 const MOST_STEPS: usize = 40;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -115,20 +117,20 @@ impl CostModel {
         self.choice = self.forced.unwrap_or(choice);
     }
 
-    /// Counts a quasi-Newton step, the last of so many at this lambda. Says whether another solver must take over.
-    pub fn tires_of_steps(&mut self, steps: usize, has_stalled: bool, strength: Strength) -> bool {
+    /// Charges for one quasi-Newton step. `steps` counts those at this lambda. Says whether another solver must take over.
+    pub fn gives_up_quasi_newton(&mut self, steps: usize, has_stalled: bool, strength: Strength) -> bool {
         self.debt += SWEEPS_PER_STEP;
         let is_beaten_by_factor = self.patience() == 1;
         let is_beaten_by_sweeps = strength.l1 > 0.0 && steps > MOST_STEPS;
-        let is_tired = (has_stalled || is_beaten_by_factor || is_beaten_by_sweeps) && self.forced.is_none();
-        if is_tired {
+        let must_switch = (has_stalled || is_beaten_by_factor || is_beaten_by_sweeps) && self.forced.is_none();
+        if must_switch {
             self.bars_quasi_newton = !is_beaten_by_factor;
             self.choice = InnerSolver::Sweeps;
             if is_beaten_by_factor || strength.l1 == 0.0 {
                 self.give_up(false);
             }
         }
-        is_tired
+        must_switch
     }
 
     fn must_sweep(&self) -> bool {

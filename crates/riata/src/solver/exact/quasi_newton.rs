@@ -41,7 +41,6 @@ pub(super) struct QuasiNewton {
     classes: ClassCentring,
     /// The penalty and the active set for which the pairs' `full_change` was worked out.
     known_for: (Strength, Vec<f64>),
-    falls_back: bool,
     slope: Vec<f64>,
     curvatures: Vec<f64>,
     scratch: [Vec<f64>; 3],
@@ -122,17 +121,15 @@ impl QuasiNewton {
         }
     }
 
-    /// Makes the next step a plain proximal gradient step, which leads downhill if it is short enough.
-    pub fn fall_back(&mut self) {
-        self.falls_back = true;
-    }
-
     /// Takes one step from the iterate. The gradient is left as it was.
+    ///
+    /// With `is_gradient_step` it is a plain proximal gradient step, which leads downhill if it is short enough.
     pub fn step(
         &mut self,
         active_set: &mut ActiveSet,
         penalty: &BlockPenalty,
         strength: Strength,
+        is_gradient_step: bool,
         iterate: &mut Iterate,
     ) {
         let Iterate { coefficients, gradient, .. } = iterate;
@@ -140,7 +137,7 @@ impl QuasiNewton {
         self.scale_diagonal(penalty, strength, gradient);
         penalty.least_subgradient(strength, coefficients, gradient, &mut self.slope);
         active_set.locate(penalty, strength, coefficients, &self.diagonal);
-        if std::mem::take(&mut self.falls_back) {
+        if is_gradient_step {
             active_set.free.fill(0.0);
         }
         // A block that a proximal step would set to zero is no longer active (Bertsekas 1982).

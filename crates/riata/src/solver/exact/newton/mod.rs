@@ -246,7 +246,10 @@ impl ProximalNewton {
             self.plan_after_rejection();
         }
         let has_stalled = !self.settled && self.has_stalled();
-        if is_quasi_newton && !self.settled && self.cost_model.tires_of_steps(self.rounds, has_stalled, self.aimed) {
+        if is_quasi_newton
+            && !self.settled
+            && self.cost_model.gives_up_quasi_newton(self.rounds, has_stalled, self.aimed)
+        {
             // The next solver starts afresh, with the curvature at the present iterate.
             self.rounds = 0;
             self.next = Move::Return;

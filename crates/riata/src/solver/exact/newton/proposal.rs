@@ -138,9 +138,6 @@ impl ProximalNewton {
         self.quadratic = Quadratic::default();
         self.workspace.resize_for_pairs(self.state.set.slots.len())?;
         self.counters.quasi_newton_steps += 1;
-        if self.next == Move::Gradient {
-            self.quasi_newton.fall_back();
-        }
         let weights = self.prediction();
         let FoldState { set, iterate, strength, .. } = &self.state;
         let diagonal = self.quasi_newton.complete(cv_problem.problem, objective, set);
@@ -151,7 +148,13 @@ impl ProximalNewton {
             self.active_set.locate(&set.penalty, *strength, &iterate.coefficients, diagonal);
             blend(&self.active_set, None, iterate, &others, &weights, &mut self.trial);
         }
-        self.quasi_newton.step(&mut self.active_set, &set.penalty, *strength, &mut self.trial);
+        self.quasi_newton.step(
+            &mut self.active_set,
+            &set.penalty,
+            *strength,
+            self.next == Move::Gradient,
+            &mut self.trial,
+        );
         Ok(())
     }
 
