@@ -52,7 +52,10 @@ class Model:
 
     @cached_property
     def coef(self) -> Array:
-        """A coefficient for each of `feature_names`, in the data's units; a row of them for each of several outputs."""
+        """A coefficient for each of `feature_names`, in the data's units; a row of them for each of several outputs.
+
+        A variable that bends has 0 here, and is in `curves`.
+        """
         coefficients = self._native.coefficients()
         return coefficients.reshape(self._width, -1) if self._width > 1 else coefficients
 
@@ -138,6 +141,16 @@ class Model:
     def categories(self) -> dict[str, dict[str, Any]]:
         """For each selected category, its `reference`, and its `levels` with their `effect` against it and `rows`."""
         return dict(self._result["categories"])
+
+    @property
+    def curves(self) -> dict[str, dict[str, Any]]:
+        """For each variable that bends, its `effect` at the values `x`, the `sd` of that, and what it does in `words`."""
+        return dict(self._result.get("curves", {}))
+
+    @property
+    def pairs(self) -> dict[str, dict[str, Any]]:
+        """For each pair, as `age:sex`, its `variables`, the `sd` of what it adds, and for two lines its `coefficient`."""
+        return dict(self._result.get("pairs", {}))
 
     @property
     def notes(self) -> list[str]:
@@ -228,7 +241,7 @@ class Model:
         return self._native.score(inputs)
 
     def plot(self, kind: str = "path") -> Plot:
-        """One of `path`, `cv`, `votes`, `training`, `predictions`, `roc`, `calibration` and `survival`, as SVG."""
+        """As SVG: `path`, `effects`, `cv`, `votes`, `training`, `predictions`, `roc`, `calibration` or `survival`."""
         return Plot(self._native.plot(kind))
 
     def report(self, path: str | os.PathLike[str], *, threshold: float | None = None) -> None:

@@ -1,8 +1,9 @@
 //! The result as one JSON object, with variables by name.
 
-use riata::{Contrast, Effect, Model, Output, Performance, Variable};
+use riata::{Contrast, Effect, Model, Output, Performance, Shape, Variable};
 use serde_json::{Value, json};
 
+use crate::shapes::{self, Side, in_words, product_coefficient, variables_of};
 use crate::words::held_out;
 
 /// The one output's value, or each output's under its name.
@@ -21,6 +22,26 @@ fn category(output: &Output, effect: &Effect) -> Option<(String, Value)> {
     };
     let levels: Value = contrasts.iter().map(level).collect();
     Some((effect.term.name.to_owned(), json!({"reference": reference, "levels": levels})))
+}
+
+fn curve(model: &Model, curve: &Shape) -> (String, Value) {
+    let side = Side::new(model, &curve.axes[0]);
+    let fields = json!({
+        "sd": shapes::sd(curve),
+        "words": by_output(model, |output| in_words(model, curve, output.index).into()),
+        "x": side.knots,
+        "effect": by_output(model, |output| json!(curve.values[output.index])),
+    });
+    (side.term.name.to_owned(), fields)
+}
+
+fn pair(model: &Model, pair: &Shape) -> (String, Value) {
+    let variables = variables_of(model, pair);
+    let mut fields = json!({"variables": variables, "sd": shapes::sd(pair)});
+    if product_coefficient(pair, 0).is_some() {
+        fields["coefficient"] = by_output(model, |output| product_coefficient(pair, output.index).into());
+    }
+    (variables.join(":"), fields)
 }
 
 /// What `--json` prints. `docs/reference.md` lists the fields.
@@ -68,8 +89,16 @@ pub fn model_json(model: &Model) -> Value {
         ("blend", model.blend),
         ("budget", model.budget),
         ("confidence", model.confidence),
+        ("smearing", model.smearing.map(|smearing| smearing.model)),
     ] {
         value.into_iter().for_each(|value| result[key] = value.into());
+    }
+    if !model.shapes.is_empty() {
+        result["curves"] = model.shapes.iter().filter(|own| own.is_curve()).map(|own| curve(model, own)).collect();
+        result["pairs"] = shapes::pairs(model).map(|own| pair(model, own)).collect();
+    }
+    if !model.logs.is_empty() {
+        result["log"] = model.logs.iter().map(|logged| model.term_of(logged.column).name).collect();
     }
     if !model.parameters.is_empty() {
         result["parameters"] = json!(model.parameters);

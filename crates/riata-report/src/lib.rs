@@ -5,6 +5,7 @@ mod json;
 mod layout;
 mod page;
 mod plots;
+mod shapes;
 mod summary;
 mod words;
 

@@ -2,9 +2,10 @@
 
 use std::collections::HashMap;
 
-use riata::{Contrast, Effect, Family, Kind, Model, Output, Performance, Verdict, Vote};
+use riata::{Contrast, Effect, Family, Kind, Model, Output, Performance, Shape, Verdict, Vote};
 
 use crate::layout::{columns, number, printable};
+use crate::shapes::{self, in_words, product_coefficient, strongest_output, variables_of};
 use crate::words::{
     self, COVARIATES_TITLE, FORCED_IN, VOTE_INTERVAL_CAVEAT, VOTES_CAVEAT, WITHHELD, heading, is_marked, rival,
     vote_for,
@@ -15,7 +16,8 @@ pub const ONE_SCREEN: usize = 15;
 
 /// The summary, with at most `most` variables listed.
 pub fn summary(model: &Model, most: usize) -> String {
-    let mut sections = vec![heading(model), variables(model, most)];
+    let mut sections = vec![heading(model), variables(model, most), curves(model, most), pairs(model, most)];
+    sections.retain(|lines| !lines.is_empty());
     if let Some(test) = &model.test {
         sections.push(performance(model, test, &format!("Performance on the test set ({} rows)", test.rows)));
     }
@@ -26,7 +28,7 @@ pub fn summary(model: &Model, most: usize) -> String {
             "Performance on held-out rows (the whole fit repeated in outer folds)",
         ));
     }
-    if sections.len() == 2 {
+    if model.test.is_none() && model.assessment.is_none() {
         sections.push(vec!["Performance was not measured: that takes a test set or assess.".to_owned()]);
     }
     sections.iter().map(|lines| lines.join("\n")).collect::<Vec<_>>().join("\n\n")
@@ -52,7 +54,10 @@ fn rows_of(model: &Model, outputs: &[Output], effect: &Effect, lists_all: bool) 
     let row = |label: String, values: Vec<String>, size: f64| {
         [vec![label], values, vec![number(size), mark.clone()]].concat()
     };
-    let name = printable(effect.term.name);
+    let name = words::name_of(model, effect);
+    if let Some(word) = words::in_place_of_coefficient(model, effect) {
+        return vec![row(name, vec![word.to_owned(); outputs.len()], effect.sd)];
+    }
     let contrasts = outputs[0].contrasts(&effect.term);
     let Some((reference, others)) = contrasts.split_first() else {
         let values: Vec<f64> = outputs.iter().map(|output| output.solution.coefficient(effect.first.column)).collect();
@@ -109,7 +114,7 @@ fn variables(model: &Model, most: usize) -> Vec<String> {
         (_, Some(classes)) => format!("the log odds of {}", printable(&classes.positive.to_string())),
         (Family::Multinomial, _) => "each class's log odds".to_owned(),
         (Family::Cox, _) => "the log hazard".to_owned(),
-        (family, _) if family.ratio_name().is_some() => format!("the log of the expected {target}"),
+        _ if model.ratio_name().is_some() => format!("the log of the expected {target}"),
         _ => target,
     };
     lines.push(format!("  Change in {effect} per unit, and per standard deviation, of the variable."));
@@ -120,6 +125,7 @@ fn variables(model: &Model, most: usize) -> Vec<String> {
             has_categories,
             "A category has its levels against a reference (--all lists them), and the sd of its contribution.",
         ),
+        (effects.iter().any(|effect| effect.curve.is_some()), "For a curve, Per sd is the sd of its contribution."),
         (effects.iter().any(|effect| is_marked(model, effect)), "* Also kept by the stricter 1se rule."),
         (
             effects.iter().any(|effect| effect.first.is_unpenalized),
@@ -130,6 +136,33 @@ fn variables(model: &Model, most: usize) -> Vec<String> {
     ];
     lines.extend(remarks.iter().filter(|(applies, _)| *applies).map(|(_, remark)| format!("  {remark}")));
     lines
+}
+
+/// A title and the first of some rows, or nothing if there are none. One screen has room for a third as many of them as
+/// of the variables.
+fn listing(title: &str, mut rows: Vec<Vec<String>>, most: usize) -> Vec<String> {
+    let others = rows.split_off(rows.len().min(if most > ONE_SCREEN { most } else { most.div_ceil(3) })).len();
+    let title = (!rows.is_empty()).then(|| title.to_owned());
+    title.into_iter().chain(columns(&rows)).chain((others > 0).then(|| format!("  and {others} more"))).collect()
+}
+
+fn curves(model: &Model, most: usize) -> Vec<String> {
+    let row = |curve: &Shape| {
+        let output = strongest_output(curve);
+        let whose = model.outputs.get(output).map_or(String::new(), |name| format!(" (for {name})"));
+        vec![printable(&format!("{}{whose}: {}", variables_of(model, curve)[0], in_words(model, curve, output)))]
+    };
+    let rows = model.shapes.iter().filter(|shape| shape.is_curve()).map(row).collect();
+    listing("What the largest curves do (the plot effects draws them)", rows, most)
+}
+
+fn pairs(model: &Model, most: usize) -> Vec<String> {
+    let row = |pair: &Shape| {
+        let coefficient = product_coefficient(pair, 0).filter(|_| model.output_count() == 1);
+        let product = coefficient.map(|own| format!("their product's coefficient is {}", number(own)));
+        [printable(&variables_of(model, pair).join(":")), number(shapes::sd(pair))].into_iter().chain(product).collect()
+    };
+    listing("Pairs that act together, with the sd of what each adds", shapes::pairs(model).map(row).collect(), most)
 }
 
 fn vote_cell(vote: &Vote) -> String {

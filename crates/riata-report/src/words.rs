@@ -62,6 +62,12 @@ pub(crate) fn heading(model: &Model) -> Vec<String> {
     if let Some(exposure) = model.source.offset.as_ref().filter(|_| model.source.is_exposure) {
         lines.push(format!("Rates are per unit of {}", printable(exposure)));
     }
+    if let Some(smearing) = model.smearing {
+        let factor = number(smearing.model);
+        lines.push(format!(
+            "Fitted to the log of {target}; a prediction is {factor} times the exponential, in the data's units"
+        ));
+    }
     let folds = model.cv.as_ref().map(|cv| {
         let repeats = if cv.repeats > 1 { format!(" repeated {} times", cv.repeats) } else { String::new() };
         (cv, format!("{}-fold cross-validation{repeats}", cv.folds))
@@ -98,9 +104,21 @@ pub(crate) fn quantity(model: &Model, output: &Output) -> String {
     printable(&match (model.family, positive.or(output.name())) {
         (family, Some(class)) if family.has_classes() => format!("odds that {target} is \u{201c}{class}\u{201d}"),
         (Family::Cox, _) => "hazard of the event".to_owned(),
-        (family, _) if family.ratio_name().is_some() => format!("expected {target}"),
+        _ if model.ratio_name().is_some() => format!("expected {target}"),
         (_, own) => own.unwrap_or_else(|| target.clone()),
     })
+}
+
+/// A variable's name, as its coefficient sees it.
+pub(crate) fn name_of(model: &Model, effect: &Effect) -> String {
+    let name = printable(effect.term.name);
+    if model.is_logged(effect.first.column) && effect.curve.is_none() { format!("log({name})") } else { name }
+}
+
+/// What stands in place of a coefficient, for a variable that has none.
+pub(crate) fn in_place_of_coefficient(model: &Model, effect: &Effect) -> Option<&'static str> {
+    let is_only_in_pairs = effect.sd == 0.0 && model.shapes_of(&effect.term).next().is_some();
+    effect.curve.map(|_| "curve").or(is_only_in_pairs.then_some("in pairs"))
 }
 
 pub(crate) const FORCED_IN: &str = "forced in";

@@ -30,6 +30,7 @@ struct Input {
     usual: (f64, f64),
     /// Whether its training values were neither percentages nor fractions.
     lacks_percents: bool,
+    is_logged: bool,
 }
 
 /// What is read besides the predictors and the offset.
@@ -111,13 +112,16 @@ impl<'a> Applier<'a> {
             }
             let (low, high) = effect.first.range.unwrap_or((f64::NEG_INFINITY, f64::INFINITY));
             let margin = FAR * effect.first.sd;
-            let mean = if effect.term.is_one_hot() { f64::NAN } else { effect.first.mean };
+            let logged = model.logs.iter().find(|logged| logged.column == effect.first.column);
+            let mean =
+                if effect.term.is_one_hot() { f64::NAN } else { logged.map_or(effect.first.mean, |own| own.fill) };
             let lacks_percents =
                 high.max(-low) > 1.0 && !model.origin.percents.iter().any(|name| name == effect.term.name);
             inputs.push(Input {
                 encoder,
                 mean,
-                usual: (low - margin, high + margin),
+                usual: logged.map_or((low - margin, high + margin), |_| (low / margin.exp(), high * margin.exp())),
+                is_logged: logged.is_some(),
                 lacks_percents: lacks_percents && high.is_finite(),
             });
         }
@@ -184,6 +188,9 @@ impl<'a> Applier<'a> {
                 *cell = if cell.is_nan() { input.mean } else { *cell };
                 self.flagged.add(batch.positions[row], term.name, &flag);
                 flags[row].push(flag.words(term.name));
+            }
+            if input.is_logged {
+                Slot { source, batch: &batch, index: slot }.check_logarithms()?;
             }
             parts.push(&batch, slot, term.kind)?;
         }

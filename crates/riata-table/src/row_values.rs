@@ -1,5 +1,6 @@
 //! The target, and all else that comes one to a row besides the predictors.
 
+use riata::support::LOG_OBJECTION;
 use riata::support::stable_hash;
 use riata::{Data, Result, Target};
 
@@ -118,6 +119,17 @@ impl<'a> Slot<'a, '_> {
             _ => Err("the value is missing, and this column cannot be filled in".to_owned()),
         };
         cells.enumerate().map(|(row, cell)| number(cell).map_err(|problem| self.fault(row, &problem))).collect()
+    }
+
+    /// Refuses a number that has no logarithm.
+    pub fn check_logarithms(&self) -> Result<()> {
+        match (0..self.batch.rows()).find(|&row| self.batch.raw(row, self.index) <= 0.0) {
+            Some(row) => {
+                let problem = format!("the value is {}, but {LOG_OBJECTION}", self.batch.raw(row, self.index));
+                Err(self.source.fault(self.batch, row, self.index, &problem))
+            }
+            None => Ok(()),
+        }
     }
 
     /// Refuses a column in which only some numbers have a per cent sign, as the others may lack one or be fractions.

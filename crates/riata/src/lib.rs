@@ -42,12 +42,14 @@ mod path;
 mod penalty;
 mod prepare;
 mod runtime;
+mod search;
 mod select;
 mod solver;
 mod statistics;
 pub mod streaming;
 
 pub use bytesize::ByteSize;
+pub use data::axis::Axis;
 use data::counts::{Counts, stable_hash};
 pub use data::design::{Bytes, Calls, Design, Values};
 pub use data::encoding::{Encoding, Kind, Level, Term};
@@ -63,11 +65,11 @@ pub use evaluate::{Comparison, Figure, MethodResult, Protocol, assess, compare, 
 pub use family::{Family, Link, Measure, Parameters, Ties};
 pub use fit::{fit, path, solve_at, test_rows};
 pub use model::{
-    Band, Baseline, Confusion, Contrast, Diagnostics, Effect, Explanation, FORMAT_VERSION, Model, Note, Origin, Output,
-    Path, Performance, Predictor, Severity, Share, Survival, Variable, Verdict,
+    Band, Baseline, Confusion, Contrast, Diagnostics, Effect, Explanation, FORMAT_VERSION, Logged, Model, Note, Origin,
+    Output, Path, Performance, Predictor, Severity, Shape, Share, Smearing, Survival, Variable, Verdict,
 };
 use names::{find_column, list_some, name_words, normalize_text, plural};
-pub use options::{ColumnKey, Groups, List, Method, Options, PerColumn};
+pub use options::{AllOr, ColumnKey, Groups, List, Method, Options, PairKey, PerColumn};
 pub use penalty::Penalty;
 pub use runtime::{Observer, UNWATCHED};
 pub use select::{Ballot, CrossValidation, Curve, Rule, Vote};
@@ -76,7 +78,7 @@ pub use solver::{Convention, History};
 /// Helpers that Riata's own crates share, so that they read and word things alike. No fit needs them.
 pub mod support {
     pub use crate::data::counts::{Counts, stable_hash};
-    pub use crate::data::design::LARGEST_VALUE;
+    pub use crate::data::design::{LARGEST_VALUE, LOG_OBJECTION};
     pub use crate::data::label::{Meaning, keeps_case};
     pub use crate::data::number_labels;
     pub use crate::names::{find_column, list_some, name_words, normalize_text, plural};

@@ -37,6 +37,9 @@ class _Riata(SelectorMixin, Linear):
     _: KW_ONLY
     cv: Any = None
     progress: Any = False
+    smooth: Any = None
+    interactions: Any = None
+    log: Any = None
     method: str | None = None
     penalty: str | None = "lasso"
     concavity: float | None = None
@@ -116,14 +119,15 @@ class _Riata(SelectorMixin, Linear):
             options["fold_by"] = groups
         self.model_ = fit(X, y, weights=weights, **options)
         self.lambda_, self.votes_ = self.model_.lambda_, self.model_.votes
-        if not self._is_table(X):
+        if not (self._is_table(X) or self.model_.curves or self.model_.pairs):
             return self.model_.coef
+        names = self.feature_names_in_ if self._is_table(X) else self.model_.feature_names
         places = {name: place for place, name in enumerate(self.model_.feature_names)}
-        # A column that counts through its levels or its gaps has no one coefficient.
+        # A column that counts through its levels, its gaps, a curve or a pair has no one coefficient.
         used = set(self.model_._native.needed_columns())
         padded = np.append(self.model_.coef, np.zeros_like(self.model_.coef[..., :1]), axis=-1)
-        coef = padded[..., [places.get(name, -1) for name in self.feature_names_in_]]
-        is_used = np.array([name in used for name in self.feature_names_in_])
+        coef = padded[..., [places.get(name, -1) for name in names]]
+        is_used = np.array([name in used for name in names])
         return np.where(is_used & ~np.atleast_2d(coef).any(axis=0), np.nan, coef)
 
     def _model_predictor(self, X: Any) -> Array:

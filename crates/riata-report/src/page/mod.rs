@@ -2,17 +2,21 @@
 
 mod overview;
 mod performance;
+mod shapes;
 mod variables;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use riata::{Comparison, Model, Note, Result};
 
 use crate::layout::printable;
-use crate::plots::{Plot, charts, comparison_plots, plot};
+use crate::plots::{Plot, charts, comparison_plots};
 use crate::{comparison, words};
 
 /// Even a fault in escaping could then fetch or send nothing.
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; img-src data:";
+
+/// The plots of one kind that a notebook shows.
+const MOST_IN_NOTEBOOK: usize = 8;
 
 fn document(title: &str, subtitle: &str, body: Markup) -> String {
     let page = html! {
@@ -45,8 +49,9 @@ fn figure(model: &Model, kind: Plot) -> Markup {
     let (title, caption) = match kind {
         Plot::Path => (
             "Coefficient paths",
-            "Variables enter as the penalty, lambda, falls. The largest are named, kept or not. A category's line, or one over several outputs, is the standard deviation of its contribution.",
+            "Variables enter as the penalty, lambda, falls. The largest are named, kept or not. The line of a category, of a curve, or over several outputs is the standard deviation of its contribution. Pairs are not drawn.",
         ),
+        Plot::Effects => return shapes::sections(model),
         Plot::Curve => (
             "Cross-validated error",
             "The folds' mean score, with a band of one standard error. \u{201c}1se\u{201d} is the simplest model within that of the best. The best score was picked for being so, and is not the model's performance.",
@@ -103,6 +108,7 @@ pub fn model_page(model: &Model, threshold: Option<f64>) -> Result<String> {
     let body = html! {
         (overview::section(model))
         (variables::section(model))
+        (figure(model, Plot::Effects))
         (performance::section(model, threshold))
         section {
             h2 { "How the model was chosen" }
@@ -123,7 +129,9 @@ pub fn notebook_view(model: &Model) -> String {
     let view = html! {
         pre { (crate::summary(model, crate::ONE_SCREEN)) @for note in &model.notes { "\nNote: " (printable(&note.text)) } }
         div style="display: flex; flex-wrap: wrap; align-items: flex-start; gap: 12px" {
-            @for svg in Plot::ALL.iter().filter_map(|&kind| plot(model, kind).ok()) { (PreEscaped(svg)) }
+            @for &kind in Plot::ALL.iter().filter(|&&kind| kind != Plot::Effects || !model.shapes.is_empty()) {
+                @for chart in charts(model, kind).0.iter().take(MOST_IN_NOTEBOOK) { (PreEscaped(chart.svg())) }
+            }
         }
     };
     view.into_string()

@@ -4,7 +4,8 @@ use maud::{Markup, html};
 use riata::{Comparison, Effect, Family, Kind, MethodResult, Model, Output, Performance, Verdict};
 
 use crate::layout::{counted, printable, rounded};
-use crate::words::{WITHHELD, held_out, quantity, rival, scores};
+use crate::shapes::in_words;
+use crate::words::{WITHHELD, held_out, in_place_of_coefficient, quantity, rival, scores};
 
 /// `a`, `a and b`, or `a, b and c`.
 fn listed(items: &[Markup]) -> Markup {
@@ -27,6 +28,13 @@ fn direction(model: &Model, effect: &Effect) -> Markup {
     let size = |output: &Output| output.moments(&effect.term).1;
     let output = outputs.iter().max_by(|a, b| size(a).total_cmp(&size(b))).expect("a model has an output");
     let name = printable(effect.term.name);
+    if let Some(curve) = effect.curve {
+        let words = in_words(model, curve, output.index);
+        return html! { "With the others held fixed, as " (name) " grows, the curve of the " (quantity(model, output)) " " (words) "." };
+    }
+    if in_place_of_coefficient(model, effect).is_some() {
+        return html! { (name) " acts only together with other variables." };
+    }
     let contrasts = output.contrasts(&effect.term);
     let outcome = |rises: bool| format!("{} {}", if rises { "higher" } else { "lower" }, quantity(model, output));
     let rises = output.solution.coefficient(effect.first.column) > 0.0;

@@ -4,7 +4,10 @@ use maud::{Markup, html};
 use riata::{Contrast, Effect, Family, Kind, Model, Output};
 
 use crate::layout::{counted, printable, rounded};
-use crate::words::{FORCED_IN, VOTE_INTERVAL_CAVEAT, VOTES_CAVEAT, is_marked, quantity, vote_for};
+use crate::shapes::{DAYS_A_YEAR, Unit};
+use crate::words::{
+    FORCED_IN, VOTE_INTERVAL_CAVEAT, VOTES_CAVEAT, in_place_of_coefficient, is_marked, name_of, quantity, vote_for,
+};
 
 /// Variables in the table, and in all with those that are folded away.
 const SHOWN: usize = 15;
@@ -15,12 +18,10 @@ const MOST_LEVELS: usize = 8;
 /// Classes or targets that get a table each.
 const MOST_OUTPUTS: usize = 12;
 
-const DAYS_A_YEAR: f64 = 365.25;
-
 /// A change in the linear predictor: where effects multiply, as a ratio with enough digits to differ from 1.
 fn change(model: &Model, change: f64) -> String {
     match change.abs() {
-        _ if model.family.ratio_name().is_none() => {
+        _ if model.ratio_name().is_none() => {
             format!("{}{}", if change > 0.0 { "+" } else { "" }, rounded(change))
         }
         size if size > 0.0 && size < 0.1 => {
@@ -49,11 +50,16 @@ fn weightiest<'a>(contrasts: &[Contrast<'a>]) -> Vec<Contrast<'a>> {
 }
 
 fn rows(model: &Model, output: &Output, effect: &Effect, largest: f64) -> Markup {
-    let contrasts = output.contrasts(&effect.term);
+    let word = in_place_of_coefficient(model, effect);
+    let contrasts = if word.is_some() { Vec::new() } else { output.contrasts(&effect.term) };
+    let has_slope = word.is_none() && contrasts.is_empty();
     let coefficient = output.solution.coefficient(effect.first.column);
     let (unit, factor) = match effect.term.kind {
+        _ if word.is_some() => (String::new(), 1.0),
         Some(Kind::Category { .. }) => (format!("{} levels", counted(contrasts.len())), 1.0),
-        Some(Kind::Date { .. }) if effect.first.range.is_some_and(|(low, high)| low >= 0.0 && high <= 1.0) => {
+        Some(Kind::Date { .. })
+            if effect.first.range.is_some_and(|range| Unit::of(&effect.term, range) == Unit::Hour) =>
+        {
             ("per hour".to_owned(), 1.0 / 24.0)
         }
         Some(Kind::Date { .. }) => ("per year".to_owned(), DAYS_A_YEAR),
@@ -71,15 +77,15 @@ fn rows(model: &Model, output: &Output, effect: &Effect, largest: f64) -> Markup
     html! {
         tbody {
             tr {
-                th scope="row" { (printable(effect.term.name)) @if is_marked(model, effect) { span.mark { "*" } } " " small { (unit) } @if effect.first.is_unpenalized { " " small { "(" (FORCED_IN) ")" } } }
-                @if contrasts.is_empty() {
+                th scope="row" { (name_of(model, effect)) @if is_marked(model, effect) { span.mark { "*" } } " " small { (unit) } @if effect.first.is_unpenalized { " " small { "(" (FORCED_IN) ")" } } }
+                @if has_slope {
                     td { (change(model, factor * coefficient)) }
                     td { (change(model, coefficient * effect.first.sd)) }
                 } @else {
-                    td {}
-                    td { @if model.family.ratio_name().is_some() { (change(model, effect.sd)) } @else { "\u{b1}" (rounded(effect.sd)) } }
+                    td { (word.unwrap_or_default()) }
+                    td { @if model.ratio_name().is_some() { (change(model, effect.sd)) } @else { "\u{b1}" (rounded(effect.sd)) } }
                 }
-                (bar(effect.sd / largest, contrasts.is_empty().then_some(coefficient > 0.0)))
+                (bar(effect.sd / largest, has_slope.then_some(coefficient > 0.0)))
                 (last)
             }
             @for contrast in weightiest(&contrasts) {
@@ -96,7 +102,7 @@ fn rows(model: &Model, output: &Output, effect: &Effect, largest: f64) -> Markup
 }
 
 fn table(model: &Model, output: &Output, effects: &[Effect], largest: f64) -> Markup {
-    let kind = model.family.ratio_name().map_or("Effect".to_owned(), |ratio| ratio[..1].to_uppercase() + &ratio[1..]);
+    let kind = model.ratio_name().map_or("Effect".to_owned(), |ratio| ratio[..1].to_uppercase() + &ratio[1..]);
     html! {
         table.variables {
             thead {
@@ -114,7 +120,9 @@ fn table(model: &Model, output: &Output, effects: &[Effect], largest: f64) -> Ma
 fn tables(model: &Model, output: &Output, all: &[Effect]) -> Markup {
     let own = |effect: &Effect<'_>| output.moments(&effect.term).1;
     let mut effects: Vec<Effect> = all.iter().map(|effect| Effect { sd: own(effect), ..effect.clone() }).collect();
-    effects.retain(|effect| effect.sd > 0.0 || model.output_count() == 1);
+    effects.retain(|effect| {
+        effect.sd > 0.0 || model.output_count() == 1 || model.shapes_of(&effect.term).next().is_some()
+    });
     effects.sort_by(|a, b| b.sd.total_cmp(&a.sd));
     let largest = effects.first().map_or(1.0, |first| first.sd.max(f64::MIN_POSITIVE));
     let count = if model.output_count() > 2 { SHOWN / 2 } else { SHOWN };
@@ -142,7 +150,7 @@ pub(super) fn section(model: &Model) -> Markup {
         section {
             h2 { "The variables that matter" }
             p {
-                @match (model.family, model.family.ratio_name()) {
+                @match (model.family, model.ratio_name()) {
                     (Family::Multinomial, _) => { "One class's ratio over another's multiplies the odds between the two" }
                     (_, Some(ratio)) => { "The " (ratio) " multiplies the " (quantity(model, &outputs[0])) }
                     _ if outputs.len() > 1 => { "An effect is the change in a target" }
@@ -152,6 +160,9 @@ pub(super) fn section(model: &Model) -> Markup {
                 @if effects.iter().any(|effect| matches!(effect.term.kind, Some(Kind::Category { .. }))) {
                     " A category's levels are set against its reference, and its figure per sd is the spread of its contribution."
                 }
+            }
+            @if effects.iter().any(|effect| effect.curve.is_some()) {
+                p { "A curve has no one effect per unit. Its figure per sd is the spread of its contribution, and it is drawn below." }
             }
             @for output in outputs.iter().take(MOST_OUTPUTS) { (tables(model, output, &effects)) }
             @if outputs.len() > MOST_OUTPUTS { p.remark { "The model's JSON has the other " (outputs.len() - MOST_OUTPUTS) " tables." } }

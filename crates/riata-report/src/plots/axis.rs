@@ -79,6 +79,27 @@ impl Axis {
         Self { title: title.to_owned(), ends: (high, low), is_logarithmic: true, ticks }
     }
 
+    /// Logarithmic, from the smallest of these positive values up.
+    pub fn rising(title: &str, values: impl IntoIterator<Item = f64>) -> Self {
+        let axis = Self::falling(title, values);
+        Self { ends: (axis.ends.1, axis.ends.0), ..axis }
+    }
+
+    /// As `around`, with no comma in a year.
+    pub fn years(title: &str, values: impl IntoIterator<Item = f64>) -> Self {
+        let mut axis = Self::around(title, values);
+        axis.ticks.iter_mut().for_each(|(_, label)| *label = label.replace(',', ""));
+        axis
+    }
+
+    /// A cell for each label, at 0, 1, 2 and so on. At most so many of the labels are shown.
+    pub fn cells(title: &str, labels: Vec<String>, most: usize) -> Self {
+        let ends = (-0.5, labels.len() as f64 - 0.5);
+        let stride = labels.len().div_ceil(most);
+        let ticks = (0..).map(f64::from).zip(labels).step_by(stride).collect();
+        Self { title: title.to_owned(), ends, is_logarithmic: false, ticks }
+    }
+
     /// A row for each name, from the top down, at 0, 1, 2 and so on.
     pub fn rows(names: impl IntoIterator<Item = String>) -> Self {
         let ticks: Vec<(f64, String)> = (0..).map(f64::from).zip(names).collect();

@@ -51,6 +51,8 @@ pub(super) enum Mark {
     },
     /// A name in the right margin, as near this height as the others allow.
     Name(f64, String, RGBColor),
+    /// What some colours stand for, in the right margin.
+    Key(Vec<(String, RGBColor)>),
 }
 
 pub(crate) struct Chart {
@@ -62,9 +64,14 @@ pub(crate) struct Chart {
     pub(super) marks: Vec<Mark>,
 }
 
+/// A user's text, without the characters that XML forbids.
+fn legible(text: &str) -> String {
+    printable(text).replace(['\u{fffe}', '\u{ffff}'], "")
+}
+
 /// A user's text, short enough for a label. Its end is kept, as that is often where names differ.
 pub(super) fn shortened(name: &str) -> String {
-    let characters: Vec<char> = printable(name).chars().filter(|&c| c != '\u{fffe}' && c != '\u{ffff}').collect();
+    let characters: Vec<char> = legible(name).chars().collect();
     match characters.len() {
         ..=LONGEST_NAME => characters.iter().collect(),
         length => characters[..LONGEST_NAME - 8].iter().chain(&['\u{2026}']).chain(&characters[length - 7..]).collect(),
@@ -91,16 +98,17 @@ fn spread(positions: &mut [i32], gap: i32, end: i32) {
     }
 }
 
-/// One image of charts that are equally tall, one above the other.
+/// One image of charts, one above the other.
 pub(super) fn stacked(charts: &[Chart]) -> String {
     if let [only] = charts {
         return only.svg();
     }
-    let place = |(index, chart): (usize, &Chart)| {
-        format!(r#"<g transform="translate(0 {})">{}</g>"#, index as f64 * chart.height, chart.svg())
-    };
-    let inner = String::from_iter(charts.iter().enumerate().map(place));
-    let height = charts.iter().map(|chart| chart.height).sum::<f64>();
+    let mut inner = String::new();
+    let mut height = 0.0;
+    for chart in charts {
+        inner += &format!(r#"<g transform="translate(0 {height})">{}</g>"#, chart.svg());
+        height += chart.height;
+    }
     format!(
         r#"<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{height}" viewBox="0 0 {WIDTH} {height}">{inner}</svg>"#
     )
@@ -115,7 +123,7 @@ impl Chart {
         let mut svg = String::new();
         self.draw(&mut svg).expect("drawing into a string cannot fail");
         let height = self.height;
-        let title = maud::html! { title { (self.title) } }.into_string();
+        let title = maud::html! { title { (legible(&self.title)) } }.into_string();
         let inner = svg.split_once('>').map_or("", |(_, inner)| inner);
         let [width, tall] = [WIDTH, height].map(pixels);
         format!(
@@ -130,12 +138,14 @@ impl Chart {
         let mut names: Vec<_> = (self.marks.iter())
             .filter_map(|mark| if let Mark::Name(y, name, colour) = mark { Some((*y, name, *colour)) } else { None })
             .collect();
-        let longest = names.iter().map(|(_, name, _)| unicode_width::UnicodeWidthStr::width(name.as_str())).max();
+        let keys = self.marks.iter().flat_map(|mark| if let Mark::Key(entries) = mark { &entries[..] } else { &[] });
+        let in_margin = names.iter().map(|(_, name, _)| *name).chain(keys.map(|(name, _)| name));
+        let longest = in_margin.map(|name| unicode_width::UnicodeWidthStr::width(name.as_str())).max();
         let titled = if self.y.title.is_empty() { 0.0 } else { 22.0 };
         let has_rules = self.marks.iter().any(|mark| matches!(mark, Mark::Rule { .. }));
         let mut chart = ChartBuilder::on(&canvas)
             .margin_top(pixels(if has_rules { 22.0 } else { 10.0 }))
-            .margin_right(pixels(longest.map_or(22.0, |longest| (18.0 + CHARACTER * longest as f64).min(170.0))))
+            .margin_right(pixels(longest.map_or(22.0, |longest| (24.0 + CHARACTER * longest as f64).min(170.0))))
             .margin_bottom(pixels(6.0))
             .margin_left(pixels(2.0))
             .x_label_area_size(pixels(42.0))
@@ -182,6 +192,13 @@ impl Chart {
                     let reach = pixels(CHARACTER * name.len() as f64);
                     let at = if *is_left { at.max(reach) } else { at.min(pixels(WIDTH) - reach) };
                     canvas.draw_text(name, &text(INK, anchor), (at, top))?;
+                }
+                Mark::Key(entries) => {
+                    for (line, (name, colour)) in (0..).zip(entries) {
+                        let height = down.start + pixels(8.0) + line * pixels(FONT_SIZE + 5.0);
+                        canvas.draw(&Circle::new((across.end + pixels(11.0), height), pixels(5.0), colour.filled()))?;
+                        canvas.draw_text(name, &text(INK, HPos::Left), (across.end + pixels(20.0), height))?;
+                    }
                 }
                 Mark::Name(..) => {}
             }

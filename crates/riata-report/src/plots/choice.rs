@@ -45,7 +45,9 @@ pub(super) fn curve(model: &Model) -> Option<Chart> {
         "Lambda (less shrinkage to the right)",
         line.get(1).and(Some(&line))?.iter().map(|point| point.0),
     );
-    let y = Axis::around(measure_label(model.family, cv.measure), band.iter().map(|point| point.1));
+    let scale = if model.smearing.is_some() { " of the log" } else { "" };
+    let y =
+        Axis::around(&format!("{}{scale}", measure_label(model.family, cv.measure)), band.iter().map(|point| point.1));
     let mut marks: Vec<Mark> = cv.curves.iter().map(|other| Mark::Line(shown(other, 0.0), GREY.into(), 1.0)).collect();
     marks.extend([Mark::Area(band, BLUE.mix(0.16)), Mark::Line(line.clone(), BLUE.into(), 2.0)]);
     for (lambda, name, is_left) in [(curve.lambda_1se, "1se", true), (curve.lambda_min, "best", false)] {
@@ -56,7 +58,7 @@ pub(super) fn curve(model: &Model) -> Option<Chart> {
 }
 
 /// A chart with a row for each name.
-fn in_rows(title: &str, x: Axis, names: Vec<String>, marks: Vec<Mark>) -> Chart {
+pub(super) fn in_rows(title: &str, x: Axis, names: Vec<String>, marks: Vec<Mark>) -> Chart {
     Chart { height: 70.0 + 22.0 * names.len() as f64, ..Chart::new(title, x, Axis::rows(names), marks) }
 }
 

@@ -3,6 +3,7 @@
 mod axis;
 mod chart;
 mod choice;
+pub(crate) mod effects;
 mod path;
 mod predictions;
 
@@ -15,6 +16,8 @@ keywords! {
     Plot, "kind" {
         /// The coefficients as lambda falls.
         Path = "path",
+        /// Each curve, line and pair, in the data's units.
+        Effects = "effects",
         /// The cross-validated error, with its band and both rules.
         Curve = "cv",
         /// Each variable's share of the ballots.
@@ -40,6 +43,7 @@ pub(crate) fn charts(model: &Model, kind: Plot) -> (Vec<Chart>, String) {
             (None, "a new fit, as this path was too large to save".to_owned())
         }
         Plot::Path => (path::chart(model), "several values of lambda, and a variable that enters".to_owned()),
+        Plot::Effects => return (effects::charts(model), "a variable that is selected".to_owned()),
         Plot::Curve => (choice::curve(model), "cross-validation over several values of lambda".to_owned()),
         Plot::Votes => (choice::votes(model), "a voting method, and a variable on some ballot".to_owned()),
         Plot::Training => (choice::training(model), "a neural method".to_owned()),

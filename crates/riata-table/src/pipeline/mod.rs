@@ -56,6 +56,9 @@ impl Record {
             let slot = table.slots.get(&column).filter(|_| is_measured);
             model.selected[index].range = slot.map(|&slot| (self.spread.lows[slot], self.spread.highs[slot]));
         }
+        for logged in &mut model.logs {
+            logged.fill = table.slots.get(&logged.column).map_or(logged.fill, |&slot| self.spread.mean(slot));
+        }
         model.notes.splice(..0, self.notes.iter().cloned());
         model.origin = self.origin.clone();
     }

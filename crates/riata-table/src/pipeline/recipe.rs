@@ -11,6 +11,7 @@ use crate::reader::Source;
 use crate::request::Request;
 use crate::roles::Missing;
 use crate::row_slots::RowSlots;
+use crate::row_values::Slot;
 use crate::table::Table;
 
 /// It can be sent to wherever the blocks are.
@@ -35,6 +36,8 @@ pub(super) struct Recipe {
     pub required: Vec<Variable>,
     /// The positions of the test set's rows, rising. They inform nothing.
     pub test_positions: Vec<u64>,
+    /// The slots, of predictors or of the target, that are named under `log`.
+    pub logged: Vec<usize>,
     /// Empty until the predictors' kinds are known.
     pub variables: Vec<Variable>,
 }
@@ -106,6 +109,10 @@ impl Recipe {
             gaps::refuse(source, &table.batch, &self.variables)?;
         }
         let unseen = layout::encode_cells(source, &mut table.batch, &self.variables)?;
+        let is_number = |slot: usize| Variable::at(&self.variables, slot).is_some_and(|own| own.kind.is_none());
+        for &index in self.logged.iter().filter(|&&slot| slot >= self.predictors || is_number(slot)) {
+            Slot { source, batch: &table.batch, index }.check_logarithms()?;
+        }
         layout::lay_out(source, table, &self.variables).map(|()| unseen)
     }
 }

@@ -82,6 +82,9 @@ impl<'a> Setup<'a> {
 
         let named = |key: &ColumnKey| if let ColumnKey::Name(name) = key { reader.find(name).ok() } else { None };
         let unpenalized = options.unpenalized.iter().flat_map(|list| &list.0).filter_map(named).collect();
+        let logged = Vec::from_iter(options.log.iter().flat_map(|list| &list.0).filter_map(named));
+        let slots = (0..predictors).chain(by_row.targets.iter().map(|outcome| outcome.slot));
+        let logged = slots.filter(|&slot| logged.contains(&request.columns[slot])).collect();
         let is_unnamed = reader.header().first().is_some_and(String::is_empty);
         let notes = [
             is_unnamed.then(|| Note::info("The first column has no name, so it is taken for row labels and left out.")),
@@ -107,6 +110,7 @@ impl<'a> Setup<'a> {
             missing: roles.missing,
             threads: options.threads,
             most_values: usize::MAX,
+            logged,
             ..Recipe::default()
         };
         let notes = notes.into_iter().flatten().collect();

@@ -126,6 +126,11 @@ impl<'a> Schema<'a> {
         self.encodings.get(after).filter(|encoding| encoding.column <= column)
     }
 
+    /// How the variable that has this column is encoded, unless it is a plain number.
+    pub fn kind_of(self, column: usize) -> Option<&'a Kind> {
+        self.encoding_of(column).map(|encoding| &encoding.kind)
+    }
+
     /// All the columns of the variable that has this one.
     pub fn variable_of(self, column: usize) -> Range<usize> {
         self.encoding_of(column).map_or(column..column + 1, Encoding::columns)

@@ -1,8 +1,10 @@
 //! Predictors, a target, and whatever else comes one to a row.
 
+pub(crate) mod axis;
 pub(crate) mod counts;
 pub(crate) mod design;
 pub(crate) mod encoding;
+pub(crate) mod expansion;
 pub(crate) mod label;
 pub(crate) mod simulate;
 pub(crate) mod solution;

@@ -2,6 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::design::{Design, Rows};
+use crate::linalg::add_scaled;
+
 /// An intercept and the non-zero coefficients, in the user's units.
 ///
 /// With several classes or targets these are the first one's, and `rest` has the others'.
@@ -38,6 +41,36 @@ impl Solution {
     /// This solution, then those in `rest`.
     pub fn outputs(&self) -> impl Iterator<Item = &Self> + Clone {
         std::iter::once(self).chain(&self.rest)
+    }
+
+    pub(crate) fn each_output_mut(&mut self, mut change: impl FnMut(&mut Self)) {
+        change(self);
+        self.rest.iter_mut().for_each(change);
+    }
+
+    /// Drops the coefficients of all other columns.
+    pub(crate) fn retain(&mut self, keeps: impl Fn(usize) -> bool) {
+        self.each_output_mut(|own| {
+            (own.columns, own.values) = own.terms().filter(|&(column, _)| keeps(column)).unzip()
+        });
+    }
+
+    /// The linear predictors of all the rows, output after output, as the offset is given.
+    pub(crate) fn apply(&self, design: &Design, offset: Option<&[f64]>) -> Vec<f64> {
+        let mut predictor = self.apply_to(design, &Rows::Span(0..design.rows()));
+        add_scaled(&mut predictor, 1.0, offset.unwrap_or_default());
+        predictor
+    }
+
+    /// The same for some rising rows, with no offset.
+    pub(crate) fn apply_to(&self, design: &Design, rows: &Rows) -> Vec<f64> {
+        let mut predictor = Vec::new();
+        for output in self.outputs() {
+            let start = predictor.len();
+            predictor.resize(start + rows.len(), output.intercept);
+            design.add_product(output.terms(), rows, &mut predictor[start..]);
+        }
+        predictor
     }
 
     /// The columns with a coefficient in any output, rising.

@@ -1,8 +1,8 @@
 //! Nested cross-validation: an honest estimate of performance without a test set.
 
 use crate::error::require;
-use crate::fit::paths::{cv_problem, with_adaptive_weights};
-use crate::fit::{fit_folds, fit_rows};
+use crate::fit::paths::with_adaptive_weights;
+use crate::fit::{complete, fit_cv_problem, fit_plan, fit_rows};
 use crate::folds::Purpose;
 use crate::objective::CellGrams;
 use crate::prepare::PreparedFit;
@@ -40,7 +40,8 @@ pub fn assess(data: &Data, options: &Options, observer: &dyn Observer) -> Result
     let count = plan.folds.len() - 1;
     let is_nested = count == OUTER_FOLDS && lets_outer_folds_tune(data, options, &prepared);
     let sets = prepared.run(1, observer, |workers| {
-        let cell_grams = if is_nested {
+        // Curves and pairs differ from one outer fold to the next, so their Gram matrices cannot be shared.
+        let cell_grams = if is_nested && prepared.scope.is_none() {
             CellGrams::if_used(&prepared.problem, &plan, prepared.settings.measure, workers)?
         } else {
             None
@@ -53,11 +54,12 @@ pub fn assess(data: &Data, options: &Options, observer: &dyn Observer) -> Result
                 _ if !is_nested || prepared.require_solvable(&inner).is_err() => fit_rows(&prepared, &rows, workers)?,
                 Some(cell_grams) => {
                     let cv_problem = cell_grams.without_cell(fold, &inner, workers)?;
-                    fit_folds(&prepared, &with_adaptive_weights(&prepared, cv_problem, workers)?, &rows, workers)?
+                    let cv_problem = with_adaptive_weights(&prepared, cv_problem, workers)?;
+                    complete(&prepared, fit_cv_problem(&prepared, &cv_problem, workers)?, &rows)?
                 }
-                None => fit_folds(&prepared, &cv_problem(&prepared, &inner, workers)?, &rows, workers)?,
+                None => fit_plan(&prepared, &inner, &rows, workers)?,
             };
-            model.held_out(data, &prepared.encoded_target, &plan.held_rows(fold + 1))
+            prepared.held_out(&model, &plan.held_rows(fold + 1))
         };
         (0..count).map(score).collect::<Result<Vec<_>>>()
     })?;

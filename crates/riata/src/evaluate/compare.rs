@@ -191,7 +191,7 @@ fn score_all(jobs: &[PreparedFit], split: &FoldPlan, workers: Workers) -> Result
     let test = split.held_rows(1);
     let score = |(index, prepared): (usize, &PreparedFit)| {
         let model = fit_rows(prepared, &training, workers.part(index, jobs.len()))?;
-        let scores = Performance::new(&[model.held_out(prepared.data, &prepared.encoded_target, &test)?], None).model;
+        let scores = Performance::new(&[prepared.held_out(&model, &test)?], None).model;
         let get = |measure: &str| scores.get(measure).copied().unwrap_or(f64::NAN);
         let score = if model.family.has_classes() { 1.0 - get("error") } else { get(headline(model.family).word()) };
         Ok([score, get("deviance"), model.effects().len() as f64 / model.terms().count() as f64])

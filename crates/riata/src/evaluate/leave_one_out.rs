@@ -16,7 +16,7 @@ pub fn leave_one_out(data: &Data, options: &Options, observer: &dyn Observer) ->
     options.refuse_tuning("for leave-one-out")?;
     let prepared = PreparedFit::new(data, &options.clone().family(options.family.unwrap_or(Family::Gaussian)))?;
     let problem = &prepared.problem;
-    let (grid, _) = prepared.settings.grid(prepared.settings.l1_ratios[0], true);
+    let (grid, _) = prepared.settings.grid(prepared.settings.l1_ratios[0], true, false);
     let plain = !problem.layout.is_bounded() && !problem.layout.groups[1..].iter().any(|group| group.is_free());
     let grid_points = match &grid {
         Grid::Given(grid_points) if grid.is_ridge() && prepared.settings.l1_ratios.len() == 1 => &grid_points[..],
@@ -26,11 +26,13 @@ pub fn leave_one_out(data: &Data, options: &Options, observer: &dyn Observer) ->
         problem.encoded_target.family == Family::Gaussian
             && problem.outputs() == 1
             && plain
+            && prepared.scope.is_none()
+            && !prepared.coding.is_logged
             && prepared.test_rows.is_empty()
             && prepared.rows.len() > 1
             && grid_points.last().is_some_and(|grid_point| grid_point.lambda > 0.0),
         Options,
-        "leave-one-out needs linear ridge on two rows or more, given positive lambdas, and no bounds, unpenalised columns or test set"
+        "leave-one-out needs linear ridge on two rows or more, given positive lambdas, and no bounds, unpenalised columns, curves, pairs, log target or test set"
     );
     // One decomposition takes about six square matrices, and each prediction is held twice.
     let side = problem.height().min(problem.layout.width());

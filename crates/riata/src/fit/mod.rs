@@ -1,7 +1,9 @@
 //! A whole fit: paths, a choice, and the model that results.
 
+mod curvature;
 pub(crate) mod notes;
 pub(crate) mod paths;
+mod shapes;
 
 use std::collections::HashSet;
 
@@ -17,11 +19,12 @@ use crate::prepare::PreparedFit;
 use crate::prepare::coding::TargetCoding;
 use crate::prepare::related::{Related, split_off_test};
 use crate::runtime::{Observer, Workers};
+use crate::search::{Offer, Subsample, search};
 use crate::select::{self, Choice, Selection, VoteRules};
 use crate::solver::FoldPath;
 use crate::{
-    Counts, CrossValidation, Curve, Data, Model, Note, Options, Origin, Path, Performance, Predictor, Result, Solution,
-    Survival, Variable,
+    Counts, CrossValidation, Curve, Data, Logged, Model, Note, Options, Origin, Path, Performance, Predictor, Result,
+    Solution, Survival, Variable,
 };
 use paths::PathSet;
 
@@ -32,16 +35,18 @@ pub fn fit(data: &Data, options: &Options, observer: &dyn Observer) -> Result<Mo
     let prepared = PreparedFit::new(data, options)?;
     let mut model = prepared.run(prepared.settings.repeats, observer, |workers| {
         let plan = plan_for(&prepared, &prepared.rows)?;
-        let mut model = fit_folds(&prepared, &paths::cv_problem(&prepared, &plan, workers)?, &prepared.rows, workers)?;
+        let mut model = fit_plan(&prepared, &plan, &prepared.rows, workers)?;
         model.notes.splice(..0, notes::about_data(&prepared, &model, Some(&plan)));
         model.notes.extend(notes::separation(&prepared, &model, Some(&prepared.rows)));
+        if options.smooth.is_none() && prepared.scope.is_none() && !prepared.settings.is_fixed() {
+            model.notes.extend(curvature::note(&prepared.problem, &model, &prepared.rows));
+        }
         Ok(model)
     })?;
     model.subjects =
         data.subjects.as_ref().map(|keys| Counts::from_iter(prepared.rows.iter().map(|&row| keys[row])).iter().len());
     if !prepared.test_rows.is_empty() {
-        model.test =
-            Some(prepared.performance(&[model.held_out(data, &prepared.encoded_target, &prepared.test_rows)?]));
+        model.test = Some(prepared.performance(&[prepared.held_out(&model, &prepared.test_rows)?]));
     }
     Ok(model)
 }
@@ -108,6 +113,11 @@ pub fn solve_at(
 fn plain_path(prepared: &PreparedFit, blend: Option<f64>, observer: &dyn Observer) -> Result<Path> {
     let method = prepared.settings.method;
     require!(
+        prepared.scope.is_none(),
+        Options,
+        "smooth and interactions have no meaning for a path, which holds only the slopes of straight lines; fit with one lambda"
+    );
+    require!(
         prepared.settings.selection == Selection::Curve,
         Options,
         "the method {method} has no path without held-out rows"
@@ -115,13 +125,23 @@ fn plain_path(prepared: &PreparedFit, blend: Option<f64>, observer: &dyn Observe
     prepared.run(1, observer, |workers| {
         let plan = FoldPlan::plain(prepared.problem.height(), &prepared.rows);
         prepared.require_solvable(&plan)?;
-        let mut path_sets = paths::solve_paths(prepared, &paths::cv_problem(prepared, &plan, workers)?, workers)?;
+        let mut path_sets =
+            paths::solve_paths(prepared, &paths::cv_problem(prepared, &prepared.problem, &plan, workers)?, workers)?;
         let wanted = path_sets.iter().position(|path_set| path_set.blend == blend).unwrap_or(0);
         Ok(Path::new(&mut path_sets[wanted].fold_paths[FULL_FIT]))
     })
 }
 
 impl PreparedFit<'_> {
+    /// A model's predictions for some of the rows, beside their targets in the data's units.
+    pub fn held_out(&self, model: &Predictor, rows: &[usize]) -> Result<HeldOut> {
+        if !self.coding.is_logged {
+            return model.held_out(self.data, &self.encoded_target, rows);
+        }
+        let coding = TargetCoding { is_logged: false, ..self.coding.clone() };
+        model.held_out(self.data, &coding.encode(self.data, &self.problem.weights)?, rows)
+    }
+
     /// The performance on some sets of held-out rows.
     pub fn performance(&self, sets: &[HeldOut]) -> Performance {
         Performance::in_detail(sets, self.related.dependent(self.data, &self.encoded_target))
@@ -130,7 +150,7 @@ impl PreparedFit<'_> {
 
 /// The whole fit, choice included, on some of the prepared rows.
 pub(crate) fn fit_rows(prepared: &PreparedFit, rows: &[usize], workers: Workers) -> Result<Model> {
-    fit_folds(prepared, &paths::cv_problem(prepared, &plan_for(prepared, rows)?, workers)?, rows, workers)
+    fit_plan(prepared, &plan_for(prepared, rows)?, rows, workers)
 }
 
 fn plan_for(prepared: &PreparedFit, rows: &[usize]) -> Result<FoldPlan> {
@@ -140,19 +160,42 @@ fn plan_for(prepared: &PreparedFit, rows: &[usize]) -> Result<FoldPlan> {
 }
 
 /// The same in given folds of those rows.
-pub(crate) fn fit_folds(
+pub(crate) fn fit_plan(prepared: &PreparedFit, plan: &FoldPlan, rows: &[usize], workers: Workers) -> Result<Model> {
+    let model = match &prepared.scope {
+        None => fit_cv_problem(prepared, &paths::cv_problem(prepared, &prepared.problem, plan, workers)?, workers)?,
+        Some(scope) => {
+            let subsample = Subsample::draw(&prepared.problem, plan);
+            let offer = search(scope, &subsample, workers.part(0, usize::MAX))?;
+            let (problem, _reservation) = offer.added_to(&prepared.problem)?;
+            fit_offer(prepared, &offer, &subsample, &paths::cv_problem(prepared, &problem, plan, workers)?, workers)?
+        }
+    };
+    complete(prepared, model, rows)
+}
+
+/// As `fit_cv_problem`, for a problem that has the offer's curves and pairs.
+pub(crate) fn fit_offer(
     prepared: &PreparedFit,
+    offer: &Offer,
+    subsample: &Subsample,
     cv_problem: &CvProblem,
-    rows: &[usize],
     workers: Workers,
 ) -> Result<Model> {
     let mut model = fit_cv_problem(prepared, cv_problem, workers)?;
+    shapes::collapse(&mut model, &offer.expansion, cv_problem, subsample);
+    model.notes.extend(notes::about_search(prepared, offer, &model));
+    Ok(model)
+}
+
+/// Adds to a model what takes its training rows.
+pub(crate) fn complete(prepared: &PreparedFit, mut model: Model, rows: &[usize]) -> Result<Model> {
     let has_positives = model.classes.is_some() || model.survival.is_some();
     model.positives =
         has_positives.then(|| rows.iter().filter(|&&row| prepared.encoded_target.values[row] == 1.0).count());
     model.estimate_baselines(prepared.data, &prepared.encoded_target, rows)?;
-    if let Some(cv) = model.cv.as_mut().filter(|_| prepared.settings.keep_folds) {
-        cv.predictors = out_of_fold(prepared, cv_problem.plan, cv)?;
+    if prepared.coding.is_logged {
+        let sums = model.residual_sums(prepared.data, &prepared.encoded_target, rows)?;
+        model.smear(sums);
     }
     Ok(model)
 }
@@ -172,9 +215,12 @@ pub(crate) fn fit_cv_problem(prepared: &PreparedFit, cv_problem: &CvProblem, wor
         }
         Ok(curve)
     });
-    let cv = tuned
+    let mut cv = tuned
         .then(|| Ok(CrossValidation::new(curves.collect::<Result<_>>()?, plan, settings.measure, settings.rule)))
         .transpose()?;
+    if let Some(cv) = cv.as_mut().filter(|_| settings.keep_folds) {
+        cv.predictors = out_of_fold(prepared, cv_problem, cv)?;
+    }
     let PathSet { l1_ratio, blend, mut fold_paths } = path_sets.swap_remove(cv.as_ref().map_or(0, |cv| cv.best));
     let shown = settings.selection.shown_fold();
     let choice = match &cv {
@@ -210,7 +256,10 @@ pub(crate) fn fit_cv_problem(prepared: &PreparedFit, cv_problem: &CvProblem, wor
         survival: survival.map(|(event, ties)| Survival { event, ties, baselines: Vec::new() }),
         feature_names: prepared.data.feature_names(),
         encodings: prepared.data.encodings.clone(),
+        logs: logs(prepared, cv_problem),
+        smearing: None,
         selected: rank(cv_problem, &solution, strict.as_ref()),
+        shapes: Vec::new(),
         solution,
         null_intercept: fold_paths[FULL_FIT].null.intercept,
         null_rest: fold_paths[FULL_FIT].null.rest.iter().map(|output| output.intercept).collect(),
@@ -249,8 +298,20 @@ pub(crate) fn fit_cv_problem(prepared: &PreparedFit, cv_problem: &CvProblem, wor
     Ok(model)
 }
 
+/// Each predictor that is taken in logarithms. Unless its table says otherwise, a gap stands for their mean.
+fn logs(prepared: &PreparedFit, cv_problem: &CvProblem) -> Vec<Logged> {
+    if prepared.logs.is_empty() {
+        return Vec::new();
+    }
+    let all = [Solution::new(0.0, prepared.logs.iter().map(|&column| (column, 1.0)).collect())];
+    let mut logs =
+        Vec::from_iter(cv_problem.column_moments(&all).map(|(column, mean, _)| Logged { column, fill: mean.exp() }));
+    logs.sort_unstable_by_key(|logged| logged.column);
+    logs
+}
+
 /// As `CrossValidation::predictors`.
-fn out_of_fold(prepared: &PreparedFit, plan: &FoldPlan, cv: &CrossValidation) -> Result<Vec<f64>> {
+fn out_of_fold(prepared: &PreparedFit, cv_problem: &CvProblem, cv: &CrossValidation) -> Result<Vec<f64>> {
     let height = prepared.problem.height();
     let outputs = prepared.encoded_target.outputs;
     let curve = cv.curve();
@@ -258,8 +319,8 @@ fn out_of_fold(prepared: &PreparedFit, plan: &FoldPlan, cv: &CrossValidation) ->
     let mut counts = vec![0.0; height];
     let offset = by_output(prepared.data.offset.as_deref(), height, outputs)?;
     for (fold, solutions) in curve.fold_solutions.iter().enumerate() {
-        let predictor = solutions[curve.step(cv.rule)].apply(&prepared.data.design, offset.as_deref());
-        for row in plan.held_rows(fold + 1) {
+        let predictor = solutions[curve.step(cv.rule)].apply(&cv_problem.problem.design, offset.as_deref());
+        for row in cv_problem.plan.held_rows(fold + 1) {
             (0..outputs).for_each(|output| sums[row * outputs + output] += predictor[output * height + row]);
             counts[row] += 1.0;
         }

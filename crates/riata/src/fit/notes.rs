@@ -4,6 +4,7 @@ use crate::data::target::MOST_SPELLINGS;
 use crate::folds::{FULL_FIT, FoldPlan, UNUSED, are_whole};
 use crate::objective::CvProblem;
 use crate::prepare::PreparedFit;
+use crate::search::Offer;
 use crate::solver::FoldPath;
 use crate::{Family, Label, Measure, Model, Note, Target, list_some, plural};
 
@@ -87,7 +88,8 @@ fn merged_classes(prepared: &PreparedFit) -> Option<Note> {
 
 /// A target that is fitted as a measurement by default, and looks like labels or counts.
 fn other_family(prepared: &PreparedFit) -> Option<Note> {
-    let is_default = prepared.coding.family == Family::Gaussian && !prepared.settings.has_family;
+    let is_default =
+        prepared.coding.family == Family::Gaussian && !prepared.settings.has_family && !prepared.coding.is_logged;
     let Target::Numbers(numbers) = &prepared.data.target else { return None };
     if !is_default || prepared.rows.iter().any(|&row| numbers[row].fract() != 0.0) {
         return None;
@@ -169,6 +171,20 @@ pub(crate) fn separation(prepared: &PreparedFit, model: &Model, rows: Option<&[u
     })
 }
 
+/// What the search for curves and pairs passed over, and whether it came to nothing.
+pub(super) fn about_search(prepared: &PreparedFit, offer: &Offer, model: &Model) -> Vec<Note> {
+    let straight = prepared.scope.as_ref().map_or(&[][..], |scope| &scope.kept_straight);
+    let notes = [
+        (!straight.is_empty())
+            .then(|| format!("Kept out of curves and pairs, as they have bounds or are in groups: {}.", list_some(straight, 5))),
+        offer.searched.map(|count| format!(
+            "The variables are too many, so curves and pairs were sought among {count}: those that the straight lasso selects, and then those with the fewest zeros."
+        )),
+        model.shapes.is_empty().then(|| "The data supports no curve and no pair, so the model has only straight lines.".to_owned()),
+    ];
+    notes.into_iter().flatten().map(Note::info).collect()
+}
+
 pub(crate) fn about_fit(
     prepared: &PreparedFit,
     cv_problem: &CvProblem,
@@ -193,7 +209,8 @@ fn fit_sentences(
     if flat_folds > 0 {
         notes.push(format!("'{target}' is constant on the training rows of {flat_folds} of the folds, where the model is the intercept alone."));
     }
-    let constant: Vec<&String> = cv_problem.constant_columns().map(|column| &model.feature_names[column]).collect();
+    let constant: Vec<&String> =
+        cv_problem.constant_columns().filter_map(|column| model.feature_names.get(column)).collect();
     if !constant.is_empty() {
         notes.push(format!("Constant, and so left out: {}.", list_some(&constant, 5)));
     }
@@ -203,7 +220,7 @@ fn fit_sentences(
             .duplicates
             .iter()
             .filter(|(first, _)| *first == variable.column);
-        let copies: Vec<&String> = copies.map(|&(_, copy)| &model.feature_names[copy]).collect();
+        let copies: Vec<&String> = copies.filter_map(|&(_, copy)| model.feature_names.get(copy)).collect();
         if !copies.is_empty() {
             duplicates.push(format!("{} (also {})", model.feature_names[variable.column], list_some(&copies, 20)));
         }

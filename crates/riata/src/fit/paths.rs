@@ -2,7 +2,7 @@
 
 use crate::error::require;
 use crate::folds::{FULL_FIT, FoldPlan};
-use crate::objective::CvProblem;
+use crate::objective::{CvProblem, Layout, Problem};
 use crate::options::Settings;
 use crate::path::{Grid, PathSpec, adaptive, budget, solve_path};
 use crate::prepare::PreparedFit;
@@ -18,12 +18,14 @@ pub(crate) struct PathSet {
     pub fold_paths: Vec<FoldPath>,
 }
 
-pub(crate) fn cv_problem<'a>(prepared: &'a PreparedFit, plan: &'a FoldPlan, workers: Workers) -> Result<CvProblem<'a>> {
-    with_adaptive_weights(
-        prepared,
-        CvProblem::new(&prepared.problem, plan, prepared.settings.measure, workers)?,
-        workers,
-    )
+/// `problem` is the prepared one, with any curves and pairs added.
+pub(crate) fn cv_problem<'a>(
+    prepared: &PreparedFit,
+    problem: &'a Problem,
+    plan: &'a FoldPlan,
+    workers: Workers,
+) -> Result<CvProblem<'a>> {
+    with_adaptive_weights(prepared, CvProblem::new(problem, plan, prepared.settings.measure, workers)?, workers)
 }
 
 /// Sets the adaptive lasso's weights, if that is the penalty.
@@ -41,17 +43,24 @@ pub(crate) fn with_adaptive_weights<'a>(
 /// When several variables enter in one step of the grid and pass `max_features`, that step is cut into this many.
 const FINER_STEPS: u32 = 32;
 
-fn variable_count(prepared: &PreparedFit, point: &PathPoint) -> usize {
-    let columns = point.solution.as_ref().map(|solution| solution.used_columns()).unwrap_or_default();
+fn variable_count(prepared: &PreparedFit, layout: &Layout, point: &PathPoint) -> usize {
+    let mut columns = point.solution.as_ref().map(|solution| solution.used_columns()).unwrap_or_default();
+    let expanded = columns.split_off(columns.partition_point(|&column| column < prepared.data.design.columns()));
+    for group in &layout.basis_groups {
+        let is_used = layout.has_any(group, &expanded);
+        columns.extend(group.sources.iter().filter(|_| is_used));
+    }
+    columns.sort();
     columns.chunk_by(|&a, &b| b < prepared.data.schema().variable_of(a).end).count()
 }
 
 /// A grid that also has the models which these paths stepped over on their way past `max_features`.
-fn finer_grid(prepared: &PreparedFit, fold_paths: &[FoldPath], l1_ratio: f64) -> Option<Grid> {
+fn finer_grid(prepared: &PreparedFit, layout: &Layout, fold_paths: &[FoldPath], l1_ratio: f64) -> Option<Grid> {
     let points = &fold_paths[FULL_FIT].points;
     let most = prepared.settings.most_variables;
-    let (small, rest) = points.split_at(points.iter().position(|point| variable_count(prepared, point) > most)?);
-    let last = small.last().filter(|last| variable_count(prepared, last) < most)?.lambda;
+    let (small, rest) =
+        points.split_at(points.iter().position(|point| variable_count(prepared, layout, point) > most)?);
+    let last = small.last().filter(|last| variable_count(prepared, layout, last) < most)?.lambda;
     let below = rest[0].lambda;
     let between = (1..FINER_STEPS).map(|step| last * (below / last).powf(f64::from(step) / f64::from(FINER_STEPS)));
     let lambdas = small.iter().map(|point| point.lambda).chain(between);
@@ -59,9 +68,9 @@ fn finer_grid(prepared: &PreparedFit, fold_paths: &[FoldPath], l1_ratio: f64) ->
 }
 
 /// Ends the paths before the first model with too many variables.
-fn limit(prepared: &PreparedFit, fold_paths: &mut [FoldPath]) -> Result<()> {
+fn limit(prepared: &PreparedFit, layout: &Layout, fold_paths: &mut [FoldPath]) -> Result<()> {
     let most = prepared.settings.most_variables;
-    let is_small = |point: &PathPoint| variable_count(prepared, point) <= most;
+    let is_small = |point: &PathPoint| variable_count(prepared, layout, point) <= most;
     let count =
         fold_paths[prepared.settings.selection.shown_fold()].points.iter().take_while(|point| is_small(point)).count();
     require!(
@@ -78,6 +87,7 @@ fn limit(prepared: &PreparedFit, fold_paths: &mut [FoldPath]) -> Result<()> {
 
 pub(crate) fn solve_paths(prepared: &PreparedFit, cv_problem: &CvProblem, workers: Workers) -> Result<Vec<PathSet>> {
     let settings = &prepared.settings;
+    let layout = &cv_problem.problem.layout;
     let mut path_sets = Vec::new();
     // For Cox, the events count in place of the rows, as a censored row says far less.
     let events = || {
@@ -115,7 +125,7 @@ pub(crate) fn solve_paths(prepared: &PreparedFit, cv_problem: &CvProblem, worker
         };
         let spent = settings.budget.map(search).transpose()?;
         let (grid, l1_ratio) = spent.map_or_else(
-            || settings.grid(l1_ratio, tall),
+            || settings.grid(l1_ratio, tall, !layout.basis_groups.is_empty()),
             |(grid_point, l1_ratio)| (Grid::Given(vec![grid_point]), l1_ratio),
         );
         let relaxes = settings.relaxes;
@@ -133,11 +143,11 @@ pub(crate) fn solve_paths(prepared: &PreparedFit, cv_problem: &CvProblem, worker
         let mut fold_paths = solve_path(cv_problem, spec, workers.part(index, settings.l1_ratios.len()))?;
         if most_variables < usize::MAX {
             let may_refine = !settings.has_given_grid() && settings.trainer.is_none();
-            if let Some(grid) = &finer_grid(prepared, &fold_paths, l1_ratio).filter(|_| may_refine) {
+            if let Some(grid) = &finer_grid(prepared, layout, &fold_paths, l1_ratio).filter(|_| may_refine) {
                 fold_paths =
                     solve_path(cv_problem, PathSpec { grid, ..spec }, workers.part(index, settings.l1_ratios.len()))?;
             }
-            limit(prepared, &mut fold_paths)?;
+            limit(prepared, layout, &mut fold_paths)?;
         }
         let blended = |(blend, share): (usize, f64)| PathSet {
             l1_ratio,

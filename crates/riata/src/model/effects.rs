@@ -1,6 +1,7 @@
 //! A model by variable rather than by column: what each does overall, and in each row.
 
-use super::{Predictor, Variable};
+use super::{Predictor, Shape, Variable};
+use crate::data::design::Rows;
 use crate::data::encoding::Schema;
 use crate::{Design, Kind, Level, Result, Solution, Term};
 
@@ -9,10 +10,13 @@ use crate::{Design, Kind, Level, Result, Solution, Term};
 pub struct Effect<'a> {
     /// The variable.
     pub term: Term<'a>,
-    /// The standard deviation of its term of the linear predictor; with several, the root of their summed variances.
+    /// The standard deviation of its term of the linear predictor, without any pairs; with several outputs, the root of
+    /// their summed variances.
     pub sd: f64,
-    /// The first of its columns that has a coefficient.
+    /// The first of its columns that the model uses.
     pub first: &'a Variable,
+    /// Its curve, if it bends.
+    pub curve: Option<&'a Shape>,
 }
 
 /// One level of a category, against the reference level.
@@ -68,16 +72,26 @@ impl Predictor {
         self.solution.outputs().enumerate().map(output).collect()
     }
 
-    /// The selected variables, from the largest standard deviation of their contribution down.
+    /// The selected variables, from the largest standard deviation of their contribution down. Half of a pair counts for
+    /// each of its two.
     pub fn effects(&self) -> Vec<Effect<'_>> {
         let outputs = self.each_output();
         let effect = |(term, first)| {
             let sd = outputs.iter().map(|output| output.moments(&term).1).fold(0.0, f64::hypot);
-            Effect { term, sd, first }
+            let in_pairs = self.shapes_of(&term).filter(|shape| !shape.is_curve()).flat_map(|pair| &pair.sds);
+            let whole = in_pairs.fold(sd, |whole, sd| whole.hypot(0.5 * sd));
+            let curve = self.shapes_of(&term).find(|shape| shape.is_curve());
+            (whole, Effect { term, sd, first, curve })
         };
-        let mut effects: Vec<Effect> = outputs[0].variables().map(effect).collect();
-        effects.sort_by(|a, b| b.sd.total_cmp(&a.sd));
-        effects
+        let mut effects: Vec<(f64, Effect)> = outputs[0].variables().map(effect).collect();
+        effects.sort_by(|a, b| b.0.total_cmp(&a.0));
+        effects.into_iter().map(|(_, effect)| effect).collect()
+    }
+
+    /// A variable's curve, and the pairs that it is in.
+    pub fn shapes_of(&self, term: &Term) -> impl Iterator<Item = &Shape> + use<'_> {
+        let columns = term.columns.clone();
+        self.shapes.iter().filter(move |shape| shape.axes.iter().any(|axis| columns.contains(&axis.column())))
     }
 }
 
@@ -85,8 +99,9 @@ impl Predictor {
 pub struct Output<'a> {
     /// Its intercept and coefficients.
     pub solution: &'a Solution,
+    /// Its position among the outputs.
+    pub index: usize,
     model: &'a Predictor,
-    index: usize,
     /// The model's selected columns, rising.
     columns: Vec<&'a Variable>,
 }
@@ -116,7 +131,8 @@ impl<'a> Output<'a> {
             // Any other term of several columns must make them uncorrelated.
             self.columns[start..end].iter().map(|own| (own.sd * self.solution.coefficient(own.column)).powi(2)).sum()
         };
-        (mean, variance.sqrt())
+        let curve = self.model.shapes_of(term).find(|shape| shape.is_curve());
+        (mean, curve.map_or(variance.sqrt(), |curve| curve.sds[self.index]))
     }
 
     /// A category's levels against its reference, which comes first, then by the size of the difference.
@@ -175,15 +191,21 @@ impl<'a> Output<'a> {
         Solution::new(intercept, terms)
     }
 
-    /// Splits each row's linear predictor into the variables' contributions.
+    /// Splits each row's linear predictor into the variables' contributions. A pair's is shared equally by its two.
     pub fn explain(&self, design: &Design, offset: Option<&[f64]>) -> Result<Explanation> {
         let offset = self.model.check_rows(design, offset)?;
+        let design = &self.model.with_logs(design)?;
         let mut explanation = Explanation { baseline: self.solution.intercept, ..Explanation::default() };
         for Effect { term, .. } in self.model.effects() {
             let (own, mean) = self.contribution(&term);
             explanation.baseline += mean;
             explanation.names.push(term.name.to_owned());
-            explanation.contributions.push(own.apply(design, None));
+            let mut contribution = own.apply(design, None);
+            for shape in self.model.shapes_of(&term) {
+                let share = (shape.axes.len() as f64).recip();
+                shape.add_to(&mut contribution, share, self.index, design, &Rows::Span(0..design.rows()));
+            }
+            explanation.contributions.push(contribution);
         }
         explanation.names.extend(self.model.source.offset.clone());
         explanation

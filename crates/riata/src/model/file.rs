@@ -4,10 +4,10 @@ use serde::{Deserialize, Serialize, Serializer};
 
 use super::{Model, Path, Variable};
 use crate::error::require;
-use crate::{Error, Family, Solution};
+use crate::{Axis, Error, Family, Solution};
 
 /// The version of the model files that this library writes. It reads every version up to this one.
-pub const FORMAT_VERSION: u32 = 3;
+pub const FORMAT_VERSION: u32 = 4;
 
 #[derive(Serialize)]
 struct Written<'a> {
@@ -96,6 +96,10 @@ impl Model {
             |solution: &Solution| solution.outputs().count() == self.output_count() && solution.outputs().all(is_whole);
         let mut selected: Vec<usize> = self.selected.iter().map(|variable| variable.column).collect();
         selected.sort_unstable();
+        let mut used = self.solution.used_columns();
+        used.extend(self.shapes.iter().flat_map(|shape| &shape.axes).flat_map(Axis::columns));
+        used.sort_unstable();
+        used.dedup();
         let path = &self.path;
         let curves_sound = self.cv.as_ref().is_none_or(|cv| {
             let sound = |curve: &crate::Curve| {
@@ -108,7 +112,12 @@ impl Model {
             && self.family.loss(&self.parameters).objection_to_parameters().is_none()
             && self.schema().is_sound()
             && self.path_sds.iter().all(|&(column, _)| column < width)
-            && selected == self.solution.used_columns()
+            && selected == used
+            && used.last().is_none_or(|&last| last < width)
+            && self.shapes.iter().all(|shape| shape.is_sound(self.output_count()))
+            && self.logs.is_sorted_by(|a, b| a.column < b.column)
+            && self.logs.last().is_none_or(|last| last.column < width)
+            && (self.smearing.is_none() || (self.family == Family::Gaussian && self.output_count() == 1))
             && self.null_rest.len() + 1 == self.output_count()
             && (self.output_count() > 1 || self.family != Family::Multinomial)
             && self.survival.is_some() == (self.family == Family::Cox)

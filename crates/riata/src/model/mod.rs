@@ -3,10 +3,12 @@
 mod diagnostics;
 mod effects;
 mod file;
+mod logs;
 mod note;
 mod performance;
 mod predict;
 mod predictor;
+mod shape;
 mod survival;
 
 use std::ops::{Deref, DerefMut};
@@ -16,10 +18,12 @@ use serde::{Deserialize, Serialize};
 pub use diagnostics::{Band, Confusion, Diagnostics, Share};
 pub use effects::{Contrast, Effect, Explanation, Output};
 pub use file::FORMAT_VERSION;
+pub use logs::{Logged, Smearing};
 pub use note::{Note, Severity};
 pub(crate) use performance::HeldOut;
 pub use performance::{Performance, Verdict};
 pub use predictor::{Origin, Predictor, Variable};
+pub use shape::Shape;
 pub use survival::{Baseline, Survival};
 
 use crate::solver::FoldPath;
@@ -69,7 +73,7 @@ pub struct Model {
     pub votes: Option<Vec<Vote>>,
     /// The training of each network that the model rests on.
     pub training: Vec<History>,
-    /// The solutions along the grid. Empty in a model that was loaded, if they were too many to save.
+    /// The solutions along the grid, without any curves and pairs. Empty in a model that was loaded, if they were too many to save.
     #[serde(serialize_with = "file::write_path")]
     pub path: Path,
     /// The standard deviation of each column that is anywhere on the path, in rising order.

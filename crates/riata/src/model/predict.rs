@@ -1,25 +1,15 @@
 //! Applying a model to rows.
 
-use super::{HeldOut, Performance, Predictor};
+use super::{HeldOut, Performance, Predictor, Smearing};
+use crate::data::design::Rows;
 use crate::data::{by_output, transposed};
 use crate::error::require;
 use crate::family::EncodedTarget;
-use crate::linalg::add_scaled;
 use crate::prepare::coding::TargetCoding;
 use crate::{Data, Design, Label, Result, Solution};
 
-impl Solution {
-    /// The linear predictors, output after output, as the offset is given.
-    pub(crate) fn apply(&self, design: &Design, offset: Option<&[f64]>) -> Vec<f64> {
-        let mut predictor = Vec::new();
-        for output in self.outputs() {
-            let start = predictor.len();
-            predictor.resize(start + design.rows(), output.intercept);
-            design.add_product(output.terms(), &mut predictor[start..]);
-        }
-        add_scaled(&mut predictor, 1.0, offset.unwrap_or_default());
-        predictor
-    }
+fn smeared(logarithms: &[f64], factor: f64) -> Vec<f64> {
+    logarithms.iter().map(|logarithm| factor * logarithm.exp()).collect()
 }
 
 impl Predictor {
@@ -32,7 +22,8 @@ impl Predictor {
     ///
     /// For a model with an exposure, the offset is its logarithm.
     pub fn linear_predictor(&self, design: &Design, offset: Option<&[f64]>) -> Result<Vec<f64>> {
-        Ok(self.by_row(self.apply(design, self.check_rows(design, offset)?.as_deref())))
+        let offset = self.check_rows(design, offset)?;
+        Ok(self.by_row(self.apply(&self.with_logs(design)?, offset.as_deref())))
     }
 
     fn by_row(&self, values: Vec<f64>) -> Vec<f64> {
@@ -63,8 +54,21 @@ impl Predictor {
         by_output(offset, design.rows(), self.output_count())
     }
 
+    /// The design as the coefficients see it.
+    pub(super) fn with_logs<'a>(&self, design: &Design<'a>) -> Result<Design<'a>> {
+        design.with_logs(&Vec::from_iter(self.logs.iter().map(|logged| logged.column)), Some(&self.feature_names))
+    }
+
+    /// The design has its logarithms taken already.
     fn apply(&self, design: &Design, offset: Option<&[f64]>) -> Vec<f64> {
-        Solution::joined(self.each_output().iter().map(|output| output.for_unseen_levels())).apply(design, offset)
+        let lines = Solution::joined(self.each_output().iter().map(|output| output.for_unseen_levels()));
+        let mut predictor = lines.apply(design, offset);
+        for (output, predictor) in predictor.chunks_mut(design.rows().max(1)).enumerate() {
+            self.shapes
+                .iter()
+                .for_each(|shape| shape.add_to(predictor, 1.0, output, design, &Rows::Span(0..design.rows())));
+        }
+        predictor
     }
 
     /// Each row's expected target, row after row: a value, the probability of the positive class or of
@@ -72,13 +76,14 @@ impl Predictor {
     ///
     /// [`class_of`](Self::class_of) turns a row's probabilities into a class.
     pub fn predict(&self, design: &Design, offset: Option<&[f64]>) -> Result<Vec<f64>> {
-        let mut values = self.apply(design, self.check_rows(design, offset)?.as_deref());
-        self.family.link().invert(&mut values, self.output_count());
-        Ok(self.by_row(values))
+        Ok(self.means_of(&self.linear_predictor(design, offset)?))
     }
 
     /// Linear predictors, row after row, as expected targets.
     pub fn means_of(&self, predictors: &[f64]) -> Vec<f64> {
+        if let Some(smearing) = self.smearing {
+            return smeared(predictors, smearing.model);
+        }
         let mut values = transposed(predictors, self.output_count());
         self.family.link().invert(&mut values, self.output_count());
         self.by_row(values)
@@ -127,6 +132,7 @@ impl Predictor {
             outputs,
             survival,
             ties_near_times: true,
+            is_logged: false,
         };
         let held = self.held_out(data, &coding.encode(data, &data.row_weights())?, &rows)?;
         let clusters = data.fold_by.as_ref().or(data.subjects.as_ref()).map(crate::number_labels);
@@ -134,18 +140,24 @@ impl Predictor {
     }
 
     /// The predictions for some rows of data that has been checked already.
+    ///
+    /// With a smearing, they and the target are in the data's units, so that they are scored as an ordinary fit's are.
     pub(crate) fn held_out(&self, data: &Data, encoded_target: &EncodedTarget, rows: &[usize]) -> Result<HeldOut> {
         let offset = by_output(data.offset.as_deref(), data.design.rows(), self.output_count())?;
         let intercepts = std::iter::once(&self.null_intercept).chain(&self.null_rest);
         let null = Solution::joined(intercepts.map(|&intercept| Solution::new(intercept, Vec::new())));
-        let predictors =
-            |solution: &Solution| encoded_target.pick(&solution.apply(&data.design, offset.as_deref()), rows);
+        let design = self.with_logs(&data.design)?;
+        let scored = |predictors: Vec<f64>, factor: fn(Smearing) -> f64| {
+            let picked = encoded_target.pick(&predictors, rows);
+            self.smearing.map(|smearing| smeared(&picked, factor(smearing))).unwrap_or(picked)
+        };
+        let of_lines = |solution: &Solution| solution.apply(&design, offset.as_deref());
         Ok(HeldOut {
             rows: rows.to_vec(),
             sample: encoded_target.sample(rows, &data.row_weights()),
-            model: encoded_target.pick(&self.apply(&data.design, offset.as_deref()), rows),
-            null: predictors(&null),
-            covariates: self.covariates.as_ref().map(predictors),
+            model: scored(self.apply(&design, offset.as_deref()), |smearing| smearing.model),
+            null: scored(of_lines(&null), |smearing| smearing.null),
+            covariates: self.covariates.as_ref().map(|own| scored(of_lines(own), |smearing| smearing.covariates)),
         })
     }
 }

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Survival;
-use crate::{Classes, Encoding, Family, Label, Parameters, Solution, Source};
+use super::{Logged, Shape, Smearing, Survival};
+use crate::{Axis, Classes, Encoding, Family, Label, Parameters, Solution, Source};
 
 /// A fitted linear predictor, with all that is needed to read new rows, to predict, to explain and to score.
 ///
@@ -31,9 +31,18 @@ pub struct Predictor {
     /// The variables that are not plain numbers.
     #[serde(default)]
     pub encodings: Vec<Encoding>,
+    /// The predictors that are taken in logarithms, in the order of their columns.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub logs: Vec<Logged>,
+    /// If the target is taken in logarithms, the way back to its units.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub smearing: Option<Smearing>,
     /// The intercept and the coefficients.
     pub solution: Solution,
-    /// The columns with a coefficient, from the largest contribution down. [`Predictor::effects`] has them by variable.
+    /// The curves and the pairs, from the largest down.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub shapes: Vec<Shape>,
+    /// The columns with a coefficient or in a shape, from the largest contribution down. [`Predictor::effects`] has them by variable.
     #[serde(serialize_with = "super::file::write_variables")]
     pub selected: Vec<Variable>,
     /// The intercept of the null model.
@@ -106,12 +115,18 @@ impl Predictor {
             )
         };
         let compacted = |solution: &Solution| Solution::joined(solution.outputs().map(kept));
+        let mut shapes = self.shapes.clone();
+        for column in shapes.iter_mut().flat_map(|shape| &mut shape.axes).flat_map(Axis::columns_mut) {
+            *column = place(*column).expect("a shape's columns are among the selected");
+        }
         // A bound can hold an unpenalised variable at zero in this model, which then does not read its column.
         let is_readable = |solution: &&Solution| solution.used_columns().into_iter().all(|own| place(own).is_some());
         Self {
             feature_names: columns.iter().map(|&column| self.feature_names[column].clone()).collect(),
             encodings: self.encodings.iter().filter_map(encoding).collect(),
+            logs: self.logs.iter().filter_map(|own| Some(Logged { column: place(own.column)?, ..*own })).collect(),
             solution: compacted(&self.solution),
+            shapes,
             covariates: self.covariates.as_ref().filter(is_readable).map(compacted),
             outputs: self.outputs.clone(),
             survival: self.survival.clone(),

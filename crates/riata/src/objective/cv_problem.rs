@@ -126,7 +126,8 @@ impl<'a> CvProblem<'a> {
         let bytes = Self::own_bytes(problem, folds, has_grams);
         let reservation = problem.memory.reserve(bytes, || Self::need(problem, folds))?.into();
         let whole = moments[0].clone();
-        let scalings = workers.map(moments, |moments| Ok(Scaling::new(problem, moments)))?;
+        let scalings =
+            workers.map(moments.into_iter().enumerate(), |(fold, own)| Ok(Scaling::new(problem, fold, own)))?;
         Ok(Self {
             problem,
             plan,

@@ -69,15 +69,15 @@ pub(super) fn fold_grams(
     for index in 0..plan.partitions.len() {
         let cells = grams_of(index)?;
         let subtotals = Subtotals::new(&cells, sum_of_grams);
-        let folds = plan.folds.iter().filter(|fold| fold.partition == index);
-        fold_grams.extend(workers.map(folds, |fold| {
+        let folds = plan.folds.iter().enumerate().filter(|(_, fold)| fold.partition == index);
+        fold_grams.extend(workers.map(folds, |(number, fold)| {
             let training = sum_of_grams(&subtotals.training(fold));
             let weight: f64 = training[(0, 0)];
             let means = (0..width).map(|place| training[(place, 0)] / weight).collect();
             let squares: Vec<f64> = (0..width).map(|place| training[(place, place)] / weight).collect();
             super::require_usable(problem, &squares)?;
             let moments = Moments { weight, means, squares };
-            let scaling = Scaling::new(problem, moments.clone());
+            let scaling = Scaling::new(problem, number, moments.clone());
             let held = fold.held.map_or_else(Triangle::default, |cell| standardize(&cells[cell as usize], &scaling));
             let summary = FoldGrams { training: standardize(&training, &scaling), held };
             Ok((moments, summary))

@@ -1,10 +1,13 @@
 //! A fit's inputs, checked and put in the engine's order.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::ops::Range;
 
-use crate::data::design::{Design, Shifted};
+use crate::data::design::{Design, Rows, Shifted};
+use crate::data::solution::Solution;
 use crate::family::{EncodedTarget, Loss};
+use crate::linalg::add_scaled;
 use crate::penalty::FoldedConcave;
 use crate::runtime::Memory;
 
@@ -15,7 +18,7 @@ use crate::runtime::Memory;
 /// slots are places and blocks are groups.
 #[derive(Clone)]
 pub(crate) struct Problem<'a> {
-    pub design: &'a Design<'a>,
+    pub design: Design<'a>,
     /// The columns' names, for messages.
     pub names: Option<&'a [String]>,
     /// For a quadratic loss the offset and `shifts` are already subtracted.
@@ -49,6 +52,18 @@ pub(crate) struct Layout {
     pub groups: Vec<Group>,
     /// The places of each category that has a column for every level, and its number of levels.
     pub categories: Vec<(Range<usize>, usize)>,
+    /// The curves and the pairs, which are the last groups.
+    pub basis_groups: Vec<BasisGroup>,
+}
+
+/// A group of columns that are functions of the user's variables.
+#[derive(Clone)]
+pub(crate) struct BasisGroup {
+    pub places: Range<usize>,
+    /// A column of each of those variables.
+    pub sources: Vec<usize>,
+    /// The folds that may use it.
+    pub folds: BTreeSet<usize>,
 }
 
 #[derive(Clone)]
@@ -75,6 +90,7 @@ impl Default for Layout {
             upper: Vec::new(),
             groups: Vec::new(),
             categories: Vec::new(),
+            basis_groups: Vec::new(),
         };
         layout.push_term(None, [Shifted { column: 0, shift: 0.0 }], f64::NEG_INFINITY, f64::INFINITY);
         layout.close_group(0, 0.0, 1, 0);
@@ -117,6 +133,24 @@ impl Layout {
                 variables,
             });
         }
+    }
+
+    /// Adds a curve or a pair as a group. The last two arguments are as in `BasisGroup`.
+    pub fn push_basis_term(&mut self, columns: Range<usize>, factor: f64, sources: Vec<usize>, folds: BTreeSet<usize>) {
+        let start = self.width();
+        let unshifted = columns.clone().map(|column| Shifted { column, shift: 0.0 });
+        self.push_term(None, unshifted, f64::NEG_INFINITY, f64::INFINITY);
+        self.close_group(start, factor, columns.len(), 0);
+        self.basis_groups.push(BasisGroup { places: start..self.width(), sources, folds });
+    }
+
+    /// Whether any of a curve's or a pair's columns is among these rising ones.
+    pub fn has_any(&self, group: &BasisGroup, columns: &[usize]) -> bool {
+        self.columns[group.places.clone()].iter().any(|own| columns.binary_search(&own.column).is_ok())
+    }
+
+    pub fn is_basis_group(&self, group: usize) -> bool {
+        group + self.basis_groups.len() >= self.groups.len()
     }
 
     /// The number of places, the intercept's included.
@@ -201,6 +235,21 @@ impl Problem<'_> {
 
     pub fn height(&self) -> usize {
         self.design.rows()
+    }
+
+    /// The loss's weighted derivatives at a solution, for some rising rows, output after output.
+    pub fn slopes_at(&self, solution: &Solution, rows: &[usize]) -> Vec<f64> {
+        let mut predictor = solution.apply_to(&self.design, &Rows::Listed(rows));
+        if let Some(offset) = &self.offset {
+            add_scaled(&mut predictor, 1.0, &self.encoded_target.pick(offset, rows));
+        }
+        // The target or the offset already allows for the shifts.
+        for (output, shift) in predictor.chunks_mut(rows.len()).zip(&self.shifts) {
+            output.iter_mut().for_each(|value| *value -= shift);
+        }
+        let mut slopes = vec![0.0; predictor.len()];
+        self.loss().evaluate(self.encoded_target.sample(rows, &self.weights).rows(), &predictor, &mut slopes);
+        slopes
     }
 
     /// Whether most cells are not stored.

@@ -139,7 +139,7 @@ impl<'a> Rotation<'a> {
     }
 
     /// The same problem on this rotation's design.
-    pub fn problem<'b>(&'b self, design: &'b Design<'b>) -> Problem<'b> {
+    pub fn problem<'b>(&'b self, design: Design<'b>) -> Problem<'b> {
         let mut layout = Layout::default();
         for column in 0..self.width() {
             let free = column.checked_sub(self.axes.ncols()).map(|index| self.columns.free[index]);

@@ -53,18 +53,27 @@ impl Standard {
 }
 
 impl Scaling {
-    pub(super) fn new(problem: &Problem, moments: Moments) -> Self {
+    pub(super) fn new(problem: &Problem, fold: usize, moments: Moments) -> Self {
         // The means become the centres, and the squares the inverses, in place.
         let Moments { weight, mut means, mut squares } = moments;
         let layout = &problem.layout;
         let plain = problem.standardize && problem.intercept;
         let mut discounts = if plain { Vec::new() } else { vec![1.0] };
-        // Scaled one by one, a category's rare levels would go almost unshrunk.
-        let pooled = |(places, levels): &(Range<usize>, usize)| {
+        // Scaled one by one, a category's rare levels would go almost unshrunk, and so would a curve's wiggles.
+        let pooled = |(places, levels): (Range<usize>, usize)| {
             let total: f64 = places.clone().map(|place| variance(means[place], squares[place])).sum();
-            places.clone().zip(std::iter::repeat(total / *levels as f64))
+            places.clone().zip(std::iter::repeat(total / levels as f64))
         };
-        let mut shared = layout.categories.iter().flat_map(pooled).collect::<Vec<_>>().into_iter().peekable();
+        let of_bases = layout.basis_groups.iter().map(|group| (group.places.clone(), group.places.len()));
+        let mut shared = layout
+            .categories
+            .iter()
+            .cloned()
+            .chain(of_bases)
+            .flat_map(pooled)
+            .collect::<Vec<_>>()
+            .into_iter()
+            .peekable();
         for group in &layout.groups[1..] {
             let mut relative_size = 0.0;
             let mut count = 0.0;
@@ -94,6 +103,10 @@ impl Scaling {
                 squares[group.places.clone()].iter_mut().for_each(|inverse| *inverse *= discount);
                 discounts.push(discount);
             }
+        }
+        // A curve or a pair that the fold did not find counts as constant, and so cannot enter.
+        for group in layout.basis_groups.iter().filter(|group| !group.folds.contains(&fold)) {
+            squares[group.places.clone()].fill(0.0);
         }
         // Cox's likelihood ignores a constant, so its columns are centred and yet it has no intercept.
         means[0] = -1.0;

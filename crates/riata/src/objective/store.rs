@@ -127,7 +127,7 @@ impl<'a> Store<'a> {
 
     /// The products of the columns, or of their squares, with each vector in turn.
     pub fn products(&self, places: &[usize], is_squared: bool, vectors: &[&[f64]]) -> Vec<f64> {
-        let design = self.problem.design;
+        let design = &self.problem.design;
         let column = |place: usize| self.problem.layout.columns[place].column;
         if !design.has_packed() || places.len() < FEWEST_TABULATED {
             return self.products_by_tile(places, is_squared, vectors);

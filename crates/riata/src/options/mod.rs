@@ -2,9 +2,11 @@
 
 mod checks;
 mod settings;
+mod terms;
 mod values;
 
 pub(crate) use settings::Settings;
+pub use terms::{AllOr, PairKey};
 pub(crate) use values::Variables;
 pub use values::{ColumnKey, Groups, List, PerColumn};
 
@@ -121,6 +123,12 @@ with_parameters!(options_and_parameters {
     by_class: bool [num_args = 0, default_missing_value = "true"],
     /// How cox treats events at the same time (default: efron)
     ties: Ties [],
+    /// Lets every numeric predictor bend, or those listed (default: straight lines)
+    smooth(into): AllOr<ColumnKey> [value_name = "COLUMNS", num_args = 0..=1, default_missing_value = "all"],
+    /// Searches for pairs of predictors that act together, or offers those listed as age:sex (default: none)
+    interactions(into): AllOr<PairKey> [value_name = "PAIRS", num_args = 0..=1, default_missing_value = "all"],
+    /// Columns, the target too, that are taken in logarithms
+    log(into): List<ColumnKey> [value_name = "COLUMNS"],
     /// The shape of the penalty (default: lasso)
     penalty: Penalty [],
     /// The lower it is, the sooner a concave penalty stops shrinking (default: the penalty's own, such as 3 for mcp and 3.7 for scad)
@@ -147,13 +155,13 @@ with_parameters!(options_and_parameters {
     l1: f64 [value_name = "WEIGHT", allow_hyphen_values = true],
     /// The weight of half the squares, in place of lambda and l1_ratio
     l2: f64 [value_name = "WEIGHT", allow_hyphen_values = true],
-    /// Fixes the number of values in the automatic grid (default: about 100)
+    /// Fixes the number of values in the automatic grid (default: about 100, or 25 with curves or pairs)
     lambda_count: usize [value_name = "N"],
     /// Fixes the grid's last value over its first (default: 1e-4, or 1e-2 unless rows outnumber columns)
     lambda_end: f64 [value_name = "RATIO"],
     /// What lambda is weighed against (default: glmnet)
     convention: Convention [],
-    /// The number of cross-validation folds (default: 10, or 5 for a vote)
+    /// The number of cross-validation folds (default: 10, or 5 for a vote, smooth or interactions)
     folds: usize [value_name = "N"],
     /// How many times the folds are drawn (default: 1, or 10 for the method voting)
     repeats: usize [value_name = "N"],
@@ -205,6 +213,16 @@ impl Options {
     /// The defaults: a 10-fold cross-validated lasso.
     pub fn new() -> Self {
         Self::default()
+    }
+
+    /// The name of an option that asks for curves or pairs, if one does.
+    pub(crate) fn expanding(&self) -> Option<&'static str> {
+        let is_smooth = self.smooth.as_ref().is_some_and(AllOr::has_any);
+        is_smooth.then_some("smooth").or(self
+            .interactions
+            .as_ref()
+            .is_some_and(AllOr::has_any)
+            .then_some("interactions"))
     }
 
     /// Whether `as_is` is `all`, which also lets copies of a row part and keeps nearly equal times apart.

@@ -51,6 +51,10 @@ pub(crate) struct Settings {
     pub aim: f64,
 }
 
+/// With curves or pairs, the grid has this many steps for each factor of 10. Each is costly, and the error changes
+/// little within one.
+const COARSE_STEPS: usize = 6;
+
 fn falling(values: &[f64]) -> Vec<f64> {
     let mut values = values.to_vec();
     values.sort_by(|a, b| b.total_cmp(a));
@@ -105,7 +109,7 @@ impl Settings {
             } else {
                 Convention::Glmnet
             }),
-            folds: options.folds.unwrap_or(if method.votes() { 5 } else { 10 }),
+            folds: options.folds.unwrap_or(if method.votes() || options.expanding().is_some() { 5 } else { 10 }),
             repeats: options.repeats.unwrap_or(if method == Method::Voting && !time_ordered { 10 } else { 1 }),
             time_ordered,
             rule: options.rule.unwrap_or(Rule::Min),
@@ -151,6 +155,18 @@ impl Settings {
             )?;
         }
         refuse(first_given!(options, max_features).filter(|_| single), "with a single penalty")?;
+        if let Some(option) = options.expanding() {
+            let conflicts = [
+                (!settings.standardize, "without standardising, as curves and pairs have no units of their own"),
+                (!settings.intercept, "without an intercept, as curves and pairs are centred"),
+                (budget.is_some(), "under a budget, which bounds the slopes of straight lines"),
+                (
+                    method.votes() && options.max_features.is_some(),
+                    "for a vote with max_features, as its ballots name terms",
+                ),
+            ];
+            conflicts.into_iter().try_for_each(|(applies, reason)| refuse(applies.then_some(option), reason))?;
+        }
         Ok(settings)
     }
 
@@ -184,8 +200,9 @@ impl Settings {
         self.lambdas.is_none() && self.lambda_count.is_none() && self.lambda_end.is_none()
     }
 
-    /// The grid for one mix, and that mix. `tall` says whether rows outnumber columns.
-    pub fn grid(&self, l1_ratio: f64, tall: bool) -> (Grid, f64) {
+    /// The grid for one mix, and that mix. `tall` says whether rows outnumber columns, and `is_expanded` whether there
+    /// are curves or pairs.
+    pub fn grid(&self, l1_ratio: f64, tall: bool, is_expanded: bool) -> (Grid, f64) {
         let convention = self.convention;
         if let Some(strength) = self.weights {
             let lambda = strength.l1 + strength.l2;
@@ -194,6 +211,7 @@ impl Settings {
                 if lambda > 0.0 { strength.l1 / lambda } else { 1.0 },
             );
         }
+        let decades = if tall { 4 } else { 2 };
         let grid = match &self.lambdas {
             Some(lambdas) => {
                 Grid::Given(lambdas.iter().map(|&lambda| GridPoint::new(lambda, l1_ratio, convention)).collect())
@@ -201,8 +219,9 @@ impl Settings {
             None => Grid::Automatic {
                 l1_ratio,
                 convention,
-                count: self.lambda_count.unwrap_or(100),
+                count: self.lambda_count.unwrap_or(if is_expanded { 1 + COARSE_STEPS * decades } else { 100 }),
                 end: self.lambda_end.unwrap_or(if tall { 1e-4 } else { 1e-2 }),
+                is_coarse: is_expanded,
                 adaptive: self.has_free_end(),
             },
         };

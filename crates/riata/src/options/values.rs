@@ -6,7 +6,7 @@ use std::str::FromStr;
 use indexmap::IndexMap;
 use serde::Deserialize;
 
-use crate::{Error, Label, LeftOut, Result, find_column};
+use crate::{Data, Error, Label, LeftOut, Result, find_column};
 
 fn parse<T: FromStr<Err: Display>>(text: &str) -> Result<T> {
     text.trim().parse().map_err(|error| Error::options(format!("'{}' will not do: {error}", text.trim())))
@@ -78,10 +78,14 @@ pub(crate) struct Variables<'a> {
 
 impl<'a> Variables<'a> {
     /// An indicator of missing values follows its variable, and is none of the user's.
-    pub fn new(names: Vec<String>, is_indicator: impl Fn(usize) -> bool, left_out: &'a [LeftOut]) -> Self {
-        let mut own = (0..names.len()).filter(|&variable| !is_indicator(variable)).map(Ok);
+    pub fn of(data: &'a Data) -> Self {
+        let schema = data.schema();
+        let feature_names = data.feature_names();
+        let firsts = Vec::from_iter(schema.variables().map(|columns| columns.start));
+        let names = firsts.iter().map(|&column| schema.term_of(&feature_names, column).name.to_owned()).collect();
+        let mut own = (0..firsts.len()).filter(|&variable| !schema.is_indicator(firsts[variable])).map(Ok);
         let mut given = Vec::new();
-        for LeftOut { position, name } in left_out {
+        for LeftOut { position, name } in &data.left_out {
             given.extend(own.by_ref().take(position.saturating_sub(given.len())));
             given.push(Err(name.as_str()));
         }

@@ -5,7 +5,7 @@ use crate::folds::FULL_FIT;
 use crate::objective::CvProblem;
 use crate::runtime::Workers;
 use crate::solver::{Convention, FoldPath, GridPoint, PathSolver};
-use crate::{Error, Result};
+use crate::{Error, Measure, Result};
 
 /// Ridge never sets a coefficient to zero, so its largest lambda is found as if `l1_ratio` were this.
 pub(super) const LEAST_RATIO: f64 = 1e-3;
@@ -19,6 +19,9 @@ const SEPARATED: f64 = 0.99;
 /// An automatic grid goes on to at most this many times its length.
 const MOST_EXTENSION: usize = 4;
 
+/// A concave penalty, or a measure that counts rows, gives a rough curve. A coarse grid then ends after this many rises.
+const ROUGH_RISES: usize = 3;
+
 pub(crate) enum Grid {
     /// Falling lambdas, every one of which is solved.
     Given(Vec<GridPoint>),
@@ -30,6 +33,8 @@ pub(crate) enum Grid {
         end: f64,
         /// Whether it may end early or go on.
         adaptive: bool,
+        /// Whether its steps are so long that a rise of the curve is enough to end it.
+        is_coarse: bool,
     },
 }
 
@@ -98,7 +103,7 @@ impl Grid {
                     }
                 }
             }
-            Self::Automatic { l1_ratio, convention, count, end, adaptive } => {
+            Self::Automatic { l1_ratio, convention, count, end, adaptive, is_coarse } => {
                 let summed = if convention == Convention::Sum { cv_problem.scalings[FULL_FIT].weight } else { 1.0 };
                 // Where no column can ever enter, every lambda is as good as any other.
                 let first = if top.l1 > 0.0 { summed * top.l1 / l1_ratio.max(LEAST_RATIO) } else { 1.0 };
@@ -109,6 +114,9 @@ impl Grid {
                 let first = if l1_ratio == 0.0 { first / unit } else { first };
                 let end = if adaptive && 0.0 < l1_ratio && l1_ratio < 1.0 { end / unit.max(1.0) } else { end };
                 let mut curve = RunningCurve::new(cv_problem);
+                let is_smooth = cv_problem.problem.concave.is_none()
+                    && matches!(cv_problem.measure, Measure::Deviance | Measure::Mse);
+                let enough_rises = if is_smooth { 1 } else { ROUGH_RISES };
                 let may_separate = cv_problem.problem.encoded_target.strata().is_some();
                 for index in 0..MOST_EXTENSION * count {
                     let lambda = first * end.powf(index as f64 / (count - 1).max(1) as f64);
@@ -119,7 +127,13 @@ impl Grid {
                     let falling = curve.is_falling() && !separated;
                     let last = index + 1 >= count;
                     let saturated = top.l1 == 0.0 || all_metrics[FULL_FIT].explained >= SATURATED;
-                    let is_done = if adaptive { curve.has_turned() || ((last || saturated) && !falling) } else { last };
+                    let is_done = if adaptive {
+                        curve.has_turned()
+                            || (is_coarse && curve.rises() >= enough_rises)
+                            || ((last || saturated) && !falling)
+                    } else {
+                        last
+                    };
                     if is_done {
                         break;
                     }

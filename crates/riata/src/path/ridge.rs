@@ -58,7 +58,7 @@ pub(super) fn with_solver(
     let rotations = workers.map(folds.clone(), |fold| Rotation::new(cv_problem, fold, workers))?;
     let designs = rotations.iter().map(Rotation::design).collect::<Result<Vec<_>>>()?;
     let problems: Vec<Problem> =
-        rotations.iter().zip(&designs).map(|(rotation, design)| rotation.problem(design)).collect();
+        rotations.iter().zip(designs).map(|(rotation, design)| rotation.problem(design)).collect();
     let plans: Vec<_> = folds.map(|fold| cv_problem.plan.only(fold)).collect();
     let studies = workers.map(problems.iter().zip(&plans), |(problem, plan)| {
         CvProblem::new(problem, plan, cv_problem.measure, workers)

@@ -90,6 +90,11 @@ impl RunningCurve {
         self.is_falling
     }
 
+    /// The number of upward steps since the lowest point.
+    pub fn rises(&self) -> usize {
+        self.rises
+    }
+
     /// Whether the curve is clearly past its minimum.
     pub fn has_turned(&self) -> bool {
         let needed = if self.first == Some(self.lowest) { FROM_NULL * self.needed } else { self.needed };

@@ -1,5 +1,6 @@
 //! From the user's target to the family, and to the numbers that its loss sees.
 
+use crate::data::design::LOG_OBJECTION;
 use crate::error::require;
 use crate::family::{EncodedTarget, Link, Parameters, RiskSets};
 use crate::{Classes, Data, Family, Label, Options, Result, Target, Ties, list_some};
@@ -19,6 +20,8 @@ pub(crate) struct TargetCoding {
     pub survival: Option<(Label, Ties)>,
     /// Whether times that differ only by rounding are tied.
     pub ties_near_times: bool,
+    /// Whether the loss sees the target's logarithm.
+    pub is_logged: bool,
 }
 
 /// Times that differ by less than this share of their size are one time. R's survival package has the same tolerance.
@@ -44,7 +47,15 @@ impl TargetCoding {
         let family = options.family.unwrap_or_else(|| {
             if data.event.is_some() { Family::Cox } else { data.target.usual_family(rows, weights) }
         });
+        let is_logged = super::transforms::is_target_logged(data, options);
+        let is_several = matches!(&data.target, Target::Several(targets) if targets.len() > 1);
+        require!(
+            !(is_logged && is_several),
+            Options,
+            "log takes a single target; with several, give their logarithms as columns"
+        );
         let for_some = [
+            ("the log of the target", is_logged, family == Family::Gaussian),
             ("event", data.event.is_some(), family == Family::Cox),
             ("strata", data.strata.is_some(), family == Family::Cox),
             ("ties", options.ties.is_some(), family == Family::Cox),
@@ -68,6 +79,7 @@ impl TargetCoding {
             outputs: Vec::new(),
             survival: None,
             ties_near_times: !options.is_all_as_is(),
+            is_logged,
         };
         match (family, &data.target) {
             (Family::Binomial, target) => {
@@ -118,6 +130,16 @@ impl TargetCoding {
                 "the model needs {outputs} target(s): {}",
                 list_some(&wanted, 5)
             );
+        }
+        if self.is_logged {
+            for (row, (value, &weight)) in values.iter_mut().zip(weights).enumerate() {
+                require!(
+                    *value > 0.0 || weight == 0.0,
+                    Data,
+                    "'{name}' at row index {row} is {value}, but {LOG_OBJECTION}"
+                );
+                *value = if weight > 0.0 { value.ln() } else { 0.0 };
+            }
         }
         if let Some((event, ties)) = &self.survival {
             let events = data

@@ -8,24 +8,20 @@ use crate::error::require;
 use crate::objective::Layout;
 use crate::options::{Options, PerColumn, Variables};
 use crate::prepare::shifts::{self, sample_rows};
-use crate::{Data, Result};
+use crate::{Data, Design, Result};
 
 /// Each variable's group, numbered in order of first appearance.
 fn group_numbers(labels: &[Option<&impl ToString>]) -> Vec<usize> {
     number_labels(labels.iter().enumerate().map(|(column, label)| label.map(ToString::to_string).ok_or(column)))
 }
 
-pub(crate) fn layout(data: &Data, rows: &[usize], options: &Options) -> Result<Layout> {
-    let design = &data.design;
+/// `design` is the data's, with any logarithms taken.
+pub(crate) fn layout(data: &Data, design: &Design, rows: &[usize], options: &Options) -> Result<Layout> {
     let schema = data.schema();
     let columns = Vec::from_iter(schema.variables());
     let is_indicator = |variable: usize| schema.is_indicator(columns[variable].start);
     // Only options and messages need the variables' names, which take a tenth of a quick fit's time to list.
-    let variables = LazyCell::new(|| {
-        let names = data.feature_names();
-        let names = columns.iter().map(|own| schema.term_of(&names, own.start).name.to_owned());
-        Variables::new(names.collect(), is_indicator, &data.left_out)
-    });
+    let variables = LazyCell::new(|| Variables::of(data));
     let numbers = |option: &str, given: Option<&PerColumn<f64>>, default: f64| -> Result<Vec<f64>> {
         let Some(given) = given else { return Ok(vec![default; columns.len()]) };
         Ok(given.resolve(option, &variables)?.into_iter().map(|value| value.copied().unwrap_or(default)).collect())

@@ -4,6 +4,7 @@ pub(crate) mod coding;
 mod layout;
 pub(crate) mod related;
 pub(crate) mod shifts;
+mod transforms;
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -21,6 +22,7 @@ use crate::prepare::coding::TargetCoding;
 use crate::prepare::related::{Related, split_off_test, splitter};
 use crate::runtime::{Memory, Need, Reservation, bytes_of};
 use crate::runtime::{Observer, Workers};
+use crate::search::Scope;
 use crate::select::Selection;
 use crate::{Data, Family, Label, Options, Result};
 
@@ -33,6 +35,9 @@ const BYTES_PER_ROW: usize = 40;
 const BYTES_PER_TARGET_VALUE: usize = 32;
 const BYTES_PER_COLUMN: usize = 200;
 
+/// Curves and pairs multiply the work by about this much.
+const EXPANSION: usize = 20;
+
 pub(crate) struct PreparedFit<'a> {
     pub data: &'a Data<'a>,
     pub settings: Settings,
@@ -42,6 +47,10 @@ pub(crate) struct PreparedFit<'a> {
     strata: Option<Vec<usize>>,
     pub related: Related,
     pub problem: Problem<'a>,
+    /// The columns that are taken in logarithms, rising.
+    pub logs: Vec<usize>,
+    /// What may bend or be in a pair, if anything is to.
+    pub scope: Option<Scope>,
     /// The rows of positive weight that are not in the test set.
     pub rows: Arc<Vec<usize>>,
     pub test_rows: Vec<usize>,
@@ -117,9 +126,16 @@ impl<'a> PreparedFit<'a> {
         let related = Related::new(data, &settings, rows);
         let (rows, test_rows) = split_off_test(data, &settings, &encoded_target, &related)?;
         require!(data.schema().is_sound(), Data, "the encodings do not match the columns of X");
-        let layout = layout::layout(data, &rows, options)?;
-        // The engine notices a bad value among those it reads, and here it will not read them all.
-        if rows.len() < data.design.rows() || layout.width() <= data.design.columns() {
+        let logs = transforms::logged_columns(data, options)?;
+        let design = data.design.with_logs(&logs, data.names.as_deref())?;
+        let layout = layout::layout(data, &design, &rows, options)?;
+        let scope = options.expanding().map(|_| transforms::scope(data, options, &layout)).transpose()?;
+        // The engine notices a bad value among those it reads, unless it will not read them all or takes logarithms.
+        if rows.len() < data.design.rows()
+            || layout.width() <= data.design.columns()
+            || !logs.is_empty()
+            || scope.is_some()
+        {
             data.design.require_usable(data.names.as_deref())?;
         }
         let mut working = encoded_target.clone();
@@ -127,7 +143,7 @@ impl<'a> PreparedFit<'a> {
         let shifts = shifts::choose(&encoded_target, offset.as_deref(), &rows, settings.intercept);
         shifts::apply(&mut working, &mut offset, &shifts);
         let problem = Problem {
-            design: &data.design,
+            design,
             names: data.names.as_deref(),
             encoded_target: Cow::Owned(working),
             shifts,
@@ -149,6 +165,8 @@ impl<'a> PreparedFit<'a> {
             strata,
             related,
             problem,
+            logs,
+            scope,
             rows,
             test_rows,
             _reservation: reservation,
@@ -164,7 +182,10 @@ impl<'a> PreparedFit<'a> {
     ) -> Result<T> {
         Workers::run(
             self.settings.threads,
-            self.data.design.stored() * fits * self.encoded_target.outputs,
+            self.data.design.stored()
+                * fits
+                * self.encoded_target.outputs
+                * self.scope.as_ref().map_or(1, |_| EXPANSION),
             observer,
             work,
         )

@@ -9,7 +9,7 @@ use sysinfo::{MemoryRefreshKind, ProcessRefreshKind, ProcessesToUpdate, RefreshK
 use crate::{Error, Result};
 
 /// This much is always granted, which spares a small fit the time that it takes to ask the system.
-const ALWAYS_GRANTED: usize = 32 << 20;
+pub(crate) const ALWAYS_GRANTED: usize = 32 << 20;
 
 /// The share of the available memory that may be reserved. The rest is for scratch and the allocator's slack.
 const RESERVABLE: f64 = 0.85;

@@ -98,7 +98,7 @@ impl FoldState {
         let blocks = groups.iter().flat_map(|&group| cv_problem.problem.blocks_of(group));
         let joining: Vec<usize> = blocks.filter(|&block| self.set.scores.is_outside(block)).collect();
         self.admit(cv_problem, objective, &joining);
-        self.set.restrict(cv_problem, groups);
+        self.set.restrict(cv_problem, groups, l2);
         let penalty = &self.set.penalty;
         let pinned = self
             .iterate
@@ -228,9 +228,11 @@ impl FoldState {
         let validation =
             cv_problem.plan.folds[fold].held.map_or(f64::NAN, |_| objective.validation(fold, cv_problem.measure));
         let explained = if self.constant { 0.0 } else { (1.0 - self.iterate.loss / self.null_loss).max(0.0) };
-        let blocks = self.set.penalty.blocks().filter(|block| {
-            block.start >= cv_problem.problem.outputs() && norm(&self.iterate.coefficients[block.clone()]) > 0.0
-        });
+        let has_variables =
+            |block: usize| cv_problem.problem.layout.groups[cv_problem.problem.group_of(block)].variables > 0;
+        let blocks = self.set.penalty.blocks().zip(&self.set.blocks);
+        let blocks = blocks
+            .filter(|(range, block)| norm(&self.iterate.coefficients[range.clone()]) > 0.0 && has_variables(**block));
         let fewest_variables = if is_full_fit { blocks.count() / cv_problem.problem.blocks_of(0).count() } else { 0 };
         Metrics { validation, explained, fewest_variables, kept_bytes: 0 }
     }

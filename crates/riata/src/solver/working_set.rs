@@ -12,6 +12,10 @@ const PREDICTION_MARGIN: f64 = 0.25;
 /// A zero block is dropped if its extrapolated score is further than this many steps below it.
 const FAR: f64 = 0.5;
 
+/// The ridge weight in a refit, against the summed loss, for each column of a curve or a pair. With none, a refit would
+/// follow the noise with all its wiggles.
+const BASIS_RIDGE: f64 = 1.0;
+
 /// Keeps the values at these rising positions, as far as there are any.
 pub(super) fn keep_at(values: &mut Vec<f64>, kept: &[usize]) {
     *values = kept.iter().map_while(|&index| values.get(index).copied()).collect();
@@ -84,17 +88,23 @@ impl WorkingSet {
         }
     }
 
-    /// Holds the penalised groups that are not allowed at zero, and gives all others the same l2 factor.
-    pub fn restrict(&mut self, cv_problem: &CvProblem, allowed: &[usize]) {
+    /// Holds the penalised groups that are not allowed at zero, and gives all others the same l2, unless they are
+    /// curves or pairs.
+    pub fn restrict(&mut self, cv_problem: &CvProblem, allowed: &[usize], l2: f64) {
+        let layout = &cv_problem.problem.layout;
         let mut index = 0;
         for &block in &self.blocks {
             let number = cv_problem.problem.group_of(block);
-            let is_free = cv_problem.problem.layout.groups[number].is_free();
+            let is_free = layout.groups[number].is_free();
+            let factor = match layout.is_basis_group(number) {
+                true => BASIS_RIDGE * layout.groups[number].places.len() as f64 / (l2 * cv_problem.rows(self.fold)),
+                false => f64::from(!is_free),
+            };
             let stays = is_free || allowed.binary_search(&number).is_ok();
             for slot in cv_problem.problem.slots_of(block) {
                 (self.penalty.lower[index], self.penalty.upper[index]) =
                     if stays { self.bounds(cv_problem, number, slot) } else { (0.0, 0.0) };
-                self.penalty.l2[index] = f64::from(!is_free);
+                self.penalty.l2[index] = factor;
                 index += 1;
             }
         }

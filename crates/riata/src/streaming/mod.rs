@@ -5,6 +5,7 @@
 
 mod clusters;
 mod request;
+mod subsample;
 mod target_counts;
 
 use bytesize::ByteSize;
@@ -12,13 +13,16 @@ use request::Topic;
 pub use request::{Accumulator, Answer, BlockRequest};
 pub use target_counts::TargetCounts;
 
+use crate::data::expansion::Expansion;
 use crate::error::require;
-use crate::fit::{fit_cv_problem, notes, paths};
-use crate::folds::{Clusters, Purpose, too_few_to_split};
+use crate::fit::{fit_cv_problem, fit_offer, notes, paths};
+use crate::folds::{Clusters, FoldCounts, FoldPlan, Purpose, too_few_to_split};
 use crate::linalg::matrix::unpack_lower;
-use crate::objective::{Ask, CvProblem, grams_suffice};
+use crate::objective::{Ask, CvProblem, Problem, grams_suffice};
 use crate::options::Settings;
 use crate::prepare::PreparedFit;
+use crate::runtime::ALWAYS_GRANTED;
+use crate::search::{Sampler, search};
 use crate::statistics::WeightedCount;
 use crate::{Encoding, Family, LeftOut, Measure, Method, Model, Observer, Options, Result, Source, number_labels};
 
@@ -89,6 +93,12 @@ pub fn check_width(options: &Options, columns: usize, outputs: usize) -> Result<
     Ok(())
 }
 
+/// The same once curves and pairs have been added. Their number could not be foreseen, so a little is always granted.
+fn check_expanded_width(options: &Options, problem: &Problem) -> Result<()> {
+    let memory = options.memory.map(|limit| limit.max(ByteSize(ALWAYS_GRANTED as u64)));
+    check_width(&Options { memory, ..options.clone() }, problem.layout.width() - 1, problem.outputs())
+}
+
 /// The first request, which is for the shifts.
 fn opening(prepared: &PreparedFit, target_counts: &TargetCounts) -> BlockRequest {
     let settings = &prepared.settings;
@@ -102,6 +112,8 @@ fn opening(prepared: &PreparedFit, target_counts: &TargetCounts) -> BlockRequest
     BlockRequest {
         coding: prepared.coding.clone(),
         has_intercept: settings.intercept,
+        logs: prepared.logs.clone(),
+        expansion: Expansion::default(),
         columns: prepared.problem.layout.columns[1..].to_vec(),
         shifts: Vec::new(),
         assigners: (0..repeats)
@@ -124,8 +136,8 @@ pub fn fit(
 ) -> Result<Model> {
     check_options(options)?;
     require!(target_counts.rows() >= 2, Data, "there are {} rows to fit", target_counts.rows());
-    let mut zeros = Vec::new();
-    let roster = target_counts.roster(outline, &mut zeros)?;
+    let mut ones = Vec::new();
+    let roster = target_counts.roster(outline, &mut ones)?;
     let mut prepared = PreparedFit::new(&roster, options)?;
     prepared.related.clusters = Clusters::default().into();
     let takes_passes = check_cost(&prepared, options)?;
@@ -166,42 +178,59 @@ pub fn fit(
     }
 
     let plan = request.plan(0, &[], |_| std::iter::empty());
-    let sums = first.sums;
-    let cells = plan.partitions[0].cells as usize;
     let needs = prepared.coding.needs(&prepared.encoded_target, &roster).len();
-    let (counts, grams) = sums.split_at(3 * (1 + needs) * plan.partitions.len() * cells);
-    let counts: Vec<WeightedCount> = counts
-        .as_chunks()
-        .0
-        .iter()
-        .map(|&[weight, rows, fractional]| WeightedCount { weight, rows, fractional })
-        .collect();
-    let by_partition: Vec<Vec<WeightedCount>> = counts.chunks(cells).map(<[_]>::to_vec).collect();
-    let mut fold_counts = by_partition.chunks(plan.partitions.len()).map(|counts| plan.fold_counts(counts));
-    let all = fold_counts.next().unwrap_or_default();
-    let having = Vec::from_iter(fold_counts);
+    let (mut fold_counts, mut grams) = split_sums(first.sums, &plan, needs);
+    let having = fold_counts.split_off(1);
     prepared.require_needs(&having, target_counts.rows())?;
-    let size = prepared.problem.layout.width() + prepared.problem.outputs();
-    let cell_grams = |partition: usize| {
-        let own = grams.chunks(size * (size + 1) / 2).skip(partition * cells).take(cells);
-        Ok(own.map(|gram| unpack_lower(gram, size)).collect())
-    };
-    let inquire = |inquiry| Ok(ask(&request, Topic::Points(inquiry))?.sums);
     prepared.run(1, observer, |workers| {
+        let mut problem = prepared.problem.clone();
+        let mut searched = None;
+        if let Some(scope) = &prepared.scope {
+            let sampler = Sampler::new(&request.starts[request.starts.len() - 1]);
+            let is_whole = sampler.takes_all();
+            let subsample = ask(&request, Topic::Subsample(sampler))?.sampled.subsample(&problem, &plan, is_whole)?;
+            let offer = search(scope, &subsample, workers.part(0, usize::MAX))?;
+            if !offer.expansion.terms.is_empty() {
+                problem = offer.added_to(&problem)?.0;
+                check_expanded_width(options, &problem)?;
+                request.columns = problem.layout.columns[1..].to_vec();
+                request.expansion = offer.expansion.clone();
+                grams = split_sums(ask(&request, Topic::Grams { counts_rows: false })?.sums, &plan, needs).1;
+            }
+            searched = Some((offer, subsample));
+        }
+        let cells = plan.partitions[0].cells as usize;
+        let size = problem.layout.width() + problem.outputs();
+        let cell_grams = |partition: usize| {
+            let own = grams.chunks(size * (size + 1) / 2).skip(partition * cells).take(cells);
+            Ok(own.map(|gram| unpack_lower(gram, size)).collect())
+        };
+        let inquire = |inquiry| Ok(ask(&request, Topic::Points(inquiry))?.sums);
         let passes = takes_passes.then_some::<Ask>(&inquire);
-        let cv_problem = CvProblem::of_grams(
-            (&prepared.problem, &plan, prepared.settings.measure),
-            all,
-            cell_grams,
-            passes,
-            workers,
-        )?;
-        let mut model =
-            fit_cv_problem(&prepared, &paths::with_adaptive_weights(&prepared, cv_problem, workers)?, workers)?;
+        let folded = (&problem, &plan, prepared.settings.measure);
+        let cv_problem = CvProblem::of_grams(folded, fold_counts.remove(0), cell_grams, passes, workers)?;
+        let cv_problem = paths::with_adaptive_weights(&prepared, cv_problem, workers)?;
+        let mut model = match &searched {
+            Some((offer, subsample)) => fit_offer(&prepared, offer, subsample, &cv_problem, workers)?,
+            None => fit_cv_problem(&prepared, &cv_problem, workers)?,
+        };
+        if prepared.coding.is_logged {
+            let sums = ask(&request, Topic::Residuals(Box::new(model.predictor.clone())))?.sums;
+            model.smear(std::array::from_fn(|index| sums[index]));
+        }
         model.positives = model.classes.as_ref().map(|_| having[1][0].training.rows as usize);
         model.subjects = (roster.subjects.is_some() && roster.fold_by.is_none()).then_some(cluster_count);
         model.notes.splice(..0, notes::about_data(&prepared, &model, None));
         model.notes.extend(notes::separation(&prepared, &model, None));
         Ok(model)
     })
+}
+
+/// Parts the answer to `Topic::Grams`: the folds' counts of all rows and of those with each need, and the matrices.
+fn split_sums(mut sums: Vec<f64>, plan: &FoldPlan, needs: usize) -> (Vec<Vec<FoldCounts>>, Vec<f64>) {
+    let cells = plan.partitions[0].cells as usize;
+    let counts = Vec::from_iter(sums.drain(..3 * (1 + needs) * plan.partitions.len() * cells));
+    let count = |&[weight, rows, fractional]: &[f64; 3]| WeightedCount { weight, rows, fractional };
+    let by_partition = Vec::from_iter(counts.as_chunks().0.chunks(cells).map(|own| own.iter().map(count).collect()));
+    (by_partition.chunks(plan.partitions.len()).map(|counts| plan.fold_counts(counts)).collect(), sums)
 }

@@ -5,8 +5,10 @@ use std::borrow::Cow;
 use serde::{Deserialize, Serialize};
 
 use super::clusters::{self, ClusterCounts, ClusterFolds};
+use super::subsample::SampledRows;
 use crate::data::by_output;
 use crate::data::design::Shifted;
+use crate::data::expansion::Expansion;
 use crate::folds::{FoldPlan, Partition, StratifiedAssigner};
 use crate::linalg::add_scaled;
 use crate::linalg::matrix::pack_lower;
@@ -16,13 +18,17 @@ use crate::prepare::coding::TargetCoding;
 use crate::prepare::shifts::{self, sample_rows};
 use crate::runtime::Memory;
 use crate::runtime::Workers;
-use crate::{Data, Result, UNWATCHED};
+use crate::search::Sampler;
+use crate::{Data, Predictor, Result, UNWATCHED};
 
 /// A request for sums over rows. It can be sent to wherever they are.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct BlockRequest {
     pub(super) coding: TargetCoding,
     pub(super) has_intercept: bool,
+    /// The columns that are taken in logarithms, and the curves and pairs that follow them all.
+    pub(super) logs: Vec<usize>,
+    pub(super) expansion: Expansion,
     /// Those of the layout, after the intercept, and of the outputs.
     pub(super) columns: Vec<Shifted>,
     pub(super) shifts: Vec<f64>,
@@ -50,6 +56,10 @@ pub(super) enum Topic {
         counts_rows: bool,
     },
     Points(Inquiry),
+    /// The rows that the search for curves and pairs looks at.
+    Subsample(Sampler),
+    /// The sums that give the smearing of a model of the target's logarithm.
+    Residuals(Box<Predictor>),
 }
 
 /// Sums over some rows.
@@ -58,6 +68,7 @@ pub struct Answer {
     pub(super) sums: Vec<f64>,
     pub(super) rows: usize,
     pub(super) clusters: ClusterCounts,
+    pub(super) sampled: SampledRows,
 }
 
 impl Answer {
@@ -67,6 +78,7 @@ impl Answer {
         add_scaled(&mut self.sums, 1.0, &other.sums);
         self.rows += other.rows;
         self.clusters.merge(other.clusters);
+        self.sampled.merge(other.sampled);
     }
 
     /// The rows of positive weight that it covers.
@@ -132,11 +144,16 @@ impl Accumulator<'_> {
             return Ok(());
         }
         let encoded_target = request.coding.encode(data, &weights)?;
+        if let Topic::Residuals(predictor) = &request.topic {
+            let sums = predictor.residual_sums(data, &encoded_target, &rows)?.to_vec();
+            self.answer.merge(Answer { sums, rows: rows.len(), ..Answer::default() });
+            return Ok(());
+        }
+        let design = data.design.with_logs(&request.logs, data.names.as_deref())?.expanded(&request.expansion);
         let mut working = encoded_target.clone();
         let mut offset = by_output(data.offset.as_deref(), height, encoded_target.outputs)?;
         if request.is_for_one_block() {
-            let shift =
-                |shifted: &Shifted| shifts::of_column(&data.design, shifted.column, sample_rows(&rows), rows.len());
+            let shift = |shifted: &Shifted| shifts::of_column(&design, shifted.column, sample_rows(&rows), rows.len());
             let outputs = shifts::choose(&encoded_target, offset.as_deref(), &rows, request.has_intercept);
             self.answer.sums = request.columns.iter().map(shift).chain(outputs).collect();
             self.answer.rows = rows.len();
@@ -167,12 +184,16 @@ impl Accumulator<'_> {
                 request.plan(height, &rows, |repeat| request.assigners[repeat].assign(&self.before, classes.clone()))
             }
         };
+        let taken = match &request.topic {
+            Topic::Subsample(sampler) => Some(sampler.take(&self.before, rows.iter().copied().zip(classes.clone()))),
+            _ => None,
+        };
         classes.for_each(|class| self.before[class] += 1);
         // The folds' scalings come with an inquiry, so nothing here needs the groups or the penalty.
         let mut layout = Layout::default();
         request.columns.iter().for_each(|&column| layout.push_term(None, [column], 0.0, 0.0));
         let problem = Problem {
-            design: &data.design,
+            design,
             names: data.names.as_deref(),
             encoded_target: Cow::Owned(working),
             shifts: request.shifts.clone(),
@@ -186,7 +207,12 @@ impl Accumulator<'_> {
             layout,
             memory: Memory::new(None, 0),
         };
-        let sums = Workers::run(threads, data.design.stored(), UNWATCHED, |workers| {
+        if let Some(taken) = taken {
+            let sampled = SampledRows::of(&problem, &plan, &rows, &taken);
+            self.answer.merge(Answer { sampled, rows: rows.len(), ..Answer::default() });
+            return Ok(());
+        }
+        let sums = Workers::run(threads, problem.design.stored(), UNWATCHED, |workers| {
             if let Topic::Points(inquiry) = &request.topic {
                 return inquiry.answer(&problem, &plan, workers);
             }

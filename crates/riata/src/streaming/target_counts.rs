@@ -81,13 +81,13 @@ impl TargetCounts {
 
     /// Data with a row for each of those values, on which the options and the family can be settled in the usual way.
     ///
-    /// Its predictors are `zeros`, which it resizes.
-    pub(super) fn roster<'a>(&self, outline: Outline, zeros: &'a mut Vec<f64>) -> Result<Data<'a>> {
+    /// Its predictors are `ones`, which it resizes. They have logarithms, as the real ones may need.
+    pub(super) fn roster<'a>(&self, outline: Outline, ones: &'a mut Vec<f64>) -> Result<Data<'a>> {
         let (target, weights) = self.targets();
         let rows = 0..weights.len();
         let width = outline.names.len();
-        zeros.resize(rows.len() * width, 0.0);
-        let mut roster = Data::new(Design::from_rows(&zeros[..], rows.len(), width)?, target).weights(weights);
+        ones.resize(rows.len() * width, 1.0);
+        let mut roster = Data::new(Design::from_rows(&ones[..], rows.len(), width)?, target).weights(weights);
         roster.strata = outline.source.strata.as_ref().map(|_| vec![String::new(); rows.len()]);
         roster.subjects = outline.source.subject.as_ref().map(|_| vec![0; rows.len()]);
         roster.fold_by = outline.has_fold_by.then(|| vec![0; rows.len()]);

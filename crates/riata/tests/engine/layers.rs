@@ -8,7 +8,7 @@ use syn::visit::{self, Visit};
 use syn::{Item, UseTree};
 
 /// From the lowest up, as in `docs/architecture.md`.
-const LAYERS: [&str; 21] = [
+const LAYERS: [&str; 22] = [
     "error",
     "keyword",
     "names",
@@ -24,6 +24,7 @@ const LAYERS: [&str; 21] = [
     "solver",
     "path",
     "select",
+    "search",
     "options",
     "prepare",
     "model",

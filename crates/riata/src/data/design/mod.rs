@@ -1,8 +1,10 @@
 //! The predictors: blocks of columns side by side, each stored in its own way.
 
 mod dense;
+mod expanded;
 mod genotypes;
 mod hashes;
+mod logs;
 mod sparse;
 
 use std::ops::Range;
@@ -10,12 +12,16 @@ use std::sync::Arc;
 
 use dense::Dense;
 pub use dense::Values;
+use expanded::Expanded;
 use genotypes::Genotypes;
 pub use genotypes::{Bytes, Calls};
 pub(crate) use hashes::hash_term;
+pub use logs::LOG_OBJECTION;
 use sparse::Sparse;
 
+use super::expansion::Expansion;
 use crate::error::require;
+use crate::linalg::{larger, smaller};
 use crate::{Error, Result};
 
 /// A matrix of predictors, one row per observation.
@@ -38,6 +44,8 @@ pub struct Design<'a> {
     blocks: Vec<Block<'a>>,
     /// The first column of each block, then the number of columns.
     starts: Vec<usize>,
+    /// The columns that are read as their logarithms, rising.
+    logs: Vec<usize>,
 }
 
 #[derive(Clone, Debug)]
@@ -45,6 +53,7 @@ enum Block<'a> {
     Dense(Dense<'a>),
     Sparse(Arc<Sparse<'a>>),
     Genotypes(Arc<Genotypes>),
+    Expanded(Arc<Expanded>),
 }
 
 /// The rows to gather.
@@ -67,6 +76,22 @@ impl Rows<'_> {
         match self {
             Self::Span(span) => span.start + place,
             Self::Listed(rows) => rows[place],
+        }
+    }
+
+    fn part(&self, places: Range<usize>) -> Self {
+        match self {
+            Self::Span(span) => Self::Span(span.start + places.start..span.start + places.end),
+            Self::Listed(rows) => Self::Listed(&rows[places]),
+        }
+    }
+
+    /// Where a row is among these, which must be rising.
+    #[inline(always)]
+    fn place_of(&self, row: usize) -> Option<usize> {
+        match self {
+            Self::Span(span) => span.contains(&row).then(|| row - span.start),
+            Self::Listed(rows) => rows.binary_search(&row).ok(),
         }
     }
 }
@@ -147,7 +172,17 @@ impl<'a> Design<'a> {
     }
 
     fn of(block: Block<'a>, rows: usize, columns: usize) -> Self {
-        Self { rows, blocks: vec![block], starts: vec![0, columns] }
+        Self { rows, blocks: vec![block], starts: vec![0, columns], logs: Vec::new() }
+    }
+
+    /// These columns, followed by those of a basis expansion of them.
+    pub(crate) fn expanded(&self, expansion: &Expansion) -> Self {
+        let mut design = self.clone();
+        if !expansion.terms.is_empty() {
+            design.starts.push(self.columns() + expansion.width());
+            design.blocks.push(Block::Expanded(Arc::new(Expanded::new(self, expansion))));
+        }
+        design
     }
 
     /// These columns followed by those of `other`, neither being copied.
@@ -185,21 +220,57 @@ impl<'a> Design<'a> {
     }
 
     pub(crate) fn sample<const COUNT: usize>(&self, column: usize, rows: [usize; COUNT]) -> [f64; COUNT] {
-        match self.locate(column) {
+        let values = match self.locate(column) {
             (Block::Dense(dense), column) => rows.map(|row| dense.value(row, column)),
             (Block::Sparse(sparse), column) => rows.map(|row| sparse.value(row, column)),
             (Block::Genotypes(genotypes), column) => rows.map(|row| genotypes.value(row, column)),
-        }
+            (Block::Expanded(expanded), column) => rows.map(|row| expanded.value(row, column)),
+        };
+        if self.is_logged(column) { values.map(f64::ln) } else { values }
     }
 
-    /// Adds each listed column, times its factor, to `out`.
-    pub(crate) fn add_product(&self, terms: impl Iterator<Item = (usize, f64)>, out: &mut [f64]) {
+    /// One column's values at the given rows.
+    pub(crate) fn column(&self, column: usize, rows: &Rows) -> Vec<f64> {
+        let mut values = vec![0.0; rows.len()];
+        self.gather(&[Shifted { column, shift: 0.0 }], rows, &mut values, rows.len());
+        values
+    }
+
+    /// Each column's lowest and highest value at these rising rows.
+    pub(crate) fn ranges(&self, rows: &[usize]) -> Vec<(f64, f64)> {
+        const ROWS: usize = 64;
+        let widen = |(low, high): (f64, f64), &value: &f64| (smaller(low, value), larger(high, value));
+        let mut ranges = vec![(f64::INFINITY, f64::NEG_INFINITY); self.columns()];
+        let mut dense = Vec::new();
+        for (column, range) in ranges.iter_mut().enumerate() {
+            if let Some(Column::Sparse { rows: stored, values }) = self.in_place(column) {
+                let wanted = stored.iter().zip(values).filter(|&(&row, _)| rows.binary_search(&(row as usize)).is_ok());
+                let zero = (wanted.clone().count() < rows.len()).then_some(&0.0);
+                *range = wanted.map(|(_, value)| value).chain(zero).fold(*range, widen);
+            } else {
+                dense.push(Shifted { column, shift: 0.0 });
+            }
+        }
+        let mut tile = vec![0.0; ROWS * dense.len()];
+        for rows in rows.chunks(ROWS) {
+            self.gather(&dense, &Rows::Listed(rows), &mut tile, ROWS);
+            for (own, values) in dense.iter().zip(tile.chunks(ROWS)) {
+                ranges[own.column] = values[..rows.len()].iter().fold(ranges[own.column], widen);
+            }
+        }
+        ranges
+    }
+
+    /// Adds each listed column, times its factor, to `out`, which has a place for each of the rows.
+    pub(crate) fn add_product(&self, terms: impl Iterator<Item = (usize, f64)>, wanted: &Rows, out: &mut [f64]) {
         const ROWS: usize = 64;
         let mut columns = Vec::new();
         let mut factors = Vec::new();
         for (column, factor) in terms {
             if let Some(Column::Sparse { rows, values }) = self.in_place(column) {
-                rows.iter().zip(values).for_each(|(&row, value)| out[row as usize] += factor * value);
+                let entries =
+                    rows.iter().zip(values).filter_map(|(&row, value)| Some((wanted.place_of(row as usize)?, value)));
+                entries.for_each(|(place, value)| out[place] += factor * value);
             } else {
                 columns.push(Shifted { column, shift: 0.0 });
                 factors.push(factor);
@@ -207,7 +278,7 @@ impl<'a> Design<'a> {
         }
         let mut tile = vec![0.0; ROWS * columns.len()];
         for (top, out) in (0..).step_by(ROWS).zip(out.chunks_mut(ROWS)) {
-            self.gather(&columns, &Rows::Span(top..top + out.len()), &mut tile, ROWS);
+            self.gather(&columns, &wanted.part(top..top + out.len()), &mut tile, ROWS);
             crate::linalg::combine(&tile.chunks(ROWS).collect::<Vec<_>>(), &factors, 0, &mut [out]);
         }
     }
@@ -220,10 +291,15 @@ impl<'a> Design<'a> {
     /// How many values are stored.
     pub(crate) fn stored(&self) -> usize {
         let stored = |(block, span): (&Block, &[usize])| match block {
-            Block::Dense(_) | Block::Genotypes(_) => self.rows * (span[1] - span[0]),
+            Block::Dense(_) | Block::Genotypes(_) | Block::Expanded(_) => self.rows * (span[1] - span[0]),
             Block::Sparse(sparse) => sparse.stored(),
         };
         self.blocks.iter().zip(self.starts.windows(2)).map(stored).sum()
+    }
+
+    /// How many of one column's values are stored.
+    pub(crate) fn stored_in(&self, column: usize) -> usize {
+        if let Some(Column::Sparse { rows, .. }) = self.in_place(column) { rows.len() } else { self.rows }
     }
 
     /// Whether any values take much less than a number each, so that copies of many would not fit.
@@ -232,14 +308,15 @@ impl<'a> Design<'a> {
     }
 
     pub(crate) fn is_packed(&self, column: usize) -> bool {
-        matches!(self.locate(column).0, Block::Genotypes(_))
+        matches!(self.locate(column).0, Block::Genotypes(_)) && !self.is_logged(column)
     }
 
     /// The products of these columns, raised to a power, with each vector, if they are all in one packed block.
     pub(crate) fn packed_products(&self, columns: &[usize], power: i32, vectors: &[&[f64]]) -> Option<Vec<f64>> {
         let (first @ Block::Genotypes(genotypes), _) = self.locate(*columns.first()?) else { return None };
         let within = |&column: &usize| {
-            Some(self.locate(column)).filter(|(own, _)| std::ptr::eq(*own, first)).map(|found| found.1)
+            let (own, within) = self.locate(column);
+            (std::ptr::eq(own, first) && !self.is_logged(column)).then_some(within)
         };
         Some(genotypes.products(&columns.iter().map(within).collect::<Option<Vec<_>>>()?, power, vectors))
     }
@@ -247,7 +324,9 @@ impl<'a> Design<'a> {
     /// The column in place, if it is sparse or is contiguous `f64`.
     pub(crate) fn in_place(&self, column: usize) -> Option<Column<'_>> {
         match self.locate(column) {
+            _ if self.is_logged(column) => None,
             (Block::Dense(dense), column) => dense.in_place(column).map(Column::Dense),
+            (Block::Expanded(expanded), column) => expanded.held()?.in_place(column).map(Column::Dense),
             (Block::Genotypes(_), _) => None,
             (Block::Sparse(sparse), column) => {
                 let (rows, values) = sparse.column(column);
@@ -257,7 +336,15 @@ impl<'a> Design<'a> {
     }
 
     /// Writes the shifted columns, at the given rows, to `out[place * stride..]` for each place.
-    pub(crate) fn gather(&self, mut columns: &[Shifted], rows: &Rows, mut out: &mut [f64], stride: usize) {
+    pub(crate) fn gather(&self, columns: &[Shifted], rows: &Rows, out: &mut [f64], stride: usize) {
+        if self.logs.is_empty() {
+            self.gather_stored(columns, rows, out, stride);
+        } else {
+            self.gather_logs(columns, rows, out, stride);
+        }
+    }
+
+    fn gather_stored(&self, mut columns: &[Shifted], rows: &Rows, mut out: &mut [f64], stride: usize) {
         while let Some(first) = columns.first() {
             let block = self.starts.partition_point(|&start| start <= first.column) - 1;
             let span = self.starts[block]..self.starts[block + 1];
@@ -267,6 +354,7 @@ impl<'a> Design<'a> {
                 Block::Dense(dense) => dense.gather(&columns[..count], span.start, rows, run, stride),
                 Block::Sparse(sparse) => sparse.gather(&columns[..count], span.start, rows, run, stride),
                 Block::Genotypes(genotypes) => genotypes.gather(&columns[..count], span.start, rows, run, stride),
+                Block::Expanded(expanded) => expanded.gather(&columns[..count], span.start, rows, run, stride),
             }
             columns = &columns[count..];
             out = rest;
@@ -279,7 +367,7 @@ impl<'a> Design<'a> {
             let found = match block {
                 Block::Dense(dense) => dense.first_unusable(),
                 Block::Sparse(sparse) => sparse.first_unusable(),
-                Block::Genotypes(_) => None,
+                Block::Genotypes(_) | Block::Expanded(_) => None,
             };
             if let Some((row, column)) = found {
                 let column = start + column;

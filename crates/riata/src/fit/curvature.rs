@@ -1,0 +1,79 @@
+//! A cheap check of whether curves would clearly predict better than a model's straight lines.
+
+use crate::data::design::{Column, Rows, Shifted};
+use crate::linalg::{dot, total};
+use crate::objective::Problem;
+use crate::{Kind, Model, Note, list_some};
+
+/// The most variables that are looked at: the strongest that were selected, and then the first of the others.
+const VARIABLES: usize = 10;
+
+/// It looks at a row for so many of the design's values, within these limits. So it costs little beside any fit.
+const VALUES_PER_ROW: usize = 16;
+const ROWS: (usize, usize) = (384, 2048);
+
+/// A variable is cut at these numbers of standard deviations from its mean.
+const CUTS: [f64; 5] = [-1.2, -0.6, 0.0, 0.6, 1.2];
+
+/// A variable's gain must be this many standard errors, and all the gains this share of the squared residuals.
+const LEAST_EVIDENCE: f64 = 4.0;
+const LEAST_GAIN: f64 = 0.05;
+
+/// The share of the squared residuals that a step function of the variable explains, if that is beyond chance.
+///
+/// Each row's step is the mean residual of the other rows in its bin, so the row itself is held out.
+fn gain(values: &[f64], residuals: &[f64]) -> Option<f64> {
+    let count = values.len() as f64;
+    let mean = total(values) / count;
+    let sd = (dot(values, values) / count - mean * mean).sqrt();
+    let cuts = CUTS.map(|cut| mean + cut * sd);
+    let mut bins = [[0.0; 3]; CUTS.len() + 1];
+    for (&value, &residual) in values.iter().zip(residuals) {
+        let [rows, sum, squares] = &mut bins[cuts.iter().filter(|&&cut| value > cut).count()];
+        *rows += 1.0;
+        *sum += residual;
+        *squares += residual * residual;
+    }
+    let used = bins.into_iter().filter(|&[rows, _, squares]| rows > 1.0 && squares > 0.0);
+    let explained: f64 = used.clone().map(|[rows, sum, squares]| (sum * sum - squares) / (rows - 1.0)).sum();
+    let freedom = used.clone().count() as f64;
+    let chi_square: f64 = used.map(|[_, sum, squares]| sum * sum / squares).sum();
+    let is_clear = freedom > 2.0 && (2.0 * chi_square).sqrt() - (2.0 * freedom - 1.0).sqrt() > LEAST_EVIDENCE;
+    is_clear.then(|| explained / dot(residuals, residuals))
+}
+
+/// `rows` are the training rows.
+pub(super) fn note(problem: &Problem, model: &Model, rows: &[usize]) -> Option<Note> {
+    let design = &problem.design;
+    let is_measured = |&column: &usize| {
+        matches!(model.term_of(column).kind, None | Some(Kind::Date { .. }))
+            && !design.is_packed(column)
+            && !matches!(design.in_place(column), Some(Column::Sparse { .. }))
+    };
+    let offered = problem.layout.columns[1..].iter().take(4 * VARIABLES).map(|shifted| shifted.column);
+    let mut columns: Vec<Shifted> = Vec::new();
+    for column in model.selected.iter().take(4 * VARIABLES).map(|own| own.column).chain(offered).filter(is_measured) {
+        if columns.len() < VARIABLES && columns.iter().all(|known| known.column != column) {
+            columns.push(Shifted { column, shift: design.value(rows[0], column) });
+        }
+    }
+    // With many coefficients to a row, the residuals of training rows say little.
+    if columns.is_empty() || 4 * model.selected.len() > rows.len() || problem.outputs() > 1 {
+        return None;
+    }
+    let count = rows.len().min((design.stored() / VALUES_PER_ROW).clamp(ROWS.0, ROWS.1));
+    let rows = Vec::from_iter((0..count).map(|step| rows[step * rows.len() / count]));
+    let residuals = problem.slopes_at(&model.solution, &rows);
+    let mut values = vec![0.0; columns.len() * count];
+    design.gather(&columns, &Rows::Listed(&rows), &mut values, count);
+    let gains = columns.iter().zip(values.chunks(count));
+    let mut gains = Vec::from_iter(gains.filter_map(|(own, values)| Some((own.column, gain(values, &residuals)?))));
+    gains.sort_by(|a, b| b.1.total_cmp(&a.1));
+    let names = Vec::from_iter(gains.iter().map(|&(column, _)| model.term_of(column).name));
+    (gains.iter().map(|&(_, gain)| gain).sum::<f64>() > LEAST_GAIN).then(|| {
+        Note::info(format!(
+            "Curves would predict better than straight lines, as the errors follow a pattern in {}. Set smooth to let them bend.",
+            list_some(&names, 3)
+        ))
+    })
+}

@@ -1,0 +1,102 @@
+//! The variables that are searched, and the terms that can be made of them.
+
+use std::cmp::Reverse;
+
+use super::basis::VariableBasis;
+use super::{Scope, Subsample, shortlist};
+use crate::Result;
+use crate::data::expansion::{BasisTerm, LocatedBasis};
+use crate::runtime::{Workers, bytes_of};
+
+/// The search holds a position for each row of each variable, and at most this many.
+const MOST_POSITIONS: usize = 10_000_000;
+
+/// It also holds about this much for each variable's functions, and takes at most so many variables.
+const BYTES_PER_VARIABLE: usize = 10_000;
+const MOST_VARIABLES: usize = 25_000;
+
+/// A pair keeps its largest products: at most so many, and none below this share of the largest in size.
+const MOST_PRODUCTS: usize = 22;
+const MOST_LISTED_PRODUCTS: usize = 128;
+const LEAST_PRODUCT: f64 = 0.08;
+
+/// A curve or a pair, as the rising positions of its variables among those that are searched.
+pub(super) type Key = Vec<usize>;
+
+pub(super) struct Variables {
+    pub located: Vec<LocatedBasis>,
+    /// By variable, as `VariableBasis::sds`.
+    pub sds: Vec<Vec<f64>>,
+    pub factors: Vec<f64>,
+    pub listed_pairs: Vec<Key>,
+    /// Whether these are fewer than the options ask for.
+    pub is_partial: bool,
+}
+
+fn most_variables(scope: &Scope, rows: usize) -> usize {
+    let for_pairs = if scope.seeks_pairs { shortlist::most_variables(rows) } else { usize::MAX };
+    (MOST_POSITIONS / rows).min(for_pairs).min(MOST_VARIABLES)
+}
+
+/// About the memory that the variables take, with the shortlist's copy of them.
+pub(super) fn bytes(scope: &Scope, rows: usize) -> usize {
+    bytes_of([scope.candidates.len().min(most_variables(scope, rows)), 16 * rows + BYTES_PER_VARIABLE])
+}
+
+impl Variables {
+    /// Where there are too many candidates, those in listed pairs come first, then those among the `selected` columns,
+    /// and then those with the most values stored.
+    pub fn new(scope: &Scope, subsample: &Subsample, selected: &[usize], workers: Workers) -> Result<Self> {
+        let most = most_variables(scope, subsample.rows.len()).max(2 * scope.listed_pairs.len());
+        let is_listed = |index: usize| scope.listed_pairs.iter().any(|pair| pair.contains(&index));
+        let is_wanted = |&index: &usize| scope.seeks_pairs || scope.candidates[index].may_bend || is_listed(index);
+        let mut wanted = Vec::from_iter((0..scope.candidates.len()).filter(is_wanted));
+        let is_partial = wanted.len() > most;
+        if is_partial {
+            wanted.sort_by_cached_key(|&index| {
+                let columns = scope.candidates[index].columns.clone();
+                let is_selected = columns.clone().any(|column| selected.binary_search(&column).is_ok());
+                let stored: usize = columns.map(|column| subsample.problem.design.stored_in(column)).sum();
+                Reverse((is_listed(index), is_selected, stored))
+            });
+            wanted.truncate(most);
+            wanted.sort_unstable();
+        }
+        let bases = workers.map(&wanted, |&index| Ok(VariableBasis::new(&scope.candidates[index], subsample)))?;
+        let (kept, bases): (Vec<usize>, Vec<VariableBasis>) =
+            wanted.into_iter().zip(bases).filter_map(|(index, basis)| Some((index, basis?))).unzip();
+        let (located, sds) = bases.into_iter().map(|basis| (basis.located, basis.sds)).unzip();
+        let key = |pair: &[usize; 2]| pair.iter().map(|index| kept.binary_search(index).ok()).collect();
+        Ok(Self {
+            located,
+            sds,
+            factors: kept.iter().map(|&index| scope.candidates[index].factor).collect(),
+            listed_pairs: scope.listed_pairs.iter().filter_map(key).collect(),
+            is_partial,
+        })
+    }
+
+    pub fn len(&self) -> usize {
+        self.located.len()
+    }
+
+    /// The curve of each variable that can bend.
+    pub fn curves(&self) -> Vec<Key> {
+        (0..self.len()).map(|variable| vec![variable]).filter(|key| !self.term(key).columns.is_empty()).collect()
+    }
+
+    pub fn term(&self, key: &Key) -> BasisTerm {
+        let own = &self.sds[key[0]];
+        let Some(other) = key.get(1).map(|&second| &self.sds[second]) else {
+            let functions = own.len()..self.located[key[0]].basis.functions.len();
+            return BasisTerm { bases: key.clone(), columns: functions.map(|function| [function, 0]).collect() };
+        };
+        let size = |&[first, second]: &[usize; 2]| own[first] * other[second];
+        let products = (0..own.len()).flat_map(|first| (0..other.len()).map(move |second| [first, second]));
+        let least = LEAST_PRODUCT * products.clone().map(|product| size(&product)).fold(0.0, f64::max);
+        let mut columns = Vec::from_iter(products.filter(|product| size(product) >= least));
+        columns.sort_by(|a, b| size(b).total_cmp(&size(a)));
+        columns.truncate(if self.listed_pairs.contains(key) { MOST_LISTED_PRODUCTS } else { MOST_PRODUCTS });
+        BasisTerm { bases: key.clone(), columns }
+    }
+}
