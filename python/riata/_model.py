@@ -144,12 +144,12 @@ class Model:
 
     @property
     def curves(self) -> dict[str, dict[str, Any]]:
-        """For each variable that bends, its `effect` at the values `x`, the `sd` of that, and what it does in `words`."""
+        """For each variable that bends: its `effect` at the values `x`, the `sd` of that, and its course in `words`."""
         return dict(self._result.get("curves", {}))
 
     @property
     def pairs(self) -> dict[str, dict[str, Any]]:
-        """For each pair, as `age:sex`, its `variables`, the `sd` of what it adds, and for two lines its `coefficient`."""
+        """For each pair, as `age:sex`: its `variables`, the `sd` of what it adds, and for lines a `coefficient`."""
         return dict(self._result.get("pairs", {}))
 
     @property

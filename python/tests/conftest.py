@@ -54,6 +54,27 @@ def clinic():
     return frame
 
 
+@pytest.fixture
+def trial():
+    """A line, a curve, a slope that differs by site, and two categories that act only together."""
+    random, rows = np.random.default_rng(2), 1200
+    frame = pd.DataFrame(
+        {
+            "age": random.integers(20, 90, rows),
+            "weight": random.normal(75, 10, rows).round(1),
+            "dose": random.uniform(0.1, 3, rows).round(2),
+            "sex": random.choice(["F", "M"], rows),
+            "site": random.choice(["Zürich", "Genève", "Basel"], rows),
+            "ward": random.choice(list("ABCD"), rows),
+        }
+    )
+    frame.loc[::40, "dose"] = np.nan
+    slope = frame.site.map({"Zürich": 1.5, "Genève": 0, "Basel": -1.5}) * (frame.dose.fillna(1.5) - 1.5)
+    together = np.where((frame.sex == "F") == (frame.ward < "C"), 1, -1)
+    signal = 20 + ((frame.age - 55) / 20) ** 2 + 0.1 * frame.weight + slope + together
+    return frame.assign(outcome=(signal + random.normal(size=rows)).round(3))
+
+
 def pytest_runtest_setup(item):
     if item.get_closest_marker("newest_scikit_learn"):
         pytest.importorskip("sklearn", minversion="1.9", reason="the estimators follow scikit-learn 1.9")

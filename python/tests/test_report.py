@@ -74,3 +74,10 @@ def test_a_notebook_gets_the_plots_and_a_page_gets_no_data(linear, tmp_path):
     assert model.plot("cv")._repr_svg_() in model._repr_html_() and "<style" not in model._repr_html_()
     model.report(tmp_path / "page.html")
     assert "riata.fit(X, y, weights=weights, folds=5)" in (tmp_path / "page.html").read_text()
+
+
+def test_curves_and_pairs_are_drawn_with_their_names_as_text(visit, trial):
+    frame = trial.rename(columns={"age": HOSTILE}).replace({"site": {"Basel": HOSTILE}})
+    page = visit(riata.fit(frame, "outcome", smooth=True, interactions=True))
+    assert {HOSTILE, "dose and site", "sex and ward"} <= set(page.locator("svg > title").all_text_contents())
+    assert page.locator("img").count() == 0 and "NaN" not in page.content()

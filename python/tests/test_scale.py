@@ -115,6 +115,29 @@ def test_a_file_of_several_blocks_is_streamed_alike_on_any_threads(tmp_path):
     assert_same(one, riata.fit(path, "x100", **options))
 
 
+@pytest.mark.parametrize("copies", [1, 10])
+@pytest.mark.parametrize("target", ["outcome", "high"])
+def test_curves_pairs_and_logs_are_those_in_memory(trial, client, tmp_path, copies, target):
+    """Ten copies are more rows than the search looks at."""
+    frame = pd.concat([trial] * copies, ignore_index=True)
+    frame["outcome"] += np.random.default_rng(0).normal(size=len(frame))
+    frame["weight"] += np.random.default_rng(1).normal(size=len(frame))
+    options = {"smooth": True, "interactions": True, "log": ["weight", "outcome"], "memory": "1GB"}
+    if target == "high":
+        frame["high"] = np.where(frame.pop("outcome") > 31, "yes", "no")
+        options |= {"log": "weight", "lambda_count": 4, "lambda_end": 0.1, "folds": 3}
+    expected, rows = riata.fit(frame, target, **options), frame.dropna()
+    frame.to_csv(path := tmp_path / "trial.csv", index=False)
+    models = [riata.dask.fit(dd.from_pandas(frame, npartitions=3), target, **options)]
+    if copies > 1:
+        models.append(riata.fit(path, target, **options | {"memory": "500kB"}))
+        assert "streamed" in models[-1].notes[-1]
+    for model in models:
+        assert expected.pairs and (set(model.pairs), set(model.curves)) == (set(expected.pairs), set(expected.curves))
+        assert_allclose(model.linear_predictor(rows), expected.linear_predictor(rows), atol=1e-3)
+        assert model.to_dict().get("smearing") == pytest.approx(expected.to_dict().get("smearing"))
+
+
 def test_killing_a_worker_changes_nothing(table, client):
     target, options = options_for("logistic")
     expected, victims = riata.dask.fit(partitioned(table), target, **options), list(client.run(os.getpid).values())

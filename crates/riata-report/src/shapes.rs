@@ -12,8 +12,9 @@ const LEAST_TURN: f64 = 0.2;
 /// A curve is flat over the rows before it has made this share of its change, and after it has all but that.
 const FLAT: f64 = 0.1;
 
-/// A flat part is mentioned if it holds this share of the rows.
-const WORTH_MENTION: f64 = 0.25;
+/// A flat part is mentioned if it spans this share of the variable's range, and holds this share of the rows.
+const FLAT_SPAN: f64 = 0.3;
+const FLAT_ROWS: f64 = 0.1;
 
 /// The knots that hold this share of the rows at either end are too few to describe.
 const TAIL: f64 = 0.02;
@@ -134,10 +135,11 @@ fn turns(values: &[f64], least: f64) -> Vec<usize> {
     turns
 }
 
-/// What values do along their points, given the share of the rows at each and its name.
-fn course(values: &[f64], shares: &[f64], labels: &[String]) -> String {
+/// What values do along their knots, given the share of the rows at each.
+fn course(values: &[f64], knots: &[f64], shares: &[f64], unit: Unit) -> String {
     let range = values.iter().fold(f64::MIN, |a, &b| a.max(b)) - values.iter().fold(f64::MAX, |a, &b| a.min(b));
     let verb = |from: usize, to: usize| if values[to] > values[from] { "rises" } else { "falls" };
+    let label = |position: usize| unit.show(knots[position]);
     match turns(values, LEAST_TURN * range)[..] {
         _ if range <= 0.0 => "changes only at the extremes".to_owned(),
         [start, end] => {
@@ -145,17 +147,22 @@ fn course(values: &[f64], shares: &[f64], labels: &[String]) -> String {
             let sets_out = (start..=end).take_while(|&position| progress(position) <= FLAT).last().unwrap_or(start);
             let arrives = (start..=end).find(|&position| progress(position) >= 1.0 - FLAT).unwrap_or(end);
             let verb = verb(start, end);
-            let [first, last] = [&labels[sets_out], &labels[arrives]];
-            match [&shares[..sets_out], &shares[arrives + 1..]].map(|flat| flat.iter().sum::<f64>() >= WORTH_MENTION) {
+            let [first, last] = [sets_out, arrives].map(label);
+            let end = knots.len() - 1;
+            let is_long = |(from, to): (usize, usize)| {
+                knots[to] - knots[from] >= FLAT_SPAN * (knots[end] - knots[0])
+                    && shares[from..=to].iter().sum::<f64>() >= FLAT_ROWS
+            };
+            match [(0, sets_out), (arrives, end)].map(is_long) {
                 [true, true] => format!("{verb} between {first} and {last}, and is flat elsewhere"),
                 [true, false] => format!("is flat up to {first}, then {verb}"),
                 [false, true] => format!("{verb} up to {last}, then levels off"),
-                [false, false] => format!("{verb} throughout"),
+                [false, false] => format!("{verb} overall"),
             }
         }
-        [start, turn, end] => format!("{} up to {}, then {}", verb(start, turn), labels[turn], verb(turn, end)),
+        [start, turn, end] => format!("{} up to {}, then {}", verb(start, turn), label(turn), verb(turn, end)),
         [start, first, second, end] => {
-            let [there, back] = [&labels[first], &labels[second]];
+            let [there, back] = [first, second].map(label);
             format!(
                 "{} up to {there}, {} up to {back}, then {}",
                 verb(start, first),
@@ -170,11 +177,11 @@ fn course(values: &[f64], shares: &[f64], labels: &[String]) -> String {
 /// What a curve does as its variable rises, such as "rises up to 56, then levels off".
 pub(crate) fn in_words(model: &Model, curve: &Shape, output: usize) -> String {
     let shares = Vec::from_iter(curve.shares.iter().copied().map(f64::from));
-    let labels = Side::new(model, &curve.axes[0]).labels;
+    let side = Side::new(model, &curve.axes[0]);
     let start = usize::from(shares[0] < TAIL && shares.len() > 4);
     let end = shares.len() - usize::from(shares[shares.len() - 1] < TAIL && shares.len() > 4);
-    match labels.get(start..end) {
-        Some(labels) => course(&curve.values[output][start..end], &shares[start..end], labels),
+    match side.knots.get(start..end) {
+        Some(knots) => course(&curve.values[output][start..end], knots, &shares[start..end], side.unit),
         None => "bends".to_owned(),
     }
 }
@@ -185,17 +192,17 @@ mod tests {
 
     #[test]
     fn known_curves_get_their_words() {
-        let labels = Vec::from_iter((0..=20).map(|x| x.to_string()));
+        let knots = Vec::from_iter((0..=20).map(f64::from));
         let words = |curve: fn(f64) -> f64| {
-            course(&Vec::from_iter((0..=20).map(f64::from).map(curve)), &[1.0 / 21.0; 21], &labels)
+            course(&Vec::from_iter((0..=20).map(f64::from).map(curve)), &knots, &[1.0 / 21.0; 21], Unit::Own)
         };
-        assert_eq!(words(|x| -x), "falls throughout");
+        assert_eq!(words(|x| -x), "falls overall");
         assert_eq!(words(|x| x.min(8.0)), "rises up to 8, then levels off");
         assert_eq!(words(|x| x.max(12.0)), "is flat up to 12, then rises");
         assert_eq!(words(|x| -x.clamp(8.0, 11.0)), "falls between 8 and 11, and is flat elsewhere");
         assert_eq!(words(|x| (x - 9.0).powi(2)), "falls up to 9, then rises");
         assert_eq!(words(|x| (0.314 * x).sin()), "rises up to 5, falls up to 15, then rises");
         assert_eq!(words(f64::sin), "rises and falls several times");
-        assert_eq!(words(|x| x + 1.5 * (2.0 * x).sin()), "rises throughout");
+        assert_eq!(words(|x| x + 1.5 * (2.0 * x).sin()), "rises overall");
     }
 }

@@ -30,7 +30,7 @@ fn direction(model: &Model, effect: &Effect) -> Markup {
     let name = printable(effect.term.name);
     if let Some(curve) = effect.curve {
         let words = in_words(model, curve, output.index);
-        return html! { "With the others held fixed, as " (name) " grows, the curve of the " (quantity(model, output)) " " (words) "." };
+        return html! { "With the others held fixed, the effect of " (name) " " (words) "." };
     }
     if in_place_of_coefficient(model, effect).is_some() {
         return html! { (name) " acts only together with other variables." };

@@ -26,16 +26,20 @@ const MOST_CELLS: usize = 16;
 /// No curve is stretched to more than this many times the scale of the largest, or a slight one would look strong.
 const MOST_STRETCH: f64 = 3.0;
 
+/// A longer name of a target does not fit along the axis.
+const LONGEST_TARGET: usize = 14;
+
 /// A line's points, with its name if there are several.
 type Line = (Vec<Point>, Option<String>);
 
 fn change_in(model: &Model) -> String {
+    let is_named = model.output_count() == 1 && model.source.target.chars().count() <= LONGEST_TARGET;
+    let target = if is_named { shortened(&model.source.target) } else { "target".to_owned() };
     match model.family {
         family if family.has_classes() => "Change in log odds".to_owned(),
         Family::Cox => "Change in log hazard".to_owned(),
-        _ if model.output_count() > 1 => "Change in the target".to_owned(),
-        _ if model.ratio_name().is_some() => format!("Change in log {}", shortened(&model.source.target)),
-        _ => format!("Change in {}", shortened(&model.source.target)),
+        _ if model.ratio_name().is_some() => format!("Change in log {target}"),
+        _ => format!("Change in {target}"),
     }
 }
 
@@ -175,18 +179,15 @@ impl Table<'_> {
         let points = 0..along.knots.len();
         let line = |level: usize| {
             let heights = points.clone().map(|point| self.values[self.cell(point, level)]);
-            let label = shortened(&by.labels[level]);
-            let name = if by.knots.is_empty() && label.len() > 3 {
-                label
-            } else {
-                shortened(&format!("{} {label}", by.term.name))
-            };
+            let name = shortened(&by.labels[level]);
             (along.knots.iter().copied().zip(heights).collect(), Some(name))
         };
         let levels = 0..by.labels.len();
         let share = |point: usize| levels.clone().map(|level| self.shares[self.cell(point, level)]).sum::<f64>();
         let shares = Vec::from_iter(points.clone().map(share).filter(|_| along.knots.len() > 2));
-        over_number(model, title, along, &shares, levels.take(PALETTE.len()).map(line).collect(), 0.0)
+        let mut chart = over_number(model, title, along, &shares, levels.take(PALETTE.len()).map(line).collect(), 0.0);
+        chart.x.title += &format!(", by {}", shortened(by.term.name));
+        chart
     }
 
     /// A cell for each run of points along each side, which is blank where no rows lie.

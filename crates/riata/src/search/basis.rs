@@ -22,14 +22,13 @@ const MOST_LEVELS: usize = 48;
 /// share of the range. So a spike has room for a jump, and a long tail for a slope.
 const STEP_MIX: [f64; 3] = [0.375, 0.375, 0.25];
 
-/// A function whose size is below this is rounding error.
-const NEGLIGIBLE: f64 = 1e-6;
-
-/// One variable's functions: those for its pairs, and then those of its curve.
+/// One variable's functions: those for its pairs, and then for its curve the same less their parts along its line.
 pub(super) struct VariableBasis {
     pub located: LocatedBasis,
     /// The standard deviation of each function for its pairs.
     pub sds: Vec<f64>,
+    /// The size of the correlation between a number and its first cosine.
+    pub straightness: f64,
 }
 
 /// Up to `count` knots: every value if there are few, and otherwise quantiles, in which no tie counts for more than one.
@@ -95,7 +94,7 @@ fn cosines(knots: &[f64], shares: &[f64]) -> Vec<Vec<f64>> {
 
 impl VariableBasis {
     fn of(axis: Axis, functions: Vec<Vec<f64>>, positions: Vec<f64>, sds: Vec<f64>) -> Self {
-        Self { located: LocatedBasis { basis: Basis { axis, functions }, positions }, sds }
+        Self { located: LocatedBasis { basis: Basis { axis, functions }, positions }, sds, straightness: 1.0 }
     }
 
     /// `None` for a variable that is constant.
@@ -129,15 +128,14 @@ impl VariableBasis {
         let along_line = means_by_point(&axis, &positions, weights, |row| standardized(values[row]));
         let mut functions = cosines(&knots, &shares);
         let sds = functions.iter().map(|function| sd_over(function, &shares)).collect();
-        // A curve has no part along the line, so a variable that needs only a line has no use for one.
         let without_line = |function: &Vec<f64>| {
             let slope = dot(function, &along_line);
             Vec::from_iter(function.iter().zip(&line).map(|(value, line)| value - slope * line))
         };
-        let curve = functions.iter().map(without_line).filter(|function| sd_over(function, &shares) > NEGLIGIBLE);
-        let curve = Vec::from_iter(curve);
+        let curve = Vec::from_iter(functions.iter().map(without_line));
         functions.extend(curve);
-        Some(Self::of(axis, functions, positions, sds))
+        let straightness = (dot(&functions[0], &along_line) / sd_over(&functions[0], &shares)).abs().min(1.0);
+        Some(Self { straightness, ..Self::of(axis, functions, positions, sds) })
     }
 
     /// Each level's function marks it, less its share.

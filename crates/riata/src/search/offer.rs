@@ -33,7 +33,7 @@ impl Offer {
     pub(super) fn new(variables: &Variables, found: &Found) -> Self {
         let used = Vec::from_iter(BTreeSet::from_iter(found.keys().flatten().copied()));
         let mut offer = Self { searched: variables.is_partial.then_some(variables.len()), ..Self::default() };
-        offer.expansion.bases = used.iter().map(|&variable| variables.located[variable].basis.clone()).collect();
+        offer.expansion.bases = used.iter().map(|&variable| variables.basis_to_fit(variable)).collect();
         for (key, folds) in found {
             let bases = key.iter().map(|variable| used.partition_point(|other| other < variable)).collect();
             let is_searched_pair = key.len() == 2 && !variables.listed_pairs.contains(key);

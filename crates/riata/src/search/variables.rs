@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use super::basis::VariableBasis;
 use super::{Scope, Subsample, shortlist};
 use crate::Result;
-use crate::data::expansion::{BasisTerm, LocatedBasis};
+use crate::data::expansion::{Basis, BasisTerm, LocatedBasis};
 use crate::runtime::{Workers, bytes_of};
 
 /// The search holds a position for each row of each variable, and at most this many.
@@ -20,6 +20,9 @@ const MOST_PRODUCTS: usize = 22;
 const MOST_LISTED_PRODUCTS: usize = 128;
 const LEAST_PRODUCT: f64 = 0.08;
 
+/// With this, a normal variable keeps most of its line out of its curve, and a very skewed one none.
+const STRAIGHTNESS_POWER: i32 = 6;
+
 /// A curve or a pair, as the rising positions of its variables among those that are searched.
 pub(super) type Key = Vec<usize>;
 
@@ -28,6 +31,7 @@ pub(super) struct Variables {
     /// By variable, as `VariableBasis::sds`.
     pub sds: Vec<Vec<f64>>,
     pub factors: Vec<f64>,
+    straightness: Vec<f64>,
     pub listed_pairs: Vec<Key>,
     /// Whether these are fewer than the options ask for.
     pub is_partial: bool,
@@ -65,15 +69,32 @@ impl Variables {
         let bases = workers.map(&wanted, |&index| Ok(VariableBasis::new(&scope.candidates[index], subsample)))?;
         let (kept, bases): (Vec<usize>, Vec<VariableBasis>) =
             wanted.into_iter().zip(bases).filter_map(|(index, basis)| Some((index, basis?))).unzip();
+        let straightness = bases.iter().map(|basis| basis.straightness).collect();
         let (located, sds) = bases.into_iter().map(|basis| (basis.located, basis.sds)).unzip();
         let key = |pair: &[usize; 2]| pair.iter().map(|index| kept.binary_search(index).ok()).collect();
         Ok(Self {
             located,
             sds,
+            straightness,
             factors: kept.iter().map(|&index| scope.candidates[index].factor).collect(),
             listed_pairs: scope.listed_pairs.iter().filter_map(key).collect(),
             is_partial,
         })
+    }
+
+    /// The variable's basis, with its curve's functions as they are fitted.
+    ///
+    /// They are tested with no part along the line, so that a straight effect passes no test. But a skewed variable's
+    /// line is ruled by its tail, and a curve that is kept clear of that line would swing back there. So the less the
+    /// line is like the ranks, the less of it stays out.
+    pub fn basis_to_fit(&self, variable: usize) -> Basis {
+        let mut basis = self.located[variable].basis.clone();
+        let share = self.straightness[variable].powi(STRAIGHTNESS_POWER);
+        let (cosines, curve) = basis.functions.split_at_mut(self.sds[variable].len());
+        for (value, cosine) in curve.iter_mut().flatten().zip(cosines.iter().flatten()) {
+            *value = share * *value + (1.0 - share) * cosine;
+        }
+        basis
     }
 
     pub fn len(&self) -> usize {

@@ -1,6 +1,7 @@
 //! The engine, tested through its public interface.
 
 mod clusters;
+mod curves;
 mod finishing;
 mod hard;
 mod known_answers;

@@ -82,3 +82,34 @@ impl Expanded {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Axis;
+    use crate::data::expansion::Basis;
+
+    #[test]
+    fn columns_that_are_computed_as_they_are_read_are_the_products_of_their_functions() {
+        let x = Vec::from_iter((0..1200).map(|cell| f64::from(cell).sin()));
+        let design = Design::from_columns(&x, 600, 2).unwrap();
+        // On these knots the functions are x and |x|.
+        let basis = |column| Basis {
+            axis: Axis::Knots { column, knots: vec![-1.0, 0.0, 1.0] },
+            functions: vec![vec![-1.0, 0.0, 1.0], vec![1.0, 0.0, 1.0]],
+        };
+        let curve = BasisTerm { bases: vec![1], columns: vec![[1, 0]] };
+        let pair = BasisTerm { bases: vec![0, 1], columns: vec![[1, 0], [0, 1], [1, 1]] };
+        let expansion = Expansion { bases: vec![basis(0), basis(1)], terms: vec![curve, pair] };
+        let expanded = Expanded { held: None, ..Expanded::new(&design, &expansion) };
+        let rows = Vec::from_iter((0..600).step_by(2));
+        let columns = [3, 2, 0].map(|column| Shifted { column, shift: 0.5 });
+        let mut values = vec![0.0; 900];
+        expanded.gather(&columns, 0, &Rows::Listed(&rows), &mut values, 300);
+        for (place, &row) in rows.iter().enumerate() {
+            let [first, second] = [x[row], x[600 + row]];
+            let expected = [(first * second).abs(), first * second.abs(), second.abs()];
+            assert!((0..3).all(|own| (values[300 * own + place] + 0.5 - expected[own]).abs() < 1e-12));
+        }
+    }
+}
