@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-PAGES = ["python", "families", "budgets", "scale", "from-glmnet", "from-scikit-learn"]
+PAGES = ["python", "curves", "families", "budgets", "scale", "from-glmnet", "from-scikit-learn"]
 
 
 @pytest.fixture

@@ -19,6 +19,8 @@ const FLAT_ROWS: f64 = 0.1;
 /// The knots that hold this share of the rows at either end are too few to describe.
 const TAIL: f64 = 0.02;
 
+const FEW_KNOTS: usize = 15;
+
 /// How a number is shown.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Unit {
@@ -140,7 +142,12 @@ fn course(values: &[f64], knots: &[f64], shares: &[f64], unit: Unit) -> String {
     let range = values.iter().fold(f64::MIN, |a, &b| a.max(b)) - values.iter().fold(f64::MAX, |a, &b| a.min(b));
     let verb = |from: usize, to: usize| if values[to] > values[from] { "rises" } else { "falls" };
     let label = |position: usize| unit.show(knots[position]);
-    match turns(values, LEAST_TURN * range)[..] {
+    // A wiggle between neighbouring knots is no turn worth a word.
+    let mut smoothed = values.to_vec();
+    for (position, three) in (1..).zip(values.windows(3)).filter(|_| values.len() > FEW_KNOTS) {
+        smoothed[position] = three.iter().sum::<f64>() / 3.0;
+    }
+    match turns(&smoothed, LEAST_TURN * range)[..] {
         _ if range <= 0.0 => "changes only at the extremes".to_owned(),
         [start, end] => {
             let progress = |position: usize| (values[position] - values[start]) / (values[end] - values[start]);

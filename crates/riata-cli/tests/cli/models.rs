@@ -8,6 +8,9 @@ use crate::shell::{Shell, WDBC, column};
 /// The first row has a code for a missing value, which the model knows.
 const VISITS: &str = "age,smoker,crp\n50,9,2.5\n60,1,<1\n";
 
+/// For a model with a curve, a pair and logarithms. The second row lies between two knots.
+const COSTS: &str = "age,smoker,crp\n50,0,2.5\n65,1,1\n";
+
 /// Whether all that `old` holds is in `new`.
 fn is_kept(old: &Value, new: &Value) -> bool {
     match (old, new) {
@@ -27,6 +30,7 @@ fn each_version_opens_whole() {
         (include_str!("../models/version-1.json"), WDBC.to_owned(), 1, [0.19959947555121077, 0.011051237920716838]),
         (include_str!("../models/version-2.json"), clinic(), 0, [8.879660601036772, 13.752572096462844]),
         (include_str!("../models/version-3.json"), VISITS.to_owned(), 0, [9.001266660506726, 8.623681154192981]),
+        (include_str!("../models/version-4.json"), COSTS.to_owned(), 0, [13.011647192791179, 10.030316946530597]),
     ];
     assert_eq!(versions.len(), riata::FORMAT_VERSION as usize);
     for (saved, table, place, expected) in versions {
@@ -38,6 +42,22 @@ fn each_version_opens_whole() {
         assert!(is_kept(&serde_json::from_str(saved).unwrap(), &serde_json::from_str(&again).unwrap()));
         shell.ok("show model.json --report page.html");
         assert!(shell.read("page.html").contains("Coefficient paths"));
+    }
+}
+
+#[test]
+fn a_damaged_curve_is_refused() {
+    let damages = [
+        ("/shapes/0/axes/0/knots/knots/1", serde_json::json!(99.0)),
+        ("/shapes/0/axes/0/knots/column", serde_json::json!(7)),
+        ("/shapes/1/values/0", serde_json::json!([1.0])),
+        ("/shapes/1/axes", serde_json::json!([])),
+        ("/logs/0/column", serde_json::json!(3)),
+    ];
+    for (pointer, value) in damages {
+        let mut model: Value = serde_json::from_str(include_str!("../models/version-4.json")).unwrap();
+        *model.pointer_mut(pointer).unwrap() = value;
+        assert!(riata::Model::from_json(&model.to_string()).unwrap_err().to_string().contains("damaged"), "{pointer}");
     }
 }
 

@@ -46,20 +46,21 @@ pub(crate) struct LocatedBasis {
     pub positions: Vec<f64>,
 }
 
-impl LocatedBasis {
-    /// Writes a function's value at each position.
-    #[inline(always)]
-    pub fn evaluate(&self, function: usize, positions: &[f64], out: &mut [f64]) {
-        // A table of a fixed size needs no check of its bounds.
-        let mut table = [0.0; Axis::MOST_POINTS];
-        let values = &self.basis.functions[function];
-        table[..values.len()].copy_from_slice(values);
-        for (out, &position) in out.iter_mut().zip(positions) {
-            let below = position as u32;
-            let [low, high] = [below, below + 1].map(|point| table[point as usize % Axis::MOST_POINTS]);
-            *out = low + (position - f64::from(below)) * (high - low);
-        }
-    }
+/// Writes a function's value at each position, given its values at the points.
+pub(crate) fn interpolate(function: &[f64], positions: &[f64], out: &mut [f64]) {
+    // A table of a fixed size needs no check of its bounds.
+    let mut table = [0.0; Axis::MOST_POINTS];
+    table[..function.len()].copy_from_slice(function);
+    vectorized(
+        #[inline(always)]
+        || {
+            for (out, &position) in out.iter_mut().zip(positions) {
+                let below = position as u32;
+                let [low, high] = [below, below + 1].map(|point| table[point as usize % Axis::MOST_POINTS]);
+                *out = low + (position - f64::from(below)) * (high - low);
+            }
+        },
+    );
 }
 
 impl BasisTerm {
@@ -79,7 +80,7 @@ impl BasisTerm {
                     #[inline(always)]
                     || {
                         for alike in places.chunk_by(|&a, &b| function_of(a) == function_of(b)) {
-                            located.evaluate(function_of(alike[0]), positions, &mut values);
+                            interpolate(&located.basis.functions[function_of(alike[0])], positions, &mut values);
                             for &place in alike {
                                 let cells = out[place * stride + top..][..positions.len()].iter_mut().zip(&values);
                                 cells.for_each(|(out, value)| *out = if side == 0 { *value } else { *out * value });

@@ -1,7 +1,7 @@
 //! A cheap check of whether curves would clearly predict better than a model's straight lines.
 
 use crate::data::design::{Column, Rows, Shifted};
-use crate::linalg::{dot, total};
+use crate::linalg::dot;
 use crate::objective::Problem;
 use crate::{Kind, Model, Note, list_some};
 
@@ -12,8 +12,9 @@ const VARIABLES: usize = 10;
 const VALUES_PER_ROW: usize = 16;
 const ROWS: (usize, usize) = (384, 2048);
 
-/// A variable is cut at these numbers of standard deviations from its mean.
-const CUTS: [f64; 5] = [-1.2, -0.6, 0.0, 0.6, 1.2];
+/// A variable is cut at these ranks within a sample of its values.
+const SAMPLE: usize = 32;
+const CUTS: [usize; 5] = [3, 9, 16, 22, 28];
 
 /// A variable's gain must be this many standard errors, and all the gains this share of the squared residuals.
 const LEAST_EVIDENCE: f64 = 4.0;
@@ -23,10 +24,9 @@ const LEAST_GAIN: f64 = 0.05;
 ///
 /// Each row's step is the mean residual of the other rows in its bin, so the row itself is held out.
 fn gain(values: &[f64], residuals: &[f64]) -> Option<f64> {
-    let count = values.len() as f64;
-    let mean = total(values) / count;
-    let sd = (dot(values, values) / count - mean * mean).sqrt();
-    let cuts = CUTS.map(|cut| mean + cut * sd);
+    let mut sample: [f64; SAMPLE] = std::array::from_fn(|step| values[step * values.len() / SAMPLE]);
+    sample.sort_unstable_by(f64::total_cmp);
+    let cuts = CUTS.map(|cut| sample[cut]);
     let mut bins = [[0.0; 3]; CUTS.len() + 1];
     for (&value, &residual) in values.iter().zip(residuals) {
         let [rows, sum, squares] = &mut bins[cuts.iter().filter(|&&cut| value > cut).count()];
@@ -38,7 +38,7 @@ fn gain(values: &[f64], residuals: &[f64]) -> Option<f64> {
     let explained: f64 = used.clone().map(|[rows, sum, squares]| (sum * sum - squares) / (rows - 1.0)).sum();
     let freedom = used.clone().count() as f64;
     let chi_square: f64 = used.map(|[_, sum, squares]| sum * sum / squares).sum();
-    let is_clear = freedom > 2.0 && (2.0 * chi_square).sqrt() - (2.0 * freedom - 1.0).sqrt() > LEAST_EVIDENCE;
+    let is_clear = freedom > 1.0 && (2.0 * chi_square).sqrt() - (2.0 * freedom - 1.0).sqrt() > LEAST_EVIDENCE;
     is_clear.then(|| explained / dot(residuals, residuals))
 }
 
@@ -54,7 +54,7 @@ pub(super) fn note(problem: &Problem, model: &Model, rows: &[usize]) -> Option<N
     let mut columns: Vec<Shifted> = Vec::new();
     for column in model.selected.iter().take(4 * VARIABLES).map(|own| own.column).chain(offered).filter(is_measured) {
         if columns.len() < VARIABLES && columns.iter().all(|known| known.column != column) {
-            columns.push(Shifted { column, shift: design.value(rows[0], column) });
+            columns.push(Shifted { column, shift: 0.0 });
         }
     }
     // With many coefficients to a row, the residuals of training rows say little.

@@ -22,13 +22,46 @@ const MOST_LEVELS: usize = 48;
 /// share of the range. So a spike has room for a jump, and a long tail for a slope.
 const STEP_MIX: [f64; 3] = [0.375, 0.375, 0.25];
 
-/// One variable's functions: those for its pairs, and then for its curve the same less their parts along its line.
+/// With this, a normal variable's curve is fitted almost clear of its line, and a very skewed one's hardly at all.
+const STRAIGHTNESS_POWER: i32 = 6;
+
+/// One variable's functions.
 pub(super) struct VariableBasis {
     pub located: LocatedBasis,
-    /// The standard deviation of each function for its pairs.
+    /// The standard deviation of each function.
     pub sds: Vec<f64>,
-    /// The size of the correlation between a number and its first cosine.
-    pub straightness: f64,
+    /// For a number that can bend.
+    pub line: Option<Line>,
+}
+
+/// A number's straight line, and how its cosines lie along that.
+pub(super) struct Line {
+    /// The standardised number at each knot.
+    values: Vec<f64>,
+    /// Each cosine's regression on it.
+    slopes: Vec<f64>,
+    /// The size of its correlation with the first cosine.
+    straightness: f64,
+}
+
+impl Line {
+    fn cosines_less(&self, share: f64, cosines: &[Vec<f64>]) -> Vec<Vec<f64>> {
+        let less = |(cosine, slope): (&Vec<f64>, &f64)| {
+            cosine.iter().zip(&self.values).map(|(value, line)| value - share * slope * line).collect()
+        };
+        cosines.iter().zip(&self.slopes).map(less).collect()
+    }
+
+    /// A curve is tested with no part along the line, so that a straight effect passes no test.
+    pub fn curve_to_test(&self, cosines: &[Vec<f64>]) -> Vec<Vec<f64>> {
+        self.cosines_less(1.0, cosines)
+    }
+
+    /// A skewed number's line is ruled by its tail, and a curve that is kept clear of that line would swing back there.
+    /// So in a fit, the less the line is like the ranks, the less of it is taken out.
+    pub fn curve_to_fit(&self, cosines: &[Vec<f64>]) -> Vec<Vec<f64>> {
+        self.cosines_less(self.straightness.powi(STRAIGHTNESS_POWER), cosines)
+    }
 }
 
 /// Up to `count` knots: every value if there are few, and otherwise quantiles, in which no tie counts for more than one.
@@ -94,7 +127,7 @@ fn cosines(knots: &[f64], shares: &[f64]) -> Vec<Vec<f64>> {
 
 impl VariableBasis {
     fn of(axis: Axis, functions: Vec<Vec<f64>>, positions: Vec<f64>, sds: Vec<f64>) -> Self {
-        Self { located: LocatedBasis { basis: Basis { axis, functions }, positions }, sds, straightness: 1.0 }
+        Self { located: LocatedBasis { basis: Basis { axis, functions }, positions }, sds, line: None }
     }
 
     /// `None` for a variable that is constant.
@@ -126,16 +159,11 @@ impl VariableBasis {
         }
         let shares = means_by_point(&axis, &positions, weights, |_| 1.0);
         let along_line = means_by_point(&axis, &positions, weights, |row| standardized(values[row]));
-        let mut functions = cosines(&knots, &shares);
-        let sds = functions.iter().map(|function| sd_over(function, &shares)).collect();
-        let without_line = |function: &Vec<f64>| {
-            let slope = dot(function, &along_line);
-            Vec::from_iter(function.iter().zip(&line).map(|(value, line)| value - slope * line))
-        };
-        let curve = Vec::from_iter(functions.iter().map(without_line));
-        functions.extend(curve);
-        let straightness = (dot(&functions[0], &along_line) / sd_over(&functions[0], &shares)).abs().min(1.0);
-        Some(Self { straightness, ..Self::of(axis, functions, positions, sds) })
+        let functions = cosines(&knots, &shares);
+        let sds = Vec::from_iter(functions.iter().map(|function| sd_over(function, &shares)));
+        let slopes = Vec::from_iter(functions.iter().map(|function| dot(function, &along_line)));
+        let line = Line { values: line, straightness: (slopes[0] / sds[0]).abs().min(1.0), slopes };
+        Some(Self { line: Some(line), ..Self::of(axis, functions, positions, sds) })
     }
 
     /// Each level's function marks it, less its share.

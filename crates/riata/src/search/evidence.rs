@@ -10,8 +10,6 @@ use statrs::function::erf::erfc;
 use super::Subsample;
 use super::variables::{Key, Variables};
 use crate::Result;
-use crate::data::design::Rows;
-use crate::data::expansion::{BasisTerm, LocatedBasis};
 use crate::linalg::{dot, dots, total, vectorized};
 use crate::runtime::Workers;
 
@@ -35,7 +33,7 @@ impl<'a> Tests<'a> {
         residuals: &Residuals,
         workers: Workers,
     ) -> Result<Self> {
-        let deviates = workers.map(keys, |key| Ok(residuals.test(&variables.term(key), &variables.located)))?;
+        let deviates = workers.map(keys, |key| Ok(residuals.test(variables.columns_to_test(key, TESTED_COLUMNS))))?;
         Ok(Self { keys, deviates, among })
     }
 
@@ -113,12 +111,10 @@ impl Residuals {
         &self.by_fold[..self.outputs]
     }
 
-    /// By fold, the statistic as a standard normal deviate.
-    fn test(&self, term: &BasisTerm, bases: &[LocatedBasis]) -> Vec<f64> {
+    /// By fold, the statistic of some columns as a standard normal deviate.
+    fn test(&self, mut values: Vec<f64>) -> Vec<f64> {
         let height = self.sizes.len();
-        let count = term.columns.len().min(TESTED_COLUMNS);
-        let mut values = vec![0.0; count * height];
-        term.write(bases, &Vec::from_iter(0..count), &Rows::Span(0..height), &mut values, height);
+        let count = values.len() / height;
         for column in values.chunks_mut(height) {
             let mean = total(column) / height as f64;
             column.iter_mut().for_each(|value| *value -= mean);

@@ -8,6 +8,7 @@ use faer::MatRef;
 use super::evidence::Residuals;
 use super::variables::{Key, Variables};
 use crate::Result;
+use crate::data::expansion::interpolate;
 use crate::linalg::matrix::product;
 use crate::runtime::Workers;
 
@@ -23,7 +24,7 @@ const LITTLE_WORK: f64 = 2e9;
 const SHORTEST: usize = 80;
 
 /// The variables of one strip.
-const STRIP: usize = 96;
+const STRIP: usize = 64;
 
 pub(super) fn most_variables(rows: usize) -> usize {
     (MOST_WORK / rows as f64).sqrt() as usize
@@ -35,17 +36,17 @@ pub(super) fn is_cheap(variables: usize, rows: usize) -> bool {
 
 /// Each variable's first functions, column after column, and where each variable's columns start.
 fn leading_columns(variables: &Variables, rows: usize, functions: usize) -> (Vec<f64>, Vec<usize>) {
-    let mut values = Vec::new();
+    let mut values = Vec::with_capacity(variables.len() * functions * rows);
     let mut starts = vec![0];
     for (located, sds) in variables.located.iter().zip(&variables.sds) {
         let sds = &sds[..sds.len().min(functions)];
         let largest = located.basis.functions[0].iter().fold(0.0, |largest, value| value.abs().max(largest));
         // At unit variance, the products of rare or skewed variables would lead the list by chance.
         let scale = sds.iter().fold(0.1 * largest, |scale: f64, &sd| scale.hypot(sd));
-        for function in 0..sds.len() {
+        for function in &located.basis.functions[..sds.len()] {
             let start = values.len();
             values.resize(start + rows, 0.0);
-            located.evaluate(function, &located.positions, &mut values[start..]);
+            interpolate(function, &located.positions, &mut values[start..]);
             values[start..].iter_mut().for_each(|value| *value /= scale);
         }
         starts.push(values.len() / rows);

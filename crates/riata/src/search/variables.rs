@@ -2,26 +2,24 @@
 
 use std::cmp::Reverse;
 
-use super::basis::VariableBasis;
+use super::basis::{Line, VariableBasis};
 use super::{Scope, Subsample, shortlist};
 use crate::Result;
-use crate::data::expansion::{Basis, BasisTerm, LocatedBasis};
+use crate::data::design::Rows;
+use crate::data::expansion::{Basis, BasisTerm, LocatedBasis, interpolate};
 use crate::runtime::{Workers, bytes_of};
 
 /// The search holds a position for each row of each variable, and at most this many.
 const MOST_POSITIONS: usize = 10_000_000;
 
 /// It also holds about this much for each variable's functions, and takes at most so many variables.
-const BYTES_PER_VARIABLE: usize = 10_000;
+const BYTES_PER_VARIABLE: usize = 6_000;
 const MOST_VARIABLES: usize = 25_000;
 
 /// A pair keeps its largest products: at most so many, and none below this share of the largest in size.
 const MOST_PRODUCTS: usize = 22;
 const MOST_LISTED_PRODUCTS: usize = 128;
 const LEAST_PRODUCT: f64 = 0.08;
-
-/// With this, a normal variable keeps most of its line out of its curve, and a very skewed one none.
-const STRAIGHTNESS_POWER: i32 = 6;
 
 /// A curve or a pair, as the rising positions of its variables among those that are searched.
 pub(super) type Key = Vec<usize>;
@@ -31,7 +29,7 @@ pub(super) struct Variables {
     /// By variable, as `VariableBasis::sds`.
     pub sds: Vec<Vec<f64>>,
     pub factors: Vec<f64>,
-    straightness: Vec<f64>,
+    lines: Vec<Option<Line>>,
     pub listed_pairs: Vec<Key>,
     /// Whether these are fewer than the options ask for.
     pub is_partial: bool,
@@ -69,32 +67,40 @@ impl Variables {
         let bases = workers.map(&wanted, |&index| Ok(VariableBasis::new(&scope.candidates[index], subsample)))?;
         let (kept, bases): (Vec<usize>, Vec<VariableBasis>) =
             wanted.into_iter().zip(bases).filter_map(|(index, basis)| Some((index, basis?))).unzip();
-        let straightness = bases.iter().map(|basis| basis.straightness).collect();
-        let (located, sds) = bases.into_iter().map(|basis| (basis.located, basis.sds)).unzip();
+        let (located, sds, lines) = bases.into_iter().map(|basis| (basis.located, basis.sds, basis.line)).collect();
         let key = |pair: &[usize; 2]| pair.iter().map(|index| kept.binary_search(index).ok()).collect();
         Ok(Self {
             located,
             sds,
-            straightness,
+            lines,
             factors: kept.iter().map(|&index| scope.candidates[index].factor).collect(),
             listed_pairs: scope.listed_pairs.iter().filter_map(key).collect(),
             is_partial,
         })
     }
 
-    /// The variable's basis, with its curve's functions as they are fitted.
-    ///
-    /// They are tested with no part along the line, so that a straight effect passes no test. But a skewed variable's
-    /// line is ruled by its tail, and a curve that is kept clear of that line would swing back there. So the less the
-    /// line is like the ranks, the less of it stays out.
+    /// The variable's functions, and after them any of its curve.
     pub fn basis_to_fit(&self, variable: usize) -> Basis {
         let mut basis = self.located[variable].basis.clone();
-        let share = self.straightness[variable].powi(STRAIGHTNESS_POWER);
-        let (cosines, curve) = basis.functions.split_at_mut(self.sds[variable].len());
-        for (value, cosine) in curve.iter_mut().flatten().zip(cosines.iter().flatten()) {
-            *value = share * *value + (1.0 - share) * cosine;
-        }
+        let curve = self.lines[variable].as_ref().map(|line| line.curve_to_fit(&basis.functions));
+        basis.functions.extend(curve.unwrap_or_default());
         basis
+    }
+
+    /// The values of a term's first columns at the rows of the subsample, column after column.
+    pub fn columns_to_test(&self, key: &Key, most: usize) -> Vec<f64> {
+        let LocatedBasis { basis, positions } = &self.located[key[0]];
+        let rows = positions.len();
+        let term = self.term(key);
+        let count = term.columns.len().min(most);
+        let mut values = vec![0.0; count * rows];
+        if let (Some(line), [_]) = (&self.lines[key[0]], &key[..]) {
+            let functions = line.curve_to_test(&basis.functions[..count]);
+            functions.iter().zip(values.chunks_mut(rows)).for_each(|(own, out)| interpolate(own, positions, out));
+        } else {
+            term.write(&self.located, &Vec::from_iter(0..count), &Rows::Span(0..rows), &mut values, rows);
+        }
+        values
     }
 
     pub fn len(&self) -> usize {
@@ -103,13 +109,14 @@ impl Variables {
 
     /// The curve of each variable that can bend.
     pub fn curves(&self) -> Vec<Key> {
-        (0..self.len()).map(|variable| vec![variable]).filter(|key| !self.term(key).columns.is_empty()).collect()
+        (0..self.len()).filter(|&variable| self.lines[variable].is_some()).map(|variable| vec![variable]).collect()
     }
 
+    /// Its functions are numbered as in `basis_to_fit`.
     pub fn term(&self, key: &Key) -> BasisTerm {
         let own = &self.sds[key[0]];
         let Some(other) = key.get(1).map(|&second| &self.sds[second]) else {
-            let functions = own.len()..self.located[key[0]].basis.functions.len();
+            let functions = own.len()..2 * own.len();
             return BasisTerm { bases: key.clone(), columns: functions.map(|function| [function, 0]).collect() };
         };
         let size = |&[first, second]: &[usize; 2]| own[first] * other[second];

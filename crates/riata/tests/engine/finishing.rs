@@ -62,27 +62,47 @@ fn draw(seed: u64) -> (Oracle, Options) {
     (oracle, options)
 }
 
+/// The same with curves and pairs, and with columns that are bent after the target was drawn from them.
+fn draw_bent(seed: u64) -> (Oracle, Options) {
+    let (mut oracle, mut options) = draw(seed);
+    let bends: [fn(f64) -> f64; 4] = [|x| x.powi(3), |x| x.signum() * x.abs().sqrt(), |x| x.max(0.0), f64::round];
+    for column in 0..oracle.table.columns() {
+        let bend = bends[(seed as usize + column) % bends.len()];
+        oracle.table.column_mut(column).iter_mut().for_each(|value| *value = bend(*value));
+    }
+    (options.standardize, options.intercept, options.budget) = (None, None, None);
+    if seed.is_multiple_of(2) {
+        (options.groups, options.lower, options.upper, options.penalty_factors) = (None, None, None, None);
+        // A listed pair makes the search lenient.
+        options.interactions = seed.is_multiple_of(4).then(|| [(0, 1), (1, 2)].into());
+    }
+    options.interactions.get_or_insert(true.into());
+    (oracle, options.smooth(true))
+}
+
 /// Checks the model's certificates, against the oracle where it states the same problem.
 fn check(oracle: &Oracle, options: &Options, model: &Model) {
     if model.method.votes() || !model.method.is_neural() {
         assert!(model.gap <= 1e-6, "the gap is {}", model.gap);
     }
     let is_plain = options.relax.is_none() && options.test_size.is_none() && oracle.penalty != Penalty::Adaptive;
-    if is_plain && options.budget.is_none() && !model.method.is_neural() {
+    if is_plain && options.budget.is_none() && options.smooth.is_none() && !model.method.is_neural() {
         oracle.assert_optimal(&model.path);
     }
-    assert_eq!(Model::from_json(&model.to_json()).unwrap().solution, model.solution);
+    let reloaded = Model::from_json(&model.to_json()).unwrap();
+    assert_eq!((&reloaded.solution, &reloaded.shapes), (&model.solution, &model.shapes));
 }
 
 /// How a fit ended, in a few words. It panics if that is not one of the allowed ways.
-fn ending(seed: u64) -> String {
+fn ending(seed: u64, draw: fn(u64) -> (Oracle, Options)) -> String {
     let (oracle, options) = draw(seed);
     match oracle.with_data(seed, |data| riata::fit(&data, &options, UNWATCHED)) {
         Ok(model) => {
             check(&oracle, &options, &model);
             let is_shortened = model.notes.iter().any(|note| note.text.starts_with("The path ends before"));
             assert!(!is_shortened || oracle.penalty.is_concave(), "a convex path was cut");
-            if is_shortened { "a model, on a shortened path" } else { "a model" }.to_owned()
+            let shapes = if model.shapes.is_empty() { "" } else { " with curves or pairs" };
+            format!("a model{shapes}{}", if is_shortened { ", on a shortened path" } else { "" })
         }
         Err(Error::Unbounded(_)) => "unpenalised coefficients too large to be determined".to_owned(),
         Err(error @ (Error::Data(_) | Error::Options(_))) => {
@@ -100,25 +120,34 @@ const HARD_SEEDS: [u64; 25] = [
 ];
 
 /// `FIT_SEEDS=0..100000` runs other seeds, and `--nocapture` shows the counts.
-#[test]
-fn a_random_fit_ends_with_a_certified_model_or_a_reason() {
+fn count_endings(usual: impl Iterator<Item = u64>, draw: fn(u64) -> (Oracle, Options)) {
     let seeds: Vec<u64> = match std::env::var("FIT_SEEDS") {
         Ok(range) => {
             let (first, end) = range.split_once("..").unwrap();
             (first.parse().unwrap()..end.parse().unwrap()).collect()
         }
-        Err(_) => (0..600).chain(HARD_SEEDS).collect(),
+        Err(_) => usual.collect(),
     };
     let mut endings: BTreeMap<String, usize> = BTreeMap::new();
     let mut failed = Vec::new();
     for seed in seeds {
-        match catch_unwind(|| ending(seed)) {
+        match catch_unwind(|| ending(seed, draw)) {
             Ok(ending) => *endings.entry(ending).or_default() += 1,
             Err(_) => failed.push(seed),
         }
     }
     println!("{endings:#?}");
     assert!(failed.is_empty(), "these seeds failed: {failed:?}");
+}
+
+#[test]
+fn a_random_fit_ends_with_a_certified_model_or_a_reason() {
+    count_endings((0..600).chain(HARD_SEEDS), draw);
+}
+
+#[test]
+fn so_does_one_with_curves_and_pairs() {
+    count_endings(0..200, draw_bent);
 }
 
 #[test]
