@@ -75,7 +75,7 @@ fn every_plot_is_well_formed_and_names_stay_text() {
         assert!(document.descendants().filter(|node| node.has_tag_name("text")).count() > 5, "{kind}");
         let has_name =
             document.descendants().any(|node| node.text().is_some_and(|text| text.trim() == "</text><b>&\\u{1}"));
-        assert_eq!(has_name, ["path", "votes"].contains(&kind), "{kind}");
+        assert_eq!(has_name, ["path", "effects", "votes"].contains(&kind), "{kind}");
     }
     shell.fails("plot numbers.json --kind votes", 2, "takes a voting method");
 }

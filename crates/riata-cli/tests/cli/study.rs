@@ -83,6 +83,12 @@ impl Fit {
         self.json["assessment"][name].as_f64().unwrap()
     }
 
+    /// All the notes but any that suggests curves.
+    pub fn notes_on_the_table(&self) -> Vec<&Value> {
+        let notes = self.json["notes"].as_array().unwrap().iter();
+        notes.filter(|note| !note.as_str().unwrap().starts_with("Curves would")).collect()
+    }
+
     pub fn has_note(&self, words: &str) -> bool {
         self.json["notes"].as_array().unwrap().iter().any(|note| note.as_str().unwrap().contains(words))
     }
@@ -105,7 +111,8 @@ impl Shell {
         let held = self.study(study, options);
         let (last, notes) = streamed.json["notes"].as_array().unwrap().split_last().unwrap();
         assert!(last.as_str().unwrap().contains("streamed"));
-        assert_eq!(notes, &held.json["notes"].as_array().unwrap()[..]);
+        // Only rows in memory are checked for curves.
+        assert_eq!(Vec::from_iter(notes), held.notes_on_the_table());
         for field in ["rows", "subjects", "selected", "positive", "outputs"] {
             assert_eq!(streamed.json[field], held.json[field], "{field}");
         }

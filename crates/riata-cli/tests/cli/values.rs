@@ -37,7 +37,7 @@ fn codes_are_missing_in_training_and_at_prediction() {
         };
         let expected = shell.study(&written(&|_| String::new()), "--target y --missing indicate").json;
         let study = written(&|index| codes[index % codes.len()].to_string());
-        assert_eq!(shell.study(&study, "--target y --as-is x").json["notes"], json!([]));
+        assert!(shell.study(&study, "--target y --as-is x").notes_on_the_table().is_empty());
         let fit = shell.study_both_ways(&study, "--target y");
         assert_eq!(
             (&fit.json["coefficients"], &fit.json["rows"]),

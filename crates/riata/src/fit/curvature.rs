@@ -1,8 +1,10 @@
 //! A cheap check of whether curves would clearly predict better than a model's straight lines.
 
+use std::collections::HashSet;
+
 use crate::data::design::{Column, Rows, Shifted};
-use crate::linalg::dot;
-use crate::objective::Problem;
+use crate::linalg::{dot, total};
+use crate::prepare::PreparedFit;
 use crate::{Kind, Model, Note, list_some};
 
 /// The most variables that are looked at: the strongest that were selected, and then the first of the others.
@@ -27,8 +29,13 @@ fn gain(values: &[f64], residuals: &[f64]) -> Option<f64> {
     let mut sample: [f64; SAMPLE] = std::array::from_fn(|step| values[step * values.len() / SAMPLE]);
     sample.sort_unstable_by(f64::total_cmp);
     let cuts = CUTS.map(|cut| sample[cut]);
+    // The penalty leaves a straight trend in the residuals, which is no sign of a curve.
+    let mean = total(values) / values.len() as f64;
+    let centred = Vec::from_iter(values.iter().map(|value| value - mean));
+    let slope = dot(&centred, residuals) / dot(&centred, &centred);
     let mut bins = [[0.0; 3]; CUTS.len() + 1];
     for (&value, &residual) in values.iter().zip(residuals) {
+        let residual = residual - slope * (value - mean);
         let [rows, sum, squares] = &mut bins[cuts.iter().filter(|&&cut| value > cut).count()];
         *rows += 1.0;
         *sum += residual;
@@ -42,8 +49,9 @@ fn gain(values: &[f64], residuals: &[f64]) -> Option<f64> {
     is_clear.then(|| explained / dot(residuals, residuals))
 }
 
-/// `rows` are the training rows.
-pub(super) fn note(problem: &Problem, model: &Model, rows: &[usize]) -> Option<Note> {
+pub(super) fn note(prepared: &PreparedFit, model: &Model) -> Option<Note> {
+    let problem = &prepared.problem;
+    let rows = &prepared.rows;
     let design = &problem.design;
     let is_measured = |&column: &usize| {
         matches!(model.term_of(column).kind, None | Some(Kind::Date { .. }))
@@ -62,7 +70,13 @@ pub(super) fn note(problem: &Problem, model: &Model, rows: &[usize]) -> Option<N
         return None;
     }
     let count = rows.len().min((design.stored() / VALUES_PER_ROW).clamp(ROWS.0, ROWS.1));
-    let rows = Vec::from_iter((0..count).map(|step| rows[step * rows.len() / count]));
+    let mut rows = Vec::from_iter((0..count).map(|step| rows[step * rows.len() / count]));
+    // Related rows would show one pattern many times over, so only the first of them counts.
+    if let Some(clusters) = prepared.related.known_dependent() {
+        let mut seen = HashSet::new();
+        rows.retain(|&row| seen.insert(clusters[row]));
+    }
+    let count = rows.len();
     let residuals = problem.slopes_at(&model.solution, &rows);
     let mut values = vec![0.0; columns.len() * count];
     design.gather(&columns, &Rows::Listed(&rows), &mut values, count);

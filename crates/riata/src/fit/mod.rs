@@ -39,7 +39,7 @@ pub fn fit(data: &Data, options: &Options, observer: &dyn Observer) -> Result<Mo
         model.notes.splice(..0, notes::about_data(&prepared, &model, Some(&plan)));
         model.notes.extend(notes::separation(&prepared, &model, Some(&prepared.rows)));
         if options.smooth.is_none() && prepared.scope.is_none() && !prepared.settings.is_fixed() {
-            model.notes.extend(curvature::note(&prepared.problem, &model, &prepared.rows));
+            model.notes.extend(curvature::note(&prepared, &model));
         }
         Ok(model)
     })?;

@@ -69,6 +69,11 @@ impl Related {
         self.fold_by.as_deref().or_else(|| self.clusters(data, encoded_target).labels.as_deref())
     }
 
+    /// The same, unless the clusters would have to be sought first.
+    pub fn known_dependent(&self) -> Option<&[usize]> {
+        self.fold_by.as_deref().or_else(|| self.clusters.get()?.labels.as_deref())
+    }
+
     /// By row, a label that is shared by rows which every drawn split keeps together.
     pub fn kept_together(&self, data: &Data, encoded_target: &EncodedTarget) -> Option<&[usize]> {
         if self.is_split_fixed { self.fold_by.as_deref() } else { self.dependent(data, encoded_target) }

@@ -221,6 +221,9 @@ fn a_plain_fit_says_when_curves_would_do_better() {
     assert!((0..10).all(|seed| mentions(curved(seed)) && mentions(curved(seed).classes(0.4))));
     let straight = |seed| Table::linear(300, 12, 0.5, seed);
     assert!(!(0..60).any(|seed| mentions(straight(seed)) || mentions(straight(seed).classes(0.3))));
+    // Neither a strong penalty nor the copies of each row make a pattern.
+    let repeated = |seed| straight(seed).take_rows(&Vec::from_iter((0..300).map(|row| row / 10)));
+    assert!(!(0..10).any(|seed| mentions(repeated(seed)) || mentions(simulated(300, 3, 1e-9, seed, |row| row[0]))));
 }
 
 #[test]
