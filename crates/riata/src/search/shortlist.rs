@@ -1,14 +1,18 @@
 //! The pairs that are worth a test, found without forming the columns of any.
 //!
 //! With the variables' first functions as the columns of `Z`, and residuals `r`, the matrix `Z' diag(r) Z` holds the
-//! loss's gradient in every product of two. It is computed a strip at a time, and only its largest blocks are kept.
+//! loss's gradient in every product of two. It is computed a tile at a time, and only its largest blocks are kept.
 
-use faer::MatRef;
+use std::iter::repeat_n;
+use std::ops::Range;
+
+use faer::{ColRef, Mat};
 
 use super::evidence::Residuals;
 use super::variables::{Key, Variables};
 use crate::Result;
-use crate::data::expansion::interpolate;
+use crate::data::expansion::{LocatedBasis, interpolate};
+use crate::linalg::largest_magnitude;
 use crate::linalg::matrix::product;
 use crate::runtime::Workers;
 
@@ -23,8 +27,8 @@ const LITTLE_WORK: f64 = 2e9;
 /// as the root of their number.
 const SHORTEST: usize = 80;
 
-/// The variables of one strip.
-const STRIP: usize = 64;
+/// The variables of one tile.
+const TILE: usize = 256;
 
 pub(super) fn most_variables(rows: usize) -> usize {
     (MOST_WORK / rows as f64).sqrt() as usize
@@ -34,24 +38,48 @@ pub(super) fn is_cheap(variables: usize, rows: usize) -> bool {
     (variables * variables * rows) as f64 <= LITTLE_WORK
 }
 
-/// Each variable's first functions, column after column, and where each variable's columns start.
-fn leading_columns(variables: &Variables, rows: usize, functions: usize) -> (Vec<f64>, Vec<usize>) {
-    let mut values = Vec::with_capacity(variables.len() * functions * rows);
-    let mut starts = vec![0];
-    for (located, sds) in variables.located.iter().zip(&variables.sds) {
-        let sds = &sds[..sds.len().min(functions)];
-        let largest = located.basis.functions[0].iter().fold(0.0, |largest, value| value.abs().max(largest));
-        // At unit variance, the products of rare or skewed variables would lead the list by chance.
-        let scale = sds.iter().fold(0.1 * largest, |scale: f64, &sd| scale.hypot(sd));
-        for function in &located.basis.functions[..sds.len()] {
-            let start = values.len();
-            values.resize(start + rows, 0.0);
-            interpolate(function, &located.positions, &mut values[start..]);
-            values[start..].iter_mut().for_each(|value| *value /= scale);
+/// Some variables' first functions at the subsample's rows.
+struct Tile {
+    values: Mat<f64>,
+    /// By column, its variable's position among these.
+    owners: Vec<usize>,
+}
+
+impl Tile {
+    fn new(variables: &Variables, wanted: Range<usize>, functions: usize) -> Self {
+        let count_of = |variable: usize| variables.sds[variable].len().min(functions);
+        let owners = wanted.clone().flat_map(|variable| repeat_n(variable - wanted.start, count_of(variable))).collect();
+        let rows = variables.located[wanted.start].positions.len();
+        let mut tile = Self { values: Mat::zeros(rows, wanted.clone().map(count_of).sum()), owners };
+        let mut column = 0;
+        for variable in wanted {
+            let LocatedBasis { basis, positions } = &variables.located[variable];
+            // At unit variance, the products of rare or skewed variables would lead the list by chance.
+            let floor = 0.1 * largest_magnitude(&basis.functions[0]);
+            let scale = variables.sds[variable][..count_of(variable)].iter().copied().fold(floor, f64::hypot);
+            for function in &basis.functions[..count_of(variable)] {
+                let scaled = Vec::from_iter(function.iter().map(|value| value / scale));
+                interpolate(&scaled, positions, tile.values.col_as_slice_mut(column));
+                column += 1;
+            }
         }
-        starts.push(values.len() / rows);
+        tile
     }
-    (values, starts)
+
+    /// For each of these variables and each of a later tile's, the squared gradient summed over their products.
+    fn scores(&self, later: &Self, residuals: &[Vec<f64>]) -> Mat<f64> {
+        let [count, later_count] = [self, later].map(|tile| tile.owners[tile.owners.len() - 1] + 1);
+        let mut scores = Mat::zeros(count, later_count);
+        for residual in residuals {
+            let weighted = ColRef::from_slice(residual).as_diagonal() * &later.values;
+            let gradients = product(self.values.transpose(), weighted.as_ref());
+            for (column, &second) in later.owners.iter().enumerate() {
+                let scores = scores.col_as_slice_mut(second);
+                self.owners.iter().zip(gradients.col_as_slice(column)).for_each(|(&first, own)| scores[first] += own * own);
+            }
+        }
+        scores
+    }
 }
 
 fn keep_largest(scored: &mut Vec<(f64, [usize; 2])>, count: usize) {
@@ -68,37 +96,25 @@ pub(super) fn pairs(variables: &Variables, residuals: &Residuals, workers: Worke
     let rows = residuals[0].len();
     let functions =
         ((LITTLE_WORK / (rows * residuals.len()) as f64).sqrt() as usize / count.max(1)).clamp(1, FUNCTIONS);
-    let (values, starts) = leading_columns(variables, rows, functions);
-    let matrix = MatRef::from_column_major_slice(&values, rows, starts[count]);
-    let strips = workers.map((0..count).step_by(STRIP), |first| {
-        let strip = first..(first + STRIP).min(count);
-        let columns = starts[first]..starts[strip.end];
-        let mut squares = faer::Mat::<f64>::zeros(columns.end, columns.len());
-        for residual in residuals {
-            workers.check()?;
-            let weighted =
-                faer::Mat::from_fn(rows, columns.len(), |row, own| residual[row] * matrix[(row, columns.start + own)]);
-            let gradients = product(matrix.subcols(0, columns.end).transpose(), weighted.as_ref());
-            faer::zip!(&mut squares, &gradients).for_each(|faer::unzip!(sum, gradient)| *sum += gradient * gradient);
-        }
+    let span = |start: usize| start..(start + TILE).min(count);
+    let strips = workers.map((0..count).step_by(TILE), |start| {
+        let later = Tile::new(variables, span(start), functions);
         let mut scored = Vec::new();
         let mut floor = -1.0;
-        let mut summed = Vec::new();
-        for second in strip {
-            summed.clear();
-            summed.resize(starts[second], 0.0);
-            for column in starts[second]..starts[second + 1] {
-                summed.iter_mut().zip(squares.col_as_slice(column - columns.start)).for_each(|(sum, own)| *sum += own);
+        for earlier in (0..=start).step_by(TILE) {
+            workers.check()?;
+            let own = (earlier < start).then(|| Tile::new(variables, span(earlier), functions));
+            let scores = own.as_ref().unwrap_or(&later).scores(&later, residuals);
+            for second in span(start) {
+                let pairs = (earlier..second).zip(scores.col_as_slice(second - start)).filter(|&(_, &score)| score > floor);
+                scored.extend(pairs.map(|(first, &score)| (score, [first, second])));
             }
-            let scores = starts[..=second].windows(2).map(|span| summed[span[0]..span[1]].iter().sum::<f64>());
-            scored.extend(
-                scores.zip(0..).filter(|&(score, _)| score > floor).map(|(score, other)| (score, [other, second])),
-            );
-            if scored.len() > 2 * length {
+            if scored.len() > length {
                 keep_largest(&mut scored, length);
                 floor = scored.iter().map(|&(score, _)| score).fold(f64::INFINITY, f64::min);
             }
         }
+        scored.shrink_to_fit();
         Ok(scored)
     })?;
     let mut scored = strips.concat();
