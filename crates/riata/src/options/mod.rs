@@ -155,7 +155,7 @@ with_parameters!(options_and_parameters {
     l1: f64 [value_name = "WEIGHT", allow_hyphen_values = true],
     /// The weight of half the squares, in place of lambda and l1_ratio
     l2: f64 [value_name = "WEIGHT", allow_hyphen_values = true],
-    /// Fixes the number of values in the automatic grid (default: about 100, or 25 with curves or pairs)
+    /// Fixes the number of values in the automatic grid (default: about 100, or 21 with curves or pairs)
     lambda_count: usize [value_name = "N"],
     /// Fixes the grid's last value over its first (default: 1e-4, or 1e-2 unless rows outnumber columns)
     lambda_end: f64 [value_name = "RATIO"],

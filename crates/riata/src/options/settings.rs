@@ -53,7 +53,7 @@ pub(crate) struct Settings {
 
 /// With curves or pairs, the grid has this many steps for each factor of 10. Each is costly, and the error changes
 /// little within one.
-const COARSE_STEPS: usize = 6;
+const COARSE_STEPS: usize = 5;
 
 fn falling(values: &[f64]) -> Vec<f64> {
     let mut values = values.to_vec();

@@ -6,7 +6,7 @@ use crate::data::expansion::{BasisTerm, Expansion, LocatedBasis};
 use crate::runtime::bytes_of;
 
 /// Up to this many values are computed once, and held.
-const HELD_VALUES: usize = 8 << 20;
+const HELD_VALUES: usize = 6 << 20;
 
 #[derive(Debug)]
 pub(super) struct Expanded {

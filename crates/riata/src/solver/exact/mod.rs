@@ -50,6 +50,9 @@ const WAYPOINT_TOL: f64 = 1e-3;
 const ROWS_PER_SLACK: f64 = 100.0;
 const MOST_SLACK: f64 = 30.0;
 
+/// A further factor with curves or pairs, whose grid is coarse, so that neighbouring scores are far apart.
+const EXPANDED_SLACK: f64 = 30.0;
+
 /// The tolerance tightens once the held-out error is below this share of the null model's, by a factor down to
 /// `MOST_TIGHTENING`.
 const TINY_ERROR: f64 = 1e-3;
@@ -89,6 +92,8 @@ impl<'a> ExactSolver<'a> {
         let newtons = folds.clone().map(|fold| ProximalNewton::new(cv_problem, fold)).collect();
         let fold_paths = folds.map(|_| FoldPath::default()).collect();
         let fold_slack = (cv_problem.fold_counts[FULL_FIT].training.rows / ROWS_PER_SLACK).min(MOST_SLACK);
+        let is_expanded = !cv_problem.problem.layout.basis_groups.is_empty();
+        let fold_slack = if is_expanded { EXPANDED_SLACK * fold_slack } else { fold_slack };
         let mut exact = Self {
             cv_problem,
             objective,
