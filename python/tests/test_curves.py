@@ -75,6 +75,15 @@ def test_a_value_with_no_logarithm_is_named_with_its_line(trial, tmp_path):
         assert failed.returncode == 1 and all(part in failed.stderr for part in ("line 7", "'weight'", "above 0"))
 
 
+def test_a_curve_over_dates_is_described_by_its_days():
+    days = np.arange(560) % 28
+    frame = pd.DataFrame({"day": pd.Timestamp("2024-03-01") + pd.to_timedelta(days, "D")})
+    frame["y"] = np.random.default_rng(0).normal(size=560) - 2.0 * np.abs(days - 14)
+    model = riata.fit(frame, "y", smooth=True)
+    assert model.curves["day"]["words"] == "rises up to 2024-03-15, then falls"
+    assert "2024-03-14" in model.plot("effects")._repr_svg_()
+
+
 def test_an_estimator_selects_what_bends():
     x = np.random.default_rng(0).normal(size=(400, 5))
     y = np.exp(np.abs(x[:, 1]) + 0.1 * np.random.default_rng(1).normal(size=400))

@@ -1,5 +1,6 @@
 //! Curves and pairs in the user's units, and in a few words.
 
+use chrono::DateTime;
 use riata::{Axis, Kind, Model, Shape, Term};
 
 use crate::layout::rounded;
@@ -51,11 +52,17 @@ impl Unit {
     /// A value that has been converted.
     pub fn show(self, value: f64) -> String {
         match self {
-            Self::Year => format!("{value:.1}"),
-            _ if value.fract() == 0.0 && (0.0..1e3).contains(&value) => value.to_string(),
+            Self::Year => date_of(value),
+            _ if value.fract() == 0.0 && (0.0..1e4).contains(&value) => value.to_string(),
             _ => rounded(value),
         }
     }
+}
+
+/// The day that a converted date falls on.
+fn date_of(year: f64) -> String {
+    let seconds = ((year - 1970.0) * DAYS_A_YEAR * 86_400.0).round() as i64;
+    DateTime::from_timestamp(seconds, 0).map_or_else(|| rounded(year), |moment| moment.date_naive().to_string())
 }
 
 /// One variable of a curve or a pair.

@@ -35,8 +35,9 @@ fn curve(model: &Model, curve: &Shape) -> Option<Markup> {
 fn pair(model: &Model, pair: &Shape) -> Markup {
     let chart = effects::pair(model, pair);
     let coefficient = product_coefficient(pair, strongest_output(pair));
-    let product =
-        coefficient.map_or(String::new(), |own| format!(" Their product has the coefficient {}.", rounded(own)));
+    let product = coefficient.map_or(String::new(), |own| {
+        format!(" With both centred, their product has the coefficient {}.", rounded(own))
+    });
     let caption = format!("What it adds has a standard deviation of {}.{product}", rounded(sd(pair)));
     captioned(&chart.svg(), &printable(&chart.title), &caption)
 }

@@ -92,6 +92,12 @@ impl Axis {
         axis
     }
 
+    /// As `around`, with three evenly spaced ticks, as a date takes much room.
+    pub fn dates(title: &str, (low, high): (f64, f64), label: impl Fn(f64) -> String) -> Self {
+        let ticks = [0.1, 0.5, 0.9].map(|share| low + share * (high - low)).map(|tick| (tick, label(tick)));
+        Self { ticks: ticks.to_vec(), ..Self::around(title, [low, high]) }
+    }
+
     /// A cell for each label, at 0, 1, 2 and so on. At most so many of the labels are shown.
     pub fn cells(title: &str, labels: Vec<String>, most: usize) -> Self {
         let ends = (-0.5, labels.len() as f64 - 0.5);

@@ -26,6 +26,9 @@ const MOST_CELLS: usize = 16;
 /// No curve is stretched to more than this many times the scale of the largest, or a slight one would look strong.
 const MOST_STRETCH: f64 = 3.0;
 
+/// Dates that span less than this are marked by days.
+const FEWEST_YEARS: f64 = 4.0;
+
 /// A longer name of a target does not fit along the axis.
 const LONGEST_TARGET: usize = 14;
 
@@ -79,6 +82,9 @@ fn over_number(model: &Model, title: &str, side: &Side, shares: &[f64], lines: V
     let name = shortened(side.term.name);
     let x = match side.unit {
         _ if is_logged => Axis::rising(&name, [range.0, range.1]),
+        Unit::Year if range.1 - range.0 < FEWEST_YEARS => Axis::dates(&name, range, |year| Unit::Year.show(year)),
+        // A number within this range is most often a year.
+        Unit::Own if range.0 >= 1500.0 && range.1 <= 2200.0 => Axis::years(&name, [range.0, range.1]),
         Unit::Year => Axis::years(&name, [range.0, range.1]),
         Unit::Hour => Axis::around(&format!("{name} (hour)"), [range.0, range.1]),
         Unit::Own => Axis::around(&name, [range.0, range.1]),
@@ -226,7 +232,12 @@ impl Table<'_> {
         let y = axis(y, &up, if y.knots.is_empty() { MOST_LEVELS } else { 6 });
         Chart {
             height: HEIGHT + 40.0,
-            ..Chart::new(title, axis(x, &across, if x.knots.is_empty() { 3 } else { 5 }), y, marks)
+            ..Chart::new(
+                title,
+                axis(x, &across, if x.knots.is_empty() || x.unit == Unit::Year { 3 } else { 5 }),
+                y,
+                marks,
+            )
         }
     }
 }

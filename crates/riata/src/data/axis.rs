@@ -8,7 +8,8 @@ use super::design::{Design, Rows};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Axis {
-    /// A number. A function is straight between the knots, and constant beyond the first and the last.
+    /// A number. A function is straight between the knots, and constant beyond the first and the last. With only
+    /// two knots it is one straight line, which goes on.
     Knots {
         /// The number's column.
         column: usize,
@@ -89,5 +90,5 @@ impl Axis {
 pub(crate) fn position_among(knots: &[f64], value: f64) -> f64 {
     let below = knots[1..knots.len() - 1].partition_point(|&knot| knot <= value);
     let share = (value - knots[below]) / (knots[below + 1] - knots[below]);
-    below as f64 + share.clamp(0.0, 1.0)
+    if knots.len() == 2 { share } else { below as f64 + share.clamp(0.0, 1.0) }
 }

@@ -50,12 +50,13 @@ pub(crate) struct LocatedBasis {
 pub(crate) fn interpolate(function: &[f64], positions: &[f64], out: &mut [f64]) {
     // A table of a fixed size needs no check of its bounds.
     let mut table = [0.0; Axis::MOST_POINTS];
+    let last_interval = function.len() as u32 - 2;
     table[..function.len()].copy_from_slice(function);
     vectorized(
         #[inline(always)]
         || {
             for (out, &position) in out.iter_mut().zip(positions) {
-                let below = position as u32;
+                let below = (position as u32).min(last_interval);
                 let [low, high] = [below, below + 1].map(|point| table[point as usize % Axis::MOST_POINTS]);
                 *out = low + (position - f64::from(below)) * (high - low);
             }

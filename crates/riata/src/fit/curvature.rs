@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use crate::data::design::{Column, Rows, Shifted};
 use crate::linalg::{dot, total};
 use crate::prepare::PreparedFit;
-use crate::{Kind, Model, Note, list_some};
+use crate::{Kind, Model, Note, Options, list_some};
 
 /// The most variables that are looked at: the strongest that were selected, and then the first of the others.
 const VARIABLES: usize = 10;
@@ -47,6 +47,14 @@ fn gain(values: &[f64], residuals: &[f64]) -> Option<f64> {
     let chi_square: f64 = used.map(|[_, sum, squares]| sum * sum / squares).sum();
     let is_clear = freedom > 1.0 && (2.0 * chi_square).sqrt() - (2.0 * freedom - 1.0).sqrt() > LEAST_EVIDENCE;
     is_clear.then(|| explained / dot(residuals, residuals))
+}
+
+/// Whether the fit is tuned, says nothing of curves, and has no option that would keep its variables straight.
+pub(super) fn is_wanted(prepared: &PreparedFit, options: &Options) -> bool {
+    let settings = &prepared.settings;
+    let is_silent = options.smooth.is_none() && prepared.scope.is_none();
+    let is_held_straight = options.groups.is_some() || options.lower.is_some() || options.upper.is_some();
+    is_silent && !is_held_straight && settings.standardize && settings.intercept && !settings.is_fixed()
 }
 
 pub(super) fn note(prepared: &PreparedFit, model: &Model) -> Option<Note> {

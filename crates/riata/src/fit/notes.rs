@@ -180,7 +180,7 @@ pub(super) fn about_search(prepared: &PreparedFit, offer: &Offer, model: &Model)
         offer.searched.map(|count| format!(
             "The variables are too many, so curves and pairs were sought among {count}: those that the straight lasso selects, and then those with the fewest zeros."
         )),
-        model.shapes.is_empty().then(|| "The data supports no curve and no pair, so the model has only straight lines.".to_owned()),
+        model.shapes.is_empty().then(|| "No curve or pair was selected, so the model has only straight lines.".to_owned()),
     ];
     notes.into_iter().flatten().map(Note::info).collect()
 }

@@ -3,10 +3,14 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
+use indexmap::IndexMap;
+
+use super::assembly::rank;
 use crate::data::design::Rows;
 use crate::data::expansion::{BasisTerm, Expansion};
 use crate::linalg::{add_scaled, total};
 use crate::objective::CvProblem;
+use crate::penalty::norm;
 use crate::search::Subsample;
 use crate::statistics::mean_and_variance;
 use crate::{Axis, Model, Shape, Solution, Variable, Vote};
@@ -102,7 +106,7 @@ pub(crate) fn collapse(model: &mut Model, expansion: &Expansion, cv_problem: &Cv
         let Some(survives_1se) = own.map(|variable| variable.survives_1se).max() else { continue };
         let shape = placed.shape(model, &means, subsample);
         let columns = shape.axes.iter().flat_map(Axis::columns).map(|&column| (column, 1.0));
-        for variable in super::rank(cv_problem, &Solution::new(0.0, columns.collect()), None) {
+        for variable in rank(cv_problem, &Solution::new(0.0, columns.collect()), None) {
             match selected.iter_mut().find(|known| known.column == variable.column) {
                 Some(known) => known.survives_1se = known.survives_1se.max(survives_1se),
                 None => selected.push(Variable { survives_1se, ..variable }),
@@ -112,7 +116,7 @@ pub(crate) fn collapse(model: &mut Model, expansion: &Expansion, cv_problem: &Cv
         model.shapes.push(shape);
     }
     model.selected = selected;
-    model.shapes.sort_by(|a, b| crate::penalty::norm(&b.sds).total_cmp(&crate::penalty::norm(&a.sds)));
+    model.shapes.sort_by(|a, b| norm(&b.sds).total_cmp(&norm(&a.sds)));
     model.solution.retain(|column| column < width && !bent.contains(&column));
     model.path_sds.retain(|&(column, _)| column < width);
     let Model { path, cv, votes, .. } = model;
@@ -132,7 +136,7 @@ fn votes_by_variable(votes: &[Vote], all: &[Placed], cv_problem: &CvProblem, wid
         let place = (1..layout.width()).find(|&place| layout.columns[place].column == column);
         place.into_iter().flat_map(|place| layout.groups[layout.group_at(place)].places.clone())
     };
-    let mut merged: indexmap::IndexMap<usize, Vote> = indexmap::IndexMap::new();
+    let mut merged: IndexMap<usize, Vote> = IndexMap::new();
     for vote in votes {
         let sources = all.iter().filter(|placed| placed.columns.start == vote.column).flat_map(Placed::axes);
         let columns = sources.flat_map(|axis| group_of(axis.column())).map(|place| layout.columns[place].column);

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Model, Predictor};
 use crate::family::EncodedTarget;
-use crate::{Data, Measure, Result};
+use crate::{CrossValidation, Data, Measure, Result};
 
 /// A predictor that is taken in logarithms. Its coefficient, its mean and its knots are the logarithm's.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -41,9 +41,16 @@ impl Model {
             .cv
             .as_ref()
             .filter(|cv| self.votes.is_none() && matches!(cv.measure, Measure::Deviance | Measure::Mse));
-        let held_out_square = cv.map(|cv| cv.curve().mean[cv.curve().step(cv.rule)]);
-        let optimism = held_out_square.map_or(0.0, |square| (square - squares / weight).max(0.0));
-        let model = (0.5 * optimism).exp() * model / weight;
+        // The folds' median, as one row that is far out can give its fold any error.
+        let median = |cv: &CrossValidation| {
+            let step = cv.curve().step(cv.rule);
+            let mut scores = Vec::from_iter(cv.curve().fold_scores.iter().map(|scores| scores[step]));
+            scores.sort_unstable_by(f64::total_cmp);
+            0.5 * (scores[(scores.len() - 1) / 2] + scores[scores.len() / 2])
+        };
+        let optimism = cv.map_or(0.0, |cv| (median(cv) - squares / weight).max(0.0));
+        // New residuals spread no more than the target itself does.
+        let model = ((0.5 * optimism).exp() * model).min(model.max(null)) / weight;
         self.smearing = Some(Smearing { model, null: null / weight, covariates: covariates / weight });
     }
 }

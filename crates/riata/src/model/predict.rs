@@ -56,7 +56,11 @@ impl Predictor {
 
     /// The design as the coefficients see it.
     pub(super) fn with_logs<'a>(&self, design: &Design<'a>) -> Result<Design<'a>> {
-        design.with_logs(&Vec::from_iter(self.logs.iter().map(|logged| logged.column)), Some(&self.feature_names))
+        let of_covariates = self.covariates.as_ref().map(Solution::used_columns).unwrap_or_default();
+        let is_used =
+            |column: &usize| of_covariates.contains(column) || self.selected.iter().any(|own| own.column == *column);
+        let columns = Vec::from_iter(self.logs.iter().map(|logged| logged.column).filter(is_used));
+        design.with_logs(&columns, Some(&self.feature_names))
     }
 
     /// The design has its logarithms taken already.

@@ -12,7 +12,7 @@ fn names_target(data: &Data, key: &ColumnKey) -> bool {
     let ColumnKey::Name(name) = key else { return false };
     let is_predictor = data.names.iter().flatten().any(|predictor| predictor == name);
     let is_named = |target: &str| normalize_text(target) == normalize_text(name);
-    !is_predictor && (is_named(&data.source.target) || data.source.target.split(", ").any(is_named))
+    !is_predictor && (name == "y" || is_named(&data.source.target) || data.source.target.split(", ").any(is_named))
 }
 
 fn listed_logs(options: &Options) -> impl Iterator<Item = &ColumnKey> {
@@ -111,6 +111,7 @@ pub(super) fn scope(data: &Data, options: &Options, layout: &Layout) -> Result<S
     let candidate = |&variable: &usize| Candidate {
         columns: columns[variable].clone(),
         is_one_hot: schema.is_one_hot(columns[variable].start),
+        is_indicator: schema.is_indicator(columns[variable].start),
         may_bend: may_bend[variable] && is_measured(variable),
         factor: standings[variable].unwrap_or(1.0),
     };

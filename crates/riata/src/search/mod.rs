@@ -43,6 +43,8 @@ const RETESTED_CURVES: usize = 200;
 pub(crate) struct Candidate {
     pub columns: Range<usize>,
     pub is_one_hot: bool,
+    /// Whether it says where the variable before it is missing.
+    pub is_indicator: bool,
     pub may_bend: bool,
     /// Its penalty factor, or 1 if it is unpenalised.
     pub factor: f64,
@@ -115,6 +117,7 @@ pub(crate) fn search(scope: &Scope, subsample: &Subsample, workers: Workers) -> 
         if scope.seeks_pairs && (round == 1 || (has_changed && round > 1)) {
             if pairs.is_empty() || shortlist::is_cheap(variables.len(), rows) {
                 pairs = shortlist::pairs(&variables, &residuals, workers)?;
+                pairs.retain(|key| !variables.is_with_own_gaps(key));
             }
             let pair_count = variables.len() * variables.len().saturating_sub(1) / 2;
             let tests = Tests::new(&pairs, pair_count, &variables, &residuals, workers)?;

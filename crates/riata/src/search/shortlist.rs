@@ -48,7 +48,8 @@ struct Tile {
 impl Tile {
     fn new(variables: &Variables, wanted: Range<usize>, functions: usize) -> Self {
         let count_of = |variable: usize| variables.sds[variable].len().min(functions);
-        let owners = wanted.clone().flat_map(|variable| repeat_n(variable - wanted.start, count_of(variable))).collect();
+        let owners =
+            wanted.clone().flat_map(|variable| repeat_n(variable - wanted.start, count_of(variable))).collect();
         let rows = variables.located[wanted.start].positions.len();
         let mut tile = Self { values: Mat::zeros(rows, wanted.clone().map(count_of).sum()), owners };
         let mut column = 0;
@@ -75,7 +76,10 @@ impl Tile {
             let gradients = product(self.values.transpose(), weighted.as_ref());
             for (column, &second) in later.owners.iter().enumerate() {
                 let scores = scores.col_as_slice_mut(second);
-                self.owners.iter().zip(gradients.col_as_slice(column)).for_each(|(&first, own)| scores[first] += own * own);
+                self.owners
+                    .iter()
+                    .zip(gradients.col_as_slice(column))
+                    .for_each(|(&first, own)| scores[first] += own * own);
             }
         }
         scores
@@ -106,7 +110,8 @@ pub(super) fn pairs(variables: &Variables, residuals: &Residuals, workers: Worke
             let own = (earlier < start).then(|| Tile::new(variables, span(earlier), functions));
             let scores = own.as_ref().unwrap_or(&later).scores(&later, residuals);
             for second in span(start) {
-                let pairs = (earlier..second).zip(scores.col_as_slice(second - start)).filter(|&(_, &score)| score > floor);
+                let pairs =
+                    (earlier..second).zip(scores.col_as_slice(second - start)).filter(|&(_, &score)| score > floor);
                 scored.extend(pairs.map(|(first, &score)| (score, [first, second])));
             }
             if scored.len() > length {

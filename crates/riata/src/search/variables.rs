@@ -30,6 +30,8 @@ pub(super) struct Variables {
     pub sds: Vec<Vec<f64>>,
     pub factors: Vec<f64>,
     lines: Vec<Option<Line>>,
+    /// By variable, the column whose gaps it marks, if it is such an indicator.
+    indicated: Vec<Option<usize>>,
     pub listed_pairs: Vec<Key>,
     /// Whether these are fewer than the options ask for.
     pub is_partial: bool,
@@ -68,11 +70,16 @@ impl Variables {
         let (kept, bases): (Vec<usize>, Vec<VariableBasis>) =
             wanted.into_iter().zip(bases).filter_map(|(index, basis)| Some((index, basis?))).unzip();
         let (located, sds, lines) = bases.into_iter().map(|basis| (basis.located, basis.sds, basis.line)).collect();
+        let indicated = |&index: &usize| {
+            let candidate = &scope.candidates[index];
+            candidate.columns.start.checked_sub(1).filter(|_| candidate.is_indicator)
+        };
         let key = |pair: &[usize; 2]| pair.iter().map(|index| kept.binary_search(index).ok()).collect();
         Ok(Self {
             located,
             sds,
             lines,
+            indicated: kept.iter().map(indicated).collect(),
             factors: kept.iter().map(|&index| scope.candidates[index].factor).collect(),
             listed_pairs: scope.listed_pairs.iter().filter_map(key).collect(),
             is_partial,
@@ -105,6 +112,11 @@ impl Variables {
 
     pub fn len(&self) -> usize {
         self.located.len()
+    }
+
+    /// Whether a pair is of a number and the indicator of its gaps, which could only repeat their own effects.
+    pub fn is_with_own_gaps(&self, pair: &Key) -> bool {
+        self.indicated[pair[1]] == Some(self.located[pair[0]].basis.axis.column())
     }
 
     /// The curve of each variable that can bend.

@@ -99,7 +99,14 @@ fn a_listed_pair_of_lines_is_the_lasso_with_their_product_as_a_column() {
         let options = Options::new().lambdas(0.03).tol(1e-12);
         let model = fit(&table.data(), &options.clone().interactions([(3, 2)]));
         assert_eq!(shapes(&model), [[2, 3]]);
-        assert_close(&predictions(&model, &table), &predictions(&fit(&by_hand.data(), &options), &by_hand), 1e-6);
+        let expected = fit(&by_hand.data(), &options);
+        assert_close(&predictions(&model, &table), &predictions(&expected, &by_hand), 1e-6);
+        // Like any line, it goes on beyond the training range.
+        let means = [2, 3].map(|column| table.column(column).iter().sum::<f64>() / 150.0);
+        let far = [0.0, 0.0, 9.0, -7.0, 0.0, (9.0 - means[0]) * (-7.0 - means[1])];
+        let at =
+            |model: &Model, row: &[f64]| model.linear_predictor(&Design::from_rows(row, 1, row.len()).unwrap(), None);
+        assert_close(&at(&model, &far[..5]).unwrap(), &at(&expected, &far).unwrap(), 1e-5);
     }
 }
 
@@ -211,6 +218,16 @@ fn logarithms_give_the_fit_to_logged_columns_and_predict_without_bias() {
     let [test, ordinary] = [model, fit(&table.data(), &options)].map(|own| own.test.unwrap());
     assert_close(&[test.null["mse"]], &[ordinary.null["mse"]], 1e-9);
     assert!(test.model["mse"] < ordinary.model["mse"] && test.covariates["mse"] < test.null["mse"]);
+}
+
+#[test]
+fn one_row_that_is_far_out_does_not_inflate_the_smearing() {
+    let mut table = simulated(100, 2, 0.3, 12, |row| 0.5 * row[0] + 0.5 * row[1]);
+    table.x[0] = 300.0;
+    table.y.iter_mut().for_each(|value| *value = value.exp());
+    let model = fit(&table.data(), &Options::new().log(["y"]).unpenalized([0]));
+    assert!(model.cv.as_ref().unwrap().curve().mean[0] > 100.0);
+    assert_close(&[predictions(&model, &table).iter().sum()], &[table.y.iter().sum()], 0.15);
 }
 
 #[test]

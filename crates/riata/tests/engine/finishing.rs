@@ -65,7 +65,8 @@ fn draw(seed: u64) -> (Oracle, Options) {
 /// The same with curves and pairs, and with columns that are bent after the target was drawn from them.
 fn draw_bent(seed: u64) -> (Oracle, Options) {
     let (mut oracle, mut options) = draw(seed);
-    let bends: [fn(f64) -> f64; 4] = [|x| x.powi(3), |x| x.signum() * x.abs().sqrt(), |x| x.max(0.0), f64::round];
+    let bends: [fn(f64) -> f64; 4] =
+        [|x| x * x.abs().min(1e6), |x| x.signum() * x.abs().sqrt(), |x| x.max(0.0), f64::round];
     for column in 0..oracle.table.columns() {
         let bend = bends[(seed as usize + column) % bends.len()];
         oracle.table.column_mut(column).iter_mut().for_each(|value| *value = bend(*value));

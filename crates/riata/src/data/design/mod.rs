@@ -5,6 +5,7 @@ mod expanded;
 mod genotypes;
 mod hashes;
 mod logs;
+mod rows;
 mod sparse;
 
 use std::ops::Range;
@@ -17,6 +18,7 @@ use genotypes::Genotypes;
 pub use genotypes::{Bytes, Calls};
 pub(crate) use hashes::hash_term;
 pub use logs::LOG_OBJECTION;
+pub(crate) use rows::Rows;
 use sparse::Sparse;
 
 use super::expansion::Expansion;
@@ -54,46 +56,6 @@ enum Block<'a> {
     Sparse(Arc<Sparse<'a>>),
     Genotypes(Arc<Genotypes>),
     Expanded(Arc<Expanded>),
-}
-
-/// The rows to gather.
-#[derive(Clone, Debug)]
-pub(crate) enum Rows<'a> {
-    Span(Range<usize>),
-    Listed(&'a [usize]),
-}
-
-impl Rows<'_> {
-    pub fn len(&self) -> usize {
-        match self {
-            Self::Span(span) => span.len(),
-            Self::Listed(rows) => rows.len(),
-        }
-    }
-
-    #[inline(always)]
-    pub fn at(&self, place: usize) -> usize {
-        match self {
-            Self::Span(span) => span.start + place,
-            Self::Listed(rows) => rows[place],
-        }
-    }
-
-    fn part(&self, places: Range<usize>) -> Self {
-        match self {
-            Self::Span(span) => Self::Span(span.start + places.start..span.start + places.end),
-            Self::Listed(rows) => Self::Listed(&rows[places]),
-        }
-    }
-
-    /// Where a row is among these, which must be rising.
-    #[inline(always)]
-    fn place_of(&self, row: usize) -> Option<usize> {
-        match self {
-            Self::Span(span) => span.contains(&row).then(|| row - span.start),
-            Self::Listed(rows) => rows.binary_search(&row).ok(),
-        }
-    }
 }
 
 /// A column, and the constant that is subtracted from it as it is read.
