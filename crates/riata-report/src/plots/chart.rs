@@ -141,11 +141,11 @@ impl Chart {
         let keys = self.marks.iter().flat_map(|mark| if let Mark::Key(entries) = mark { &entries[..] } else { &[] });
         let in_margin = names.iter().map(|(_, name, _)| *name).chain(keys.map(|(name, _)| name));
         let longest = in_margin.map(|name| unicode_width::UnicodeWidthStr::width(name.as_str())).max();
-        let titled = if self.y.title.is_empty() { 0.0 } else { 22.0 };
+        let titled = if self.y.title.is_empty() { 8.0 } else { 22.0 };
         let has_rules = self.marks.iter().any(|mark| matches!(mark, Mark::Rule { .. }));
         let mut chart = ChartBuilder::on(&canvas)
             .margin_top(pixels(if has_rules { 22.0 } else { 10.0 }))
-            .margin_right(pixels(longest.map_or(22.0, |longest| (24.0 + CHARACTER * longest as f64).min(170.0))))
+            .margin_right(pixels(longest.map_or(22.0, |longest| (30.0 + CHARACTER * longest as f64).min(170.0))))
             .margin_bottom(pixels(6.0))
             .margin_left(pixels(2.0))
             .x_label_area_size(pixels(42.0))

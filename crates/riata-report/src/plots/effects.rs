@@ -1,7 +1,7 @@
 //! What each variable, and each pair, adds to the linear predictor.
 
 use plotters::style::{Color, RGBColor};
-use riata::{Effect, Family, Model, Output, Shape};
+use riata::{Effect, Family, Kind, Model, Output, Shape};
 
 use super::axis::Axis;
 use super::chart::{BLUE, Chart, GREY, Mark, ORANGE, PALETTE, Point, shortened};
@@ -145,9 +145,10 @@ fn straight(model: &Model, outputs: &[Output], effect: &Effect) -> Chart {
         return in_rows(term.name, Axis::around(&title, differences.into_iter().chain([0.0])), names, marks);
     }
     let is_logged = model.is_logged(first.column);
+    let is_yes_or_no = matches!(term.kind, Some(Kind::YesNo | Kind::Gap { .. }));
     let usual = (first.mean - 2.0 * first.sd, first.mean + 2.0 * first.sd);
     let (low, high) = match (term.kind, first.range) {
-        (Some(riata::Kind::YesNo | riata::Kind::Gap { .. }), _) => (0.0, 1.0),
+        _ if is_yes_or_no => (0.0, 1.0),
         (_, Some((low, high))) if is_logged => (low.ln(), high.ln()),
         (_, range) => range.unwrap_or(usual),
     };
@@ -158,7 +159,12 @@ fn straight(model: &Model, outputs: &[Output], effect: &Effect) -> Chart {
         (knots.into_iter().zip(ends).collect(), output_name(model, output.index))
     };
     let side = Side { term: term.clone(), unit, knots: knots.to_vec(), labels: Vec::new() };
-    over_number(model, term.name, &side, &[], outputs.iter().take(PALETTE.len()).map(line).collect(), 0.0)
+    let mut chart =
+        over_number(model, term.name, &side, &[], outputs.iter().take(PALETTE.len()).map(line).collect(), 0.0);
+    if is_yes_or_no {
+        chart.x = Axis::cells(&chart.x.title, vec!["no".to_owned(), "yes".to_owned()], 2);
+    }
+    chart
 }
 
 /// A pair's values and shares in one output, with either variable first.
@@ -267,7 +273,9 @@ pub(crate) fn pair(model: &Model, pair: &Shape) -> Chart {
     }
     let [along, by] = &table.sides;
     let has_lines = !along.knots.is_empty() && (by.labels.len() <= FEW_VALUES || along.knots.len() == 2);
-    if has_lines { table.lines(model, &title) } else { table.map(&title) }
+    let mut chart = if has_lines { table.lines(model, &title) } else { table.map(&title) };
+    chart.x.title += &output_name(model, output).map_or(String::new(), |name| format!(" (for {name})"));
+    chart
 }
 
 /// Every curve and the strongest straight lines, from the largest down, and then every pair.

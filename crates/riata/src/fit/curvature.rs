@@ -10,8 +10,10 @@ use crate::{Kind, Model, Note, Options, list_some};
 /// The most variables that are looked at: the strongest that were selected, and then the first of the others.
 const VARIABLES: usize = 10;
 
-/// It looks at a row for so many of the design's values, within these limits. So it costs little beside any fit.
-const VALUES_PER_ROW: usize = 16;
+/// It looks at a row for so many of the design's values, within these limits, so that it costs little beside the fit.
+/// A fit under squared error is far quicker than any other.
+const VALUES_PER_ROW: usize = 8;
+const VALUES_PER_ROW_IF_QUADRATIC: usize = 128;
 const ROWS: (usize, usize) = (384, 2048);
 
 /// A variable is cut at these ranks within a sample of its values.
@@ -77,7 +79,8 @@ pub(super) fn note(prepared: &PreparedFit, model: &Model) -> Option<Note> {
     if columns.is_empty() || 4 * model.selected.len() > rows.len() || problem.outputs() > 1 {
         return None;
     }
-    let count = rows.len().min((design.stored() / VALUES_PER_ROW).clamp(ROWS.0, ROWS.1));
+    let values_per_row = if problem.loss().is_quadratic() { VALUES_PER_ROW_IF_QUADRATIC } else { VALUES_PER_ROW };
+    let count = rows.len().min((design.stored() / values_per_row).clamp(ROWS.0, ROWS.1));
     let mut rows = Vec::from_iter((0..count).map(|step| rows[step * rows.len() / count]));
     // Related rows would show one pattern many times over, so only the first of them counts.
     if let Some(clusters) = prepared.related.known_dependent() {
