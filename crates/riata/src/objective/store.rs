@@ -50,15 +50,13 @@ impl<'a> Store<'a> {
             Source::InPlace(Column::Sparse { rows, .. }) => rows.len() as u32,
             _ => u32::try_from(problem.height()).unwrap_or(u32::MAX),
         };
-        // Curves and pairs count as stored, though the input lacks them, so their share is large already.
-        let least_room = if problem.layout.basis_groups.is_empty() { KEPT_VALUES } else { KEPT_VALUES / 2 };
         Self {
             problem,
             is_all_in_place: sources.iter().all(|source| matches!(source, Source::InPlace(_))),
             lengths: sources.iter().map(length).collect(),
             sources: sources.into(),
             kept: Vec::new(),
-            room: least_room.max(if problem.design.has_packed() { 0 } else { problem.design.stored() / 4 }),
+            room: KEPT_VALUES.max(if problem.design.has_packed() { 0 } else { problem.design.stored() / 4 }),
         }
     }
 
