@@ -27,7 +27,7 @@ fn category(output: &Output, effect: &Effect) -> Option<(String, Value)> {
 fn curve(model: &Model, curve: &Shape) -> (String, Value) {
     let side = Side::new(model, &curve.axes[0]);
     let fields = json!({
-        "sd": shapes::sd(curve),
+        "sd": curve.sd(),
         "words": by_output(model, |output| in_words(model, curve, output.index).into()),
         "x": side.knots,
         "effect": by_output(model, |output| json!(curve.values[output.index])),
@@ -37,7 +37,7 @@ fn curve(model: &Model, curve: &Shape) -> (String, Value) {
 
 fn pair(model: &Model, pair: &Shape) -> (String, Value) {
     let variables = variables_of(model, pair);
-    let mut fields = json!({"variables": variables, "sd": shapes::sd(pair)});
+    let mut fields = json!({"variables": variables, "sd": pair.sd()});
     if product_coefficient(pair, 0).is_some() {
         fields["coefficient"] = by_output(model, |output| product_coefficient(pair, output.index).into());
     }

@@ -10,16 +10,17 @@ pub(crate) const DAYS_A_YEAR: f64 = 365.25;
 /// A turn counts if the curve comes back by this share of its whole range.
 const LEAST_TURN: f64 = 0.2;
 
-/// A curve is flat over the rows before it has made this share of its change, and after it has all but that.
+/// A curve's flat start ends once it has made this share of its whole change. Its flat end has this share left.
 const FLAT: f64 = 0.1;
 
 /// A flat part is mentioned if it spans this share of the variable's range, and holds this share of the rows.
 const FLAT_SPAN: f64 = 0.3;
 const FLAT_ROWS: f64 = 0.1;
 
-/// The knots that hold this share of the rows at either end are too few to describe.
+/// A first or last knot with less than this share of the rows is left out of a curve's description.
 const TAIL: f64 = 0.02;
 
+/// With more knots than this, a curve is averaged over neighbouring knots before its turns are sought.
 const FEW_KNOTS: usize = 15;
 
 /// How a number is shown.
@@ -83,17 +84,17 @@ impl<'a> Side<'a> {
             Some(Kind::Category { levels, .. }) => levels.get(index).map_or("", |level| level.label()).to_owned(),
             _ => if index == 0 { "no" } else { "yes" }.to_owned(),
         };
-        match (axis, term.kind) {
-            (Axis::Levels { columns }, _) => {
+        match axis {
+            Axis::Levels { columns } => {
                 named(columns.iter().map(|column| level(column.saturating_sub(term.columns.start))).collect())
             }
-            (Axis::Knots { knots, column }, None | Some(Kind::Date { .. })) => {
+            Axis::Knots { knots, column } if term.is_measured() => {
                 let unit = Unit::of(&term, (knots[0], knots[knots.len() - 1]));
                 let own = |&knot: &f64| if model.is_logged(*column) { knot.exp() } else { unit.convert(knot) };
                 let knots = Vec::from_iter(knots.iter().map(own));
                 Self { labels: knots.iter().map(|&knot| unit.show(knot)).collect(), term, unit, knots }
             }
-            (Axis::Knots { .. }, _) => named(vec![level(0), level(1)]),
+            Axis::Knots { .. } => named(vec![level(0), level(1)]),
         }
     }
 }
@@ -111,9 +112,13 @@ pub(crate) fn strongest_output(shape: &Shape) -> usize {
     (0..shape.sds.len()).max_by(|&a, &b| shape.sds[a].total_cmp(&shape.sds[b])).unwrap_or(0)
 }
 
-/// Its standard deviation; with several outputs, the root of their summed variances.
-pub(crate) fn sd(shape: &Shape) -> f64 {
-    shape.sds.iter().copied().fold(0.0, f64::hypot)
+pub(crate) fn shares_of(shape: &Shape) -> Vec<f64> {
+    shape.shares.iter().copied().map(f64::from).collect()
+}
+
+/// The highest value less the lowest.
+pub(crate) fn extent(values: impl Iterator<Item = f64> + Clone) -> f64 {
+    values.clone().fold(f64::MIN, f64::max) - values.fold(f64::MAX, f64::min)
 }
 
 /// For a pair of two straight lines, the coefficient of their product.
@@ -146,7 +151,7 @@ fn turns(values: &[f64], least: f64) -> Vec<usize> {
 
 /// What values do along their knots, given the share of the rows at each.
 fn course(values: &[f64], knots: &[f64], shares: &[f64], unit: Unit) -> String {
-    let range = values.iter().fold(f64::MIN, |a, &b| a.max(b)) - values.iter().fold(f64::MAX, |a, &b| a.min(b));
+    let range = extent(values.iter().copied());
     let verb = |from: usize, to: usize| if values[to] > values[from] { "rises" } else { "falls" };
     let label = |position: usize| unit.show(knots[position]);
     // A wiggle between neighbouring knots is no turn worth a word.
@@ -190,7 +195,7 @@ fn course(values: &[f64], knots: &[f64], shares: &[f64], unit: Unit) -> String {
 
 /// What a curve does as its variable rises, such as "rises up to 56, then levels off".
 pub(crate) fn in_words(model: &Model, curve: &Shape, output: usize) -> String {
-    let shares = Vec::from_iter(curve.shares.iter().copied().map(f64::from));
+    let shares = shares_of(curve);
     let side = Side::new(model, &curve.axes[0]);
     let start = usize::from(shares[0] < TAIL && shares.len() > 4);
     let end = shares.len() - usize::from(shares[shares.len() - 1] < TAIL && shares.len() > 4);

@@ -160,7 +160,7 @@ fn pairs(model: &Model, most: usize) -> Vec<String> {
     let row = |pair: &Shape| {
         let coefficient = product_coefficient(pair, 0).filter(|_| model.output_count() == 1);
         let product = coefficient.map(|own| format!("coefficient {}, with both centred", number(own)));
-        [printable(&variables_of(model, pair).join(":")), number(shapes::sd(pair))].into_iter().chain(product).collect()
+        [printable(&variables_of(model, pair).join(":")), number(pair.sd())].into_iter().chain(product).collect()
     };
     listing("Pairs that act together, with the sd of what each adds", shapes::pairs(model).map(row).collect(), most)
 }

@@ -109,7 +109,13 @@ pub(crate) fn quantity(model: &Model, output: &Output) -> String {
     })
 }
 
-/// A variable's name, as its coefficient sees it.
+/// The output in which a variable's contribution has the largest standard deviation.
+pub(crate) fn output_most_moved<'a, 'b>(outputs: &'a [Output<'b>], effect: &Effect) -> &'a Output<'b> {
+    let size = |output: &Output| output.moments(&effect.term).1;
+    outputs.iter().max_by(|a, b| size(a).total_cmp(&size(b))).expect("a model has an output")
+}
+
+/// A variable's name, or `log(name)` if its coefficient is the logarithm's.
 pub(crate) fn name_of(model: &Model, effect: &Effect) -> String {
     let name = printable(effect.term.name);
     if model.is_logged(effect.first.column) && effect.curve.is_none() { format!("log({name})") } else { name }

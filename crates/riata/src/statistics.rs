@@ -19,6 +19,11 @@ pub(crate) fn student(count: usize) -> Option<statrs::distribution::StudentsT> {
     statrs::distribution::StudentsT::new(0.0, 1.0, count as f64 - 1.0).ok()
 }
 
+/// The fractional part of a multiple of the golden ratio. These spread evenly from 0 to 1, and follow no periodic pattern.
+pub(crate) fn golden_fraction(multiple: usize) -> f64 {
+    (multiple as f64 * 0.618_033_988_749_895).fract()
+}
+
 /// The normal deviate of a 95% interval.
 pub(crate) const DEVIATE: f64 = 1.959_963_984_540_054;
 

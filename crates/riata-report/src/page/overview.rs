@@ -1,11 +1,11 @@
 //! The result in plain words.
 
 use maud::{Markup, html};
-use riata::{Comparison, Effect, Family, Kind, MethodResult, Model, Output, Performance, Verdict};
+use riata::{Comparison, Effect, Family, Kind, MethodResult, Model, Performance, Verdict};
 
 use crate::layout::{counted, printable, rounded};
 use crate::shapes::in_words;
-use crate::words::{WITHHELD, held_out, in_place_of_coefficient, quantity, rival, scores};
+use crate::words::{WITHHELD, held_out, in_place_of_coefficient, output_most_moved, quantity, rival, scores};
 
 /// `a`, `a and b`, or `a, b and c`.
 fn listed(items: &[Markup]) -> Markup {
@@ -25,8 +25,7 @@ fn whole_percent(share: f64) -> String {
 /// Which way the strongest variable goes.
 fn direction(model: &Model, effect: &Effect) -> Markup {
     let outputs = model.each_output();
-    let size = |output: &Output| output.moments(&effect.term).1;
-    let output = outputs.iter().max_by(|a, b| size(a).total_cmp(&size(b))).expect("a model has an output");
+    let output = output_most_moved(&outputs, effect);
     let name = printable(effect.term.name);
     if let Some(curve) = effect.curve {
         let words = in_words(model, curve, output.index);

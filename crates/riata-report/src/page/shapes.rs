@@ -6,7 +6,7 @@ use riata::{Model, Shape};
 use super::captioned;
 use crate::layout::{printable, rounded};
 use crate::plots::effects;
-use crate::shapes::{in_words, pairs, product_coefficient, sd, strongest_output};
+use crate::shapes::{in_words, pairs, product_coefficient, strongest_output};
 
 /// Plots that are shown at once. The others are folded away.
 const SHOWN: usize = 6;
@@ -38,7 +38,7 @@ fn pair(model: &Model, pair: &Shape) -> Markup {
     let product = coefficient.map_or(String::new(), |own| {
         format!(" With both centred, their product has the coefficient {}.", rounded(own))
     });
-    let caption = format!("What it adds has a standard deviation of {}.{product}", rounded(sd(pair)));
+    let caption = format!("What it adds has a standard deviation of {}.{product}", rounded(pair.sd()));
     captioned(&chart.svg(), &printable(&chart.title), &caption)
 }
 

@@ -7,7 +7,8 @@ use super::axis::Axis;
 use super::chart::{BLUE, Chart, GREY, Mark, ORANGE, PALETTE, Point, shortened};
 use super::choice::in_rows;
 use crate::layout::rounded;
-use crate::shapes::{Side, Unit, pairs, strongest_output, variables_of};
+use crate::shapes::{Side, Unit, extent, pairs, shares_of, strongest_output, variables_of};
+use crate::words::output_most_moved;
 
 const HEIGHT: f64 = 250.0;
 
@@ -48,10 +49,6 @@ fn change_in(model: &Model) -> String {
 
 fn output_name(model: &Model, output: usize) -> Option<String> {
     model.outputs.get(output).map(|name| shortened(&name.to_string()))
-}
-
-fn extent(values: impl Iterator<Item = f64> + Clone) -> f64 {
-    values.clone().fold(f64::MIN, f64::max) - values.fold(f64::MAX, f64::min)
 }
 
 /// The part of the knots' range to draw. A long tail that holds few rows would leave no room for the rest.
@@ -111,10 +108,6 @@ fn over_number(model: &Model, title: &str, side: &Side, shares: &[f64], lines: V
     Chart { height: HEIGHT, ..Chart::new(title, x, y, marks) }
 }
 
-fn shares_of(shape: &Shape) -> Vec<f64> {
-    shape.shares.iter().copied().map(f64::from).collect()
-}
-
 /// A curve's chart, unless its variable is no number.
 pub(crate) fn curve(model: &Model, curve: &Shape) -> Option<Chart> {
     let side = Some(Side::new(model, &curve.axes[0])).filter(|side| !side.knots.is_empty())?;
@@ -130,8 +123,7 @@ pub(crate) fn curve(model: &Model, curve: &Shape) -> Option<Chart> {
 /// A number's straight line, or a category's levels against its reference.
 fn straight(model: &Model, outputs: &[Output], effect: &Effect) -> Chart {
     let Effect { term, first, .. } = effect;
-    let size = |output: &&Output| output.moments(term).1;
-    let strongest = outputs.iter().max_by(|a, b| size(a).total_cmp(&size(b))).expect("a model has an output");
+    let strongest = output_most_moved(outputs, effect);
     let mut contrasts = strongest.contrasts(term);
     if !contrasts.is_empty() {
         contrasts.sort_by_key(|contrast| std::cmp::Reverse(contrast.level.rows));
@@ -168,14 +160,14 @@ fn straight(model: &Model, outputs: &[Output], effect: &Effect) -> Chart {
 }
 
 /// A pair's values and shares in one output, with either variable first.
-struct Table<'a> {
+struct PairGrid<'a> {
     sides: [Side<'a>; 2],
     strides: [usize; 2],
     values: &'a [f64],
     shares: Vec<f64>,
 }
 
-impl Table<'_> {
+impl PairGrid<'_> {
     fn cell(&self, first: usize, second: usize) -> usize {
         first * self.strides[0] + second * self.strides[1]
     }
@@ -260,7 +252,7 @@ pub(crate) fn pair(model: &Model, pair: &Shape) -> Chart {
     let output = strongest_output(pair);
     let of_output = model.outputs.get(output).map_or(String::new(), |name| format!(", for {name}"));
     let title = variables_of(model, pair).join(" and ") + &of_output;
-    let mut table = Table {
+    let mut grid = PairGrid {
         sides: [0, 1].map(|side| Side::new(model, &pair.axes[side])),
         strides: [pair.axes[1].points(), 1],
         values: &pair.values[output],
@@ -268,12 +260,12 @@ pub(crate) fn pair(model: &Model, pair: &Shape) -> Chart {
     };
     // A number goes along the bottom, and of two categories the one with fewer levels.
     let rank = |side: &Side| (side.knots.len(), std::cmp::Reverse(side.labels.len()));
-    if rank(&table.sides[0]) < rank(&table.sides[1]) {
-        table.swap();
+    if rank(&grid.sides[0]) < rank(&grid.sides[1]) {
+        grid.swap();
     }
-    let [along, by] = &table.sides;
+    let [along, by] = &grid.sides;
     let has_lines = !along.knots.is_empty() && (by.labels.len() <= FEW_VALUES || along.knots.len() == 2);
-    let mut chart = if has_lines { table.lines(model, &title) } else { table.map(&title) };
+    let mut chart = if has_lines { grid.lines(model, &title) } else { grid.map(&title) };
     chart.x.title += &output_name(model, output).map_or(String::new(), |name| format!(" (for {name})"));
     chart
 }

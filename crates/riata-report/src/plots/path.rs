@@ -56,7 +56,7 @@ pub(super) fn chart(model: &Model) -> Option<Chart> {
         shown.extend(shown.iter().all(|known| known.columns != other.columns).then_some(other));
     }
     let line = |term: &Term| {
-        if let Some(curve) = model.shapes_of(term).find(|shape| shape.is_curve()) {
+        if let Some(curve) = model.curve_of(term) {
             return steps.iter().zip(&curve.path).map(|(&(lambda, _), &sd)| (lambda, sd)).collect();
         }
         steps.iter().filter_map(|&(lambda, solution)| Some((lambda, size(model, solution, term)?))).collect()

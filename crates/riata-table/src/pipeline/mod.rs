@@ -21,7 +21,7 @@ pub use files::{Opened, StreamedFile, open_for_fit};
 pub use held::{Training, read_for_fit};
 use look::{Evidence, Look};
 use recipe::Recipe;
-use riata::{Kind, Model, Note, Origin, Result};
+use riata::{Model, Note, Origin, Result};
 use setup::Setup;
 pub use stream::{Pieces, fit_pieces};
 pub use task::{Reply, Task};
@@ -52,7 +52,7 @@ impl Record {
     fn annotate(&self, table: &Table, model: &mut Model) {
         for index in 0..model.selected.len() {
             let column = model.selected[index].column;
-            let is_measured = matches!(model.term_of(column).kind, None | Some(Kind::Date { .. }));
+            let is_measured = model.term_of(column).is_measured();
             let slot = table.slots.get(&column).filter(|_| is_measured);
             model.selected[index].range = slot.map(|&slot| (self.spread.lows[slot], self.spread.highs[slot]));
         }

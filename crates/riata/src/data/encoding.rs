@@ -52,6 +52,10 @@ impl Kind {
         matches!(self, Self::Category { levels, .. } if levels.len() > 2)
     }
 
+    fn is_measured(&self) -> bool {
+        matches!(self, Self::Date { .. })
+    }
+
     /// The number of columns that it makes.
     fn width(&self) -> usize {
         match self {
@@ -107,6 +111,11 @@ impl<'a> Term<'a> {
         self.kind.is_some_and(Kind::is_one_hot)
     }
 
+    /// Whether it is a number or a date, and so has a range and can bend.
+    pub fn is_measured(&self) -> bool {
+        self.kind.is_none_or(Kind::is_measured)
+    }
+
     /// The table's column that it is read from.
     pub fn column_name(&self) -> &'a str {
         if let Some(Kind::Gap { of }) = self.kind { of } else { self.name }
@@ -139,6 +148,11 @@ impl<'a> Schema<'a> {
     /// As [`Term::is_one_hot`], for the term that has this column.
     pub fn is_one_hot(self, column: usize) -> bool {
         self.encoding_of(column).is_some_and(|encoding| encoding.kind.is_one_hot())
+    }
+
+    /// As [`Term::is_measured`], for the term that has this column.
+    pub fn is_measured(self, column: usize) -> bool {
+        self.kind_of(column).is_none_or(Kind::is_measured)
     }
 
     /// Whether the column says where the variable before it is missing.

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use crate::data::design::{Column, Rows, Shifted};
 use crate::linalg::{dot, total};
 use crate::prepare::PreparedFit;
-use crate::{Kind, Model, Note, Options, list_some};
+use crate::{Model, Note, Options, list_some};
 
 /// The most variables that are looked at: the strongest that were selected, and then the first of the others.
 const VARIABLES: usize = 10;
@@ -51,26 +51,28 @@ fn gain(values: &[f64], residuals: &[f64]) -> Option<f64> {
     is_clear.then(|| explained / dot(residuals, residuals))
 }
 
-/// Whether the fit is tuned, says nothing of curves, and has no option that would keep its variables straight.
+/// Whether lambda is tuned, `smooth` and `interactions` are not set, and no other option rules curves out.
 pub(super) fn is_wanted(prepared: &PreparedFit, options: &Options) -> bool {
     let settings = &prepared.settings;
-    let is_silent = options.smooth.is_none() && prepared.scope.is_none();
+    let is_left_unset = options.smooth.is_none() && prepared.scope.is_none();
     let is_held_straight = options.groups.is_some() || options.lower.is_some() || options.upper.is_some();
-    is_silent && !is_held_straight && settings.standardize && settings.intercept && !settings.is_fixed()
+    is_left_unset && !is_held_straight && settings.standardize && settings.intercept && !settings.is_fixed()
 }
 
 pub(super) fn note(prepared: &PreparedFit, model: &Model) -> Option<Note> {
     let problem = &prepared.problem;
     let rows = &prepared.rows;
     let design = &problem.design;
-    let is_measured = |&column: &usize| {
-        matches!(model.term_of(column).kind, None | Some(Kind::Date { .. }))
+    let is_dense_measure = |&column: &usize| {
+        model.term_of(column).is_measured()
             && !design.is_packed(column)
             && !matches!(design.in_place(column), Some(Column::Sparse { .. }))
     };
     let offered = problem.layout.columns[1..].iter().take(4 * VARIABLES).map(|shifted| shifted.column);
     let mut columns: Vec<Shifted> = Vec::new();
-    for column in model.selected.iter().take(4 * VARIABLES).map(|own| own.column).chain(offered).filter(is_measured) {
+    for column in
+        model.selected.iter().take(4 * VARIABLES).map(|own| own.column).chain(offered).filter(is_dense_measure)
+    {
         if columns.len() < VARIABLES && columns.iter().all(|known| known.column != column) {
             columns.push(Shifted { column, shift: 0.0 });
         }

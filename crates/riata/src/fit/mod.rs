@@ -180,7 +180,7 @@ pub(crate) fn fit_offer(
     Ok(model)
 }
 
-/// Adds to a model what takes its training rows.
+/// Adds what is computed from the rows in memory: the count of positives, Cox's baselines, and the smearing.
 pub(crate) fn complete(prepared: &PreparedFit, mut model: Model, rows: &[usize]) -> Result<Model> {
     let has_positives = model.classes.is_some() || model.survival.is_some();
     model.positives =

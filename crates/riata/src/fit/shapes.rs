@@ -10,7 +10,6 @@ use crate::data::design::Rows;
 use crate::data::expansion::{BasisTerm, Expansion};
 use crate::linalg::{add_scaled, total};
 use crate::objective::CvProblem;
-use crate::penalty::norm;
 use crate::search::Subsample;
 use crate::statistics::mean_and_variance;
 use crate::{Axis, Model, Shape, Solution, Variable, Vote};
@@ -116,7 +115,7 @@ pub(crate) fn collapse(model: &mut Model, expansion: &Expansion, cv_problem: &Cv
         model.shapes.push(shape);
     }
     model.selected = selected;
-    model.shapes.sort_by(|a, b| norm(&b.sds).total_cmp(&norm(&a.sds)));
+    model.shapes.sort_by(|a, b| b.sd().total_cmp(&a.sd()));
     model.solution.retain(|column| column < width && !bent.contains(&column));
     model.path_sds.retain(|&(column, _)| column < width);
     let Model { path, cv, votes, .. } = model;

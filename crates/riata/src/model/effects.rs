@@ -80,12 +80,17 @@ impl Predictor {
             let sd = outputs.iter().map(|output| output.moments(&term).1).fold(0.0, f64::hypot);
             let in_pairs = self.shapes_of(&term).filter(|shape| !shape.is_curve()).flat_map(|pair| &pair.sds);
             let whole = in_pairs.fold(sd, |whole, sd| whole.hypot(0.5 * sd));
-            let curve = self.shapes_of(&term).find(|shape| shape.is_curve());
+            let curve = self.curve_of(&term);
             (whole, Effect { term, sd, first, curve })
         };
         let mut effects: Vec<(f64, Effect)> = outputs[0].variables().map(effect).collect();
         effects.sort_by(|a, b| b.0.total_cmp(&a.0));
         effects.into_iter().map(|(_, effect)| effect).collect()
+    }
+
+    /// A variable's curve, if it bends.
+    pub fn curve_of(&self, term: &Term) -> Option<&Shape> {
+        self.shapes_of(term).find(|shape| shape.is_curve())
     }
 
     /// A variable's curve, and the pairs that it is in.
@@ -131,7 +136,7 @@ impl<'a> Output<'a> {
             // Any other term of several columns must make them uncorrelated.
             self.columns[start..end].iter().map(|own| (own.sd * self.solution.coefficient(own.column)).powi(2)).sum()
         };
-        let curve = self.model.shapes_of(term).find(|shape| shape.is_curve());
+        let curve = self.model.curve_of(term);
         (mean, curve.map_or(variance.sqrt(), |curve| curve.sds[self.index]))
     }
 

@@ -80,15 +80,20 @@ impl Predictor {
     ///
     /// [`class_of`](Self::class_of) turns a row's probabilities into a class.
     pub fn predict(&self, design: &Design, offset: Option<&[f64]>) -> Result<Vec<f64>> {
-        Ok(self.means_of(&self.linear_predictor(design, offset)?))
+        let offset = self.check_rows(design, offset)?;
+        Ok(self.expected(self.apply(&self.with_logs(design)?, offset.as_deref())))
     }
 
     /// Linear predictors, row after row, as expected targets.
     pub fn means_of(&self, predictors: &[f64]) -> Vec<f64> {
+        self.expected(transposed(predictors, self.output_count()))
+    }
+
+    /// The same from linear predictors that are listed output after output.
+    fn expected(&self, mut values: Vec<f64>) -> Vec<f64> {
         if let Some(smearing) = self.smearing {
-            return smeared(predictors, smearing.model);
+            return smeared(&values, smearing.model);
         }
-        let mut values = transposed(predictors, self.output_count());
         self.family.link().invert(&mut values, self.output_count());
         self.by_row(values)
     }

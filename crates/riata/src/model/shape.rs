@@ -30,6 +30,11 @@ impl Shape {
         self.axes.len() == 1
     }
 
+    /// Its standard deviation; with several outputs, the root of their summed variances.
+    pub fn sd(&self) -> f64 {
+        self.sds.iter().copied().fold(0.0, f64::hypot)
+    }
+
     pub(crate) fn points(&self) -> usize {
         self.axes.iter().map(Axis::points).product()
     }

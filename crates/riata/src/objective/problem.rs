@@ -149,6 +149,11 @@ impl Layout {
         self.columns[group.places.clone()].iter().any(|own| columns.binary_search(&own.column).is_ok())
     }
 
+    /// Whether there are any curves or pairs.
+    pub fn is_expanded(&self) -> bool {
+        !self.basis_groups.is_empty()
+    }
+
     pub fn is_basis_group(&self, group: usize) -> bool {
         group + self.basis_groups.len() >= self.groups.len()
     }

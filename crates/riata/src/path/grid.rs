@@ -114,9 +114,9 @@ impl Grid {
                 let first = if l1_ratio == 0.0 { first / unit } else { first };
                 let end = if adaptive && 0.0 < l1_ratio && l1_ratio < 1.0 { end / unit.max(1.0) } else { end };
                 let mut curve = RunningCurve::new(cv_problem);
-                let is_smooth = cv_problem.problem.concave.is_none()
+                let is_regular = cv_problem.problem.concave.is_none()
                     && matches!(cv_problem.measure, Measure::Deviance | Measure::Mse);
-                let enough_rises = if is_smooth { 1 } else { ROUGH_RISES };
+                let enough_rises = if is_regular { 1 } else { ROUGH_RISES };
                 let may_separate = cv_problem.problem.encoded_target.strata().is_some();
                 for index in 0..MOST_EXTENSION * count {
                     let lambda = first * end.powf(index as f64 / (count - 1).max(1) as f64);

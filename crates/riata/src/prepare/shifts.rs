@@ -6,7 +6,7 @@
 use crate::data::design::{Column, Design};
 use crate::family::{EncodedTarget, Link};
 use crate::linalg::add_scaled;
-use crate::statistics::mean_and_variance;
+use crate::statistics::{golden_fraction, mean_and_variance};
 
 /// One for each output. The offset is listed output after output.
 pub(crate) fn choose(
@@ -57,8 +57,7 @@ pub(crate) fn apply(encoded_target: &mut EncodedTarget, offset: &mut Option<Vec<
 
 /// Scattered rows from which to judge where a column's values lie.
 pub(crate) fn sample_rows(rows: &[usize]) -> [usize; 7] {
-    // Multiples of the golden ratio fall in step with no pattern of folds.
-    std::array::from_fn(|step| rows[(((step + 1) as f64 * 0.618_033_988_749_895).fract() * rows.len() as f64) as usize])
+    std::array::from_fn(|step| rows[(golden_fraction(step + 1) * rows.len() as f64) as usize])
 }
 
 /// What to subtract from a column, such as a timestamp, that lies far from zero for its spread.

@@ -6,7 +6,7 @@ use crate::error::require;
 use crate::objective::Layout;
 use crate::options::{AllOr, Variables};
 use crate::search::{Candidate, Scope};
-use crate::{ColumnKey, Data, Error, Kind, Options, Result, normalize_text};
+use crate::{ColumnKey, Data, Error, Options, Result, normalize_text};
 
 fn names_target(data: &Data, key: &ColumnKey) -> bool {
     let ColumnKey::Name(name) = key else { return false };
@@ -48,10 +48,10 @@ pub(super) fn logged_columns(data: &Data, options: &Options) -> Result<Vec<usize
     Ok(logged)
 }
 
-/// A variable's penalty factor, or else why it must stay a line of its own.
-type Standing = std::result::Result<f64, &'static str>;
+/// A variable's penalty factor, or else the reason why it can be in no curve and no pair.
+type Eligibility = std::result::Result<f64, &'static str>;
 
-fn standings(data: &Data, layout: &Layout, columns: &[Range<usize>]) -> Vec<Standing> {
+fn eligibilities(data: &Data, layout: &Layout, columns: &[Range<usize>]) -> Vec<Eligibility> {
     let mut by_column = vec![None; data.design.columns()];
     for group in &layout.groups[1..] {
         for place in group.places.clone() {
@@ -62,24 +62,23 @@ fn standings(data: &Data, layout: &Layout, columns: &[Range<usize>]) -> Vec<Stan
             });
         }
     }
-    let standing = |own: &Range<usize>| by_column[own.clone()].iter().find_map(|&standing| standing);
-    columns.iter().map(|own| standing(own).unwrap_or(Err(UNUSED))).collect()
+    let eligibility = |own: &Range<usize>| by_column[own.clone()].iter().find_map(|&eligibility| eligibility);
+    columns.iter().map(|own| eligibility(own).unwrap_or(Err(NOT_IN_LAYOUT))).collect()
 }
 
-const UNUSED: &str = "is excluded, or is all zeros";
+const NOT_IN_LAYOUT: &str = "is excluded, or is all zeros";
 
 pub(super) fn scope(data: &Data, options: &Options, layout: &Layout) -> Result<Scope> {
     let schema = data.schema();
     let variables = Variables::of(data);
     let columns = Vec::from_iter(schema.variables());
-    let standings = standings(data, layout, &columns);
-    let is_measured =
-        |variable: usize| matches!(schema.kind_of(columns[variable].start), None | Some(Kind::Date { .. }));
+    let eligibilities = eligibilities(data, layout, &columns);
+    let is_measured = |variable: usize| schema.is_measured(columns[variable].start);
     let refusal = |option: &str, variable: usize, reason: &str| {
         Error::options(format!("{option} has no meaning for '{}', which {reason}", variables.name(variable)))
     };
     let checked = |option: &str, variable: usize| {
-        standings[variable].map(|_| variable).map_err(|reason| refusal(option, variable, reason))
+        eligibilities[variable].map(|_| variable).map_err(|reason| refusal(option, variable, reason))
     };
 
     let smooth = options.smooth.clone().unwrap_or_default();
@@ -92,7 +91,7 @@ pub(super) fn scope(data: &Data, options: &Options, layout: &Layout) -> Result<S
         }
     }
 
-    let usable = Vec::from_iter((0..columns.len()).filter(|&variable| standings[variable].is_ok()));
+    let usable = Vec::from_iter((0..columns.len()).filter(|&variable| eligibilities[variable].is_ok()));
     let mut listed_pairs = Vec::new();
     for key in options.interactions.iter().flat_map(AllOr::listed) {
         let [first, second] = key.find(&variables)?;
@@ -113,11 +112,11 @@ pub(super) fn scope(data: &Data, options: &Options, layout: &Layout) -> Result<S
         is_one_hot: schema.is_one_hot(columns[variable].start),
         is_indicator: schema.is_indicator(columns[variable].start),
         may_bend: may_bend[variable] && is_measured(variable),
-        factor: standings[variable].unwrap_or(1.0),
+        factor: eligibilities[variable].unwrap_or(1.0),
     };
     let seeks_pairs = options.interactions.as_ref().is_some_and(AllOr::is_all);
     let is_kept_out = |&variable: &usize| {
-        (seeks_pairs || smooth.is_all()) && standings[variable].is_err_and(|reason| reason != UNUSED)
+        (seeks_pairs || smooth.is_all()) && eligibilities[variable].is_err_and(|reason| reason != NOT_IN_LAYOUT)
     };
     Ok(Scope {
         candidates: usable.iter().map(candidate).collect(),

@@ -22,8 +22,9 @@ const MOST_LEVELS: usize = 48;
 /// share of the range. So a spike has room for a jump, and a long tail for a slope.
 const STEP_MIX: [f64; 3] = [0.375, 0.375, 0.25];
 
-/// With this, a normal variable's curve is fitted almost clear of its line, and a very skewed one's hardly at all.
-const STRAIGHTNESS_POWER: i32 = 6;
+/// The share of a number's line that is projected out of its fitted curve is `Line::correlation` to this power. That is
+/// most of it for a normal variable, and next to none for a very skewed one.
+const CORRELATION_POWER: i32 = 6;
 
 /// One variable's functions.
 pub(super) struct VariableBasis {
@@ -41,7 +42,7 @@ pub(super) struct Line {
     /// Each cosine's regression on it.
     slopes: Vec<f64>,
     /// The size of its correlation with the first cosine.
-    straightness: f64,
+    correlation: f64,
 }
 
 impl Line {
@@ -60,7 +61,7 @@ impl Line {
     /// A skewed number's line is ruled by its tail, and a curve that is kept clear of that line would swing back there.
     /// So in a fit, the less the line is like the ranks, the less of it is taken out.
     pub fn curve_to_fit(&self, cosines: &[Vec<f64>]) -> Vec<Vec<f64>> {
-        self.cosines_less(self.straightness.powi(STRAIGHTNESS_POWER), cosines)
+        self.cosines_less(self.correlation.powi(CORRELATION_POWER), cosines)
     }
 }
 
@@ -162,7 +163,7 @@ impl VariableBasis {
         let functions = cosines(&knots, &shares);
         let sds = Vec::from_iter(functions.iter().map(|function| sd_over(function, &shares)));
         let slopes = Vec::from_iter(functions.iter().map(|function| dot(function, &along_line)));
-        let line = Line { values: line, straightness: (slopes[0] / sds[0]).abs().min(1.0), slopes };
+        let line = Line { values: line, correlation: (slopes[0] / sds[0]).abs().min(1.0), slopes };
         Some(Self { line: Some(line), ..Self::of(axis, functions, positions, sds) })
     }
 

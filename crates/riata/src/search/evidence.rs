@@ -10,7 +10,7 @@ use statrs::function::erf::erfc;
 use super::Subsample;
 use super::variables::{Key, Variables};
 use crate::Result;
-use crate::linalg::{dot, dots, total, vectorized};
+use crate::linalg::{dot, dots, largest_magnitude, total, vectorized};
 use crate::runtime::Workers;
 
 /// A term is tested on at most this many of its columns. The later ones are too small to change the statistic.
@@ -88,7 +88,7 @@ impl Residuals {
     /// The slopes are listed output after output.
     pub fn new(subsample: &Subsample, mut slopes: Vec<f64>) -> Self {
         // Powers of the residuals must not overflow, whatever the target's units.
-        let largest = slopes.iter().fold(f64::MIN_POSITIVE, |largest, slope| slope.abs().max(largest));
+        let largest = largest_magnitude(&slopes).max(f64::MIN_POSITIVE);
         slopes.iter_mut().for_each(|slope| *slope /= largest);
         let by_output = Vec::from_iter(slopes.chunks(subsample.rows.len()));
         let size = |row: usize| by_output.iter().map(|own| own[row] * own[row]).sum::<f64>().sqrt();

@@ -11,9 +11,10 @@ use crate::data::number_labels;
 use crate::folds::{FULL_FIT, FoldPlan, UNUSED};
 use crate::linalg::dot;
 use crate::objective::Problem;
+use crate::statistics::golden_fraction;
 
-/// The sample is a tenth of the rows, within these limits. A term that the lower cannot show explains only a few
-/// thousandths of what is left.
+/// The sample is a tenth of the rows, within these limits. A term too weak to show in 10,000 rows explains only a
+/// few thousandths of the residual variance.
 const FEWEST_ROWS: usize = 10_000;
 const MOST_ROWS: usize = 40_000;
 
@@ -41,8 +42,7 @@ impl Sampler {
     pub fn take(&self, before: &[usize], classed: impl Iterator<Item = (usize, usize)>) -> Vec<(usize, f64)> {
         let mut seen = before.to_vec();
         let taken = |(row, class): (usize, usize)| {
-            // Multiples of the golden ratio fall in step with no pattern in the rows.
-            let draw = (seen[class] as f64 * 0.618_033_988_749_895).fract();
+            let draw = golden_fraction(seen[class]);
             seen[class] += 1;
             (draw < self.shares[class]).then(|| (row, self.shares[class].recip()))
         };
@@ -67,18 +67,18 @@ pub(crate) struct Subsample<'a> {
 
 impl<'a> Subsample<'a> {
     /// The rows that the plan uses are the sample, and the problem has their weights.
-    pub fn new(problem: &Problem<'a>, plan: FoldPlan, ranges: Option<Vec<(f64, f64)>>) -> Self {
+    pub fn new(problem: Problem<'a>, plan: FoldPlan, ranges: Option<Vec<(f64, f64)>>) -> Self {
         let rows = plan.training_rows(FULL_FIT);
         let weights = rows.iter().map(|&row| problem.weights[row]).collect();
         // The search's own fits are the plain group lasso.
-        Self { problem: Problem { concave: None, by_output: false, ..problem.clone() }, plan, rows, weights, ranges }
+        Self { problem: Problem { concave: None, by_output: false, ..problem }, plan, rows, weights, ranges }
     }
 
     /// From rows that are in memory.
     pub fn draw(problem: &Problem<'a>, plan: &FoldPlan) -> Self {
         let rows = plan.training_rows(FULL_FIT);
         if rows.len() <= FEWEST_ROWS {
-            return Self::new(problem, plan.clone(), None);
+            return Self::new(problem.clone(), plan.clone(), None);
         }
         let codes = problem.encoded_target.strata();
         let classes = number_labels(rows.iter().map(|&row| codes.as_ref().map_or(0, |codes| codes[row])));
@@ -94,7 +94,7 @@ impl<'a> Subsample<'a> {
             labels.filter(|(_, weight)| **weight == 0.0).for_each(|(label, _)| *label = UNUSED);
         }
         let ranges = problem.design.ranges(&rows);
-        Self::new(&Problem { weights: Cow::Owned(weights), ..problem.clone() }, plan, Some(ranges))
+        Self::new(Problem { weights: Cow::Owned(weights), ..problem.clone() }, plan, Some(ranges))
     }
 
     /// A column's range over all the rows that are fitted, unless that is its range here.

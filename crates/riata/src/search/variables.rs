@@ -42,7 +42,7 @@ fn most_variables(scope: &Scope, rows: usize) -> usize {
     (MOST_POSITIONS / rows).min(for_pairs).min(MOST_VARIABLES)
 }
 
-/// About the memory that the variables take, with the shortlist's copy of them.
+/// About the memory that the variables take, with as much again for the shortlist's tiles.
 pub(super) fn bytes(scope: &Scope, rows: usize) -> usize {
     bytes_of([scope.candidates.len().min(most_variables(scope, rows)), 16 * rows + BYTES_PER_VARIABLE])
 }

@@ -74,6 +74,6 @@ impl SampledRows {
         for (index, partition) in plan.partitions.iter_mut().enumerate() {
             partition.labels = self.labels.iter().skip(index).step_by(count).copied().collect();
         }
-        Ok(Subsample::new(&problem, plan, (!is_whole).then_some(self.ranges)))
+        Ok(Subsample::new(problem, plan, (!is_whole).then_some(self.ranges)))
     }
 }

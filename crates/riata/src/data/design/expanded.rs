@@ -70,11 +70,11 @@ impl Expanded {
         if let Some(held) = self.held() {
             return held.gather(columns, first, rows, out, stride);
         }
-        let seat = |shifted: &Shifted| self.columns[shifted.column - first];
+        let origin = |shifted: &Shifted| self.columns[shifted.column - first];
         let mut place = 0;
-        for run in columns.chunk_by(|a, b| seat(a).0 == seat(b).0) {
-            let wanted = Vec::from_iter(run.iter().map(|shifted| seat(shifted).1));
-            self.terms[seat(&run[0]).0].write(&self.bases, &wanted, rows, &mut out[place * stride..], stride);
+        for run in columns.chunk_by(|a, b| origin(a).0 == origin(b).0) {
+            let wanted = Vec::from_iter(run.iter().map(|shifted| origin(shifted).1));
+            self.terms[origin(&run[0]).0].write(&self.bases, &wanted, rows, &mut out[place * stride..], stride);
             place += run.len();
         }
         for (place, shifted) in columns.iter().enumerate().filter(|(_, shifted)| shifted.shift != 0.0) {

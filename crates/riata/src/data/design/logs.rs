@@ -1,6 +1,6 @@
 //! Columns that are read as their logarithms.
 
-use super::{Design, Rows, Shifted};
+use super::{Design, Rows, Shifted, cell_in_words};
 use crate::{Error, Result};
 
 impl Design<'_> {
@@ -9,11 +9,8 @@ impl Design<'_> {
         for &column in columns {
             let values = self.column(column, &Rows::Span(0..self.rows));
             let Some(row) = values.iter().position(|&value| value <= 0.0) else { continue };
-            let name = names.map_or_else(String::new, |names| format!(" ('{}')", names[column]));
-            let value = values[row];
-            return Err(Error::data(format!(
-                "X at row index {row}, column index {column}{name} is {value}, but {LOG_OBJECTION}"
-            )));
+            let cell = cell_in_words(row, column, names);
+            return Err(Error::data(format!("{cell} is {}, but {LOG_OBJECTION}", values[row])));
         }
         Ok(Self { logs: columns.to_vec(), ..self.clone() })
     }

@@ -333,15 +333,16 @@ impl<'a> Design<'a> {
             };
             if let Some((row, column)) = found {
                 let column = start + column;
-                let name = names.map_or_else(String::new, |names| format!(" ('{}')", names[column]));
-                return Err(unusable(
-                    self.value(row, column),
-                    &format!("X at row index {row}, column index {column}{name}"),
-                ));
+                return Err(unusable(self.value(row, column), &cell_in_words(row, column, names)));
             }
         }
         Ok(())
     }
+}
+
+fn cell_in_words(row: usize, column: usize, names: Option<&[String]>) -> String {
+    let name = names.map_or_else(String::new, |names| format!(" ('{}')", names[column]));
+    format!("X at row index {row}, column index {column}{name}")
 }
 
 pub(crate) fn unusable(value: f64, place: &str) -> Error {

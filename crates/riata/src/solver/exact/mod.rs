@@ -92,7 +92,7 @@ impl<'a> ExactSolver<'a> {
         let newtons = folds.clone().map(|fold| ProximalNewton::new(cv_problem, fold)).collect();
         let fold_paths = folds.map(|_| FoldPath::default()).collect();
         let fold_slack = (cv_problem.fold_counts[FULL_FIT].training.rows / ROWS_PER_SLACK).min(MOST_SLACK);
-        let is_expanded = !cv_problem.problem.layout.basis_groups.is_empty();
+        let is_expanded = cv_problem.problem.layout.is_expanded();
         let fold_slack = if is_expanded { EXPANDED_SLACK * fold_slack } else { fold_slack };
         let mut exact = Self {
             cv_problem,

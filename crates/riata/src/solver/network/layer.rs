@@ -14,13 +14,13 @@ use crate::solver::fold_state::FoldState;
 pub(super) const FIRST_GAMMA: f64 = 1.05;
 
 /// A weight that passes the zero test by a share `s` of its l1 is not tested for `s` times this many epochs, up to the
-/// limit, unless it shrinks by half. Under a concave penalty most weights would else take a pass over the rows in each.
+/// limit, unless it shrinks by half. Under a concave penalty most weights would otherwise take a pass over the rows in each.
 const EPOCHS_PER_MARGIN: f64 = 200.0;
-const LONGEST_RESPITE: usize = 100;
+const LONGEST_DELAY: usize = 100;
 
 /// How long a block is spared the zero test.
 #[derive(Clone, Copy, Default)]
-struct Respite {
+struct TestDelay {
     epochs: usize,
     /// Its norm when it was last tested.
     size: f64,
@@ -39,7 +39,7 @@ pub(super) struct Layer {
     pub curvature: Vec<f64>,
     weights: Vec<Adam>,
     /// By coefficient; a block's is that of its first.
-    respites: Vec<Respite>,
+    test_delays: Vec<TestDelay>,
     log_gamma: Adam,
     /// The first coefficient that is trained. Centring makes a linear model's intercept exact already.
     first: usize,
@@ -55,7 +55,7 @@ impl Layer {
             slope: Vec::new(),
             curvature: Vec::new(),
             weights: Vec::new(),
-            respites: Vec::new(),
+            test_delays: Vec::new(),
             log_gamma: Adam::NEW,
             first: if quadratic { cv_problem.problem.outputs() } else { 0 },
             state,
@@ -129,7 +129,7 @@ impl Layer {
     pub fn prune(&mut self, objective: &dyn Objective) -> bool {
         let FoldState { set, iterate, strength, .. } = &mut self.state;
         let mut pruned = false;
-        self.respites.resize(set.slots.len(), Respite::default());
+        self.test_delays.resize(set.slots.len(), TestDelay::default());
         for block in set.penalty.blocks() {
             let values = &iterate.coefficients[block.clone()];
             let threshold = strength.l1 * set.penalty.l1[block.start];
@@ -147,9 +147,9 @@ impl Layer {
             if pull > threshold * size {
                 continue;
             }
-            let respite = &mut self.respites[block.start];
-            if respite.epochs > 0 && size > 0.5 * respite.size {
-                respite.epochs -= 1;
+            let delay = &mut self.test_delays[block.start];
+            if delay.epochs > 0 && size > 0.5 * delay.size {
+                delay.epochs -= 1;
                 continue;
             }
             let mut gradient = objective.gradient_without(set.fold, &set.slots[block.clone()], values);
@@ -159,7 +159,7 @@ impl Layer {
             }
             if set.penalty.concave.is_some() {
                 let epochs = (EPOCHS_PER_MARGIN * (norm(&gradient) / threshold - 1.0)) as usize;
-                *respite = Respite { epochs: epochs.min(LONGEST_RESPITE), size };
+                *delay = TestDelay { epochs: epochs.min(LONGEST_DELAY), size };
             }
             if norm(&gradient) <= threshold {
                 iterate.coefficients[block.clone()].fill(0.0);
