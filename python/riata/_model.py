@@ -99,7 +99,7 @@ class Model:
 
     @property
     def lambda_(self) -> float | None:
-        """The strength of the penalty; None after a vote."""
+        """The strength of the penalty; None after a vote or `fdr`."""
         return None if self._result["lambda"] is None else float(self._result["lambda"])
 
     @property
@@ -111,6 +111,31 @@ class Model:
     def selected(self) -> list[str]:
         """The names of the variables in the model, from the largest contribution down."""
         return list(self._result["selected"])
+
+    @property
+    def penalty(self) -> str:
+        """The shape of the penalty; with `auto`, the one that won. Ridge is `lasso` with an `l1_ratio` of 0."""
+        return str(self._result["penalty"])
+
+    @property
+    def q_values(self) -> dict[str, float] | None:
+        """With `fdr`, the lowest rate at which each variable is kept. Those that are far from any are not listed."""
+        return self._result.get("q_values")
+
+    @property
+    def stand_ins(self) -> dict[str, list[str]]:
+        """For a selected variable, any others that the data can hardly tell from it. With `fdr`, one of them matters."""
+        return dict(self._result["stand_ins"])
+
+    @property
+    def stability(self) -> dict[str, float] | None:
+        """With `stability`, the share of the fits to half of the rows that keep each selected variable."""
+        return self._result.get("stability")
+
+    @property
+    def estimates(self) -> dict[str, dict[str, Any]] | None:
+        """With `estimate`, each variable's `estimate`, `se`, 95% interval from `lower` to `upper`, and `p`."""
+        return self._result.get("estimates")
 
     @property
     def votes(self) -> dict[str, float] | None:
@@ -192,8 +217,13 @@ class Model:
         rest = {"measure": saved["measure"], "curves": curves, "fold_ids": ids, "predictions": self._rows(predictions)}
         return CrossValidation(**vars(curves[saved["best"]]), **rest)
 
-    def predict(self, X: Any, offset: Any = None, *, threshold: float | None = None, **more: Any) -> NDArray[Any]:
+    def predict(
+        self, X: Any, offset: Any = None, *, threshold: float | None = None, interval: float | None = None, **more: Any
+    ) -> Any:
         """Each row's value, its relative hazard, or its class. Of two, the positive one needs over `threshold` (0.5).
+
+        With `interval`, such as 0.9, it returns a dictionary of columns: `prediction`, and the `lower` and `upper`
+        bounds that hold that share of new rows. For classes, those are replaced by each row's `set` of them.
 
         A table's columns are matched by name, and only the selected ones need be there.
         A bare matrix needs every column, in the order of `feature_names`.
@@ -201,10 +231,19 @@ class Model:
         or of `sheet`, `separator`, `decimal`, `dates`, `encoding` and `genotypes`.
         """
         cut = self._native.checked_threshold(threshold)
-        values = self._rows(self._predict(X, offset, more))
+        means = self._predict(X, offset, more)
+        values = self._rows(means)
         if self.classes is None:
-            return values
-        return np.asarray(self.classes[values.argmax(axis=1) if self._width > 1 else (values > cut).astype(int)])
+            if interval is None:
+                return values
+            lower, upper = map(self._rows, self._native.bounds(means, interval).reshape(-1, 2).T)
+            return {"prediction": values, "lower": lower, "upper": upper}
+        classes = np.asarray(self.classes[values.argmax(axis=1) if self._width > 1 else (values > cut).astype(int)])
+        if interval is None:
+            return classes
+        as_given = dict(zip(self._labels, self.classes.tolist(), strict=True))
+        sets = [[as_given[label] for label in own] for own in self._native.class_sets(means, interval)]
+        return {"prediction": classes, "set": sets}
 
     def predict_proba(self, X: Any, offset: Any = None, **more: Any) -> Array:
         """Each row's probability of each of `classes`."""

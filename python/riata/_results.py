@@ -44,6 +44,8 @@ class Curve:
     """The folds' scores for one `l1_ratio`. Its best value is a tuning score, not performance."""
 
     l1_ratio: float
+    #: With the penalty `auto`, the one that this curve is of.
+    penalty: str | None
     #: For a relaxed fit, the penalised solution's share in its blend with the refit.
     blend: float | None
     lambda_min: float
@@ -57,7 +59,7 @@ class Curve:
     @classmethod
     def _of(cls, saved: dict[str, Any], fold_scores: Any) -> Curve:
         arrays: dict[str, Any] = {key: np.array(saved[key]) for key in ("lambdas", "mean", "se")}
-        arrays["blend"] = saved.get("blend")
+        arrays |= {key: saved.get(key) for key in ("blend", "penalty")}
         return cls(**(saved | arrays), fold_scores=np.array(fold_scores))
 
 

@@ -155,6 +155,9 @@ pub struct Predict {
     /// The probability above which a row is called positive (default: 0.5)
     #[arg(long, value_name = "PROBABILITY")]
     pub threshold: Option<f64>,
+    /// Add bounds that hold this share of new rows, such as 0.9; for classes, a set of them
+    #[arg(long, value_name = "LEVEL", allow_hyphen_values = true)]
+    pub interval: Option<f64>,
     /// For a Cox model, add each row's chance of no event by each of these times
     #[arg(long, value_name = "TIMES", value_delimiter = ',', allow_hyphen_values = true)]
     pub times: Vec<f64>,

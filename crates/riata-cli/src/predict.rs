@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use riata::{Explanation, Model, Output};
+use riata::{Explanation, Intervals, Model, Output};
 use riata_table::{Wanted, load_model};
 use riata_workflow::Batch;
 
@@ -16,6 +16,7 @@ struct Columns<'a> {
     threshold: f64,
     /// The variables that are named for each row.
     explained: Option<usize>,
+    intervals: Option<Intervals<'a>>,
     times: &'a [f64],
     has_flags: bool,
     is_for_terminal: bool,
@@ -43,6 +44,13 @@ impl Columns<'_> {
         let stem = if has_classes { "probability" } else { "prediction" };
         header.extend(has_classes.then(|| "prediction".to_owned()));
         header.extend(endings.iter().map(|ending| format!("{stem}{ending}")));
+        match self.intervals {
+            Some(_) if has_classes => header.push("set".to_owned()),
+            Some(_) => {
+                header.extend(endings.iter().flat_map(|ending| [format!("lower{ending}"), format!("upper{ending}")]))
+            }
+            None => {}
+        }
         header.extend(self.times.iter().map(|time| format!("survival_{time}")));
         if let Some(count) = self.explained {
             let ranked = (1..=count).flat_map(|rank| [format!("variable_{rank}"), format!("contribution_{rank}")]);
@@ -71,9 +79,16 @@ impl Columns<'_> {
             let mut cells = Vec::from_iter(rows.ids.map(|ids| as_text(&ids[row])));
             let class = model.class_of(means, self.threshold);
             cells.extend(class.map(|class| as_text(&class.to_string())));
-            cells.extend(
-                means.iter().chain(&survival[row * self.times.len()..][..self.times.len()]).copied().map(number),
-            );
+            cells.extend(means.iter().copied().map(number));
+            match &self.intervals {
+                Some(intervals) if class.is_some() => {
+                    let classes = intervals.classes(means).into_iter().map(ToString::to_string);
+                    cells.push(as_text(&Vec::from_iter(classes).join("; ")));
+                }
+                Some(intervals) => cells.extend(intervals.bounds(means).flatten().map(number)),
+                None => {}
+            }
+            cells.extend(survival[row * self.times.len()..][..self.times.len()].iter().copied().map(number));
             // Of several classes, the one that is predicted is explained.
             let is_shown = |output: usize| model.outputs.get(output).zip(class).is_none_or(|(own, class)| own == class);
             for (_, explanation) in explanations.iter().enumerate().filter(|&(output, _)| is_shown(output)) {
@@ -99,6 +114,7 @@ pub fn predict(arguments: &Predict) -> Outcome {
         id,
         threshold: model.checked_threshold(arguments.threshold)?,
         explained: arguments.explain.map(|count| count.min(terms)),
+        intervals: arguments.interval.map(|level| model.intervals(level)).transpose()?,
         times: &arguments.times,
         has_flags: arguments.flags || arguments.explain.is_some(),
         is_for_terminal: is_terminal(arguments.out.as_deref()),

@@ -175,6 +175,20 @@ impl Model {
         Ok(PyArray1::from_vec(py, self.0.means_of(predictors.as_slice()?)))
     }
 
+    /// For expected targets, row after row: each one's lower and upper bound.
+    fn bounds<'py>(&self, py: Python<'py>, means: PyReadonlyArray1<'py, f64>, level: f64) -> PyResult<Any<'py>> {
+        let intervals = self.0.intervals(level).map_err(exception)?;
+        let bounds = means.as_slice()?.chunks(self.0.output_count()).flat_map(|row| intervals.bounds(row)).flatten();
+        Ok(PyArray1::from_iter(py, bounds).into_any())
+    }
+
+    /// For probabilities, row after row: each row's set of classes.
+    fn class_sets<'py>(&self, py: Python<'py>, means: PyReadonlyArray1<'py, f64>, level: f64) -> PyResult<Any<'py>> {
+        let intervals = self.0.intervals(level).map_err(exception)?;
+        let sets = means.as_slice()?.chunks(self.0.output_count()).map(|row| intervals.classes(row));
+        Ok(pythonize(py, &Vec::from_iter(sets))?)
+    }
+
     /// The fields of `Explanation` in `python/riata/_results.py`, in order.
     fn explain<'py>(&self, py: Python<'py>, inputs: Inputs<'py>, count: usize, output: usize) -> PyResult<Any<'py>> {
         let inputs = inputs.borrow()?;

@@ -1,6 +1,6 @@
 //! The result as one JSON object, with variables by name.
 
-use riata::{Contrast, Effect, Model, Output, Performance, Shape, Variable};
+use riata::{Contrast, Effect, Estimate, Model, Output, Performance, Shape, Variable};
 use serde_json::{Value, json};
 
 use crate::shapes::{self, Side, in_words, product_coefficient, variables_of};
@@ -44,6 +44,21 @@ fn pair(model: &Model, pair: &Shape) -> (String, Value) {
     (variables.join(":"), fields)
 }
 
+fn estimate(model: &Model, Estimate { estimate, se, lower, upper, p, controls, levels, .. }: &Estimate) -> Value {
+    let mut fields =
+        json!({"estimate": estimate, "se": se, "lower": lower, "upper": upper, "p": p, "controls": controls});
+    if let Some([level, reference]) = levels {
+        fields["level"] = json!(level);
+        fields["reference"] = json!(reference);
+    }
+    if model.ratio_name().is_some() {
+        for (key, logarithm) in [("ratio", estimate), ("ratio_lower", lower), ("ratio_upper", upper)] {
+            fields[key] = logarithm.exp().into();
+        }
+    }
+    fields
+}
+
 /// What `--json` prints. `docs/reference.md` lists the fields.
 pub fn model_json(model: &Model) -> Value {
     let coefficients = |output: &Output| {
@@ -79,6 +94,7 @@ pub fn model_json(model: &Model) -> Value {
         "unpenalized": forced.collect::<Vec<_>>(),
         "verdict": held_out(model).map(|(performance, _)| model.verdict(performance)),
         "categories": by_output(model, |output| effects.iter().filter_map(|effect| category(output, effect)).collect()),
+        "stand_ins": model.findings.stand_ins,
         "gap": model.gap,
         "notes": model.notes.iter().map(|note| &note.text).collect::<Vec<_>>(),
         "checks": model.doubts().map(|note| &note.text).collect::<Vec<_>>(),
@@ -92,6 +108,16 @@ pub fn model_json(model: &Model) -> Value {
         ("smearing", model.smearing.map(|smearing| smearing.model)),
     ] {
         value.into_iter().for_each(|value| result[key] = value.into());
+    }
+    if let Some(rate) = model.findings.fdr {
+        result["fdr"] = rate.into();
+        result["q_values"] = json!(model.findings.q_values);
+    }
+    if let Some(shares) = &model.findings.stability {
+        result["stability"] = json!(shares);
+    }
+    if !model.findings.estimates.is_empty() {
+        result["estimates"] = model.findings.estimates.iter().map(|(name, own)| (name, estimate(model, own))).collect();
     }
     if !model.shapes.is_empty() {
         result["curves"] = model.shapes.iter().filter(|own| own.is_curve()).map(|own| curve(model, own)).collect();

@@ -1,6 +1,7 @@
 //! A model in words, JSON, plots and an HTML page, for the command line and for Python.
 
 mod comparison;
+mod findings;
 mod json;
 mod layout;
 mod page;

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use riata::{Contrast, Effect, Family, Kind, Model, Output, Performance, Shape, Verdict, Vote};
 
+use crate::findings::{self, ESTIMATES_CAVEAT, ESTIMATES_TITLE};
 use crate::layout::{columns, number, printable};
 use crate::shapes::{self, in_words, product_coefficient, strongest_output, variables_of};
 use crate::words::{
@@ -16,7 +17,14 @@ pub const ONE_SCREEN: usize = 15;
 
 /// The summary, with at most `most` variables listed.
 pub fn summary(model: &Model, most: usize) -> String {
-    let mut sections = vec![heading(model), variables(model, most), curves(model, most), pairs(model, most)];
+    let mut sections = vec![
+        heading(model),
+        estimates(model),
+        variables(model, most),
+        stand_ins(model, most),
+        curves(model, most),
+        pairs(model, most),
+    ];
     sections.retain(|lines| !lines.is_empty());
     if let Some(test) = &model.test {
         sections.push(performance(model, test, &format!("Performance on the test set ({} rows)", test.rows)));
@@ -42,6 +50,9 @@ pub fn performance_summary(model: &Model, scores: &Performance) -> String {
 /// A category of at most this many levels has them listed on the one screen.
 const FEW_LEVELS: usize = 4;
 
+/// The stand-ins of one variable that the one screen names.
+const FEW_STAND_INS: usize = 4;
+
 /// Classes or targets that get a column each.
 const MOST_OUTPUTS: usize = 8;
 
@@ -52,7 +63,7 @@ fn rows_of(model: &Model, outputs: &[Output], effect: &Effect, lists_all: bool) 
         None => if is_marked(model, effect) { "*" } else { "" }.to_owned(),
     };
     let row = |label: String, values: Vec<String>, size: f64| {
-        [vec![label], values, vec![number(size), mark.clone()]].concat()
+        [vec![label], values, vec![number(size)], findings::cells(model, effect).collect(), vec![mark.clone()]].concat()
     };
     let name = words::name_of(model, effect);
     if let Some(word) = words::in_place_of_coefficient(model, effect) {
@@ -100,7 +111,8 @@ fn variables(model: &Model, most: usize) -> Vec<String> {
         return vec![format!("No variable was selected. The model is {rest}")];
     }
     let titles = outputs.iter().map(|output| output.name().map_or("Coefficient".to_owned(), |name| printable(&name)));
-    let last = ["Per sd", if model.votes.is_some() { "Votes" } else { "" }].map(String::from);
+    let of_marks = if model.votes.is_some() { "Votes" } else { "" };
+    let last = ["Per sd"].into_iter().chain(findings::titles(model)).chain([of_marks]).map(String::from);
     let mut rows = vec![["Variable".to_owned()].into_iter().chain(titles).chain(last).collect()];
     rows.extend(effects.iter().take(most).flat_map(|effect| rows_of(model, &outputs, effect, most > ONE_SCREEN)));
     rows.extend((count > most).then(|| vec![format!("and {} more", count - most)]));
@@ -135,7 +147,22 @@ fn variables(model: &Model, most: usize) -> Vec<String> {
         (model.votes.iter().flatten().any(|vote| vote.interval.is_some()), VOTE_INTERVAL_CAVEAT),
     ];
     lines.extend(remarks.iter().filter(|(applies, _)| *applies).map(|(_, remark)| format!("  {remark}")));
+    lines.extend(findings::remarks(model).map(|remark| format!("  {remark}")));
     lines
+}
+
+fn estimates(model: &Model) -> Vec<String> {
+    let rows = findings::estimates(model, |change| findings::change(model, change, number), number);
+    if rows.is_empty() {
+        return Vec::new();
+    }
+    [vec![ESTIMATES_TITLE.to_owned()], columns(&rows), vec![format!("  {ESTIMATES_CAVEAT}")]].concat()
+}
+
+fn stand_ins(model: &Model, most: usize) -> Vec<String> {
+    let row = |[name, others]: [String; 2]| vec![format!("{name}, or {others}")];
+    let rows = findings::stand_ins(model, if most > ONE_SCREEN { most } else { FEW_STAND_INS }).map(row).collect();
+    listing(findings::stand_ins_title(model), rows, most)
 }
 
 /// A title and the first of some rows, or nothing if there are none. One screen has room for a third as many of them as

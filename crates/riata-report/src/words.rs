@@ -20,6 +20,7 @@ pub(crate) fn heading(model: &Model) -> Vec<String> {
     };
     let penalty = match model.l1_ratio {
         _ if model.lambda == Some(0.0) => "no penalty".to_owned(),
+        _ if let Some(rate) = model.findings.fdr => format!("a false discovery rate of {rate}"),
         1.0 => shape.to_owned(),
         0.0 => "ridge".to_owned(),
         _ => format!("{shape} (l1_ratio {ratio})"),
@@ -73,6 +74,9 @@ pub(crate) fn heading(model: &Model) -> Vec<String> {
         (cv, format!("{}-fold cross-validation{repeats}", cv.folds))
     });
     let choice = match (model.lambda.map(number), folds) {
+        _ if model.findings.fdr.is_some() => {
+            "Variables chosen by tests of each given the others, then refitted".to_owned()
+        }
         (None, Some((_, folds))) => format!("Variables elected by {folds}, then refitted"),
         (Some(lambda), Some((cv, folds))) => {
             format!(
@@ -92,9 +96,16 @@ pub(crate) fn heading(model: &Model) -> Vec<String> {
     };
     let blend = model.blend.map(|blend| format!("; {:.0}% of the penalised fit and the rest its refit", 100.0 * blend));
     let confidence = model.confidence.map(|degree| format!("; degree of confidence {}", number(degree)));
-    let choice = choice + &blend.unwrap_or_default() + &confidence.unwrap_or_default();
+    let is_auto = model.cv.as_ref().is_some_and(|cv| cv.curve().penalty.is_some());
+    let winner = is_auto.then(|| format!("; of the lasso, MCP and ridge, the folds chose {penalty}"));
+    let choice = choice + &String::from_iter([blend, confidence, winner].into_iter().flatten());
     lines.push(if model.method == Method::Statistical { choice } else { format!("{choice}; method {}", model.method) });
     lines
+}
+
+/// What an effect is called at the head of a column.
+pub(crate) fn effect_title(model: &Model) -> String {
+    model.ratio_name().map_or("Effect".to_owned(), |ratio| ratio[..1].to_uppercase() + &ratio[1..])
 }
 
 /// What rises with an output's linear predictor.

@@ -20,6 +20,8 @@ pub struct Table {
     pub(crate) left_out: Vec<LeftOut>,
     /// Each variable's slot, by its first column in the design. A packed one has none.
     pub(crate) slots: HashMap<usize, usize>,
+    /// By slot, the rows whose gaps were filled, if the fit needs to know.
+    pub(crate) filled: HashMap<usize, Vec<usize>>,
     pub(crate) target: Target,
     pub(crate) source: Source,
     /// The first columns, which are unpenalised by default.
@@ -40,6 +42,7 @@ impl Table {
             encodings,
             left_out: Vec::new(),
             slots,
+            filled: HashMap::new(),
             target: Target::Numbers(Vec::new()),
             source,
             covariates: 0,
@@ -86,6 +89,9 @@ impl Table {
             .left_out(self.left_out.clone())
             .occupying(size_of_val(&self.batch.cells[..]) + self.batch.text_bytes)
             .covariates(self.covariates);
+        for (&column, rows) in self.slots.iter().filter_map(|(column, slot)| Some((column, self.filled.get(slot)?))) {
+            data = data.filled(column, rows.clone());
+        }
         if let Some(rows) = &self.test_rows {
             data = data.test_rows(rows.clone());
         }

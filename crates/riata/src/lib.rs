@@ -31,6 +31,7 @@ mod evaluate;
 mod family;
 mod fit;
 mod folds;
+mod inference;
 mod keyword;
 mod linalg;
 mod model;
@@ -65,8 +66,9 @@ pub use evaluate::{Comparison, Figure, MethodResult, Protocol, assess, compare, 
 pub use family::{Family, Link, Measure, Parameters, Ties};
 pub use fit::{fit, path, solve_at, test_rows};
 pub use model::{
-    Band, Baseline, Confusion, Contrast, Diagnostics, Effect, Explanation, FORMAT_VERSION, Logged, Model, Note, Origin,
-    Output, Path, Performance, Predictor, Severity, Shape, Share, Smearing, Survival, Variable, Verdict,
+    Band, Baseline, Conformal, Confusion, Contrast, Diagnostics, Effect, Estimate, Explanation, FORMAT_VERSION,
+    Findings, Intervals, Logged, Model, Note, Origin, Output, Path, Performance, Predictor, Severity, Shape, Share,
+    Smearing, Survival, Variable, Verdict,
 };
 use names::{find_column, list_some, name_words, normalize_text, plural};
 pub use options::{AllOr, ColumnKey, Groups, List, Method, Options, PairKey, PerColumn};

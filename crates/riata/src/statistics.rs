@@ -24,6 +24,12 @@ pub(crate) fn golden_fraction(multiple: usize) -> f64 {
     (multiple as f64 * 0.618_033_988_749_895).fract()
 }
 
+/// Up to `most` of the items, at even steps.
+pub(crate) fn evenly_spaced(items: &[usize], most: usize) -> Vec<usize> {
+    let count = items.len().min(most);
+    (0..count).map(|step| items[step * items.len() / count]).collect()
+}
+
 /// The normal deviate of a 95% interval.
 pub(crate) const DEVIATE: f64 = 1.959_963_984_540_054;
 

@@ -40,6 +40,9 @@ class _Riata(SelectorMixin, Linear):
     smooth: Any = None
     interactions: Any = None
     log: Any = None
+    fdr: float | None = None
+    estimate: Any = None
+    stability: bool | None = None
     method: str | None = None
     penalty: str | None = "lasso"
     concavity: float | None = None

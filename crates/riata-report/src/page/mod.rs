@@ -1,5 +1,6 @@
 //! Self-contained HTML pages. `html!` escapes all text, so a user's names stay text.
 
+mod findings;
 mod overview;
 mod performance;
 mod shapes;
@@ -42,6 +43,18 @@ fn document(title: &str, subtitle: &str, body: Markup) -> String {
 
 fn captioned(svg: &str, title: &str, caption: &str) -> Markup {
     html! { figure { h3 { (title) } (PreEscaped(svg)) figcaption { (caption) } } }
+}
+
+/// The first row holds the titles.
+fn plain_table(rows: &[Vec<String>]) -> Markup {
+    html! {
+        div.scroll {
+            table {
+                thead { tr { @for cell in &rows[0] { th { (cell) } } } }
+                tbody { @for row in &rows[1..] { tr { @for cell in row { td { (cell) } } } } }
+            }
+        }
+    }
 }
 
 /// A plot with its caption, or nothing if the model has none of that kind.
@@ -107,6 +120,7 @@ pub fn model_page(model: &Model, threshold: Option<f64>) -> Result<String> {
     let heading = words::heading(model);
     let body = html! {
         (overview::section(model))
+        (findings::estimates(model))
         (variables::section(model))
         (figure(model, Plot::Effects))
         (performance::section(model, threshold))
@@ -146,12 +160,7 @@ pub fn comparison_page(comparison: &Comparison, target: &str, notes: &[Note], co
         section.overview { p { (overview::verdict_on(comparison)) } }
         section {
             h2 { "The methods side by side" }
-            div.scroll {
-                table {
-                    thead { tr { @for cell in &table[0] { th { (cell) } } } }
-                    tbody { @for row in &table[1..] { tr { @for cell in row { td { (cell) } } } } }
-                }
-            }
+            (plain_table(&table))
             p.remark { (comparison::CAVEAT) }
             div.figures { (captioned(&score, comparison::score_label(comparison), caption)) (captioned(&kept, "Variables kept", caption)) }
         }

@@ -3,10 +3,12 @@
 use maud::{Markup, html};
 use riata::{Contrast, Effect, Family, Kind, Model, Output};
 
+use crate::findings;
 use crate::layout::{counted, printable, rounded};
 use crate::shapes::{DAYS_A_YEAR, Unit};
 use crate::words::{
-    FORCED_IN, VOTE_INTERVAL_CAVEAT, VOTES_CAVEAT, in_place_of_coefficient, is_marked, name_of, quantity, vote_for,
+    FORCED_IN, VOTE_INTERVAL_CAVEAT, VOTES_CAVEAT, effect_title, in_place_of_coefficient, is_marked, name_of, quantity,
+    vote_for,
 };
 
 /// Variables in the table, and in all with those that are folded away.
@@ -18,18 +20,8 @@ const MOST_LEVELS: usize = 8;
 /// Classes or targets that get a table each.
 const MOST_OUTPUTS: usize = 12;
 
-/// A change in the linear predictor: where effects multiply, as a ratio with enough digits to differ from 1.
 fn change(model: &Model, change: f64) -> String {
-    match change.abs() {
-        _ if model.ratio_name().is_none() => {
-            format!("{}{}", if change > 0.0 { "+" } else { "" }, rounded(change))
-        }
-        size if size > 0.0 && size < 0.1 => {
-            format!("{:.*}", ((1.0 - size.log10().floor()) as usize).min(12), change.exp())
-        }
-        size if size > 700.0 => format!("exp({})", rounded(change)),
-        _ => rounded(change.exp()),
-    }
+    findings::change(model, change, rounded)
 }
 
 /// A bar from the middle, as long as the contribution's standard deviation. A category has no one direction.
@@ -86,6 +78,7 @@ fn rows(model: &Model, output: &Output, effect: &Effect, largest: f64) -> Markup
                     td { @if model.ratio_name().is_some() { (change(model, effect.sd)) } @else { "\u{b1}" (rounded(effect.sd)) } }
                 }
                 (bar(effect.sd / largest, has_slope.then_some(coefficient > 0.0)))
+                @for cell in findings::cells(model, effect) { td { (cell) } }
                 (last)
             }
             @for contrast in weightiest(&contrasts) {
@@ -102,12 +95,13 @@ fn rows(model: &Model, output: &Output, effect: &Effect, largest: f64) -> Markup
 }
 
 fn table(model: &Model, output: &Output, effects: &[Effect], largest: f64) -> Markup {
-    let kind = model.ratio_name().map_or("Effect".to_owned(), |ratio| ratio[..1].to_uppercase() + &ratio[1..]);
+    let kind = effect_title(model);
     html! {
         table.variables {
             thead {
                 tr {
                     th { "Variable" } th { (kind) " per unit" } th { (kind) " per sd" } th.bar { "Influence" }
+                    @for title in findings::titles(model) { th { (title) } }
                     @if model.votes.is_some() { th { "Votes" } }
                 }
             }
@@ -166,12 +160,16 @@ pub(super) fn section(model: &Model) -> Markup {
             }
             @for output in outputs.iter().take(MOST_OUTPUTS) { (tables(model, output, &effects)) }
             @if outputs.len() > MOST_OUTPUTS { p.remark { "The model's JSON has the other " (outputs.len() - MOST_OUTPUTS) " tables." } }
+            (super::findings::stand_ins(model))
             p.remark {
+                @for remark in findings::remarks(model) { (remark) " " }
                 @if effects.iter().any(|effect| is_marked(model, effect)) { span.mark { "*" } " Also kept by the stricter 1se rule. " }
                 @if model.votes.is_some() {
                     (VOTES_CAVEAT) " "
                     @if model.votes.iter().flatten().any(|vote| vote.interval.is_some()) { (VOTE_INTERVAL_CAVEAT) " " }
                     "These effects were refitted after the vote on the same rows, so they tend to be overstated. "
+                } @else if model.findings.fdr.is_some() {
+                    "These effects were refitted on the rows that chose them, so weak ones tend to be overstated. "
                 } @else if model.blend.is_some_and(|blend| blend < 1.0) || model.penalty.is_concave() {
                     "Large effects are hardly shrunk, and were chosen on the same rows, so they may be overstated and have no p-values. "
                 } @else if model.lambda > Some(0.0) {

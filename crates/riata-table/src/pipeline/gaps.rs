@@ -1,5 +1,7 @@
 //! Missing predictors: finding, refusing and filling them.
 
+use std::collections::HashMap;
+
 use riata::support::{list_some, plural};
 use riata::{Kind, Note, Result};
 
@@ -38,6 +40,12 @@ pub(super) fn refuse(source: &Source, batch: &Batch, variables: &[Variable]) -> 
 /// The encoded variables that have gaps.
 pub(super) fn holed<'a>(variables: &'a [Variable], spread: &Spread) -> impl Iterator<Item = &'a Variable> + Clone {
     variables.iter().filter(|variable| spread.gaps.get(variable.slot) > Some(&0.0))
+}
+
+/// By slot, the rows that `fill` will fill.
+pub(super) fn rows_by_slot(batch: &Batch, variables: &[Variable], spread: &Spread) -> HashMap<usize, Vec<usize>> {
+    let rows = |slot: usize| (0..batch.rows()).filter(|&row| batch.raw(row, slot).is_nan()).collect();
+    holed(variables, spread).map(|variable| (variable.slot, rows(variable.slot))).collect()
 }
 
 /// Puts the mean into each gap.

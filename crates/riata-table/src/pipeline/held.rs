@@ -122,6 +122,9 @@ pub fn read_for_fit(
     } else {
         Spread::of(&table.batch, &training, table.row_values.weights.as_deref())
     };
+    if options.inferring().is_some() {
+        table.filled = gaps::rows_by_slot(&table.batch, &recipe.variables, &spread);
+    }
     gaps::fill(&mut table.batch, &recipe.variables, &spread);
     notes.extend(gaps::note(source, &recipe.variables, &spread));
     if let Some(design) = packed(setup, source, &table, &training)? {

@@ -11,6 +11,7 @@ pub(crate) mod solution;
 pub(crate) mod target;
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::hash::Hash;
 
 use indexmap::{IndexMap, IndexSet};
@@ -90,6 +91,8 @@ pub struct Data<'a> {
     pub(crate) encodings: Vec<Encoding>,
     pub(crate) covariates: usize,
     pub(crate) left_out: Vec<LeftOut>,
+    /// By column, the rising rows whose gaps were filled.
+    pub(crate) filled: BTreeMap<usize, Vec<usize>>,
     pub(crate) occupied: usize,
     pub(crate) weights: Option<Vec<f64>>,
     pub(crate) offset: Option<Vec<f64>>,
@@ -121,6 +124,7 @@ impl<'a> Data<'a> {
             encodings: Vec::new(),
             covariates: 0,
             left_out: Vec::new(),
+            filled: BTreeMap::new(),
             occupied: 0,
             weights: None,
             offset: None,
@@ -161,6 +165,15 @@ impl<'a> Data<'a> {
     #[must_use]
     pub fn left_out(mut self, predictors: Vec<LeftOut>) -> Self {
         self.left_out = predictors;
+        self
+    }
+
+    /// Says that a column was missing in these rows, and has been filled. `fdr` and `estimate` impute such cells anew.
+    #[must_use]
+    pub fn filled(mut self, column: usize, rows: impl Into<Vec<usize>>) -> Self {
+        let mut rows = rows.into();
+        rows.sort_unstable();
+        self.filled.insert(column, rows);
         self
     }
 

@@ -111,6 +111,7 @@ pub fn compare(data: &Data, options: &Options, protocol: &Protocol, observer: &d
         Options,
         "a comparison draws its own splits, so test_size and given folds have no meaning; use train_size and fold_by"
     );
+    options.refuse_findings("in a comparison of methods")?;
     let listed = |method: &Method| {
         *method == Method::Statistical || protocol.methods.as_ref().is_none_or(|list| list.0.contains(method))
     };

@@ -14,6 +14,7 @@ use crate::{Data, Family, Options, Result};
 /// It costs one decomposition in all. Columns keep the scale that they have over all the rows.
 pub fn leave_one_out(data: &Data, options: &Options, observer: &dyn Observer) -> Result<Vec<Vec<f64>>> {
     options.refuse_tuning("for leave-one-out")?;
+    options.refuse_findings("for leave-one-out")?;
     let prepared = PreparedFit::new(data, &options.clone().family(options.family.unwrap_or(Family::Gaussian)))?;
     let problem = &prepared.problem;
     let (grid, _) = prepared.settings.grid(prepared.settings.l1_ratios[0], true, false);

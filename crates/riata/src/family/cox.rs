@@ -198,6 +198,21 @@ impl Loss for Cox {
         }
     }
 
+    /// Each row's value is taken from the mean of every risk set that it is in (Lin and Wei 1989).
+    fn score_residuals(&self, rows: Rows, predictor: &[f64], column: &[f64]) -> Vec<f64> {
+        let pass = Pass::new(rows, predictor);
+        let mut parts = vec![0.0; predictor.len()];
+        pass.spread(|_, event_time| event_time.hazards, |row, expected| parts[row] = expected * column[row]);
+        pass.subtract_coupling(column, &mut parts);
+        for (event_time, [at_risk, ending]) in pass.event_times.iter().zip(pass.sums(|row| column[row])) {
+            let mean = (event_time.hazards[0] * at_risk - event_time.hazards[1] * ending) / event_time.weight;
+            for &row in &pass.order[event_time.start..event_time.end] {
+                parts[row] -= rows.target[row] * rows.weights[row] * (column[row] - mean);
+            }
+        }
+        parts
+    }
+
     fn description(&self) -> Description {
         Description { title: "Cox", link: Link::LogHazard, ratio_name: Some("hazard ratio") }
     }

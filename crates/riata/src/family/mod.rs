@@ -208,6 +208,14 @@ pub(crate) trait Loss: std::fmt::Debug + Send + Sync + std::panic::RefUnwindSafe
 
     fn curvature(&self, rows: Rows, predictor: &[f64]) -> Curvature;
 
+    /// The gradient along a column, as a sum of parts from the rows that are about independent. It is for one output.
+    fn score_residuals(&self, rows: Rows, predictor: &[f64], column: &[f64]) -> Vec<f64> {
+        let mut parts = vec![0.0; predictor.len()];
+        self.evaluate(rows, predictor, &mut parts);
+        parts.iter_mut().zip(column).for_each(|(part, value)| *part *= value);
+        parts
+    }
+
     /// Why the number cannot be a target, if it cannot.
     fn objection_to(&self, _target: f64) -> Option<&'static str> {
         None

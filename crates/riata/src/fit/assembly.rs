@@ -2,9 +2,8 @@
 
 use std::collections::HashSet;
 
-use super::notes;
 use super::paths::{self, PathSet};
-use crate::data::by_output;
+use super::{findings, notes, out_of_fold};
 use crate::folds::FULL_FIT;
 use crate::linalg::dot;
 use crate::objective::CvProblem;
@@ -16,7 +15,7 @@ use crate::runtime::Workers;
 use crate::select::{self, Choice, Selection, VoteRules};
 use crate::solver::FoldPath;
 use crate::{
-    CrossValidation, Curve, Logged, Model, Note, Origin, Path, Predictor, Result, Solution, Survival, Variable,
+    CrossValidation, Curve, Logged, Model, Note, Origin, Path, Penalty, Predictor, Result, Solution, Survival, Variable,
 };
 
 /// The part of a fit that needs no row in memory, so that streamed fits share it.
@@ -28,7 +27,9 @@ pub(crate) fn fit_cv_problem(prepared: &PreparedFit, cv_problem: &CvProblem, wor
     let held = cv_problem.held_weights().split_off(1);
     let curves = path_sets.iter().map(|path_set| {
         let folds = &path_set.fold_paths[1..];
-        let mut curve = Curve::new((path_set.l1_ratio, path_set.blend), folds, &held, plan.repeats, settings.measure)?;
+        let mut curve =
+            Curve::new((path_set.mix.l1_ratio, path_set.blend), folds, &held, plan.repeats, settings.measure)?;
+        curve.penalty = (settings.penalty == Penalty::Auto).then_some(path_set.mix.penalty);
         if settings.keep_folds {
             curve.fold_solutions = folds.iter().map(FoldPath::solutions).collect();
         }
@@ -38,11 +39,11 @@ pub(crate) fn fit_cv_problem(prepared: &PreparedFit, cv_problem: &CvProblem, wor
         .then(|| Ok(CrossValidation::new(curves.collect::<Result<_>>()?, plan, settings.measure, settings.rule)))
         .transpose()?;
     if let Some(cv) = cv.as_mut().filter(|_| settings.keep_folds) {
-        cv.predictors = out_of_fold(prepared, cv_problem, cv)?;
+        cv.predictors = out_of_fold::predictors(prepared, cv_problem, cv)?;
     }
-    let PathSet { l1_ratio, blend, mut fold_paths } = path_sets.swap_remove(cv.as_ref().map_or(0, |cv| cv.best));
+    let PathSet { mix, blend, mut fold_paths } = path_sets.swap_remove(cv.as_ref().map_or(0, |cv| cv.best));
     let shown = settings.selection.shown_fold();
-    let choice = match &cv {
+    let mut choice = match &cv {
         Some(cv) if settings.selection == Selection::Vote => {
             let Settings { ballot, quorum, most_variables, tol, .. } = *settings;
             let rules = VoteRules { ballot, quorum, most_variables, tol, stops_early: settings.has_free_end() };
@@ -53,6 +54,10 @@ pub(crate) fn fit_cv_problem(prepared: &PreparedFit, cv_problem: &CvProblem, wor
         }
         _ => select::on_curve(&fold_paths[FULL_FIT], cv.as_ref()),
     };
+    let (findings, of_findings) = findings::find(prepared, cv_problem, &mut choice, workers)?;
+    let is_on_curve = settings.selection == Selection::Curve && settings.fdr.is_none() && !settings.is_only_scored;
+    let step = cv.as_ref().filter(|_| is_on_curve).map(|cv| cv.curve().step(cv.rule));
+    let conformal = step.map(|step| out_of_fold::conformal(prepared, cv_problem, &fold_paths, step)).transpose()?;
     let Choice { lambda, solution, gap, strict, votes, note } = choice;
     // A vote rests on the folds' networks; any other model, on the one whose path is shown.
     let trained = if settings.selection == Selection::Vote { 1..fold_paths.len() } else { shown..shown + 1 };
@@ -88,13 +93,13 @@ pub(crate) fn fit_cv_problem(prepared: &PreparedFit, cv_problem: &CvProblem, wor
     let mut model = Model {
         predictor,
         method: settings.method,
-        penalty: settings.penalty,
-        concavity: settings.concavity(),
+        penalty: mix.penalty,
+        concavity: mix.concavity(),
         positives: None,
         rows: cv_problem.fold_counts[FULL_FIT].training.rows as usize,
         subjects: None,
         lambda,
-        l1_ratio,
+        l1_ratio: mix.l1_ratio,
         blend,
         budget: settings.budget.map(|budget| match budget {
             Budget::Bound(bound) => bound,
@@ -103,6 +108,8 @@ pub(crate) fn fit_cv_problem(prepared: &PreparedFit, cv_problem: &CvProblem, wor
         confidence,
         gap,
         votes,
+        findings,
+        conformal: conformal.flatten(),
         training,
         path: Path::new(&mut fold_paths[shown]),
         cv: cv.filter(|_| settings.selection != Selection::HoldOut),
@@ -113,7 +120,7 @@ pub(crate) fn fit_cv_problem(prepared: &PreparedFit, cv_problem: &CvProblem, wor
     };
     model.path_sds = path_sds(cv_problem, &model);
     model.notes = notes::about_fit(prepared, cv_problem, &fold_paths, &model);
-    model.notes.extend(note.map(Note::info));
+    model.notes.extend(note.map(Note::info).into_iter().chain(of_findings));
     Ok(model)
 }
 
@@ -127,24 +134,6 @@ fn logs(prepared: &PreparedFit, cv_problem: &CvProblem) -> Vec<Logged> {
         Vec::from_iter(cv_problem.column_moments(&all).map(|(column, mean, _)| Logged { column, fill: mean.exp() }));
     logs.sort_unstable_by_key(|logged| logged.column);
     logs
-}
-
-/// As `CrossValidation::predictors`.
-fn out_of_fold(prepared: &PreparedFit, cv_problem: &CvProblem, cv: &CrossValidation) -> Result<Vec<f64>> {
-    let height = prepared.problem.height();
-    let outputs = prepared.encoded_target.outputs;
-    let curve = cv.curve();
-    let mut sums = vec![0.0; height * outputs];
-    let mut counts = vec![0.0; height];
-    let offset = by_output(prepared.data.offset.as_deref(), height, outputs)?;
-    for (fold, solutions) in curve.fold_solutions.iter().enumerate() {
-        let predictor = solutions[curve.step(cv.rule)].apply(&cv_problem.problem.design, offset.as_deref());
-        for row in cv_problem.plan.held_rows(fold + 1) {
-            (0..outputs).for_each(|output| sums[row * outputs + output] += predictor[output * height + row]);
-            counts[row] += 1.0;
-        }
-    }
-    Ok(sums.iter().enumerate().map(|(cell, sum)| sum / counts[cell / outputs]).collect())
 }
 
 /// The standard deviation of each column that is anywhere on the path, in rising order.

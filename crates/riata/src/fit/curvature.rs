@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use crate::data::design::{Column, Rows, Shifted};
 use crate::linalg::{dot, total};
 use crate::prepare::PreparedFit;
+use crate::statistics::evenly_spaced;
 use crate::{Model, Note, Options, list_some};
 
 /// The most variables that are looked at: the strongest that were selected, and then the first of the others.
@@ -82,8 +83,7 @@ pub(super) fn note(prepared: &PreparedFit, model: &Model) -> Option<Note> {
         return None;
     }
     let values_per_row = if problem.loss().is_quadratic() { VALUES_PER_ROW_IF_QUADRATIC } else { VALUES_PER_ROW };
-    let count = rows.len().min((design.stored() / values_per_row).clamp(ROWS.0, ROWS.1));
-    let mut rows = Vec::from_iter((0..count).map(|step| rows[step * rows.len() / count]));
+    let mut rows = evenly_spaced(rows, (design.stored() / values_per_row).clamp(ROWS.0, ROWS.1));
     // Related rows would show one pattern many times over, so only the first of them counts.
     if let Some(clusters) = prepared.related.known_dependent() {
         let mut seen = HashSet::new();

@@ -2,9 +2,13 @@
 
 mod assembly;
 mod curvature;
+mod findings;
 pub(crate) mod notes;
+mod out_of_fold;
 pub(crate) mod paths;
 mod shapes;
+mod stability;
+mod stand_ins;
 
 pub(crate) use assembly::fit_cv_problem;
 
@@ -12,23 +16,35 @@ use crate::error::require;
 use crate::folds::{FULL_FIT, FoldPlan};
 use crate::model::HeldOut;
 use crate::objective::CvProblem;
-use crate::options::Settings;
+use crate::options::{Mix, Settings};
 use crate::prepare::PreparedFit;
 use crate::prepare::coding::TargetCoding;
 use crate::prepare::related::{Related, split_off_test};
 use crate::runtime::{Observer, Workers};
 use crate::search::{Offer, Subsample, search};
 use crate::select::Selection;
-use crate::{Counts, Data, Model, Options, Path, Performance, Predictor, Result};
+use crate::{Counts, Data, Error, Model, Options, Path, Performance, Predictor, Result};
 
 /// Fits a model; by default, the lasso with lambda chosen by 10-fold cross-validation.
 ///
 /// The observer hears of progress and can cancel; [`UNWATCHED`](crate::UNWATCHED) does neither.
 pub fn fit(data: &Data, options: &Options, observer: &dyn Observer) -> Result<Model> {
     let prepared = PreparedFit::new(data, options)?;
+    let refits = if options.stability == Some(true) { 2 * stability::HALVINGS } else { 0 };
+    require!(
+        refits == 0 || data.splits.is_none(),
+        Options,
+        "stability draws its own splits, so it cannot take given ones"
+    );
     let mut model = prepared.run(prepared.settings.repeats, observer, |workers| {
         let plan = plan_for(&prepared, &prepared.rows)?;
-        let mut model = fit_plan(&prepared, &plan, &prepared.rows, workers)?;
+        let mut model = fit_plan(&prepared, &plan, &prepared.rows, workers.part(0, 1 + refits))?;
+        if plan.folds.len() > 1 && model.l1_ratio > 0.0 && model.findings.fdr.is_none() {
+            model.findings.stand_ins = stand_ins::find(&prepared, &model);
+        }
+        if refits > 0 {
+            model.findings.stability = Some(stability::shares(data, options, &model, workers)?);
+        }
         model.notes.splice(..0, notes::about_data(&prepared, &model, Some(&plan)));
         model.notes.extend(notes::separation(&prepared, &model, Some(&prepared.rows)));
         if curvature::is_wanted(&prepared, options) {
@@ -68,8 +84,9 @@ pub fn test_rows(data: &Data, options: &Options) -> Result<Vec<usize>> {
 /// ```
 pub fn path(data: &Data, options: &Options, observer: &dyn Observer) -> Result<Path> {
     options.refuse_tuning("for a path, which is not cross-validated")?;
+    options.refuse_findings("for a path, which chooses no model")?;
     let prepared = PreparedFit::new(data, options)?;
-    require!(prepared.settings.l1_ratios.len() == 1, Options, "a path takes one l1_ratio");
+    require!(prepared.settings.mixes().len() == 1, Options, "a path takes one penalty and one l1_ratio");
     require!(!prepared.settings.relaxes, Options, "relax has no meaning for a path, as its blend is tuned on folds");
     let folded = data.fold_ids.is_some() || data.fold_by.is_some() || data.splits.is_some();
     require!(
@@ -82,7 +99,7 @@ pub fn path(data: &Data, options: &Options, observer: &dyn Observer) -> Result<P
 
 /// A model's solutions at other values of lambda: solved, never interpolated, from the largest down.
 ///
-/// `data` and `options` are those that it was fitted with. It keeps the model's `l1_ratio` and blend.
+/// `data` and `options` are those that it was fitted with. It keeps the model's penalty, `l1_ratio` and blend.
 pub fn solve_at(
     data: &Data,
     options: &Options,
@@ -91,15 +108,15 @@ pub fn solve_at(
     observer: &dyn Observer,
 ) -> Result<Path> {
     let mut prepared = PreparedFit::new(data, options)?;
-    require!(
-        (&data.feature_names(), prepared.rows.len(), &data.source) == (&model.feature_names, model.rows, &model.source)
-            && (prepared.coding.family, prepared.settings.penalty) == (model.family, model.penalty)
-            && prepared.coding.parameters == model.parameters
-            && (model.concavity.is_none() || model.concavity == prepared.settings.concavity()),
-        Data,
-        "these are not the data and the options that the model was fitted with"
-    );
-    prepared.settings.fix(model.l1_ratio, lambdas)?;
+    let is_same = (&data.feature_names(), prepared.rows.len(), &data.source)
+        == (&model.feature_names, model.rows, &model.source)
+        && (prepared.coding.family, &prepared.coding.parameters) == (model.family, &model.parameters);
+    let is_own =
+        |mix: &Mix| mix.penalty == model.penalty && (model.concavity.is_none() || model.concavity == mix.concavity());
+    let mix = prepared.settings.mixes().into_iter().find(is_own).filter(|_| is_same);
+    let mix =
+        mix.ok_or_else(|| Error::data("these are not the data and the options that the model was fitted with"))?;
+    prepared.settings.fix(Mix { l1_ratio: model.l1_ratio, ..mix }, lambdas)?;
     plain_path(&prepared, model.blend, observer)
 }
 

@@ -1,19 +1,19 @@
-//! Solves every path that the options ask for: one for each `l1_ratio`, with its blends if the fit is relaxed.
+//! Solves every path that the options ask for: one for each penalty and `l1_ratio`, with its blends if the fit is relaxed.
 
 use crate::error::require;
 use crate::folds::{FULL_FIT, FoldPlan};
 use crate::objective::{CvProblem, Layout, Problem};
-use crate::options::Settings;
+use crate::options::{Mix, Settings};
 use crate::path::{Grid, PathSpec, adaptive, budget, solve_path};
 use crate::prepare::PreparedFit;
 use crate::runtime::Workers;
 use crate::select::Selection;
 use crate::solver::{BLENDS, FoldPath, GridPoint, PathPoint, Record};
-use crate::{Penalty, Result};
+use crate::{Penalty, Result, Rule};
 
 /// Every fold's path, for one mix and one blend.
 pub(crate) struct PathSet {
-    pub l1_ratio: f64,
+    pub mix: Mix,
     pub blend: Option<f64>,
     pub fold_paths: Vec<FoldPath>,
 }
@@ -103,18 +103,23 @@ pub(crate) fn solve_paths(prepared: &PreparedFit, cv_problem: &CvProblem, worker
         cv_problem.rows(FULL_FIT)
     };
     let tall = informative_rows > prepared.data.design.columns() as f64;
+    let is_sparse = !settings.l1_ratios.contains(&0.0) && settings.penalty != Penalty::Auto;
     let record = match settings.selection {
         Selection::HoldOut => Record::Folds,
         Selection::Vote => Record::All,
         Selection::Curve if settings.keep_folds => Record::All,
+        // The folds' solutions give the conformal errors, and otherwise only those near the minimum are kept.
+        Selection::Curve if settings.rule != Rule::Min && is_sparse && !settings.is_only_scored => Record::All,
         Selection::Curve => Record::FullFit,
     };
     let returned = match settings.selection {
         _ if settings.is_only_scored => Record::None,
-        Selection::Vote if !settings.keep_folds => Record::FullFit,
+        Selection::Vote | Selection::Curve if !settings.keep_folds => Record::FullFit,
         _ => record,
     };
-    for (index, &l1_ratio) in settings.l1_ratios.iter().enumerate() {
+    let mixes = settings.mixes();
+    for (index, &mix) in mixes.iter().enumerate() {
+        let l1_ratio = mix.l1_ratio;
         let search = |budget| {
             let Settings { convention, tol, aim, .. } = *settings;
             budget::find_lambda(
@@ -132,6 +137,7 @@ pub(crate) fn solve_paths(prepared: &PreparedFit, cv_problem: &CvProblem, worker
         let most_variables = settings.most_variables;
         let spec = PathSpec {
             grid: &grid,
+            concave: mix.concave,
             tol: settings.tol,
             aim: settings.aim,
             record,
@@ -140,22 +146,22 @@ pub(crate) fn solve_paths(prepared: &PreparedFit, cv_problem: &CvProblem, worker
             relaxes,
             most_variables,
         };
-        let mut fold_paths = solve_path(cv_problem, spec, workers.part(index, settings.l1_ratios.len()))?;
+        let mut fold_paths = solve_path(cv_problem, spec, workers.part(index, mixes.len()))?;
         if most_variables < usize::MAX {
             let may_refine = !settings.has_given_grid() && settings.trainer.is_none();
             if let Some(grid) = &finer_grid(prepared, layout, &fold_paths, l1_ratio).filter(|_| may_refine) {
-                fold_paths =
-                    solve_path(cv_problem, PathSpec { grid, ..spec }, workers.part(index, settings.l1_ratios.len()))?;
+                fold_paths = solve_path(cv_problem, PathSpec { grid, ..spec }, workers.part(index, mixes.len()))?;
             }
             limit(prepared, layout, &mut fold_paths)?;
         }
+        let mix = Mix { l1_ratio, ..mix };
         let blended = |(blend, share): (usize, f64)| PathSet {
-            l1_ratio,
+            mix,
             blend: Some(share),
             fold_paths: fold_paths.iter().map(|fold_path| fold_path.blended(blend)).collect(),
         };
         let blends: Vec<PathSet> = BLENDS.into_iter().enumerate().filter(|_| relaxes).map(blended).collect();
-        path_sets.push(PathSet { l1_ratio, blend: relaxes.then_some(1.0), fold_paths });
+        path_sets.push(PathSet { mix, blend: relaxes.then_some(1.0), fold_paths });
         path_sets.extend(blends);
     }
     Ok(path_sets)

@@ -17,6 +17,7 @@ pub(crate) enum Purpose {
     Assessment,
     Validation,
     Comparison,
+    Stability,
 }
 
 /// The rows that one cluster has in one class. Both are numbered in order of appearance.

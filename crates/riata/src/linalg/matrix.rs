@@ -18,6 +18,20 @@ pub(crate) fn add_gram(strip: MatMut<'_, f64>, tile: MatRef<'_, f64>) {
     faer::linalg::matmul::matmul(below, Accum::Add, later.transpose(), own, 1.0, Par::Seq);
 }
 
+/// The lower triangle of `X' W X`, for columns that lie side by side.
+pub(crate) fn weighted_gram(columns: &[f64], weights: &[f64]) -> Mat<f64> {
+    const ROWS_AT_ONCE: usize = 512;
+    let height = weights.len();
+    let width = columns.len() / height;
+    let mut gram = Mat::zeros(width, width);
+    for (top, weights) in (0..).step_by(ROWS_AT_ONCE).zip(weights.chunks(ROWS_AT_ONCE)) {
+        let roots = Vec::from_iter(weights.iter().map(|weight| weight.sqrt()));
+        let tile = Mat::from_fn(roots.len(), width, |row, column| roots[row] * columns[column * height + top + row]);
+        add_gram(gram.as_mut(), tile.as_ref());
+    }
+    gram
+}
+
 pub(crate) fn product(left: MatRef<'_, f64>, right: MatRef<'_, f64>) -> Mat<f64> {
     let mut out = Mat::zeros(left.nrows(), right.ncols());
     faer::linalg::matmul::matmul(&mut out, Accum::Replace, left, right, 1.0, Par::Seq);

@@ -6,6 +6,7 @@ pub(crate) mod integer;
 pub(crate) mod line;
 pub(crate) mod matrix;
 mod products;
+pub(crate) mod sweep;
 pub(crate) mod triangle;
 
 pub(crate) use elementary::{exp_and_excess, exp_of_negative, ln, ln_one_plus};

@@ -7,7 +7,7 @@ use crate::error::require;
 use crate::{Axis, Error, Family, Solution};
 
 /// The version of the model files that this library writes. It reads every version up to this one.
-pub const FORMAT_VERSION: u32 = 4;
+pub const FORMAT_VERSION: u32 = 5;
 
 #[derive(Serialize)]
 struct Written<'a> {
@@ -130,6 +130,7 @@ impl Model {
             && [path.solutions.len(), path.gaps.len(), path.explained.len()] == [path.lambdas.len(); 3]
             && self.classes.is_some() == (self.family == Family::Binomial)
             && curves_sound
+            && self.conformals().all(|conformal| conformal.is_sound(self))
             && self.votes.iter().flatten().all(|vote| vote.column < width)
     }
 }

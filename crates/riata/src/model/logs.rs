@@ -40,7 +40,7 @@ impl Model {
         let cv = self
             .cv
             .as_ref()
-            .filter(|cv| self.votes.is_none() && matches!(cv.measure, Measure::Deviance | Measure::Mse));
+            .filter(|cv| self.lambda.is_some() && matches!(cv.measure, Measure::Deviance | Measure::Mse));
         // The folds' median, as one row that is far out can give its fold any error.
         let median = |cv: &CrossValidation| {
             let step = cv.curve().step(cv.rule);

@@ -1,8 +1,10 @@
 //! A fitted model: a predictor (`predictor`), the record of how it was selected (here), and its file (`file`).
 
+mod conformal;
 mod diagnostics;
 mod effects;
 mod file;
+mod findings;
 mod logs;
 mod note;
 mod performance;
@@ -15,9 +17,11 @@ use std::ops::{Deref, DerefMut};
 
 use serde::{Deserialize, Serialize};
 
+pub use conformal::{Conformal, Intervals};
 pub use diagnostics::{Band, Confusion, Diagnostics, Share};
 pub use effects::{Contrast, Effect, Explanation, Output};
 pub use file::FORMAT_VERSION;
+pub use findings::{Estimate, Findings};
 pub use logs::{Logged, Smearing};
 pub use note::{Note, Severity};
 pub(crate) use performance::HeldOut;
@@ -53,7 +57,7 @@ pub struct Model {
     pub subjects: Option<usize>,
     /// How many of the rows are in the positive class, or have an event.
     pub positives: Option<usize>,
-    /// The strength of the penalty; `None` after a vote, which refits without one.
+    /// The strength of the penalty; `None` after a vote or `fdr`, which refit without one.
     pub lambda: Option<f64>,
     /// The mix of penalties: 1 for the lasso, 0 for ridge.
     pub l1_ratio: f64,
@@ -71,6 +75,12 @@ pub struct Model {
     pub gap: f64,
     /// After a vote, each variable that was on any ballot, from the largest share down.
     pub votes: Option<Vec<Vote>>,
+    /// The q-values, the stand-ins, the stability and the estimates.
+    #[serde(default)]
+    pub findings: Findings,
+    /// The errors of the folds that chose lambda, for [`intervals`](Self::intervals).
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub conformal: Option<Conformal>,
     /// The training of each network that the model rests on.
     pub training: Vec<History>,
     /// The solutions along the grid, without any curves and pairs. Empty in a model that was loaded, if they were too many to save.

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use statrs::distribution::ContinuousCDF;
 
-use super::{Diagnostics, Model, Note, Severity};
+use super::{Conformal, Diagnostics, Model, Note, Severity};
 use crate::Measure;
 use crate::family::Sample;
 use crate::linalg::total;
@@ -34,6 +34,9 @@ pub struct Performance {
     /// For each output, the predictions against what happened.
     #[serde(default)]
     pub diagnostics: Vec<Diagnostics>,
+    /// The sizes of the errors, for [`Model::intervals`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub conformal: Option<Conformal>,
 }
 
 /// Whether a model predicts better than its unpenalised variables alone, or without any, than the null model.
@@ -62,6 +65,8 @@ pub(crate) struct HeldOut {
     pub model: Vec<f64>,
     pub null: Vec<f64>,
     pub covariates: Option<Vec<f64>>,
+    /// If the target is logged, the factor that the model's predictions include.
+    pub smearing: Option<f64>,
 }
 
 impl HeldOut {
@@ -131,10 +136,11 @@ impl Performance {
             covariates_evidence: has_covariates.then(|| evidence(sets, covariates, clusters)),
             intervals: IndexMap::new(),
             diagnostics: Vec::new(),
+            conformal: None,
         }
     }
 
-    /// The same, with the intervals and the diagnostics.
+    /// The same, with the intervals, the diagnostics and the conformal errors.
     pub(crate) fn in_detail(sets: &[HeldOut], clusters: Option<&[usize]>) -> Self {
         let mut performance = Self::new(sets, clusters);
         let parts = Vec::from_iter(sets.iter().map(|set| (&set.sample, &set.model[..])));
@@ -142,7 +148,9 @@ impl Performance {
             let interval = performance.model.get(measure.word()).and_then(|&score| measure.interval(&parts, score));
             performance.intervals.extend(interval.map(|interval| (measure.word().to_owned(), interval)));
         }
-        Self { diagnostics: Diagnostics::of(&parts), ..performance }
+        let conformal =
+            Conformal::new(&Vec::from_iter(sets.iter().map(|set| (&set.sample, &set.model[..], set.smearing))));
+        Self { diagnostics: Diagnostics::of(&parts), conformal, ..performance }
     }
 
     fn explained_by(&self, scores: &IndexMap<String, f64>) -> Option<f64> {

@@ -5,6 +5,7 @@ use crate::data::design::Rows;
 use crate::data::{by_output, transposed};
 use crate::error::require;
 use crate::family::EncodedTarget;
+use crate::linalg::add_scaled;
 use crate::prepare::coding::TargetCoding;
 use crate::{Data, Design, Label, Result, Solution};
 
@@ -65,12 +66,17 @@ impl Predictor {
 
     /// The design has its logarithms taken already.
     fn apply(&self, design: &Design, offset: Option<&[f64]>) -> Vec<f64> {
+        let mut predictor = self.apply_to(design, &Rows::Span(0..design.rows()));
+        add_scaled(&mut predictor, 1.0, offset.unwrap_or_default());
+        predictor
+    }
+
+    /// The same for some rising rows, with no offset.
+    pub(crate) fn apply_to(&self, design: &Design, rows: &Rows) -> Vec<f64> {
         let lines = Solution::joined(self.each_output().iter().map(|output| output.for_unseen_levels()));
-        let mut predictor = lines.apply(design, offset);
-        for (output, predictor) in predictor.chunks_mut(design.rows().max(1)).enumerate() {
-            self.shapes
-                .iter()
-                .for_each(|shape| shape.add_to(predictor, 1.0, output, design, &Rows::Span(0..design.rows())));
+        let mut predictor = lines.apply_to(design, rows);
+        for (output, predictor) in predictor.chunks_mut(rows.len().max(1)).enumerate() {
+            self.shapes.iter().for_each(|shape| shape.add_to(predictor, 1.0, output, design, rows));
         }
         predictor
     }
@@ -167,6 +173,7 @@ impl Predictor {
             model: scored(self.apply(&design, offset.as_deref()), |smearing| smearing.model),
             null: scored(of_lines(&null), |smearing| smearing.null),
             covariates: self.covariates.as_ref().map(|own| scored(of_lines(own), |smearing| smearing.covariates)),
+            smearing: self.smearing.map(|smearing| smearing.model),
         })
     }
 }

@@ -9,6 +9,7 @@ use super::scaling::{self, Moments, Scaling};
 use super::{Ask, Objective, Store, cell_grams, from_grams, from_rows, from_stream, gram, reader};
 use crate::family::Measure;
 use crate::folds::{FULL_FIT, FoldCounts, FoldPlan};
+use crate::linalg::total;
 use crate::objective::Problem;
 use crate::runtime::Workers;
 use crate::runtime::{Need, Reservation, bytes_of};
@@ -196,6 +197,19 @@ impl<'a> CvProblem<'a> {
     pub fn constant_columns(&self) -> impl Iterator<Item = usize> {
         let columns = self.problem.layout.columns.iter().zip(&self.scalings[FULL_FIT].inverse).skip(1);
         columns.filter(|(_, inverse)| **inverse == 0.0).map(|(shifted, _)| shifted.column)
+    }
+
+    /// For each vector over the rows, its product with each of the full fit's standardised columns, by place.
+    pub fn products(&self, vectors: &[Vec<f64>], workers: Workers) -> Result<Vec<Vec<f64>>> {
+        let store = self.store.clone().unwrap_or_else(|| Store::new(self.problem));
+        let vectors = Vec::from_iter(vectors.iter().map(Vec::as_slice));
+        let chunks = reader::column_chunks(self.problem, reader::chunk_length(self.problem, vectors.len()));
+        let chunks = workers.map(chunks, |places| Ok(store.products(&places, false, &vectors)))?;
+        let standardized = |(index, vector): (usize, &&[f64])| {
+            let own = chunks.iter().filter_map(|chunk| chunk.chunks(chunk.len() / vectors.len()).nth(index));
+            self.scalings[FULL_FIT].products_from(0, &Vec::from_iter(own).concat(), total(vector)).collect()
+        };
+        Ok(vectors.iter().enumerate().map(standardized).collect())
     }
 
     /// The memory that a solver on this problem takes, besides its working sets.

@@ -8,7 +8,6 @@ use crate::data::design::{Design, Rows, Shifted};
 use crate::data::solution::Solution;
 use crate::family::{EncodedTarget, Loss};
 use crate::linalg::add_scaled;
-use crate::penalty::FoldedConcave;
 use crate::runtime::Memory;
 
 /// What to fit, apart from the rows to use and the strength of the penalty.
@@ -31,7 +30,6 @@ pub(crate) struct Problem<'a> {
     pub by_output: bool,
     /// A class whose unpenalised coefficients are held at zero. Only differences between classes mean anything.
     pub anchor: Option<usize>,
-    pub concave: Option<FoldedConcave>,
     pub weights: Cow<'a, [f64]>,
     pub standardize: bool,
     pub intercept: bool,

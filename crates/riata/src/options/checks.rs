@@ -1,6 +1,6 @@
 //! The options' ranges, and the combinations that have no meaning.
 
-use super::{Method, Options, Settings};
+use super::{AllOr, Method, Options, Settings};
 use crate::error::require;
 use crate::path::budget::Budget;
 use crate::penalty::{Concavity, FoldedConcave};
@@ -54,6 +54,7 @@ impl Options {
             ("tol", self.tol),
             ("learning_rate", self.learning_rate),
             ("confidence", self.confidence),
+            ("fdr", self.fdr),
         ] {
             let value = value.unwrap_or(0.5);
             require!(value > 0.0 && value < 1.0, Options, "{name} must be above 0 and below 1, not {value}");
@@ -109,7 +110,7 @@ impl Options {
         unset!(!method.votes(), ballot, quorum);
         unset!(method.votes(), rule);
         unset!(method.votes() || method == Method::StandardNeural, relax);
-        unset!(method != Method::Statistical, budget, sum_rates, distance_rates, confidence);
+        unset!(method != Method::Statistical, fdr, budget, sum_rates, distance_rates, confidence);
         unset!(!method.is_neural(), learning_rate, epochs);
         unset!(method == Method::StandardNeural, folds, repeats, rule);
         self.method = Some(method);
@@ -163,6 +164,32 @@ impl Options {
             "experts need confidence, and a rate above 0 under sum_rates or distance_rates"
         );
         Ok(self.confidence.map(|confidence| Budget::Experts { rates, bound: -confidence.ln() }))
+    }
+
+    /// Refuses what `fdr`, `estimate` and the penalty `auto` cannot be combined with.
+    pub(super) fn check_findings(&self, settings: &Settings) -> Result<()> {
+        if settings.fdr.is_some() {
+            let of_choice = first_given!(self, rule, max_features, budget, confidence);
+            refuse(of_choice.or(settings.relaxes.then_some("relax")), "beside fdr, which chooses the variables")?;
+            refuse(first_given!(self, lower, upper), "beside fdr, whose tests allow effects of any sign and size")?;
+            refuse(settings.is_fixed().then_some("fdr"), "with a single penalty, as it refits without one")?;
+            let has_pairs = self.interactions.as_ref().is_some_and(AllOr::has_any);
+            refuse(has_pairs.then_some("interactions"), "beside fdr, which tests variables and not pairs")?;
+        }
+        refuse(self.inferring().filter(|_| !settings.intercept), "without an intercept")?;
+        if settings.penalty == Penalty::Auto {
+            let reason = "beside the penalty auto, which compares the paths of the lasso, MCP and ridge";
+            let fixing = first_given!(self, l1_ratio, lambdas, l1, l2, budget, confidence, max_features, fdr);
+            refuse(fixing.or(settings.relaxes.then_some("relax")), reason)?;
+            let method = format!("the method {}", settings.method);
+            refuse((settings.method != Method::Statistical).then_some(&method), reason)?;
+        }
+        Ok(())
+    }
+
+    /// Refuses the options that add findings to a model, where there is no one model.
+    pub(crate) fn refuse_findings(&self, reason: &str) -> Result<()> {
+        refuse(self.inferring().or((self.stability == Some(true)).then_some("stability")), reason)
     }
 
     /// Refuses the options of cross-validation, for a fit that has none.

@@ -5,7 +5,7 @@ mod settings;
 mod terms;
 mod values;
 
-pub(crate) use settings::Settings;
+pub(crate) use settings::{Mix, Settings};
 pub use terms::{AllOr, PairKey};
 pub(crate) use values::Variables;
 pub use values::{ColumnKey, Groups, List, PerColumn};
@@ -129,6 +129,12 @@ with_parameters!(options_and_parameters {
     interactions(into): AllOr<PairKey> [value_name = "PAIRS", num_args = 0..=1, default_missing_value = "all"],
     /// Columns, the target too, that are taken in logarithms
     log(into): List<ColumnKey> [value_name = "COLUMNS"],
+    /// Keep only the variables that pass this false discovery rate, such as 0.1, and refit them
+    fdr: f64 [value_name = "RATE", allow_hyphen_values = true],
+    /// Variables, such as a treatment, whose effect is wanted with a confidence interval
+    estimate(into): List<ColumnKey> [value_name = "COLUMNS"],
+    /// Repeat the fit on 100 random halves of the rows, to see how often each variable is kept
+    stability: bool [num_args = 0, default_missing_value = "true"],
     /// The shape of the penalty (default: lasso)
     penalty: Penalty [],
     /// The lower it is, the sooner a concave penalty stops shrinking (default: the penalty's own, such as 3 for mcp and 3.7 for scad)
@@ -223,6 +229,12 @@ impl Options {
             .as_ref()
             .is_some_and(AllOr::has_any)
             .then_some("interactions"))
+    }
+
+    /// The name of an option that asks for tests or intervals, if one does. They need to know which cells were filled.
+    pub fn inferring(&self) -> Option<&'static str> {
+        let estimates = self.estimate.as_ref().is_some_and(|list| !list.0.is_empty());
+        self.fdr.map(|_| "fdr").or(estimates.then_some("estimate"))
     }
 
     /// Whether `as_is` is `all`, which also lets copies of a row part and keeps nearly equal times apart.

@@ -25,7 +25,8 @@ pub(crate) struct Settings {
     lambda_end: Option<f64>,
     pub convention: Convention,
     pub penalty: Penalty,
-    pub concave: Option<FoldedConcave>,
+    concave: Option<FoldedConcave>,
+    pub fdr: Option<f64>,
     pub relaxes: bool,
     pub budget: Option<Budget>,
     pub most_variables: usize,
@@ -49,6 +50,20 @@ pub(crate) struct Settings {
     pub tol: f64,
     /// The share of `tol` to work towards. A budget is spent precisely only by very exact solutions.
     pub aim: f64,
+}
+
+/// A penalty but for its strength: the shape of its l1 part, and that part's share beside ridge.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Mix {
+    pub penalty: Penalty,
+    pub concave: Option<FoldedConcave>,
+    pub l1_ratio: f64,
+}
+
+impl Mix {
+    pub fn concavity(self) -> Option<f64> {
+        self.concave.map(|concave| concave.concavity)
+    }
 }
 
 /// With curves or pairs, the grid has this many steps for each factor of 10. Each is costly, and the error changes
@@ -93,6 +108,7 @@ impl Settings {
             has_family: options.family.is_some(),
             penalty: options.penalty.unwrap_or(Penalty::Lasso),
             concave: options.concave()?,
+            fdr: options.fdr,
             relaxes: options.relax.unwrap_or(false),
             budget,
             most_variables: options.max_features.unwrap_or(usize::MAX),
@@ -131,6 +147,7 @@ impl Settings {
             Options,
             "repeats has no meaning with time_ordered, whose folds are not random"
         );
+        options.check_findings(&settings)?;
         let chooses = settings.selection != Selection::Curve;
         let single = settings.weights.is_some() || settings.lambdas.as_ref().is_some_and(|lambdas| lambdas.len() == 1);
         require!(
@@ -148,6 +165,8 @@ impl Settings {
                 ("penalty", options.penalty.is_some_and(|penalty| penalty != Penalty::Lasso)),
                 ("relax", settings.relaxes),
                 ("max_features", options.max_features.is_some()),
+                ("fdr", options.fdr.is_some()),
+                ("stability", options.stability == Some(true)),
             ];
             refuse(
                 asked.into_iter().find_map(|(name, is_asked)| is_asked.then_some(name)),
@@ -171,8 +190,10 @@ impl Settings {
     }
 
     /// Replaces all that would choose the penalty by this mix and these values.
-    pub fn fix(&mut self, l1_ratio: f64, lambdas: &[f64]) -> Result<()> {
+    pub fn fix(&mut self, Mix { penalty, concave, l1_ratio }: Mix, lambdas: &[f64]) -> Result<()> {
         Options::new().lambdas(lambdas.to_vec()).check_ranges()?;
+        self.penalty = penalty;
+        self.concave = concave;
         self.l1_ratios = vec![l1_ratio];
         self.lambdas = Some(falling(lambdas));
         self.weights = None;
@@ -187,8 +208,18 @@ impl Settings {
         !self.relaxes && (is_single || self.weights.is_some() || self.budget.is_some())
     }
 
-    pub fn concavity(&self) -> Option<f64> {
-        self.concave.map(|concave| concave.concavity)
+    /// The penalties whose paths are compared on the folds.
+    pub fn mixes(&self) -> Vec<Mix> {
+        if self.penalty != Penalty::Auto {
+            let mix = |&l1_ratio: &f64| Mix { penalty: self.penalty, concave: self.concave, l1_ratio };
+            return self.l1_ratios.iter().map(mix).collect();
+        }
+        let mix = |(penalty, l1_ratio): (Penalty, f64)| {
+            let concave =
+                penalty.concave_shape().map(|shape| FoldedConcave { shape, concavity: shape.concavity().default });
+            Mix { penalty, concave, l1_ratio }
+        };
+        [(Penalty::Lasso, 1.0), (Penalty::Mcp, 1.0), (Penalty::Lasso, 0.0)].map(mix).to_vec()
     }
 
     pub fn has_given_grid(&self) -> bool {

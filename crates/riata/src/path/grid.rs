@@ -4,7 +4,7 @@ use super::{PathSpec, RunningCurve};
 use crate::folds::FULL_FIT;
 use crate::objective::CvProblem;
 use crate::runtime::Workers;
-use crate::solver::{Convention, FoldPath, GridPoint, PathSolver};
+use crate::solver::{Convention, FoldPath, GridPoint, PathSolver, Record};
 use crate::{Error, Measure, Result};
 
 /// Ridge never sets a coefficient to zero, so its largest lambda is found as if `l1_ratio` were this.
@@ -75,9 +75,12 @@ impl Grid {
         let is_choice = cv_problem.scalings.len() > 1 || matches!(self, Self::Automatic { .. });
         let mut solved = 0;
         let mut unsolved = None;
+        // Conformal intervals need the folds' solutions near the minimum, which is known only one step after it.
+        let keeps_minimum = cv_problem.scalings.len() > 1 && spec.returned == Record::FullFit;
+        let mut curve = RunningCurve::new(cv_problem);
         // Solves one lambda. It gives `None` where the path must end.
-        let mut advance = |grid_point: GridPoint, done: f64| -> Result<_> {
-            let may_run_off = cv_problem.problem.concave.is_some() || grid_point.lambda == 0.0;
+        let mut advance = |grid_point: GridPoint, done: f64, curve: &mut RunningCurve| -> Result<_> {
+            let may_run_off = spec.concave.is_some() || grid_point.lambda == 0.0;
             let all_metrics = match path_solver.advance(grid_point) {
                 Err(Error::Unbounded(_) | Error::NotConverged { .. }) if may_run_off && is_choice && solved > 0 => {
                     unsolved = Some(grid_point.lambda);
@@ -89,6 +92,11 @@ impl Grid {
                 other => other?,
             };
             solved += 1;
+            let was_lowest = curve.is_lowest();
+            curve.push(all_metrics.iter().map(|metrics| metrics.validation));
+            if keeps_minimum && was_lowest && !curve.is_lowest() {
+                path_solver.keep_solutions();
+            }
             let kept_bytes: usize = all_metrics.iter().map(|metrics| metrics.kept_bytes).sum();
             cv_problem.reserve_for_solutions(spec.copies() * kept_bytes)?;
             workers.report(done);
@@ -98,7 +106,7 @@ impl Grid {
         match *self {
             Self::Given(ref grid_points) => {
                 for (index, &grid_point) in grid_points.iter().enumerate() {
-                    if advance(grid_point, (index + 1) as f64 / grid_points.len() as f64)?.is_none() {
+                    if advance(grid_point, (index + 1) as f64 / grid_points.len() as f64, &mut curve)?.is_none() {
                         break;
                     }
                 }
@@ -113,17 +121,17 @@ impl Grid {
                     if is_several && convention == Convention::Glmnet && top.l1 > 0.0 { top.spread } else { 1.0 };
                 let first = if l1_ratio == 0.0 { first / unit } else { first };
                 let end = if adaptive && 0.0 < l1_ratio && l1_ratio < 1.0 { end / unit.max(1.0) } else { end };
-                let mut curve = RunningCurve::new(cv_problem);
-                let is_regular = cv_problem.problem.concave.is_none()
-                    && matches!(cv_problem.measure, Measure::Deviance | Measure::Mse);
+                let is_regular =
+                    spec.concave.is_none() && matches!(cv_problem.measure, Measure::Deviance | Measure::Mse);
                 let enough_rises = if is_regular { 1 } else { ROUGH_RISES };
                 let may_separate = cv_problem.problem.encoded_target.strata().is_some();
                 for index in 0..MOST_EXTENSION * count {
                     let lambda = first * end.powf(index as f64 / (count - 1).max(1) as f64);
                     let grid_point = GridPoint::new(lambda, l1_ratio, convention);
-                    let Some(all_metrics) = advance(grid_point, (index + 1) as f64 / count as f64)? else { break };
+                    let Some(all_metrics) = advance(grid_point, (index + 1) as f64 / count as f64, &mut curve)? else {
+                        break;
+                    };
                     let separated = may_separate && all_metrics[FULL_FIT].explained >= SEPARATED;
-                    curve.push(all_metrics.iter().map(|metrics| metrics.validation));
                     let falling = curve.is_falling() && !separated;
                     let last = index + 1 >= count;
                     let saturated = top.l1 == 0.0 || all_metrics[FULL_FIT].explained >= SATURATED;
@@ -139,6 +147,9 @@ impl Grid {
                     }
                 }
             }
+        }
+        if keeps_minimum && curve.is_lowest() && unsolved.is_none() {
+            path_solver.keep_solutions();
         }
         let mut fold_paths = path_solver.finish()?;
         // A relaxed fit may have solved the penalised half of the last lambda.

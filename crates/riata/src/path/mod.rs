@@ -15,6 +15,7 @@ pub(crate) use running_curve::RunningCurve;
 
 use crate::folds::FULL_FIT;
 use crate::objective::CvProblem;
+use crate::penalty::FoldedConcave;
 use crate::runtime::{Workers, bytes_of};
 use crate::solver::{
     BLENDS, ExactSolver, FoldPath, FoldStates, GridPoint, Network, PathPoint, PathSolver, Record, Trainer,
@@ -25,6 +26,7 @@ use crate::{Result, Solution};
 #[derive(Clone, Copy)]
 pub(crate) struct PathSpec<'a> {
     pub grid: &'a Grid,
+    pub concave: Option<FoldedConcave>,
     pub tol: f64,
     /// The share of `tol` to work towards, though rounding may not allow it.
     pub aim: f64,
@@ -53,7 +55,7 @@ impl PathSpec<'_> {
 
 /// Solves every fold along the grid.
 pub(crate) fn solve_path(cv_problem: &CvProblem, spec: PathSpec, workers: Workers) -> Result<Vec<FoldPath>> {
-    let mut exact = ExactSolver::start(cv_problem, spec.tol, spec.record, workers)?;
+    let mut exact = ExactSolver::start_with(cv_problem, spec.concave, spec.tol, spec.record, workers)?;
     exact.aim = spec.aim;
     exact.returned = spec.returned;
     let for_visits = bytes_of([spec.copies(), cv_problem.scalings.len(), spec.grid.len(), PathPoint::BYTES]);
@@ -108,6 +110,7 @@ fn solve_one(
 ) -> Result<Vec<Solution>> {
     let spec = PathSpec {
         grid: &Grid::Given(vec![grid_point]),
+        concave: None,
         tol,
         aim,
         record,

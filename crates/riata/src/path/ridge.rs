@@ -84,6 +84,10 @@ impl PathSolver for RotatedRidge<'_> {
         Ok(self.workers.map(&mut self.solvers, |solver| solver.advance(grid_point))?.concat())
     }
 
+    fn keep_solutions(&mut self) {
+        self.solvers.iter_mut().for_each(ExactSolver::keep_solutions);
+    }
+
     fn finish(&mut self) -> Result<Vec<FoldPath>> {
         let turn_back = |(solver, rotation): (&mut ExactSolver, &Rotation)| {
             let mut fold_path = solver.finish()?.remove(0);

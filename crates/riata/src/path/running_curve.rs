@@ -90,6 +90,11 @@ impl RunningCurve {
         self.is_falling
     }
 
+    /// Whether there is a last point, and none is lower.
+    pub fn is_lowest(&self) -> bool {
+        self.first.is_some() && self.last == self.lowest
+    }
+
     /// The number of upward steps since the lowest point.
     pub fn rises(&self) -> usize {
         self.rises

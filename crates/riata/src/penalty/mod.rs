@@ -24,13 +24,15 @@ macro_rules! penalties {
                 /// The lasso, weighted by how small each coefficient is in a first, ridge fit.
                 Adaptive = "adaptive",
                 $($(#[$doc])* $variant = $word,)+
+                /// Whichever of the lasso, MCP and ridge the folds prefer.
+                Auto = "auto",
             }
         }
 
         impl Penalty {
             pub(crate) fn concave_shape(self) -> Option<&'static dyn ConcaveShape> {
                 match self {
-                    Self::Lasso | Self::Adaptive => None,
+                    Self::Lasso | Self::Adaptive | Self::Auto => None,
                     $(Self::$variant => Some(&$shape),)+
                 }
             }

@@ -49,6 +49,8 @@ pub(crate) struct PreparedFit<'a> {
     pub problem: Problem<'a>,
     /// The columns that are taken in logarithms, rising.
     pub logs: Vec<usize>,
+    /// The first column of each variable whose effect is to be estimated.
+    pub estimated: Vec<usize>,
     /// What may bend or be in a pair, if anything is to.
     pub scope: Option<Scope>,
     /// The rows of positive weight that are not in the test set.
@@ -130,6 +132,15 @@ impl<'a> PreparedFit<'a> {
         let design = data.design.with_logs(&logs, data.names.as_deref())?;
         let layout = layout::layout(data, &design, &rows, options)?;
         let scope = options.expanding().map(|_| transforms::scope(data, options, &layout)).transpose()?;
+        let estimated = transforms::estimated_columns(data, options)?;
+        if let Some(option) = options.inferring() {
+            require!(
+                encoded_target.outputs == 1,
+                Options,
+                "{option} takes one numeric target, two classes or survival times, and '{name}' has {} classes or targets; fit one at a time",
+                encoded_target.outputs
+            );
+        }
         // The engine notices a bad value among those it reads, unless it will not read them all or takes logarithms.
         if rows.len() < data.design.rows()
             || layout.width() <= data.design.columns()
@@ -150,7 +161,6 @@ impl<'a> PreparedFit<'a> {
             offset: offset.map(Cow::Owned),
             by_output: options.by_class == Some(true),
             anchor: (family == Family::Multinomial).then(|| encoded_target.heaviest(&weights)),
-            concave: settings.concave,
             weights,
             standardize: settings.standardize,
             intercept: settings.intercept,
@@ -166,6 +176,7 @@ impl<'a> PreparedFit<'a> {
             related,
             problem,
             logs,
+            estimated,
             scope,
             rows,
             test_rows,

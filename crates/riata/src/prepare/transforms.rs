@@ -1,6 +1,8 @@
-//! Turns the options `log`, `smooth` and `interactions` into columns and variables.
+//! Turns the options `log`, `estimate`, `smooth` and `interactions` into columns and variables.
 
 use std::ops::Range;
+
+use indexmap::IndexSet;
 
 use crate::error::require;
 use crate::objective::Layout;
@@ -46,6 +48,15 @@ pub(super) fn logged_columns(data: &Data, options: &Options) -> Result<Vec<usize
     logged.sort_unstable();
     logged.dedup();
     Ok(logged)
+}
+
+/// The first column of each variable under `estimate`, in the order given.
+pub(super) fn estimated_columns(data: &Data, options: &Options) -> Result<Vec<usize>> {
+    let Some(keys) = &options.estimate else { return Ok(Vec::new()) };
+    let variables = Variables::of(data);
+    let columns = Vec::from_iter(data.schema().variables());
+    let found = keys.0.iter().map(|key| Ok(columns[key.find("estimate", &variables)?].start));
+    Ok(Vec::from_iter(found.collect::<Result<IndexSet<_>>>()?))
 }
 
 /// A variable's penalty factor, or else the reason why it can be in no curve and no pair.

@@ -71,7 +71,7 @@ impl<'a> Subsample<'a> {
         let rows = plan.training_rows(FULL_FIT);
         let weights = rows.iter().map(|&row| problem.weights[row]).collect();
         // The search's own fits are the plain group lasso.
-        Self { problem: Problem { concave: None, by_output: false, ..problem }, plan, rows, weights, ranges }
+        Self { problem: Problem { by_output: false, ..problem }, plan, rows, weights, ranges }
     }
 
     /// From rows that are in memory.

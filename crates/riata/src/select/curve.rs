@@ -6,7 +6,7 @@ use crate::error::require;
 use crate::folds::FoldPlan;
 use crate::solver::FoldPath;
 use crate::statistics::mean_and_variance;
-use crate::{Measure, Result, Solution, keywords};
+use crate::{Measure, Penalty, Result, Solution, keywords};
 
 keywords! {
     /// Which point of the cross-validated curve is chosen.
@@ -23,6 +23,9 @@ keywords! {
 /// Its best value is a tuning score, and flatters the model: see [`assess`](crate::assess).
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Curve {
+    /// With the penalty `auto`, the one that this curve is of. Ridge is the lasso with an `l1_ratio` of 0.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub penalty: Option<Penalty>,
     /// The mix of penalties.
     pub l1_ratio: f64,
     /// For a relaxed fit, the penalised solution's share in its blend with the refit.
@@ -59,7 +62,7 @@ pub struct CrossValidation {
     pub folds: usize,
     /// How many times they were drawn.
     pub repeats: usize,
-    /// A curve for each value of `l1_ratio`, and for each blend of a relaxed fit.
+    /// A curve for each penalty and value of `l1_ratio`, and for each blend of a relaxed fit.
     pub curves: Vec<Curve>,
     /// Which of the curves has the best score.
     pub best: usize,
@@ -107,6 +110,7 @@ impl Curve {
         let best = first_lowest(losses.clone());
         let within = losses.into_iter().position(|loss| loss <= measure.as_loss(mean[best]) + se[best]).unwrap_or(best);
         Ok(Self {
+            penalty: None,
             l1_ratio,
             blend,
             lambda_min: lambdas[best],

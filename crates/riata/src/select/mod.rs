@@ -8,8 +8,13 @@ pub use vote::{Ballot, Vote};
 pub(crate) use vote::{VoteRules, vote};
 
 use crate::folds::FULL_FIT;
-use crate::solver::{FoldPath, PathPoint};
-use crate::{Measure, Solution};
+use crate::objective::CvProblem;
+use crate::solver::{ExactSolver, FoldPath, PathPoint};
+use crate::{Measure, Result, Solution};
+
+/// An unpenalised logistic fit to wide data is wildly overconfident. This weight on half the squared
+/// standardised coefficients, against the summed loss, tames the final fit.
+const FINAL_RIDGE: f64 = 1.0;
 
 /// How a model is chosen from the folds' paths.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -62,4 +67,11 @@ pub(crate) fn on_curve(whole: &FoldPath, cv: Option<&CrossValidation>) -> Choice
 pub(crate) fn best_on_validation(fold: &FoldPath, measure: Measure) -> Choice {
     let best = curve::first_lowest(fold.candidates().map(|(point, _)| measure.as_loss(point.metrics.validation)));
     fold.candidates().nth(best).map(|(point, _)| point.into()).unwrap_or_default()
+}
+
+/// Moves the full fit to these rising groups and the unpenalised ones, with next to no penalty.
+pub(crate) fn refit(solver: &mut ExactSolver, cv_problem: &CvProblem, groups: &[usize], tol: f64) -> Result<()> {
+    let mut sets = vec![None; cv_problem.plan.folds.len()];
+    sets[FULL_FIT] = Some(groups);
+    solver.refit(&sets, FINAL_RIDGE, tol)
 }

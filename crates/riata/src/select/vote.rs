@@ -16,10 +16,6 @@ use crate::solver::{ExactSolver, FoldPath, Record};
 use crate::statistics::{mean_and_sd, mean_and_variance, student};
 use crate::{Measure, Result, Rule, Solution, keywords};
 
-/// An unpenalised logistic fit to wide data is wildly overconfident. This weight on half the squared
-/// standardised coefficients, against the summed loss, tames the final fit.
-const FINAL_RIDGE: f64 = 1.0;
-
 /// A ballot's refit only ranks sets, and none is returned.
 const BALLOT_TOL: f64 = 1e-4;
 
@@ -120,9 +116,7 @@ pub(crate) fn vote(
     });
     elected.truncate(counts.take_while(|&count| count <= rules.most_variables).count());
     elected.sort_unstable();
-    let mut sets = vec![None; fold_paths.len()];
-    sets[0] = Some(&elected[..]);
-    solver.refit(&sets, FINAL_RIDGE, rules.tol)?;
+    super::refit(&mut solver, cv_problem, &elected, rules.tol)?;
 
     let columns = |(&group, &(share, interval)): (&usize, _)| {
         layout.groups[group].places.clone().map(move |place| Vote {

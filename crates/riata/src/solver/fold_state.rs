@@ -6,7 +6,7 @@ use super::{FoldPath, GridPoint, Metrics, PathPoint, Record, Solution};
 use crate::Result;
 use crate::folds::FULL_FIT;
 use crate::objective::{CvProblem, Iterate, Objective, Scan};
-use crate::penalty::{LossBounds, Strength, norm};
+use crate::penalty::{FoldedConcave, LossBounds, Strength, norm};
 use crate::runtime::Workers;
 
 /// The ridge weight, against the summed loss, that goes with a concave penalty. That stops shrinking, so without it separable
@@ -32,12 +32,12 @@ pub(crate) struct FoldState {
 }
 
 impl FoldState {
-    pub fn new(cv_problem: &CvProblem, fold: usize) -> Self {
+    pub fn new(cv_problem: &CvProblem, fold: usize, concave: Option<FoldedConcave>) -> Self {
         let zeros = vec![0.0; cv_problem.problem.outputs()];
-        let is_unbounded = cv_problem.problem.concave.is_some() && !cv_problem.problem.loss().is_quadratic();
+        let is_unbounded = concave.is_some() && !cv_problem.problem.loss().is_quadratic();
         Self {
             least_l2: if is_unbounded { CONCAVE_RIDGE / cv_problem.rows(fold) } else { 0.0 },
-            set: WorkingSet::new(cv_problem, fold),
+            set: WorkingSet::new(cv_problem, fold, concave),
             iterate: Iterate { coefficients: zeros.clone(), gradient: zeros, ..Iterate::default() },
             strength: Strength::default(),
             null_loss: 0.0,

@@ -32,6 +32,9 @@ pub(crate) trait PathSolver {
         false
     }
 
+    /// Adds every fold's present solution to the last point of its path, if it can.
+    fn keep_solutions(&mut self) {}
+
     fn finish(&mut self) -> Result<Vec<FoldPath>>;
 }
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::screening::Screening;
 use crate::objective::{CvProblem, Iterate};
-use crate::penalty::{BlockPenalty, norm};
+use crate::penalty::{BlockPenalty, FoldedConcave, norm};
 
 /// The strong rule admits a block whose extrapolated score is within this many steps of the grid of the next l1.
 const PREDICTION_MARGIN: f64 = 0.25;
@@ -36,7 +36,7 @@ pub(crate) struct WorkingSet {
 
 impl WorkingSet {
     /// The intercepts alone.
-    pub fn new(cv_problem: &CvProblem, fold: usize) -> Self {
+    pub fn new(cv_problem: &CvProblem, fold: usize, concave: Option<FoldedConcave>) -> Self {
         let mut set = Self {
             fold,
             slots: Vec::new(),
@@ -46,6 +46,7 @@ impl WorkingSet {
             scores: Screening::new(cv_problem, fold),
             curvature: 1.0,
         };
+        set.penalty.concave = concave;
         cv_problem.problem.blocks_of(0).for_each(|block| set.push(cv_problem, block));
         set
     }
@@ -56,13 +57,12 @@ impl WorkingSet {
         let start = self.slots.len();
         let l1 = cv_problem.l1_factor(self.fold, number);
         let discount = cv_problem.scalings[self.fold].discount(number);
-        self.penalty.concave = problem.concave;
         for slot in problem.slots_of(block) {
             let (lower, upper) = self.bounds(cv_problem, number, slot);
             self.slots.push(slot);
             self.penalty.l1.push(l1);
             self.penalty.l2.push(problem.layout.groups[number].l2 * discount * discount);
-            self.penalty.loss_curvature.extend(problem.concave.map(|_| self.curvature * discount * discount));
+            self.penalty.loss_curvature.extend(self.penalty.concave.map(|_| self.curvature * discount * discount));
             self.penalty.lower.push(lower);
             self.penalty.upper.push(upper);
         }

@@ -59,6 +59,8 @@ pub fn check_options(options: &Options) -> Result<()> {
         ("test_size, unlike a test table of its own,", options.test_size.is_some()),
         ("the method standard-neural, which draws a validation split,", options.method == Some(Method::StandardNeural)),
         ("keep_folds", options.keep_folds == Some(true)),
+        (options.inferring().unwrap_or_default(), options.inferring().is_some()),
+        ("stability", options.stability == Some(true)),
     ];
     needs.into_iter().try_for_each(|(what, is_asked)| {
         require!(!is_asked, TooLarge, "{what} needs all the rows in one place");

@@ -200,7 +200,6 @@ impl Accumulator<'_> {
             offset: offset.map(Cow::Owned),
             by_output: false,
             anchor: None,
-            concave: None,
             weights,
             standardize: true,
             intercept: request.has_intercept,

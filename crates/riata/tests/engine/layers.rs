@@ -8,7 +8,7 @@ use syn::visit::{self, Visit};
 use syn::{Item, UseTree};
 
 /// From the lowest up, as in `docs/architecture.md`.
-const LAYERS: [&str; 22] = [
+const LAYERS: [&str; 23] = [
     "error",
     "keyword",
     "names",
@@ -25,6 +25,7 @@ const LAYERS: [&str; 22] = [
     "path",
     "select",
     "search",
+    "inference",
     "options",
     "prepare",
     "model",

@@ -34,7 +34,7 @@ use super::fold_state::FoldState;
 use super::{FoldPath, FoldStates, GridPoint, Metrics, PathSolver, Record, Solution};
 use crate::folds::FULL_FIT;
 use crate::objective::{CvProblem, Objective};
-use crate::penalty::Strength;
+use crate::penalty::{FoldedConcave, Strength};
 use crate::runtime::Reservation;
 use crate::runtime::Workers;
 use crate::{Measure, Result};
@@ -86,10 +86,21 @@ impl<'a> ExactSolver<'a> {
 
     /// Puts every fold at its null model: the intercept, the offset and the unpenalised columns.
     pub fn start(cv_problem: &'a CvProblem<'a>, tol: f64, record: Record, workers: Workers<'a>) -> Result<Self> {
+        Self::start_with(cv_problem, None, tol, record, workers)
+    }
+
+    /// The same, for a path whose penalty may be concave.
+    pub fn start_with(
+        cv_problem: &'a CvProblem<'a>,
+        concave: Option<FoldedConcave>,
+        tol: f64,
+        record: Record,
+        workers: Workers<'a>,
+    ) -> Result<Self> {
         let reservation = cv_problem.reserve_for_solver()?;
         let objective = cv_problem.objective();
         let folds = 0..cv_problem.scalings.len();
-        let newtons = folds.clone().map(|fold| ProximalNewton::new(cv_problem, fold)).collect();
+        let newtons = folds.clone().map(|fold| ProximalNewton::new(cv_problem, fold, concave)).collect();
         let fold_paths = folds.map(|_| FoldPath::default()).collect();
         let fold_slack = (cv_problem.fold_counts[FULL_FIT].training.rows / ROWS_PER_SLACK).min(MOST_SLACK);
         let is_expanded = cv_problem.problem.layout.is_expanded();
@@ -119,7 +130,7 @@ impl<'a> ExactSolver<'a> {
         for (newton, fold_path) in exact.newtons.iter().zip(&mut exact.fold_paths) {
             fold_path.null = newton.state.solution(cv_problem);
         }
-        if cv_problem.problem.concave.is_some() {
+        if concave.is_some() {
             let curvatures = exact.newtons.iter_mut().zip(exact.objective.typical_curvatures()?);
             curvatures.for_each(|(newton, curvature)| newton.state.set.curvature = curvature.max(1e-100));
         }
@@ -330,6 +341,14 @@ impl PathSolver for ExactSolver<'_> {
             Ok(newton.state.record(cv_problem, objective, grid_point.lambda, record, fold_path))
         };
         self.workers.map(self.newtons.iter().zip(&mut self.fold_paths), point)
+    }
+
+    fn keep_solutions(&mut self) {
+        for (newton, fold_path) in self.newtons.iter().zip(&mut self.fold_paths) {
+            if let Some(point) = fold_path.points.last_mut() {
+                point.solution.get_or_insert_with(|| newton.state.solution(self.cv_problem));
+            }
+        }
     }
 
     fn finish(&mut self) -> Result<Vec<FoldPath>> {

@@ -15,7 +15,7 @@ use super::sweeps::Sweeps;
 use super::unbounded;
 use super::workspace::Workspace;
 use crate::objective::{CvProblem, Iterate, Query};
-use crate::penalty::Strength;
+use crate::penalty::{FoldedConcave, Strength};
 use crate::solver::fold_state::FoldState;
 use crate::solver::working_set::keep_at;
 use crate::{Error, Result};
@@ -110,9 +110,9 @@ pub(super) struct ProximalNewton {
 }
 
 impl ProximalNewton {
-    pub fn new(cv_problem: &CvProblem, fold: usize) -> Self {
+    pub fn new(cv_problem: &CvProblem, fold: usize, concave: Option<FoldedConcave>) -> Self {
         Self {
-            state: FoldState::new(cv_problem, fold),
+            state: FoldState::new(cv_problem, fold, concave),
             counters: Counters::default(),
             settled: false,
             wants_curvature: true,

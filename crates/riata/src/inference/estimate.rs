@@ -1,0 +1,190 @@
+//! Effects that stay valid after selection, by double selection (Belloni, Chernozhukov and Hansen 2014).
+//!
+//! One search finds what predicts the target, and another what predicts the variable. The effect is adjusted for both,
+//! so a confounder that both miss is weak twice over. Beyond squared error, the second search is weighted by the loss's
+//! curvature (Belloni, Chernozhukov and Wei 2016).
+
+use indexmap::IndexSet;
+use statrs::distribution::{ContinuousCDF, StudentsT};
+
+use super::Inference;
+use super::adjustment::{Adjustment, Scope};
+use super::model_matrix::ModelMatrix;
+use super::variance::Variance;
+use crate::error::require;
+use crate::statistics::mean_and_sd;
+use crate::{Error, Kind, Result, Solution};
+
+/// The false discovery rates of the two searches. A false predictor of the target makes the interval too short, and a
+/// false predictor of the variable only makes it longer, so the second is lenient.
+const TARGET_RATE: f64 = 0.04;
+const VARIABLE_RATE: f64 = 0.3;
+
+/// Each level takes a search of its own.
+const MOST_LEVELS: usize = 30;
+
+/// Where the solver's faint ridge supplies more than this share of the information, the data has no finite estimate.
+const MOST_FROM_RIDGE: f64 = 0.01;
+
+/// The effect of one unit of a variable, or of one level against the reference, on the linear predictor.
+pub(crate) struct Contrast {
+    /// The variable's first column.
+    pub column: usize,
+    /// For a category, the level's position.
+    pub level: Option<usize>,
+    pub estimate: f64,
+    pub se: f64,
+    pub interval: (f64, f64),
+    pub p: f64,
+    /// A column of each variable, curve or pair that it is adjusted for.
+    pub controls: Vec<usize>,
+    pub is_imputed: bool,
+}
+
+/// A level, or none for a number, with the factor on each of the design's columns that gives its effect.
+type Wanted = (Option<usize>, Vec<(usize, f64)>);
+
+impl Inference<'_> {
+    /// The effects of the variables that begin at these columns. Each is adjusted for the others.
+    pub fn estimate(mut self, columns: &[usize], hint: &Solution) -> Result<Vec<Contrast>> {
+        let named = columns.iter().map(|&column| self.term_to_estimate(column)).collect::<Result<Vec<_>>>()?;
+        named.iter().for_each(|&term| self.terms.straighten(term));
+        let is_named = |column: &usize| self.terms.group_of(*column).is_some_and(|group| named.contains(&group));
+        let others =
+            self.terms.all().filter(|term| !named.contains(term) && !self.terms.sources(*term).iter().any(is_named));
+        let (covariates, optional): (Vec<_>, Vec<_>) = others.partition(|&term| self.terms.is_unpenalized(term));
+        let mut hints = self.terms.used_by(hint);
+        hints.retain(|term| optional.binary_search(term).is_ok());
+        let tests = optional.len().max(1) as f64;
+        let forced = [&named[..], &covariates].concat();
+        let level = TARGET_RATE / tests;
+        let scope = Scope { response: &self.response, forced: &forced, optional: &optional, hints: &hints, level };
+        let Adjustment { terms, fitted, matrix, fit, .. } = self.adjust(&scope)?;
+        let curvatures = self.response.curvature(&fit).diagonal;
+
+        let mut contrasts = Vec::new();
+        for (index, (&term, &column)) in named.iter().zip(columns).enumerate() {
+            let mut controls: IndexSet<usize> = terms[..fitted].iter().copied().filter(|&own| own != term).collect();
+            let forced = Vec::from_iter(forced.iter().copied().filter(|&own| own != term));
+            for own in matrix.ranges[index].clone() {
+                let response = self.response.of_numbers(matrix.column(own), &curvatures);
+                let level = VARIABLE_RATE / tests;
+                let found = self.adjust(&Scope { response: &response, forced: &forced, level, ..scope })?;
+                controls.extend(&found.terms[..found.fitted]);
+            }
+            contrasts.extend(self.contrasts(term, column, Vec::from_iter(controls))?);
+        }
+        Ok(contrasts)
+    }
+
+    fn term_to_estimate(&self, column: usize) -> Result<usize> {
+        let columns = self.data.schema().variable_of(column);
+        let refusal = |reason: &str| {
+            Error::options(format!("estimate has no meaning for '{}', which {reason}", self.name_of(column)))
+        };
+        let term = columns.clone().find_map(|own| self.terms.group_of(own));
+        match term.filter(|&term| self.terms.own_columns(term).next().is_some()) {
+            None => Err(refusal("is constant or excluded")),
+            Some(term) if self.cv_problem.problem.layout.groups[term].variables > 1 => {
+                Err(refusal("is in a group with others"))
+            }
+            Some(_) if columns.len() > MOST_LEVELS => Err(refusal(&format!("has over {MOST_LEVELS} levels"))),
+            Some(term) => Ok(term),
+        }
+    }
+
+    /// One for a number, and for a category one for each level that the rows have, but for the reference.
+    fn wanted(&self, term: usize, first: usize) -> Result<Vec<Wanted>> {
+        let schema = self.data.schema();
+        let Some(&Kind::Category { reference, .. }) = schema.kind_of(first) else {
+            return Ok(vec![(None, vec![(first, 1.0)])]);
+        };
+        if !schema.is_one_hot(first) {
+            return Ok(vec![(Some(1 - reference), vec![(first, if reference == 0 { 1.0 } else { -1.0 })])]);
+        }
+        let levels = Vec::from_iter(self.terms.own_columns(term).filter(|&own| self.missing_level(first) != Some(own)));
+        require!(
+            levels.contains(&(first + reference)),
+            Options,
+            "estimate needs a reference level of '{}' that is known in some rows; set reference",
+            self.name_of(first)
+        );
+        let others = levels.into_iter().filter(|&own| own != first + reference);
+        Ok(others.map(|own| (Some(own - first), vec![(own, 1.0), (first + reference, -1.0)])).collect())
+    }
+
+    fn contrasts(&self, term: usize, column: usize, controls: Vec<usize>) -> Result<Vec<Contrast>> {
+        let wanted = self.wanted(term, column)?;
+        let raw_columns = Vec::from_iter(self.terms.columns(term));
+        let first_columns = Vec::from_iter(controls.iter().filter_map(|&own| self.terms.columns(own).next()));
+        let refusal = |reason: &str| {
+            Error::data(format!("the effect of '{}' cannot be estimated, as {reason}", self.name_of(column)))
+        };
+        let analyse = |matrix: &ModelMatrix| {
+            // The variable comes last, so that it is the one to be left out if it is aliased.
+            let all = Vec::from_iter(0..=controls.len());
+            let fit = self.regress(matrix, &self.response, &all)?;
+            let precision = self.precision(matrix, &fit, &all)?;
+            let range = matrix.ranges[controls.len()].clone();
+            if precision.residual_freedom < 2.0 {
+                return Err(refusal("the rows are too few for the variables that it must be adjusted for"));
+            }
+            if !range.clone().all(|own| precision.has(own)) {
+                let names = first_columns.iter().filter(|&&own| own < self.data.design.columns());
+                let names = crate::list_some(&Vec::from_iter(names.take(9).map(|&own| self.name_of(own))), 8);
+                return Err(refusal(&format!(
+                    "it follows exactly from some of {names}. Leave out any that restate it"
+                )));
+            }
+            let estimate = |(_, factors): &Wanted| {
+                let transform = &matrix.transforms[controls.len()];
+                let factor = |own: usize| {
+                    let rows =
+                        factors.iter().filter_map(|(raw, factor)| Some((raw_columns.binary_search(raw).ok()?, factor)));
+                    rows.filter(|_| range.contains(&own))
+                        .map(|(row, factor)| factor * transform[(row, own - range.start)])
+                        .sum::<f64>()
+                };
+                let variance = precision.variance(factor);
+                if variance.from_ridge > MOST_FROM_RIDGE && !self.response.sample.encoded_target.loss.is_quadratic() {
+                    return Err(refusal(
+                        "with the variables that it is adjusted for, it separates the outcomes or all but follows from them",
+                    ));
+                }
+                Ok((range.clone().map(|own| factor(own) * fit.coefficients[own]).sum(), variance))
+            };
+            wanted.iter().map(estimate).collect::<Result<Vec<(f64, Variance)>>>()
+        };
+        let imputations = self.on_imputations(&[&controls[..], &[term]].concat(), analyse)?;
+        let contrast = |(index, &(level, _)): (usize, &Wanted)| {
+            let (estimate, se, distribution) = pooled(&Vec::from_iter(imputations.iter().map(|own| &own[index])));
+            let distribution = distribution.ok_or_else(|| refusal("the target is fitted exactly"))?;
+            let reach = se * distribution.inverse_cdf(0.975);
+            Ok(Contrast {
+                column,
+                level,
+                estimate,
+                se,
+                interval: (estimate - reach, estimate + reach),
+                p: 2.0 * distribution.sf((estimate / se).abs()),
+                controls: first_columns.clone(),
+                is_imputed: imputations.len() > 1,
+            })
+        };
+        wanted.iter().enumerate().map(contrast).collect()
+    }
+}
+
+/// The estimate, its standard error, and the distribution of their ratio, by Rubin's (1987) rules.
+fn pooled(imputations: &[&(f64, Variance)]) -> (f64, f64, Option<StudentsT>) {
+    let count = imputations.len() as f64;
+    let (estimate, sd) = mean_and_sd(&Vec::from_iter(imputations.iter().map(|own| own.0)));
+    let within = imputations.iter().map(|own| own.1.robust).sum::<f64>() / count;
+    let between = if count > 1.0 { (1.0 + count.recip()) * sd * sd } else { 0.0 };
+    let variance = within + between;
+    // Satterthwaite's degrees of freedom, for the sum of the two parts.
+    let of_within = imputations.iter().map(|own| own.1.freedom).sum::<f64>() / count;
+    let freedom =
+        ((within / variance).powi(2) / of_within + (between / variance).powi(2) / (count - 1.0).max(1.0)).recip();
+    (estimate, variance.sqrt(), StudentsT::new(0.0, 1.0, freedom).ok())
+}

@@ -1,0 +1,262 @@
+//! Stepwise search on a quadratic model of the deviance, for the set of terms with the lowest penalised deviance.
+//!
+//! The k-th term must pay the statistic that Benjamini and Hochberg's rule asks of a k-th discovery (Abramovich,
+//! Benjamini, Donoho and Johnstone 2006).
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use statrs::distribution::{ChiSquared, ContinuousCDF, Normal};
+
+use super::Inference;
+use super::model_matrix::ModelMatrix;
+use super::regression::{Regression, Response};
+use crate::Result;
+use crate::linalg::dot;
+use crate::linalg::sweep::Sweep;
+
+/// A model may have one column for so many rows.
+const ROWS_PER_COLUMN: usize = 3;
+
+/// A search goes on until it has this many terms more than its best model, as terms may help only together.
+const PATIENCE: usize = 6;
+pub(super) const SHORT_PATIENCE: usize = 2;
+
+/// A smaller fall of the criterion is rounding error.
+const ROUNDING: f64 = 1e-6;
+
+/// A term of several columns pays for them at the level of a discovery of this rank.
+const TYPICAL_RANK: f64 = 5.0;
+
+/// How much a search asks of a term.
+#[derive(Clone, Copy)]
+pub(super) struct Strictness {
+    /// The false discovery rate over the number of terms that could be tested.
+    pub level: f64,
+    /// A deviance that is too small to tell from 0.
+    pub least_deviance: f64,
+}
+
+/// A set of terms, with its columns swept.
+#[derive(Clone)]
+pub(super) struct Subset {
+    /// Without those that are forced in.
+    pub terms: Vec<usize>,
+    sweep: Sweep,
+}
+
+impl Subset {
+    pub fn deviance(&self) -> f64 {
+        self.sweep.residual()
+    }
+}
+
+pub(super) struct Stepwise {
+    ranges: Vec<Range<usize>>,
+    /// The terms before this one are in every model.
+    forced: usize,
+    rows: usize,
+    dispersion: f64,
+    /// The deviance where the dispersion was estimated, unless it is known.
+    estimated_at: Option<f64>,
+    least_deviance: f64,
+    /// By the number of terms, the mean of what they pay.
+    mean_prices: Vec<f64>,
+    /// By term, what it pays for its further columns.
+    surcharges: Vec<f64>,
+    /// By term, how much clustering inflates its statistic. It is at least 1.
+    pub design_effects: Vec<f64>,
+}
+
+/// The squared normal deviate with this two-sided p-value.
+fn critical_value(p: f64) -> f64 {
+    Normal::standard().inverse_cdf(0.5 * p.min(0.5)).powi(2)
+}
+
+fn surcharge(columns: usize, level: f64) -> f64 {
+    let p = (TYPICAL_RANK * level).min(0.05);
+    let distribution = ChiSquared::new(columns as f64).ok().filter(|_| columns > 1);
+    distribution.map_or(0.0, |distribution| distribution.inverse_cdf(1.0 - p) - critical_value(p))
+}
+
+/// The variance of a term's scores when they are summed by cluster, over that when they are not.
+fn design_effect(matrix: &ModelMatrix, response: &Response, fit: &Regression, term: usize) -> f64 {
+    if response.clusters.is_none() {
+        return 1.0;
+    }
+    let mut together = 0.0;
+    let mut apart = 0.0;
+    for column in matrix.ranges[term].clone() {
+        let scores = matrix.column(column).iter().zip(&fit.slopes).map(|(value, slope)| value * slope);
+        together += response.sums_by_cluster(scores.clone()).iter().map(|sum| sum * sum).sum::<f64>();
+        apart += scores.map(|score| score * score).sum::<f64>();
+    }
+    (together / apart).max(1.0)
+}
+
+impl Inference<'_> {
+    /// The quadratic model around a fit to the first `fitted` terms, and the subset that has those.
+    pub(super) fn stepwise(
+        &self,
+        (matrix, response, fit): (&ModelMatrix, &Response, &Regression),
+        forced: usize,
+        fitted: usize,
+        Strictness { level, least_deviance }: Strictness,
+    ) -> Result<(Stepwise, Subset)> {
+        let width = matrix.width();
+        let curvature = response.curvature(fit);
+        let hessian = self.hessian(&matrix.values, &curvature)?;
+        // With `g` the gradient and `H` the Hessian at `b`, the model is that of least squares with `X'y = H b - g`.
+        let gradient = Vec::from_iter((0..width).map(|column| dot(matrix.column(column), &fit.slopes)));
+        let curved = |row: usize| {
+            let terms = fit.coefficients.iter().enumerate();
+            terms.map(|(column, value)| hessian[(row.max(column), row.min(column))] * value).sum::<f64>()
+        };
+        let mut products = Vec::from_iter((0..width).map(|row| curved(row) - gradient[row]));
+        products.push(fit.deviance + dot(&products, &fit.coefficients) - dot(&gradient, &fit.coefficients));
+        let mut sweep =
+            Sweep::new(width + 1, |row, column| if row < width { hessian[(row, column)] } else { products[column] });
+        sweep.add(response.intercept().chain(matrix.ranges[..fitted].iter().cloned().flatten()));
+
+        let mut paid = 0.0;
+        let mean_price = |count: usize| {
+            paid += critical_value(count as f64 * level);
+            paid / count as f64
+        };
+        let stepwise = Stepwise {
+            ranges: matrix.ranges.clone(),
+            forced,
+            rows: matrix.height,
+            dispersion: response.dispersion(fit, &curvature).max(least_deviance / matrix.height as f64),
+            estimated_at: (!response.has_known_dispersion()).then_some(fit.deviance.max(least_deviance)),
+            least_deviance,
+            mean_prices: [0.0].into_iter().chain((1..=matrix.ranges.len()).map(mean_price)).collect(),
+            surcharges: matrix.ranges.iter().map(|range| surcharge(range.len(), level)).collect(),
+            design_effects: (0..matrix.ranges.len()).map(|term| design_effect(matrix, response, fit, term)).collect(),
+        };
+        Ok((stepwise, Subset { terms: (forced..fitted).collect(), sweep }))
+    }
+}
+
+impl Stepwise {
+    /// Minus twice the log likelihood, but for a constant. An unknown dispersion is profiled out.
+    pub fn scaled(&self, deviance: f64) -> f64 {
+        self.estimated_at.map_or(deviance, |known| known * deviance.max(self.least_deviance).ln()) / self.dispersion
+    }
+
+    fn width(&self, terms: impl Iterator<Item = usize>) -> usize {
+        terms.map(|term| self.ranges[term].len()).sum()
+    }
+
+    /// The penalised deviance of a model with these terms besides the forced ones.
+    pub fn criterion(&self, deviance: f64, terms: impl Iterator<Item = usize> + Clone) -> f64 {
+        let mean_price = self.mean_prices[terms.clone().count()];
+        let price = |term: usize| self.design_effects[term] * (mean_price + self.surcharges[term]);
+        // Bartlett's correction: the fewer residual degrees of freedom, the more a useless column seems to gain.
+        let spent = self.width(0..self.forced) as f64 + 0.5 * self.width(terms.clone()) as f64 + 1.5;
+        let correction = self.rows as f64 / (self.rows as f64 - spent).max(1.0);
+        self.scaled(deviance) + correction * terms.map(price).sum::<f64>()
+    }
+
+    pub fn criterion_of(&self, subset: &Subset) -> f64 {
+        self.criterion(subset.deviance(), subset.terms.iter().copied())
+    }
+
+    pub fn deviance_with(&self, subset: &Subset, terms: &[usize]) -> f64 {
+        subset.sweep.residual_after(terms.iter().flat_map(|&term| self.ranges[term].clone()), true)
+    }
+
+    pub fn criterion_with(&self, subset: &Subset, term: usize) -> f64 {
+        self.criterion(self.deviance_with(subset, &[term]), subset.terms.iter().copied().chain([term]))
+    }
+
+    fn criterion_without(&self, subset: &Subset, term: usize) -> f64 {
+        let deviance = subset.sweep.residual_after(self.ranges[term].clone(), false);
+        self.criterion(deviance, subset.terms.iter().copied().filter(|&other| other != term))
+    }
+
+    /// The terms that could be added.
+    pub fn outsiders<'a>(&'a self, subset: &'a Subset) -> impl Iterator<Item = usize> {
+        (self.forced..self.ranges.len()).filter(|term| !self.ranges[*term].is_empty() && !subset.terms.contains(term))
+    }
+
+    pub fn remove(&self, subset: &mut Subset, term: usize) {
+        subset.sweep.remove(self.ranges[term].clone());
+        subset.terms.retain(|&other| other != term);
+        // A column that was aliased with the term's may now count.
+        subset.sweep.add(subset.terms.iter().flat_map(|&other| self.ranges[other].clone()));
+    }
+
+    fn add(&self, subset: &mut Subset, term: usize) {
+        subset.sweep.add(self.ranges[term].clone());
+        subset.terms.push(term);
+    }
+
+    fn move_to(&self, subset: &mut Subset, terms: &[usize]) {
+        let leaving = Vec::from_iter(subset.terms.iter().copied().filter(|term| !terms.contains(term)));
+        leaving.into_iter().for_each(|term| self.remove(subset, term));
+        let joining = Vec::from_iter(terms.iter().copied().filter(|term| !subset.terms.contains(term)));
+        joining.into_iter().for_each(|term| self.add(subset, term));
+    }
+
+    /// Floating search (Pudil, Novovicova and Kittler 1994): it adds the best term, and drops one whenever that gives
+    /// the best model yet of the smaller size. Returns the lowest criterion and its terms. `visit` sees every model.
+    pub fn search(
+        &self,
+        mut subset: Subset,
+        banned: &[usize],
+        patience: usize,
+        mut visit: impl FnMut(&Subset, f64),
+    ) -> (f64, Vec<usize>) {
+        let lowest = |a: &(usize, f64), b: &(usize, f64)| a.1.total_cmp(&b.1);
+        let room = (self.rows.saturating_sub(self.width(0..self.forced))) / ROWS_PER_COLUMN;
+        let mut best = (self.criterion_of(&subset), subset.terms.clone());
+        let mut by_size = HashMap::new();
+        loop {
+            let size = subset.terms.len();
+            let criterion = self.criterion_of(&subset);
+            visit(&subset, criterion);
+            by_size.entry(size).and_modify(|known: &mut f64| *known = known.min(criterion)).or_insert(criterion);
+            if criterion < best.0 - ROUNDING {
+                best = (criterion, subset.terms.clone());
+            }
+            let weakest = subset.terms.iter().map(|&term| (term, self.criterion_without(&subset, term))).min_by(lowest);
+            let to_beat = size.checked_sub(1).and_then(|smaller| by_size.get(&smaller)).unwrap_or(&criterion);
+            if let Some((term, lower)) = weakest.filter(|&(_, lower)| lower < to_beat - ROUNDING) {
+                // The record must fall even if rounding spoils the move, or the search could go round for ever.
+                by_size.insert(size - 1, lower);
+                self.remove(&mut subset, term);
+                continue;
+            }
+            let left = room.saturating_sub(self.width(subset.terms.iter().copied()));
+            let allowed =
+                self.outsiders(&subset).filter(|term| !banned.contains(term) && self.ranges[*term].len() <= left);
+            match allowed.map(|term| (term, self.criterion_with(&subset, term))).min_by(lowest) {
+                Some((term, _)) if size < best.1.len() + patience => self.add(&mut subset, term),
+                _ => return best,
+            }
+        }
+    }
+}
+
+impl Inference<'_> {
+    /// Searches from a subset, and then without each of the terms in turn, for as long as that finds a better one.
+    pub(super) fn improve(&self, stepwise: &Stepwise, mut subset: Subset) -> Result<Subset> {
+        let (mut lowest, terms) = stepwise.search(subset.clone(), &[], PATIENCE, |_, _| ());
+        stepwise.move_to(&mut subset, &terms);
+        loop {
+            let without = self.workers.map(&subset.terms, |&term| {
+                let mut rest = subset.clone();
+                stepwise.remove(&mut rest, term);
+                Ok(stepwise.search(rest, &[term], SHORT_PATIENCE, |_, _| ()))
+            })?;
+            match without.into_iter().min_by(|a, b| a.0.total_cmp(&b.0)) {
+                Some((criterion, terms)) if criterion < lowest - ROUNDING => {
+                    lowest = criterion;
+                    stepwise.move_to(&mut subset, &terms);
+                }
+                _ => return Ok(subset),
+            }
+        }
+    }
+}
