@@ -17,7 +17,7 @@ pub fn leave_one_out(data: &Data, options: &Options, observer: &dyn Observer) ->
     options.refuse_findings("for leave-one-out")?;
     let prepared = PreparedFit::new(data, &options.clone().family(options.family.unwrap_or(Family::Gaussian)))?;
     let problem = &prepared.problem;
-    let (grid, _) = prepared.settings.grid(prepared.settings.l1_ratios[0], true, false);
+    let (grid, _) = prepared.settings.grid(prepared.settings.mixes()[0], true, false);
     let plain = !problem.layout.is_bounded() && !problem.layout.groups[1..].iter().any(|group| group.is_free());
     let grid_points = match &grid {
         Grid::Given(grid_points) if grid.is_ridge() && prepared.settings.l1_ratios.len() == 1 => &grid_points[..],

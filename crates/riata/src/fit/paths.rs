@@ -130,7 +130,7 @@ pub(crate) fn solve_paths(prepared: &PreparedFit, cv_problem: &CvProblem, worker
         };
         let spent = settings.budget.map(search).transpose()?;
         let (grid, l1_ratio) = spent.map_or_else(
-            || settings.grid(l1_ratio, tall, layout.is_expanded()),
+            || settings.grid(mix, tall, layout.is_expanded()),
             |(grid_point, l1_ratio)| (Grid::Given(vec![grid_point]), l1_ratio),
         );
         let relaxes = settings.relaxes;

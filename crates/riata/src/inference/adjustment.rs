@@ -33,9 +33,6 @@ const CLOSE: f64 = 0.7;
 /// The vectors that are multiplied with all the columns in one pass.
 const VECTORS_AT_ONCE: usize = 12;
 
-/// A smaller share of the null model's deviance is rounding error.
-const LEAST_SHARE: f64 = 1e-9;
-
 /// What a search may use.
 pub(super) struct Scope<'a> {
     pub response: &'a Response,
@@ -59,7 +56,7 @@ pub(super) struct Adjustment {
     pub fit: Regression,
     pub stepwise: Stepwise,
     pub subset: Subset,
-    pub least_deviance: f64,
+    pub null_deviance: f64,
     _reservation: Reservation,
 }
 
@@ -77,8 +74,8 @@ fn highest(mut values: Vec<(usize, f64)>, count: usize) -> Vec<(usize, f64)> {
 impl Inference<'_> {
     pub(super) fn adjust(&self, scope: &Scope) -> Result<Adjustment> {
         let mut neighbours = HashMap::new();
-        let mut least_deviance = None;
-        let mut around = |set: &[usize]| self.around(scope, set, &mut neighbours, &mut least_deviance);
+        let mut null_deviance = None;
+        let mut around = |set: &[usize]| self.around(scope, set, &mut neighbours, &mut null_deviance);
         let mut seen = vec![Vec::new()];
         let mut last = around(&[])?;
         // The best set by its exact deviance, with that deviance. A quadratic model may promise too much.
@@ -115,7 +112,7 @@ impl Inference<'_> {
         scope: &Scope,
         set: &[usize],
         neighbours: &mut HashMap<usize, Vec<usize>>,
-        least_deviance: &mut Option<f64>,
+        null_deviance: &mut Option<f64>,
     ) -> Result<Adjustment> {
         let Scope { response, forced, level, .. } = *scope;
         let matrix_of = |terms: &[usize]| {
@@ -126,7 +123,7 @@ impl Inference<'_> {
         let fitted = terms.len();
         let own = matrix_of(&[forced, set].concat())?.0;
         let mut fit = self.regress(&own, response, &Vec::from_iter(0..fitted))?;
-        let least_deviance = *least_deviance.get_or_insert((LEAST_SHARE * fit.deviance).max(1e-200));
+        let null_deviance = *null_deviance.get_or_insert(fit.deviance);
         let width = |term: usize| self.terms.places(term).count();
         if scope.optional.iter().map(|&term| width(term)).sum::<usize>() <= FEW_COLUMNS {
             terms.extend(scope.optional);
@@ -149,9 +146,9 @@ impl Inference<'_> {
         let terms = Vec::from_iter(terms);
         let (matrix, _reservation) = matrix_of(&terms)?;
         fit.coefficients.resize(matrix.width(), 0.0);
-        let strictness = Strictness { level, least_deviance };
+        let strictness = Strictness { level, null_deviance };
         let (stepwise, subset) = self.stepwise((&matrix, response, &fit), forced.len(), fitted, strictness)?;
-        Ok(Adjustment { terms, fitted, matrix, fit, stepwise, subset, least_deviance, _reservation })
+        Ok(Adjustment { terms, fitted, matrix, fit, stepwise, subset, null_deviance, _reservation })
     }
 
     /// For each vector over the rows, each optional term with the sum of its standardised columns' squared products.

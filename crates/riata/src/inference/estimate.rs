@@ -1,8 +1,8 @@
 //! Effects that stay valid after selection, by double selection (Belloni, Chernozhukov and Hansen 2014).
 //!
-//! One search finds what predicts the target, and another what predicts the variable. The effect is adjusted for both,
-//! so a confounder that both miss is weak twice over. Beyond squared error, the second search is weighted by the loss's
-//! curvature (Belloni, Chernozhukov and Wei 2016).
+//! Searches find what predicts the target, with the variable and without it, and what predicts the variable. The effect
+//! is adjusted for all of that, so a confounder that is missed is weak twice over. Beyond squared error, the last search
+//! is weighted by the loss's curvature (Belloni, Chernozhukov and Wei 2016).
 
 use indexmap::IndexSet;
 use statrs::distribution::{ContinuousCDF, StudentsT};
@@ -15,7 +15,7 @@ use crate::error::require;
 use crate::statistics::mean_and_sd;
 use crate::{Error, Kind, Result, Solution};
 
-/// The false discovery rates of the two searches. A false predictor of the target makes the interval too short, and a
+/// The false discovery rates of the searches. A false predictor of the target makes the interval too short, and a
 /// false predictor of the variable only makes it longer, so the second is lenient.
 const TARGET_RATE: f64 = 0.04;
 const VARIABLE_RATE: f64 = 0.3;
@@ -66,6 +66,9 @@ impl Inference<'_> {
         for (index, (&term, &column)) in named.iter().zip(columns).enumerate() {
             let mut controls: IndexSet<usize> = terms[..fitted].iter().copied().filter(|&own| own != term).collect();
             let forced = Vec::from_iter(forced.iter().copied().filter(|&own| own != term));
+            let without = self.adjust(&Scope { forced: &forced, ..scope })?;
+            controls.extend(&without.terms[..without.fitted]);
+            drop(without);
             for own in matrix.ranges[index].clone() {
                 let response = self.response.of_numbers(matrix.column(own), &curvatures);
                 let level = VARIABLE_RATE / tests;

@@ -10,6 +10,7 @@ use super::adjustment::{Adjustment, Scope};
 use super::model_matrix::ModelMatrix;
 use super::regression::Regression;
 use super::rivals::Rivalry;
+use super::stepwise::least_deviance;
 use crate::statistics::mean_and_sd;
 use crate::{Result, Solution};
 
@@ -99,12 +100,12 @@ impl Inference<'_> {
         let level = ADJUSTING_RATE / tests;
         let scope = Scope { response: &self.response, forced: &forced, optional: &optional, hints: &hints, level };
         let adjustment = self.adjust(&scope)?;
-        let tested = self.rivalries(&adjustment)?;
+        let tested = self.terms_to_test(&adjustment)?;
 
-        let Adjustment { terms, fitted, least_deviance, .. } = adjustment;
+        let Adjustment { terms, fitted, null_deviance, .. } = adjustment;
         let involved = Vec::from_iter(forced.iter().copied().chain(tested.iter().map(|&(index, _)| terms[index])));
         let imputations =
-            self.on_imputations(&involved, |matrix| self.test_each(matrix, forced.len(), fitted, least_deviance))?;
+            self.on_imputations(&involved, |matrix| self.test_each(matrix, forced.len(), fitted, null_deviance))?;
         let p_of = |index: usize| p_value(&Vec::from_iter(imputations.iter().map(|statistics| statistics[index])));
         let evidence = tested.iter().enumerate().map(|(index, (_, rivalry))| (rivalry.doubt, tests * p_of(index)));
         let evidence = Vec::from_iter(evidence);
@@ -133,16 +134,15 @@ impl Inference<'_> {
     }
 
     /// The terms to test, with their rivals: the model's in order, and then the best outside it that are in no cluster.
-    fn rivalries(&self, adjustment: &Adjustment) -> Result<Vec<(usize, Rivalry)>> {
+    fn terms_to_test(&self, adjustment: &Adjustment) -> Result<Vec<(usize, Rivalry)>> {
         let Adjustment { stepwise, subset, .. } = adjustment;
         let outsiders = stepwise.outsiders(subset).map(|term| (term, stepwise.criterion_with(subset, term)));
         let mut outsiders = Vec::from_iter(outsiders);
         outsiders.sort_by(|a, b| a.1.total_cmp(&b.1));
         let best = outsiders.into_iter().take(OUTSIDERS + subset.terms.len() / 2).map(|(term, _)| term);
-        let all = subset.terms.iter().copied().chain(best);
-        let all = self.workers.map(all, |term| Ok((term, adjustment.rivalry(term, &self.response.sample.weights))))?;
+        let all = Vec::from_iter(subset.terms.iter().copied().chain(best));
         let mut tested: Vec<(usize, Rivalry)> = Vec::new();
-        for (term, rivalry) in all {
+        for (&term, rivalry) in all.iter().zip(self.rivalries(adjustment, &all)?) {
             if term < adjustment.fitted || !tested.iter().any(|(_, earlier)| earlier.stand_ins.contains(&term)) {
                 tested.push((term, rivalry));
             }
@@ -156,7 +156,7 @@ impl Inference<'_> {
         matrix: &ModelMatrix,
         forced: usize,
         fitted: usize,
-        least_deviance: f64,
+        null_deviance: f64,
     ) -> Result<Vec<Statistic>> {
         let model = Vec::from_iter(0..fitted);
         let without = |term: usize| Vec::from_iter((0..fitted).filter(|&other| other != term));
@@ -178,7 +178,7 @@ impl Inference<'_> {
             // Only the variance beyond the model's rests on the sandwich's few degrees of freedom.
             let of_sandwich =
                 variances.iter().map(|own| own.freedom).sum::<f64>() / count / (1.0 - design_effect.recip());
-            let dispersion = precision.dispersion.max(least_deviance / matrix.height as f64);
+            let dispersion = precision.dispersion.max(least_deviance(null_deviance) / matrix.height as f64);
             let gain = if term < fitted { 1.0 } else { -1.0 } * (other.deviance - fits[0].deviance);
             Ok(Statistic {
                 value: gain.max(0.0) / (dispersion * design_effect),

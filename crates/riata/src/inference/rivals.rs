@@ -3,10 +3,10 @@
 //! A test given one model cannot see that another model, without the term, would explain the same thing. So models are
 //! weighed by `exp(-criterion / 2)`, as by Akaike's weights, and the term is doubted by the weight of such rivals.
 
-use std::collections::HashSet;
-
+use super::Inference;
 use super::adjustment::Adjustment;
 use super::stepwise::{SHORT_PATIENCE, Subset};
+use crate::Result;
 
 /// The members of a cluster are all correlated with each other beyond this.
 pub(crate) const CLUSTER_CORRELATION: f64 = 0.8;
@@ -29,47 +29,83 @@ pub(super) struct Rivalry {
 }
 
 impl Adjustment {
-    /// For a term of the matrix, in the model or not.
-    pub fn rivalry(&self, term: usize, weights: &[f64]) -> Rivalry {
+    /// The model with the term, and then the rivals that the quadratic model finds for it.
+    fn rivals(&self, term: usize) -> Vec<Vec<usize>> {
         let stepwise = &self.stepwise;
         let mut rest = self.subset.clone();
         stepwise.remove(&mut rest, term);
         let own = stepwise.criterion_with(&rest, term);
-        let weight = |criterion: f64| (0.5 * (own - criterion) / stepwise.design_effects[term]).min(50.0).exp();
         let statistic = |subset: &Subset, beside: &[usize]| {
             let with_term = stepwise.deviance_with(subset, &[beside, &[term]].concat());
             stepwise.scaled(stepwise.deviance_with(subset, beside)) - stepwise.scaled(with_term)
         };
         let enough = EXPLAINED_AWAY * statistic(&rest, &[]);
+        let is_rival = |subset: &Subset, beside: &[usize], criterion: f64| {
+            self.weight(term, criterion - own) > LEAST_RIVAL && statistic(subset, beside) < enough
+        };
 
         let others = stepwise.outsiders(&rest).filter(|&other| other != term);
-        let mut swaps = Vec::from_iter(others.map(|other| (other, weight(stepwise.criterion_with(&rest, other)))));
-        swaps.retain(|&(other, weight)| weight > LEAST_RIVAL && statistic(&rest, &[other]) < enough);
-        swaps.sort_by(|a, b| b.1.total_cmp(&a.1));
+        let swaps = others.filter(|&other| is_rival(&rest, &[other], stepwise.criterion_with(&rest, other)));
+        // Any of these would end the search below at once, and hide the rivals that differ in several terms.
+        let banned = Vec::from_iter([term].into_iter().chain(swaps));
+        let mut sets = Vec::from_iter(banned.iter().map(|&other| [&rest.terms[..], &[other]].concat()));
+        stepwise.search(rest, &banned, SHORT_PATIENCE, |subset, criterion| {
+            let is_known = sets
+                .iter()
+                .any(|set| set.len() == subset.terms.len() && set.iter().all(|own| subset.terms.contains(own)));
+            if !is_known && is_rival(subset, &[], criterion) {
+                sets.push(subset.terms.clone());
+            }
+        });
+        sets
+    }
+
+    /// The weight of a model whose criterion is higher by so much than that of the model with the term.
+    fn weight(&self, term: usize, excess: f64) -> f64 {
+        (-0.5 * excess / self.stepwise.design_effects[term]).min(50.0).exp()
+    }
+
+    /// From the sets that `rivals` gave, and their exact deviances.
+    fn rivalry(&self, term: usize, sets: &[Vec<usize>], deviances: &[f64], weights: &[f64]) -> Rivalry {
+        let criterion = |index: usize| self.stepwise.criterion(deviances[index], sets[index].iter().copied());
+        let weighed = (1..sets.len()).map(|index| (&sets[index], self.weight(term, criterion(index) - criterion(0))));
+        let mut weighed = Vec::from_iter(weighed);
+        weighed.sort_by(|a, b| b.1.total_cmp(&a.1));
+        let rest = &sets[0][..sets[0].len() - 1];
         let mut cluster = vec![term];
         let mut of_cluster = 1.0;
         let mut of_rivals = 0.0;
-        for (other, weight) in swaps {
-            let is_close = |&member: &usize| self.matrix.correlation(member, other, weights) > CLUSTER_CORRELATION;
-            if weight > LEAST_MEMBER && cluster.iter().all(is_close) {
-                cluster.push(other);
-                of_cluster += weight;
-            } else {
-                of_rivals += weight;
+        for (set, weight) in weighed {
+            let is_close = |other: usize| {
+                cluster.iter().all(|&member| self.matrix.correlation(member, other, weights) > CLUSTER_CORRELATION)
+            };
+            match set.strip_prefix(rest) {
+                Some(&[other]) if weight > LEAST_MEMBER && is_close(other) => {
+                    cluster.push(other);
+                    of_cluster += weight;
+                }
+                _ => of_rivals += weight,
             }
         }
-
-        let kept = rest.terms.clone();
-        let mut seen = HashSet::new();
-        stepwise.search(rest, &cluster, SHORT_PATIENCE, |subset, criterion| {
-            let is_swap = subset.terms.len() <= kept.len() + 1 && kept.iter().all(|own| subset.terms.contains(own));
-            let mut terms = subset.terms.clone();
-            terms.sort_unstable();
-            if !is_swap && seen.insert(terms) && statistic(subset, &[]) < enough {
-                of_rivals += weight(criterion);
-            }
-        });
         let odds = UNSEEN_RIVALS * of_rivals / of_cluster;
         Rivalry { stand_ins: cluster.split_off(1), doubt: odds / (1.0 + odds) }
+    }
+}
+
+impl Inference<'_> {
+    /// For some terms of the adjustment's matrix, in its model or not.
+    pub(super) fn rivalries(&self, adjustment: &Adjustment, terms: &[usize]) -> Result<Vec<Rivalry>> {
+        let by_term = self.workers.map(terms, |&term| Ok(adjustment.rivals(term)))?;
+        // The quadratic model is too rough to weigh rivals by, so they are fitted.
+        let forced = Vec::from_iter(0..adjustment.fitted - adjustment.subset.terms.len());
+        let contested = by_term.iter().filter(|sets| sets.len() > 1).flatten();
+        let whole = Vec::from_iter(contested.map(|set| [&forced[..], set].concat()));
+        let deviances = self.regress_each(&adjustment.matrix, &self.response, &whole, |fit| fit.deviance)?;
+        let mut deviances = &deviances[..];
+        let rivalry = |(&term, sets): (&usize, &Vec<Vec<usize>>)| {
+            let own = deviances.split_off(..if sets.len() > 1 { sets.len() } else { 0 }).unwrap_or_default();
+            adjustment.rivalry(term, sets, own, &self.response.sample.weights)
+        };
+        Ok(terms.iter().zip(&by_term).map(rivalry).collect())
     }
 }

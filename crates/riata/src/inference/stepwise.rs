@@ -33,8 +33,13 @@ const TYPICAL_RANK: f64 = 5.0;
 pub(super) struct Strictness {
     /// The false discovery rate over the number of terms that could be tested.
     pub level: f64,
-    /// A deviance that is too small to tell from 0.
-    pub least_deviance: f64,
+    /// The deviance with the forced terms alone.
+    pub null_deviance: f64,
+}
+
+/// A deviance that is too small to tell from rounding error.
+pub(super) fn least_deviance(null_deviance: f64) -> f64 {
+    (1e-9 * null_deviance).max(1e-200)
 }
 
 /// A set of terms, with its columns swept.
@@ -45,21 +50,18 @@ pub(super) struct Subset {
     sweep: Sweep,
 }
 
-impl Subset {
-    pub fn deviance(&self) -> f64 {
-        self.sweep.residual()
-    }
-}
-
 pub(super) struct Stepwise {
     ranges: Vec<Range<usize>>,
     /// The terms before this one are in every model.
     forced: usize,
     rows: usize,
     dispersion: f64,
-    /// The deviance where the dispersion was estimated, unless it is known.
-    estimated_at: Option<f64>,
+    has_known_dispersion: bool,
+    /// The deviance of the fit that the model is around.
+    fitted_deviance: f64,
     least_deviance: f64,
+    /// A rise `r` of the quadratic model stands for a rise of `r (1 + convexity r)` in the deviance.
+    convexity: f64,
     /// By the number of terms, the mean of what they pay.
     mean_prices: Vec<f64>,
     /// By term, what it pays for its further columns.
@@ -101,7 +103,7 @@ impl Inference<'_> {
         (matrix, response, fit): (&ModelMatrix, &Response, &Regression),
         forced: usize,
         fitted: usize,
-        Strictness { level, least_deviance }: Strictness,
+        Strictness { level, null_deviance }: Strictness,
     ) -> Result<(Stepwise, Subset)> {
         let width = matrix.width();
         let curvature = response.curvature(fit);
@@ -116,7 +118,13 @@ impl Inference<'_> {
         products.push(fit.deviance + dot(&products, &fit.coefficients) - dot(&gradient, &fit.coefficients));
         let mut sweep =
             Sweep::new(width + 1, |row, column| if row < width { hessian[(row, column)] } else { products[column] });
-        sweep.add(response.intercept().chain(matrix.ranges[..fitted].iter().cloned().flatten()));
+        sweep.add(response.intercept().chain(matrix.ranges[..forced].iter().cloned().flatten()));
+        // Far from a strong logistic fit the quadratic model is much too low, so it is bent to meet the null model.
+        let rise = sweep.residual() - fit.deviance;
+        let least_deviance = least_deviance(null_deviance);
+        let convexity =
+            if rise > least_deviance { (null_deviance - sweep.residual()).max(0.0) / (rise * rise) } else { 0.0 };
+        sweep.add(matrix.ranges[forced..fitted].iter().cloned().flatten());
 
         let mut paid = 0.0;
         let mean_price = |count: usize| {
@@ -128,7 +136,9 @@ impl Inference<'_> {
             forced,
             rows: matrix.height,
             dispersion: response.dispersion(fit, &curvature).max(least_deviance / matrix.height as f64),
-            estimated_at: (!response.has_known_dispersion()).then_some(fit.deviance.max(least_deviance)),
+            has_known_dispersion: response.has_known_dispersion(),
+            fitted_deviance: fit.deviance.max(least_deviance),
+            convexity,
             least_deviance,
             mean_prices: [0.0].into_iter().chain((1..=matrix.ranges.len()).map(mean_price)).collect(),
             surcharges: matrix.ranges.iter().map(|range| surcharge(range.len(), level)).collect(),
@@ -141,7 +151,13 @@ impl Inference<'_> {
 impl Stepwise {
     /// Minus twice the log likelihood, but for a constant. An unknown dispersion is profiled out.
     pub fn scaled(&self, deviance: f64) -> f64 {
-        self.estimated_at.map_or(deviance, |known| known * deviance.max(self.least_deviance).ln()) / self.dispersion
+        let profiled = || self.fitted_deviance * deviance.max(self.least_deviance).ln();
+        (if self.has_known_dispersion { deviance } else { profiled() }) / self.dispersion
+    }
+
+    /// The deviance that a value of the quadratic model stands for.
+    fn deviance(&self, quadratic: f64) -> f64 {
+        quadratic + self.convexity * (quadratic - self.fitted_deviance).max(0.0).powi(2)
     }
 
     fn width(&self, terms: impl Iterator<Item = usize>) -> usize {
@@ -153,17 +169,18 @@ impl Stepwise {
         let mean_price = self.mean_prices[terms.clone().count()];
         let price = |term: usize| self.design_effects[term] * (mean_price + self.surcharges[term]);
         // Bartlett's correction: the fewer residual degrees of freedom, the more a useless column seems to gain.
-        let spent = self.width(0..self.forced) as f64 + 0.5 * self.width(terms.clone()) as f64 + 1.5;
-        let correction = self.rows as f64 / (self.rows as f64 - spent).max(1.0);
+        let freedom = |term: usize| self.design_effects[term] * self.ranges[term].len() as f64;
+        let spent = (0..self.forced).map(freedom).sum::<f64>() + 0.5 * terms.clone().map(freedom).sum::<f64>() + 1.5;
+        let correction = self.rows as f64 / (self.rows as f64 - spent).max(0.2 * self.rows as f64);
         self.scaled(deviance) + correction * terms.map(price).sum::<f64>()
     }
 
     pub fn criterion_of(&self, subset: &Subset) -> f64 {
-        self.criterion(subset.deviance(), subset.terms.iter().copied())
+        self.criterion(self.deviance(subset.sweep.residual()), subset.terms.iter().copied())
     }
 
     pub fn deviance_with(&self, subset: &Subset, terms: &[usize]) -> f64 {
-        subset.sweep.residual_after(terms.iter().flat_map(|&term| self.ranges[term].clone()), true)
+        self.deviance(subset.sweep.residual_after(terms.iter().flat_map(|&term| self.ranges[term].clone()), true))
     }
 
     pub fn criterion_with(&self, subset: &Subset, term: usize) -> f64 {
@@ -171,7 +188,7 @@ impl Stepwise {
     }
 
     fn criterion_without(&self, subset: &Subset, term: usize) -> f64 {
-        let deviance = subset.sweep.residual_after(self.ranges[term].clone(), false);
+        let deviance = self.deviance(subset.sweep.residual_after(self.ranges[term].clone(), false));
         self.criterion(deviance, subset.terms.iter().copied().filter(|&other| other != term))
     }
 

@@ -70,6 +70,12 @@ impl Mix {
 /// little within one.
 const COARSE_STEPS: usize = 5;
 
+/// Under the penalty `auto`, the lasso covers what a gentler MCP would, so MCP bends sooner than by default.
+const AUTO_CONCAVITY: f64 = 2.0;
+
+/// There MCP has this many steps for each factor of 10, and ridge, whose curve is smooth, has `COARSE_STEPS`.
+const AUTO_MCP_STEPS: usize = 12;
+
 fn falling(values: &[f64]) -> Vec<f64> {
     let mut values = values.to_vec();
     values.sort_by(|a, b| b.total_cmp(a));
@@ -214,12 +220,9 @@ impl Settings {
             let mix = |&l1_ratio: &f64| Mix { penalty: self.penalty, concave: self.concave, l1_ratio };
             return self.l1_ratios.iter().map(mix).collect();
         }
-        let mix = |(penalty, l1_ratio): (Penalty, f64)| {
-            let concave =
-                penalty.concave_shape().map(|shape| FoldedConcave { shape, concavity: shape.concavity().default });
-            Mix { penalty, concave, l1_ratio }
-        };
-        [(Penalty::Lasso, 1.0), (Penalty::Mcp, 1.0), (Penalty::Lasso, 0.0)].map(mix).to_vec()
+        let lasso = Mix { penalty: Penalty::Lasso, concave: None, l1_ratio: 1.0 };
+        let concave = Penalty::Mcp.concave_shape().map(|shape| FoldedConcave { shape, concavity: AUTO_CONCAVITY });
+        vec![lasso, Mix { penalty: Penalty::Mcp, concave, ..lasso }, Mix { l1_ratio: 0.0, ..lasso }]
     }
 
     pub fn has_given_grid(&self) -> bool {
@@ -233,7 +236,7 @@ impl Settings {
 
     /// The grid for one mix, and that mix. `tall` says whether rows outnumber columns, and `is_expanded` whether there
     /// are curves or pairs.
-    pub fn grid(&self, l1_ratio: f64, tall: bool, is_expanded: bool) -> (Grid, f64) {
+    pub fn grid(&self, Mix { concave, l1_ratio, .. }: Mix, tall: bool, is_expanded: bool) -> (Grid, f64) {
         let convention = self.convention;
         if let Some(strength) = self.weights {
             let lambda = strength.l1 + strength.l2;
@@ -243,6 +246,12 @@ impl Settings {
             );
         }
         let decades = if tall { 4 } else { 2 };
+        let coarse_steps = match self.penalty {
+            _ if is_expanded => Some(COARSE_STEPS),
+            Penalty::Auto if l1_ratio == 0.0 => Some(COARSE_STEPS),
+            Penalty::Auto => concave.map(|_| AUTO_MCP_STEPS),
+            _ => None,
+        };
         let grid = match &self.lambdas {
             Some(lambdas) => {
                 Grid::Given(lambdas.iter().map(|&lambda| GridPoint::new(lambda, l1_ratio, convention)).collect())
@@ -250,9 +259,9 @@ impl Settings {
             None => Grid::Automatic {
                 l1_ratio,
                 convention,
-                count: self.lambda_count.unwrap_or(if is_expanded { 1 + COARSE_STEPS * decades } else { 100 }),
+                count: self.lambda_count.unwrap_or(coarse_steps.map_or(100, |steps| 1 + steps * decades)),
                 end: self.lambda_end.unwrap_or(if tall { 1e-4 } else { 1e-2 }),
-                is_coarse: is_expanded,
+                is_coarse: coarse_steps.is_some(),
                 adaptive: self.has_free_end(),
             },
         };
