@@ -23,10 +23,10 @@ const FEW_COLUMNS: usize = 120;
 const MOST_COLUMNS: usize = 1500;
 
 /// Besides as many as the model has, so many of the terms that best match its residuals are candidates.
-const BEST_SCORES: usize = 40;
+const BEST_SCORES: usize = 60;
 
 /// So are the terms that are most correlated with each of the model's: a few in any case, and more if they are close.
-const FEWEST_NEIGHBOURS: usize = 6;
+const FEWEST_NEIGHBOURS: usize = 16;
 const MOST_NEIGHBOURS: usize = 100;
 const CLOSE: f64 = 0.7;
 

@@ -16,7 +16,7 @@ use crate::{Result, Solution};
 
 /// The rate at which terms enter the adjusting model. At a more lenient one, false terms make the noise look smaller,
 /// which lets in more of them. It is fixed, so that q-values do not depend on the rate that is asked for.
-const ADJUSTING_RATE: f64 = 0.04;
+const ADJUSTING_RATE: f64 = 0.03;
 
 /// Besides half as many as the model has, so many of the best terms outside it are tested.
 const OUTSIDERS: usize = 10;

@@ -5,7 +5,7 @@
 
 use super::Inference;
 use super::adjustment::Adjustment;
-use super::stepwise::{SHORT_PATIENCE, Subset};
+use super::stepwise::Subset;
 use crate::Result;
 
 /// The members of a cluster are all correlated with each other beyond this.
@@ -46,14 +46,12 @@ impl Adjustment {
 
         let others = stepwise.outsiders(&rest).filter(|&other| other != term);
         let swaps = others.filter(|&other| is_rival(&rest, &[other], stepwise.criterion_with(&rest, other)));
-        // Any of these would end the search below at once, and hide the rivals that differ in several terms.
-        let banned = Vec::from_iter([term].into_iter().chain(swaps));
-        let mut sets = Vec::from_iter(banned.iter().map(|&other| [&rest.terms[..], &[other]].concat()));
-        stepwise.search(rest, &banned, SHORT_PATIENCE, |subset, criterion| {
-            let is_known = sets
-                .iter()
-                .any(|set| set.len() == subset.terms.len() && set.iter().all(|own| subset.terms.contains(own)));
-            if !is_known && is_rival(subset, &[], criterion) {
+        let mut sets =
+            Vec::from_iter([term].into_iter().chain(swaps).map(|other| [&rest.terms[..], &[other]].concat()));
+        stepwise.search_without(rest, term, |subset, criterion| {
+            let is_subset =
+                |set: &Vec<usize>| set.len() == subset.terms.len() && set.iter().all(|own| subset.terms.contains(own));
+            if !sets.iter().any(is_subset) && is_rival(subset, &[], criterion) {
                 sets.push(subset.terms.clone());
             }
         });

@@ -20,7 +20,10 @@ const ROWS_PER_COLUMN: usize = 3;
 
 /// A search goes on until it has this many terms more than its best model, as terms may help only together.
 const PATIENCE: usize = 6;
-pub(super) const SHORT_PATIENCE: usize = 2;
+const SHORT_PATIENCE: usize = 3;
+
+/// The searches for models that lack one term.
+const RESTARTS: usize = 3;
 
 /// A smaller fall of the criterion is rounding error.
 const ROUNDING: f64 = 1e-6;
@@ -218,7 +221,7 @@ impl Stepwise {
 
     /// Floating search (Pudil, Novovicova and Kittler 1994): it adds the best term, and drops one whenever that gives
     /// the best model yet of the smaller size. Returns the lowest criterion and its terms. `visit` sees every model.
-    pub fn search(
+    fn search(
         &self,
         mut subset: Subset,
         banned: &[usize],
@@ -254,6 +257,17 @@ impl Stepwise {
             }
         }
     }
+
+    /// Several short searches for models that lack a term. Each also lacks what the one before put in its place.
+    pub fn search_without(&self, rest: Subset, term: usize, mut visit: impl FnMut(&Subset, f64)) -> (f64, Vec<usize>) {
+        let others = self.outsiders(&rest).filter(|&other| other != term);
+        let mut others = Vec::from_iter(others.map(|other| (other, self.criterion_with(&rest, other))));
+        others.sort_by(|a, b| a.1.total_cmp(&b.1));
+        let banned = Vec::from_iter([term].into_iter().chain(others.iter().map(|&(other, _)| other)));
+        let found = (1..=RESTARTS.min(banned.len()))
+            .map(|count| self.search(rest.clone(), &banned[..count], SHORT_PATIENCE, &mut visit));
+        found.min_by(|a, b| a.0.total_cmp(&b.0)).expect("there is a search without the term alone")
+    }
 }
 
 impl Inference<'_> {
@@ -265,7 +279,7 @@ impl Inference<'_> {
             let without = self.workers.map(&subset.terms, |&term| {
                 let mut rest = subset.clone();
                 stepwise.remove(&mut rest, term);
-                Ok(stepwise.search(rest, &[term], SHORT_PATIENCE, |_, _| ()))
+                Ok(stepwise.search_without(rest, term, |_, _| ()))
             })?;
             match without.into_iter().min_by(|a, b| a.0.total_cmp(&b.0)) {
                 Some((criterion, terms)) if criterion < lowest - ROUNDING => {
