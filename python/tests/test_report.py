@@ -81,3 +81,11 @@ def test_curves_and_pairs_are_drawn_with_their_names_as_text(visit, trial):
     page = visit(riata.fit(frame, "outcome", smooth=True, interactions=True))
     assert {HOSTILE, "dose and site", "sex and ward"} <= set(page.locator("svg > title").all_text_contents())
     assert page.locator("img").count() == 0 and "NaN" not in page.content()
+
+
+def test_findings_are_shown_with_their_names_as_text(visit, clinic):
+    frame = clinic.assign(**{HOSTILE + "2": clinic.age + np.arange(120) % 2}).rename(columns={"sex": HOSTILE})
+    page = visit(riata.fit(frame, "outcome", fdr=0.1, stability=True, estimate=[HOSTILE, "site"]))
+    text = page.inner_text("main")
+    assert all(words in text for words in ("q-value", "Stability", "95% interval", "Clusters", HOSTILE + "2"))
+    assert page.locator("img").count() == 0

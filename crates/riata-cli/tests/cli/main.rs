@@ -7,6 +7,7 @@ mod families;
 mod faults;
 mod files;
 mod findings;
+mod inference;
 mod limits;
 mod misreads;
 mod models;

@@ -278,6 +278,30 @@ mod tests {
         }
     }
 
+    #[test]
+    fn coxs_score_residuals_match_the_survival_package() {
+        // Minus residuals(coxph(Surv(time, event) ~ x + strata(s), weights, init = 2, iter.max = 0), "score", weighted = TRUE).
+        let expected = [
+            0.05091136,
+            -0.10615929,
+            0.43816788,
+            0.52221059,
+            0.41937959,
+            -0.03635218,
+            1.49586239,
+            -0.21705894,
+            -0.01867389,
+        ];
+        let times = vec![2.0, 1.0, 2.0, 2.0, 2.0, 5.0, 1.0, 3.0, 3.0];
+        let risk_sets = RiskSets::new(times, vec![0, 0, 0, 0, 0, 1, 1, 0, 1], Ties::Efron);
+        let target = &[1.0, 1.0, 1.0, 1.0, 0.0, 1.0, 1.0, 0.0, 1.0];
+        let rows =
+            Rows { target, weights: &[1.0, 2.0, 1.5, 0.5, 1.0, 3.0, 1.0, 1.0, 2.0], risk_sets: Some(&risk_sets) };
+        let x = Vec::from_iter((0..9).map(|row| (1.7 * f64::from(row)).sin()));
+        let found = Family::Cox.default_loss().score_residuals(rows, &Vec::from_iter(x.iter().map(|x| 2.0 * x)), &x);
+        assert!(found.iter().zip(expected).all(|(found, expected)| (found - expected).abs() < 1e-8), "{found:?}");
+    }
+
     /// The gap's share of the loss, at a dual point of `s` times the gradient `g`, is `loss(eta) + conjugate(s g) - s g eta`.
     #[test]
     fn pearsons_statistic_bounds_the_gap_of_every_family_that_says_so() {

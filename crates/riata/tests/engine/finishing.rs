@@ -81,17 +81,36 @@ fn draw_bent(seed: u64) -> (Oracle, Options) {
     (oracle, options.smooth(true))
 }
 
+/// The same with discoveries, an estimate or the penalty `auto`.
+fn draw_findings(seed: u64) -> (Oracle, Options) {
+    let (oracle, drawn) = if seed.is_multiple_of(5) { draw_bent(seed) } else { draw(seed) };
+    let mut options = Options::new().family(oracle.family).seed(seed).folds(3);
+    options.smooth = drawn.smooth;
+    options.groups = drawn.groups.filter(|_| seed % 3 != 1);
+    options.penalty_factors = drawn.penalty_factors;
+    options.standardize = drawn.standardize;
+    options.test_size = drawn.test_size;
+    let options = match seed % 3 {
+        0 => options.fdr(0.2),
+        1 => options.estimate([1]),
+        _ => options.penalty(Penalty::Auto),
+    };
+    (oracle, options)
+}
+
 /// Checks the model's certificates, against the oracle where it states the same problem.
 fn check(oracle: &Oracle, options: &Options, model: &Model) {
     if model.method.votes() || !model.method.is_neural() {
         assert!(model.gap <= 1e-6, "the gap is {}", model.gap);
     }
     let is_plain = options.relax.is_none() && options.test_size.is_none() && oracle.penalty != Penalty::Adaptive;
-    if is_plain && options.budget.is_none() && options.smooth.is_none() && !model.method.is_neural() {
+    let is_oracles = options.l1_ratio.is_some() && options.budget.is_none() && options.smooth.is_none();
+    if is_plain && is_oracles && !model.method.is_neural() {
         oracle.assert_optimal(&model.path);
     }
     let reloaded = Model::from_json(&model.to_json()).unwrap();
     assert_eq!((&reloaded.solution, &reloaded.shapes), (&model.solution, &model.shapes));
+    assert_eq!((&reloaded.findings, &reloaded.conformal), (&model.findings, &model.conformal));
 }
 
 /// How a fit ended, in a few words. It panics if that is not one of the allowed ways.
@@ -101,7 +120,7 @@ fn ending(seed: u64, draw: fn(u64) -> (Oracle, Options)) -> String {
         Ok(model) => {
             check(&oracle, &options, &model);
             let is_shortened = model.notes.iter().any(|note| note.text.starts_with("The path ends before"));
-            assert!(!is_shortened || oracle.penalty.is_concave(), "a convex path was cut");
+            assert!(!is_shortened || model.penalty.is_concave(), "a convex path was cut");
             let shapes = if model.shapes.is_empty() { "" } else { " with curves or pairs" };
             format!("a model{shapes}{}", if is_shortened { ", on a shortened path" } else { "" })
         }
@@ -144,6 +163,11 @@ fn count_endings(usual: impl Iterator<Item = u64>, draw: fn(u64) -> (Oracle, Opt
 #[test]
 fn a_random_fit_ends_with_a_certified_model_or_a_reason() {
     count_endings((0..600).chain(HARD_SEEDS), draw);
+}
+
+#[test]
+fn so_does_one_with_findings() {
+    count_endings(0..600, draw_findings);
 }
 
 #[test]

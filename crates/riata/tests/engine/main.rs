@@ -2,6 +2,7 @@
 
 mod clusters;
 mod curves;
+mod findings;
 mod finishing;
 mod hard;
 mod known_answers;
