@@ -115,7 +115,7 @@ def test_an_estimate_is_the_weighted_fit_with_hc3_errors(family):
     [
         ("numbers", {}),
         ("numbers", {"l1_ratio": 0}),
-        ("numbers", {"rule": "1se"}),
+        ("numbers", {"rule": "1se", "assess": True}),
         ("numbers", {"fdr": 0.1, "assess": True}),
         ("numbers", {"method": "voting", "test_size": 0.3}),
         ("amounts", {"log": "y"}),

@@ -55,9 +55,6 @@ pub(crate) fn fit_cv_problem(prepared: &PreparedFit, cv_problem: &CvProblem, wor
         _ => select::on_curve(&fold_paths[FULL_FIT], cv.as_ref()),
     };
     let (findings, of_findings) = findings::find(prepared, cv_problem, &mut choice, workers)?;
-    let is_on_curve = settings.selection == Selection::Curve && settings.fdr.is_none() && !settings.is_only_scored;
-    let step = cv.as_ref().filter(|_| is_on_curve).map(|cv| cv.curve().step(cv.rule));
-    let conformal = step.map(|step| out_of_fold::conformal(prepared, cv_problem, &fold_paths, step)).transpose()?;
     let Choice { lambda, solution, gap, strict, votes, note } = choice;
     // A vote rests on the folds' networks; any other model, on the one whose path is shown.
     let trained = if settings.selection == Selection::Vote { 1..fold_paths.len() } else { shown..shown + 1 };
@@ -109,7 +106,7 @@ pub(crate) fn fit_cv_problem(prepared: &PreparedFit, cv_problem: &CvProblem, wor
         gap,
         votes,
         findings,
-        conformal: conformal.flatten(),
+        conformal: out_of_fold::conformal(prepared, &fold_paths)?,
         training,
         path: Path::new(&mut fold_paths[shown]),
         cv: cv.filter(|_| settings.selection != Selection::HoldOut),

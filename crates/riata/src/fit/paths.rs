@@ -9,7 +9,7 @@ use crate::prepare::PreparedFit;
 use crate::runtime::Workers;
 use crate::select::Selection;
 use crate::solver::{BLENDS, FoldPath, GridPoint, PathPoint, Record};
-use crate::{Penalty, Result, Rule};
+use crate::{Penalty, Result};
 
 /// Every fold's path, for one mix and one blend.
 pub(crate) struct PathSet {
@@ -103,18 +103,15 @@ pub(crate) fn solve_paths(prepared: &PreparedFit, cv_problem: &CvProblem, worker
         cv_problem.rows(FULL_FIT)
     };
     let tall = informative_rows > prepared.data.design.columns() as f64;
-    let is_sparse = !settings.l1_ratios.contains(&0.0) && settings.penalty != Penalty::Auto;
     let record = match settings.selection {
         Selection::HoldOut => Record::Folds,
         Selection::Vote => Record::All,
         Selection::Curve if settings.keep_folds => Record::All,
-        // The folds' solutions give the conformal errors, and otherwise only those near the minimum are kept.
-        Selection::Curve if settings.rule != Rule::Min && is_sparse && !settings.is_only_scored => Record::All,
         Selection::Curve => Record::FullFit,
     };
     let returned = match settings.selection {
         _ if settings.is_only_scored => Record::None,
-        Selection::Vote | Selection::Curve if !settings.keep_folds => Record::FullFit,
+        Selection::Vote if !settings.keep_folds => Record::FullFit,
         _ => record,
     };
     let mixes = settings.mixes();
@@ -144,6 +141,7 @@ pub(crate) fn solve_paths(prepared: &PreparedFit, cv_problem: &CvProblem, worker
             returned,
             trainer: settings.trainer,
             relaxes,
+            predicts: settings.is_at_minimum() && !settings.is_only_scored,
             most_variables,
         };
         let mut fold_paths = solve_path(cv_problem, spec, workers.part(index, mixes.len()))?;

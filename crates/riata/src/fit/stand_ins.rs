@@ -1,7 +1,7 @@
 //! For each selected variable, the others that would predict about as well in its place.
 //!
 //! A term of size `s`, replaced by a variable that has correlation `r` with it, is expected to raise the scaled deviance
-//! by `information * s^2 * (1 - r^2)`. Pairs are first screened by bits, so that this costs little beside the fit.
+//! by `information * s^2 * (1 - r^2)`.
 
 use std::cell::LazyCell;
 use std::collections::HashMap;
@@ -9,111 +9,22 @@ use std::collections::HashMap;
 use indexmap::IndexMap;
 
 use crate::data::by_output;
-use crate::data::design::{Column, Rows, Shifted};
+use crate::data::design::{Rows, Shifted};
 use crate::inference::CLUSTER_CORRELATION;
-use crate::linalg::{add_scaled, dot, total, vectorized};
+use crate::linalg::{add_scaled, dot, total};
 use crate::prepare::PreparedFit;
 use crate::statistics::evenly_spaced;
-use crate::{Design, Model, Variable};
+use crate::{Model, Variable};
 
 /// Below this expected rise, the wrong one of the two fits better in over 5% of samples: `(2 * 1.645)^2`.
 const LARGEST_RISE: f64 = 10.8;
 
 /// The strongest variables that are looked at, and the most stand-ins of one.
-const MOST_VARIABLES: usize = 50;
+const MOST_VARIABLES: usize = 32;
 const MOST_STAND_INS: usize = 20;
-
-/// The screen has a word of bits for so many rows of the data, within these limits.
-const ROWS_PER_WORD: usize = 512;
-const WORDS: (usize, usize) = (2, 16);
 
 /// The rows on which the pairs that pass are measured.
 const MEASURED_ROWS: usize = 1024;
-
-/// Normal variables with a correlation of 0.8 have bits with one of 0.59.
-const SCREEN_CORRELATION: f32 = 0.42;
-
-/// The columns whose bits are made at a time.
-const TILE: usize = 64;
-
-/// For each of some columns, a bit for each row that is above the column's mean. For a sparse one, it is for each entry.
-fn write_bits(design: &Design, columns: &[Shifted], rows: &[usize], values: &mut Vec<f64>, bits: &mut Vec<u64>) {
-    let words = rows.len().div_ceil(64);
-    bits.clear();
-    bits.resize(columns.len() * words, 0);
-    let mut dense = Vec::with_capacity(columns.len());
-    let mut outs = Vec::with_capacity(columns.len());
-    for (&own, out) in columns.iter().zip(bits.chunks_mut(words)) {
-        match design.in_place(own.column) {
-            Some(Column::Sparse { rows: stored, .. })
-                if 2 * stored.len() < design.rows() && stored.len() < rows.len() =>
-            {
-                let places = stored.iter().filter_map(|&row| rows.binary_search(&(row as usize)).ok());
-                places.for_each(|place| out[place / 64] |= 1 << (place % 64));
-            }
-            _ => {
-                dense.push(own);
-                outs.push(out);
-            }
-        }
-    }
-    values.resize(dense.len() * rows.len(), 0.0);
-    design.gather(&dense, &Rows::Listed(rows), values, rows.len());
-    for (values, out) in values.chunks(rows.len()).zip(outs) {
-        let mean = total(values) / rows.len() as f64;
-        vectorized(
-            #[inline(always)]
-            || {
-                for (word, values) in out.iter_mut().zip(values.chunks(64)) {
-                    *word =
-                        values.iter().enumerate().fold(0, |word, (bit, &value)| word | u64::from(value > mean) << bit);
-                }
-            },
-        );
-    }
-}
-
-/// The pairs of a position among `selected` and another column whose bits are alike, or opposite.
-fn screen(prepared: &PreparedFit, selected: &[Shifted]) -> Vec<(usize, usize)> {
-    let design = &prepared.problem.design;
-    let rows = evenly_spaced(&prepared.rows, 64 * (prepared.rows.len() / ROWS_PER_WORD).clamp(WORDS.0, WORDS.1));
-    let words = rows.len().div_ceil(64);
-    let height = rows.len() as f32;
-    let ones = |bits: &[u64]| bits.iter().map(|word| word.count_ones()).sum::<u32>() as f32;
-    let mut values = Vec::new();
-    let mut bits = Vec::new();
-    write_bits(design, selected, &rows, &mut values, &mut bits);
-    let counts = Vec::from_iter(bits.chunks(words).map(ones));
-    let by_word = Vec::from_iter((0..words).flat_map(|word| bits.iter().skip(word).step_by(words)).copied());
-    let mut shared = vec![0; selected.len()];
-    let mut pairs = Vec::new();
-    for columns in prepared.problem.layout.columns[1..].chunks(TILE) {
-        write_bits(design, columns, &rows, &mut values, &mut bits);
-        vectorized(
-            #[inline(always)]
-            || {
-                for (other, bits) in columns.iter().zip(bits.chunks(words)) {
-                    let count = ones(bits);
-                    shared.fill(0);
-                    for (&word, theirs) in
-                        bits.iter().zip(by_word.chunks(selected.len())).filter(|(word, _)| **word != 0)
-                    {
-                        shared.iter_mut().zip(theirs).for_each(|(shared, own)| *shared += (word & own).count_ones());
-                    }
-                    let least = SCREEN_CORRELATION.powi(2) * count * (height - count);
-                    let passes = |(&shared, &own): (&u32, &f32)| {
-                        (height * shared as i32 as f32 - count * own).powi(2) > least * own * (height - own)
-                    };
-                    if shared.iter().zip(&counts).fold(false, |any, pair| any | passes(pair)) {
-                        let passing = shared.iter().zip(&counts).enumerate().filter(|&(_, pair)| passes(pair));
-                        pairs.extend(passing.map(|(index, _)| (index, other.column)));
-                    }
-                }
-            },
-        );
-    }
-    pairs
-}
 
 /// The rise of the scaled deviance for each unit of variance that is lost from the linear predictor.
 fn information(prepared: &PreparedFit, model: &Model, rows: &[usize]) -> f64 {
@@ -143,8 +54,9 @@ pub(super) fn find(prepared: &PreparedFit, model: &Model) -> IndexMap<String, Ve
     if selected.is_empty() {
         return IndexMap::new();
     }
+    let columns = Vec::from_iter(selected.iter().map(|own| Shifted { column: own.column, shift: 0.0 }));
     let mut pairs =
-        screen(prepared, &Vec::from_iter(selected.iter().map(|own| Shifted { column: own.column, shift: 0.0 })));
+        prepared.problem.design.likely_correlated(&columns, &prepared.problem.layout.columns[1..], &prepared.rows);
     pairs.retain(|&(index, other)| selected[index].column != other && !schema.is_one_hot(other));
 
     let rows = LazyCell::new(|| evenly_spaced(&prepared.rows, MEASURED_ROWS));

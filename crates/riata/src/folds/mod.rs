@@ -19,6 +19,8 @@ pub(crate) use given::plan_from_splits;
 pub(crate) use splitter::{ClassCount, Purpose, Splitter, too_few_to_split};
 pub(crate) use subtotals::Subtotals;
 
+use crate::statistics::golden_fraction;
+
 /// The number of the fold that trains on all rows and holds none out.
 pub(crate) const FULL_FIT: usize = 0;
 
@@ -115,6 +117,15 @@ impl FoldPlan {
     pub fn held_rows(&self, fold: usize) -> Vec<usize> {
         let fold = self.folds[fold];
         self.partitions[fold.partition].rows(|label| fold.holds(label))
+    }
+
+    /// Those that a fold holds out among up to `most` rows of the table, which are spread evenly and in no period.
+    pub fn some_held_rows(&self, fold: usize, most: usize) -> Vec<usize> {
+        let labels = self.labels(fold);
+        let count = labels.len().min(most);
+        let step = labels.len() as f64 / count as f64;
+        let row = |index: usize| (index as f64 * step + (golden_fraction(index) * (step - 1.0))) as usize;
+        (0..count).map(row).filter(|&row| self.folds[fold].holds(labels[row])).collect()
     }
 
     /// Cross-validation over the first partition's other cells.

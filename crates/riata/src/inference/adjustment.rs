@@ -42,8 +42,7 @@ pub(super) struct Scope<'a> {
     pub optional: &'a [usize],
     /// Those among them that are candidates in every round.
     pub hints: &'a [usize],
-    /// As in `Strictness`.
-    pub level: f64,
+    pub strictness: Strictness,
 }
 
 /// The model that was found, among its last candidates.
@@ -114,7 +113,7 @@ impl Inference<'_> {
         neighbours: &mut HashMap<usize, Vec<usize>>,
         null_deviance: &mut Option<f64>,
     ) -> Result<Adjustment> {
-        let Scope { response, forced, level, .. } = *scope;
+        let Scope { response, forced, strictness, .. } = *scope;
         let matrix_of = |terms: &[usize]| {
             let (raw, reservation) = self.gather(terms)?;
             Result::Ok((ModelMatrix::new(raw, &response.sample.weights, self.workers)?, reservation))
@@ -146,8 +145,8 @@ impl Inference<'_> {
         let terms = Vec::from_iter(terms);
         let (matrix, _reservation) = matrix_of(&terms)?;
         fit.coefficients.resize(matrix.width(), 0.0);
-        let strictness = Strictness { level, null_deviance };
-        let (stepwise, subset) = self.stepwise((&matrix, response, &fit), forced.len(), fitted, strictness)?;
+        let (stepwise, subset) =
+            self.stepwise((&matrix, response, &fit), forced.len(), fitted, null_deviance, strictness)?;
         Ok(Adjustment { terms, fitted, matrix, fit, stepwise, subset, null_deviance, _reservation })
     }
 

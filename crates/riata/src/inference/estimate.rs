@@ -10,15 +10,18 @@ use statrs::distribution::{ContinuousCDF, StudentsT};
 use super::Inference;
 use super::adjustment::{Adjustment, Scope};
 use super::model_matrix::ModelMatrix;
+use super::stepwise::Strictness;
 use super::variance::Variance;
 use crate::error::require;
 use crate::statistics::mean_and_sd;
 use crate::{Error, Kind, Result, Solution};
 
-/// The false discovery rates of the searches. A false predictor of the target makes the interval too short, and a
-/// false predictor of the variable only makes it longer, so the second is lenient.
-const TARGET_RATE: f64 = 0.04;
-const VARIABLE_RATE: f64 = 0.3;
+/// The false discovery rate of the searches.
+const RATE: f64 = 0.04;
+
+/// A false predictor of the target makes the interval too short, but a false predictor of the variable only makes it
+/// longer. So that search may let in about this many.
+const FALSE_PREDICTORS: f64 = 2.0;
 
 /// Each level takes a search of its own.
 const MOST_LEVELS: usize = 30;
@@ -55,10 +58,9 @@ impl Inference<'_> {
         let (covariates, optional): (Vec<_>, Vec<_>) = others.partition(|&term| self.terms.is_unpenalized(term));
         let mut hints = self.terms.used_by(hint);
         hints.retain(|term| optional.binary_search(term).is_ok());
-        let tests = optional.len().max(1) as f64;
         let forced = [&named[..], &covariates].concat();
-        let level = TARGET_RATE / tests;
-        let scope = Scope { response: &self.response, forced: &forced, optional: &optional, hints: &hints, level };
+        let strictness = Strictness { tests: optional.len(), rate: RATE, false_terms: 0.0 };
+        let scope = Scope { response: &self.response, forced: &forced, optional: &optional, hints: &hints, strictness };
         let Adjustment { terms, fitted, matrix, fit, .. } = self.adjust(&scope)?;
         let curvatures = self.response.curvature(&fit).diagonal;
 
@@ -71,8 +73,8 @@ impl Inference<'_> {
             drop(without);
             for own in matrix.ranges[index].clone() {
                 let response = self.response.of_numbers(matrix.column(own), &curvatures);
-                let level = VARIABLE_RATE / tests;
-                let found = self.adjust(&Scope { response: &response, forced: &forced, level, ..scope })?;
+                let strictness = Strictness { false_terms: FALSE_PREDICTORS, ..strictness };
+                let found = self.adjust(&Scope { response: &response, forced: &forced, strictness, ..scope })?;
                 controls.extend(&found.terms[..found.fitted]);
             }
             contrasts.extend(self.contrasts(term, column, Vec::from_iter(controls))?);

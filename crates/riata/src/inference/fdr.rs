@@ -10,12 +10,11 @@ use super::adjustment::{Adjustment, Scope};
 use super::model_matrix::ModelMatrix;
 use super::regression::Regression;
 use super::rivals::Rivalry;
-use super::stepwise::least_deviance;
+use super::stepwise::{Strictness, least_deviance};
 use crate::statistics::mean_and_sd;
 use crate::{Result, Solution};
 
-/// The rate at which terms enter the adjusting model. At a more lenient one, false terms make the noise look smaller,
-/// which lets in more of them. It is fixed, so that q-values do not depend on the rate that is asked for.
+/// The rate at which terms enter the adjusting model. It is fixed, so that q-values do not depend on the rate asked for.
 const ADJUSTING_RATE: f64 = 0.03;
 
 /// Besides half as many as the model has, so many of the best terms outside it are tested.
@@ -95,10 +94,10 @@ impl Inference<'_> {
     /// `hint` is a penalised solution, and `further_tests` counts the curves that were searched.
     pub fn discover(&self, rate: f64, hint: &Solution, further_tests: usize) -> Result<Discoveries> {
         let (forced, optional): (Vec<_>, Vec<_>) = self.terms.all().partition(|&term| self.terms.is_unpenalized(term));
-        let tests = (optional.len() + further_tests).max(1) as f64;
+        let tests = optional.len() + further_tests;
         let hints = self.terms.used_by(hint);
-        let level = ADJUSTING_RATE / tests;
-        let scope = Scope { response: &self.response, forced: &forced, optional: &optional, hints: &hints, level };
+        let strictness = Strictness { tests, rate: ADJUSTING_RATE, false_terms: 0.0 };
+        let scope = Scope { response: &self.response, forced: &forced, optional: &optional, hints: &hints, strictness };
         let adjustment = self.adjust(&scope)?;
         let tested = self.terms_to_test(&adjustment)?;
 
@@ -107,7 +106,8 @@ impl Inference<'_> {
         let imputations =
             self.on_imputations(&involved, |matrix| self.test_each(matrix, forced.len(), fitted, null_deviance))?;
         let p_of = |index: usize| p_value(&Vec::from_iter(imputations.iter().map(|statistics| statistics[index])));
-        let evidence = tested.iter().enumerate().map(|(index, (_, rivalry))| (rivalry.doubt, tests * p_of(index)));
+        let evidence =
+            tested.iter().enumerate().map(|(index, (_, rivalry))| (rivalry.doubt, tests as f64 * p_of(index)));
         let evidence = Vec::from_iter(evidence);
 
         let columns_of = |index: usize| Vec::from_iter(self.terms.own_columns(terms[index]));

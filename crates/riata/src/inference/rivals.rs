@@ -30,7 +30,7 @@ pub(super) struct Rivalry {
 
 impl Adjustment {
     /// The model with the term, and then the rivals that the quadratic model finds for it.
-    fn rivals(&self, term: usize) -> Vec<Vec<usize>> {
+    fn rivals(&self, term: usize, weights: &[f64]) -> Vec<Vec<usize>> {
         let stepwise = &self.stepwise;
         let mut rest = self.subset.clone();
         stepwise.remove(&mut rest, term);
@@ -46,9 +46,11 @@ impl Adjustment {
 
         let others = stepwise.outsiders(&rest).filter(|&other| other != term);
         let swaps = others.filter(|&other| is_rival(&rest, &[other], stepwise.criterion_with(&rest, other)));
-        let mut sets =
-            Vec::from_iter([term].into_iter().chain(swaps).map(|other| [&rest.terms[..], &[other]].concat()));
-        stepwise.search_without(rest, term, |subset, criterion| {
+        let mut in_place = Vec::from_iter([term].into_iter().chain(swaps));
+        let mut sets = Vec::from_iter(in_place.iter().map(|&other| [&rest.terms[..], &[other]].concat()));
+        // A model with a member of the term's cluster is no rival, whatever else it has.
+        in_place.retain(|&other| other == term || self.are_close(term, other, weights));
+        stepwise.search_without(rest, &in_place, |subset, criterion| {
             let is_subset =
                 |set: &Vec<usize>| set.len() == subset.terms.len() && set.iter().all(|own| subset.terms.contains(own));
             if !sets.iter().any(is_subset) && is_rival(subset, &[], criterion) {
@@ -56,6 +58,10 @@ impl Adjustment {
             }
         });
         sets
+    }
+
+    fn are_close(&self, first: usize, second: usize, weights: &[f64]) -> bool {
+        self.matrix.correlation(first, second, weights) > CLUSTER_CORRELATION
     }
 
     /// The weight of a model whose criterion is higher by so much than that of the model with the term.
@@ -74,9 +80,7 @@ impl Adjustment {
         let mut of_cluster = 1.0;
         let mut of_rivals = 0.0;
         for (set, weight) in weighed {
-            let is_close = |other: usize| {
-                cluster.iter().all(|&member| self.matrix.correlation(member, other, weights) > CLUSTER_CORRELATION)
-            };
+            let is_close = |other: usize| cluster.iter().all(|&member| self.are_close(member, other, weights));
             match set.strip_prefix(rest) {
                 Some(&[other]) if weight > LEAST_MEMBER && is_close(other) => {
                     cluster.push(other);
@@ -93,7 +97,7 @@ impl Adjustment {
 impl Inference<'_> {
     /// For some terms of the adjustment's matrix, in its model or not.
     pub(super) fn rivalries(&self, adjustment: &Adjustment, terms: &[usize]) -> Result<Vec<Rivalry>> {
-        let by_term = self.workers.map(terms, |&term| Ok(adjustment.rivals(term)))?;
+        let by_term = self.workers.map(terms, |&term| Ok(adjustment.rivals(term, &self.response.sample.weights)))?;
         // The quadratic model is too rough to weigh rivals by, so they are fitted.
         let forced = Vec::from_iter(0..adjustment.fitted - adjustment.subset.terms.len());
         let contested = by_term.iter().filter(|sets| sets.len() > 1).flatten();

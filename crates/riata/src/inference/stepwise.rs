@@ -29,15 +29,24 @@ const RESTARTS: usize = 3;
 const ROUNDING: f64 = 1e-6;
 
 /// A term of several columns pays for them at the level of a discovery of this rank.
-const TYPICAL_RANK: f64 = 5.0;
+const TYPICAL_RANK: usize = 5;
 
 /// How much a search asks of a term.
 #[derive(Clone, Copy)]
 pub(super) struct Strictness {
-    /// The false discovery rate over the number of terms that could be tested.
-    pub level: f64,
-    /// The deviance with the forced terms alone.
-    pub null_deviance: f64,
+    /// The number of terms that could be tested.
+    pub tests: usize,
+    /// The false discovery rate. At a lenient one, false terms make the noise look smaller, which lets in more of them.
+    pub rate: f64,
+    /// A number of false terms that is allowed in any case, and that does not grow with the model.
+    pub false_terms: f64,
+}
+
+impl Strictness {
+    /// The p-value that a term of this rank must reach.
+    fn level(self, rank: usize) -> f64 {
+        ((rank as f64 * self.rate).max(self.false_terms) / self.tests.max(1) as f64).min(0.5)
+    }
 }
 
 /// A deviance that is too small to tell from rounding error.
@@ -57,7 +66,8 @@ pub(super) struct Stepwise {
     ranges: Vec<Range<usize>>,
     /// The terms before this one are in every model.
     forced: usize,
-    rows: usize,
+    /// Kish's effective number, which unequal weights lower.
+    rows: f64,
     dispersion: f64,
     has_known_dispersion: bool,
     /// The deviance of the fit that the model is around.
@@ -75,11 +85,11 @@ pub(super) struct Stepwise {
 
 /// The squared normal deviate with this two-sided p-value.
 fn critical_value(p: f64) -> f64 {
-    Normal::standard().inverse_cdf(0.5 * p.min(0.5)).powi(2)
+    Normal::standard().inverse_cdf(0.5 * p).powi(2)
 }
 
-fn surcharge(columns: usize, level: f64) -> f64 {
-    let p = (TYPICAL_RANK * level).min(0.05);
+fn surcharge(columns: usize, strictness: Strictness) -> f64 {
+    let p = strictness.level(TYPICAL_RANK).min(0.05);
     let distribution = ChiSquared::new(columns as f64).ok().filter(|_| columns > 1);
     distribution.map_or(0.0, |distribution| distribution.inverse_cdf(1.0 - p) - critical_value(p))
 }
@@ -101,12 +111,15 @@ fn design_effect(matrix: &ModelMatrix, response: &Response, fit: &Regression, te
 
 impl Inference<'_> {
     /// The quadratic model around a fit to the first `fitted` terms, and the subset that has those.
+    ///
+    /// `null_deviance` is that of the first `forced` terms alone.
     pub(super) fn stepwise(
         &self,
         (matrix, response, fit): (&ModelMatrix, &Response, &Regression),
         forced: usize,
         fitted: usize,
-        Strictness { level, null_deviance }: Strictness,
+        null_deviance: f64,
+        strictness: Strictness,
     ) -> Result<(Stepwise, Subset)> {
         let width = matrix.width();
         let curvature = response.curvature(fit);
@@ -131,20 +144,20 @@ impl Inference<'_> {
 
         let mut paid = 0.0;
         let mean_price = |count: usize| {
-            paid += critical_value(count as f64 * level);
+            paid += critical_value(strictness.level(count));
             paid / count as f64
         };
         let stepwise = Stepwise {
             ranges: matrix.ranges.clone(),
             forced,
-            rows: matrix.height,
+            rows: matrix.height as f64 * matrix.height as f64 / dot(&response.sample.weights, &response.sample.weights),
             dispersion: response.dispersion(fit, &curvature).max(least_deviance / matrix.height as f64),
             has_known_dispersion: response.has_known_dispersion(),
             fitted_deviance: fit.deviance.max(least_deviance),
             convexity,
             least_deviance,
             mean_prices: [0.0].into_iter().chain((1..=matrix.ranges.len()).map(mean_price)).collect(),
-            surcharges: matrix.ranges.iter().map(|range| surcharge(range.len(), level)).collect(),
+            surcharges: matrix.ranges.iter().map(|range| surcharge(range.len(), strictness)).collect(),
             design_effects: (0..matrix.ranges.len()).map(|term| design_effect(matrix, response, fit, term)).collect(),
         };
         Ok((stepwise, Subset { terms: (forced..fitted).collect(), sweep }))
@@ -174,7 +187,7 @@ impl Stepwise {
         // Bartlett's correction: the fewer residual degrees of freedom, the more a useless column seems to gain.
         let freedom = |term: usize| self.design_effects[term] * self.ranges[term].len() as f64;
         let spent = (0..self.forced).map(freedom).sum::<f64>() + 0.5 * terms.clone().map(freedom).sum::<f64>() + 1.5;
-        let correction = self.rows as f64 / (self.rows as f64 - spent).max(0.2 * self.rows as f64);
+        let correction = self.rows / (self.rows - spent).max(0.2 * self.rows);
         self.scaled(deviance) + correction * terms.map(price).sum::<f64>()
     }
 
@@ -229,7 +242,7 @@ impl Stepwise {
         mut visit: impl FnMut(&Subset, f64),
     ) -> (f64, Vec<usize>) {
         let lowest = |a: &(usize, f64), b: &(usize, f64)| a.1.total_cmp(&b.1);
-        let room = (self.rows.saturating_sub(self.width(0..self.forced))) / ROWS_PER_COLUMN;
+        let room = (self.rows as usize).saturating_sub(self.width(0..self.forced)) / ROWS_PER_COLUMN;
         let mut best = (self.criterion_of(&subset), subset.terms.clone());
         let mut by_size = HashMap::new();
         loop {
@@ -258,15 +271,21 @@ impl Stepwise {
         }
     }
 
-    /// Several short searches for models that lack a term. Each also lacks what the one before put in its place.
-    pub fn search_without(&self, rest: Subset, term: usize, mut visit: impl FnMut(&Subset, f64)) -> (f64, Vec<usize>) {
-        let others = self.outsiders(&rest).filter(|&other| other != term);
+    /// Several short searches for models that lack some terms. Each also lacks what the one before put in their place.
+    pub fn search_without(
+        &self,
+        rest: Subset,
+        terms: &[usize],
+        mut visit: impl FnMut(&Subset, f64),
+    ) -> (f64, Vec<usize>) {
+        let others = self.outsiders(&rest).filter(|other| !terms.contains(other));
         let mut others = Vec::from_iter(others.map(|other| (other, self.criterion_with(&rest, other))));
         others.sort_by(|a, b| a.1.total_cmp(&b.1));
-        let banned = Vec::from_iter([term].into_iter().chain(others.iter().map(|&(other, _)| other)));
-        let found = (1..=RESTARTS.min(banned.len()))
+        let banned = Vec::from_iter(terms.iter().copied().chain(others.iter().map(|&(other, _)| other)));
+        let found = (terms.len()..=banned.len())
+            .take(RESTARTS)
             .map(|count| self.search(rest.clone(), &banned[..count], SHORT_PATIENCE, &mut visit));
-        found.min_by(|a, b| a.0.total_cmp(&b.0)).expect("there is a search without the term alone")
+        found.min_by(|a, b| a.0.total_cmp(&b.0)).expect("there is a search without those terms alone")
     }
 }
 
@@ -279,7 +298,7 @@ impl Inference<'_> {
             let without = self.workers.map(&subset.terms, |&term| {
                 let mut rest = subset.clone();
                 stepwise.remove(&mut rest, term);
-                Ok(stepwise.search_without(rest, term, |_, _| ()))
+                Ok(stepwise.search_without(rest, &[term], |_, _| ()))
             })?;
             match without.into_iter().min_by(|a, b| a.0.total_cmp(&b.0)) {
                 Some((criterion, terms)) if criterion < lowest - ROUNDING => {

@@ -225,6 +225,12 @@ impl Settings {
         vec![lasso, Mix { penalty: Penalty::Mcp, concave, ..lasso }, Mix { l1_ratio: 0.0, ..lasso }]
     }
 
+    /// Whether the model is the penalised fit at the lowest point of the whole curve, so that the folds' errors there are its own.
+    pub fn is_at_minimum(&self) -> bool {
+        let is_on_curve = self.selection == Selection::Curve && self.fdr.is_none() && !self.relaxes;
+        is_on_curve && self.rule == Rule::Min && self.most_variables == usize::MAX
+    }
+
     pub fn has_given_grid(&self) -> bool {
         self.lambdas.is_some()
     }

@@ -4,7 +4,7 @@ use super::{PathSpec, RunningCurve};
 use crate::folds::FULL_FIT;
 use crate::objective::CvProblem;
 use crate::runtime::Workers;
-use crate::solver::{Convention, FoldPath, GridPoint, PathSolver, Record};
+use crate::solver::{Convention, FoldPath, GridPoint, PathSolver};
 use crate::{Error, Measure, Result};
 
 /// Ridge never sets a coefficient to zero, so its largest lambda is found as if `l1_ratio` were this.
@@ -75,8 +75,6 @@ impl Grid {
         let is_choice = cv_problem.scalings.len() > 1 || matches!(self, Self::Automatic { .. });
         let mut solved = 0;
         let mut unsolved = None;
-        // Conformal intervals need the folds' solutions near the minimum, which is known only one step after it.
-        let keeps_minimum = cv_problem.scalings.len() > 1 && spec.returned == Record::FullFit;
         let mut curve = RunningCurve::new(cv_problem);
         // Solves one lambda. It gives `None` where the path must end.
         let mut advance = |grid_point: GridPoint, done: f64, curve: &mut RunningCurve| -> Result<_> {
@@ -94,8 +92,9 @@ impl Grid {
             solved += 1;
             let was_lowest = curve.is_lowest();
             curve.push(all_metrics.iter().map(|metrics| metrics.validation));
-            if keeps_minimum && was_lowest && !curve.is_lowest() {
-                path_solver.keep_solutions();
+            // A minimum is known only one step after it, where the solutions are much the same.
+            if spec.predicts && was_lowest && !curve.is_lowest() {
+                path_solver.mark_minimum();
             }
             let kept_bytes: usize = all_metrics.iter().map(|metrics| metrics.kept_bytes).sum();
             cv_problem.reserve_for_solutions(spec.copies() * kept_bytes)?;
@@ -148,8 +147,8 @@ impl Grid {
                 }
             }
         }
-        if keeps_minimum && curve.is_lowest() && unsolved.is_none() {
-            path_solver.keep_solutions();
+        if spec.predicts && curve.is_lowest() && unsolved.is_none() {
+            path_solver.mark_minimum();
         }
         let mut fold_paths = path_solver.finish()?;
         // A relaxed fit may have solved the penalised half of the last lambda.

@@ -36,6 +36,8 @@ pub(crate) struct PathSpec<'a> {
     /// Without one, the exact solver is used.
     pub trainer: Option<Trainer>,
     pub relaxes: bool,
+    /// Whether `FoldPath::held_out` is wanted.
+    pub predicts: bool,
     /// The path may end once the full fit has more variables than this.
     pub most_variables: usize,
 }
@@ -117,6 +119,7 @@ fn solve_one(
         returned: record,
         trainer: None,
         relaxes: false,
+        predicts: false,
         most_variables: usize::MAX,
     };
     Ok(solve_path(cv_problem, spec, workers)?

@@ -84,8 +84,8 @@ impl PathSolver for RotatedRidge<'_> {
         Ok(self.workers.map(&mut self.solvers, |solver| solver.advance(grid_point))?.concat())
     }
 
-    fn keep_solutions(&mut self) {
-        self.solvers.iter_mut().for_each(ExactSolver::keep_solutions);
+    fn mark_minimum(&mut self) {
+        self.solvers.iter_mut().for_each(ExactSolver::mark_minimum);
     }
 
     fn finish(&mut self) -> Result<Vec<FoldPath>> {

@@ -54,6 +54,8 @@ pub(crate) struct FoldPath {
     pub covariates: Option<Solution>,
     /// The measure on its held-out rows when nothing penalised is fitted.
     pub null_validation: f64,
+    /// Some of the rows that it holds out, and their linear predictors near the best lambda, without any offset.
+    pub held_out: Option<(Vec<usize>, Vec<f64>)>,
     /// For the full fit, the lambda before which the path ends because some fold had no solution there.
     pub unsolved: Option<f64>,
 }

@@ -32,8 +32,8 @@ pub(crate) trait PathSolver {
         false
     }
 
-    /// Adds every fold's present solution to the last point of its path, if it can.
-    fn keep_solutions(&mut self) {}
+    /// Notes that the present lambda is next to the best so far. The solver may then give `FoldPath::held_out`.
+    fn mark_minimum(&mut self) {}
 
     fn finish(&mut self) -> Result<Vec<FoldPath>>;
 }

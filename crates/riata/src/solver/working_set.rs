@@ -159,7 +159,8 @@ impl WorkingSet {
                 numbers.push(number);
             }
         }
-        (self.slots, self.blocks, self.penalty) = Default::default();
+        (self.slots, self.blocks) = Default::default();
+        self.penalty = BlockPenalty { concave: self.penalty.concave, ..BlockPenalty::default() };
         numbers.into_iter().for_each(|number| self.push(cv_problem, number));
         Some(kept)
     }

@@ -1,5 +1,6 @@
 //! The predictors: blocks of columns side by side, each stored in its own way.
 
+mod bits;
 mod dense;
 mod expanded;
 mod genotypes;

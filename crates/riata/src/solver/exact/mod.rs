@@ -32,6 +32,7 @@ use newton::ProximalNewton;
 
 use super::fold_state::FoldState;
 use super::{FoldPath, FoldStates, GridPoint, Metrics, PathSolver, Record, Solution};
+use crate::data::design::Rows;
 use crate::folds::FULL_FIT;
 use crate::objective::{CvProblem, Objective};
 use crate::penalty::{FoldedConcave, Strength};
@@ -61,11 +62,16 @@ const MOST_TIGHTENING: f64 = 1e-7;
 /// The ridge weight of a linear refit: just enough to pick the shortest of equally good solutions.
 const LINEAR_RIDGE: f64 = 1e-10;
 
+/// The errors of so many rows, over all folds, settle a 90% interval's coverage to within a point.
+const HELD_OUT_ROWS: usize = 1000;
+
 pub(crate) struct ExactSolver<'a> {
     cv_problem: &'a CvProblem<'a>,
     objective: Box<dyn Objective + 'a>,
     newtons: Vec<ProximalNewton>,
     fold_paths: Vec<FoldPath>,
+    /// Folds with their solutions, from `mark_minimum`.
+    at_minimum: Vec<(usize, Solution)>,
     record: Record,
     /// The folds whose coefficients reach the user, and so get no slack.
     pub returned: Record,
@@ -110,6 +116,7 @@ impl<'a> ExactSolver<'a> {
             objective,
             newtons,
             fold_paths,
+            at_minimum: Vec::new(),
             record,
             returned: record,
             tol,
@@ -343,12 +350,12 @@ impl PathSolver for ExactSolver<'_> {
         self.workers.map(self.newtons.iter().zip(&mut self.fold_paths), point)
     }
 
-    fn keep_solutions(&mut self) {
-        for (newton, fold_path) in self.newtons.iter().zip(&mut self.fold_paths) {
-            if let Some(point) = fold_path.points.last_mut() {
-                point.solution.get_or_insert_with(|| newton.state.solution(self.cv_problem));
-            }
-        }
+    fn mark_minimum(&mut self) {
+        let plan = self.cv_problem.plan;
+        // Further repeats would predict the same rows again.
+        let folds = (0..plan.folds.len()).filter(|&fold| plan.folds[fold].held.is_some());
+        let folds = folds.clone().take(folds.count() / plan.repeats);
+        self.at_minimum = folds.map(|fold| (fold, self.solution(fold).0)).collect();
     }
 
     fn finish(&mut self) -> Result<Vec<FoldPath>> {
@@ -356,6 +363,11 @@ impl PathSolver for ExactSolver<'_> {
             .iter()
             .zip(&mut self.fold_paths)
             .for_each(|(newton, fold_path)| newton.state.finish_path(self.cv_problem, fold_path));
+        for (fold, solution) in self.at_minimum.drain(..) {
+            let rows = self.cv_problem.plan.some_held_rows(fold, HELD_OUT_ROWS);
+            let predictor = solution.apply_to(&self.cv_problem.problem.design, &Rows::Listed(&rows));
+            self.fold_paths[fold].held_out = (!rows.is_empty()).then_some((rows, predictor));
+        }
         Ok(std::mem::take(&mut self.fold_paths))
     }
 }
