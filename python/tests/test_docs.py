@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-PAGES = ["python", "curves", "families", "budgets", "scale", "from-glmnet", "from-scikit-learn"]
+PAGES = ["python", "curves", "findings", "families", "budgets", "scale", "from-glmnet", "from-scikit-learn"]
 
 
 @pytest.fixture
@@ -26,6 +26,11 @@ def test_python_examples(blocks, page):
 def test_the_tutorials_commands_run_with_the_installed_command(blocks):
     output = subprocess.check_output(["bash", "-ec", "".join(blocks("docs/tutorial.md", "sh"))], text=True)
     assert "442 rows, 10 predictors" in output and "corrected resampled t-test" in output
+
+
+def test_the_commands_for_findings_run(blocks):
+    output = subprocess.check_output(["bash", "-ec", "".join(blocks("docs/findings.md", "sh"))], text=True)
+    assert "q-value" in output and "95% interval" in output
 
 
 def test_the_workflow_prints_the_known_answers_and_plots_three_paths(root, tmp_path):

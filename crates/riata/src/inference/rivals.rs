@@ -80,13 +80,16 @@ impl Adjustment {
         let mut of_cluster = 1.0;
         let mut of_rivals = 0.0;
         for (set, weight) in weighed {
-            let is_close = |other: usize| cluster.iter().all(|&member| self.are_close(member, other, weights));
-            match set.strip_prefix(rest) {
-                Some(&[other]) if weight > LEAST_MEMBER && is_close(other) => {
+            let joining = Vec::from_iter(set.iter().copied().filter(|other| !rest.contains(other)));
+            let is_close = |other: &&usize| cluster.iter().all(|&member| self.are_close(member, **other, weights));
+            let has_member = joining.iter().any(|other| cluster.contains(other));
+            match joining.iter().find(is_close).filter(|_| weight > LEAST_MEMBER) {
+                _ if has_member => {}
+                Some(&other) => {
                     cluster.push(other);
                     of_cluster += weight;
                 }
-                _ => of_rivals += weight,
+                None => of_rivals += weight,
             }
         }
         let odds = UNSEEN_RIVALS * of_rivals / of_cluster;
