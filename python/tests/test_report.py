@@ -1,6 +1,9 @@
 """The pages, in a real browser."""
 
+import re
+
 import numpy as np
+import pandas as pd
 import pytest
 import riata
 from playwright.sync_api import sync_playwright
@@ -66,7 +69,7 @@ def test_wide_empty_and_comparison_pages(visit, linear):
     page = visit(riata.fit(x, x[:, :3].sum(axis=1) + 3 * x[:, 0], method="voting-neural"))
     assert {"Votes", "The network's training"} <= set(page.locator("svg > title").all_text_contents())
     assert "keeps none of the 12" in visit(riata.fit(*linear, lambdas=100, assess=True)).inner_text(".overview")
-    assert visit(riata.compare(*linear, runs=3)).locator("tbody tr").count() == 5
+    assert visit(riata.compare(*linear, runs=3)).locator("tbody tr").count() == 6
 
 
 def test_a_notebook_gets_the_plots_and_a_page_gets_no_data(linear, tmp_path):
@@ -89,3 +92,42 @@ def test_findings_are_shown_with_their_names_as_text(visit, clinic):
     text = page.inner_text("main")
     assert all(words in text for words in ("q-value", "Stability", "95% interval", "Clusters", HOSTILE + "2"))
     assert page.locator("img").count() == 0
+
+
+def test_a_clinical_page_reads_one_way_and_hides_nothing(visit):
+    random, rows = np.random.default_rng(3), 20_000
+    frame = pd.DataFrame(random.normal(size=(rows, 10))).add_prefix("lab")
+    frame = frame.mask(random.random(frame.shape) < np.arange(1, 11) / 100).assign(
+        arm=random.choice(["treated", "control"], rows, p=[0.4, 0.6]),
+        stage=random.choice([f"stage {stage}" for stage in range(1, 13)], rows),
+        smoker=random.choice(["yes", "no", None], rows, p=[0.6, 0.3, 0.1]),
+        marker=random.normal(0, 0.01, rows),
+        private=1.0,
+    )
+    log_odds = 100 * frame.marker - 2 * (frame.arm == "treated") + frame.stage.str[6:].astype(int) / 3 - 8.5
+    frame["died"] = random.random(rows) < np.exp(log_odds + (frame.smoker == "yes"))
+    model = riata.fit(frame, "died", drop="private", reference={"stage": "stage 1"}, lambdas=1e-5, test=frame)
+    page = visit(model, threshold=0.0025)
+
+    arm = page.locator(".variables tbody", has_text="treated")
+    assert arm.locator(".falls").count() == 1 and float(arm.locator("td").nth(1).inner_text()) < 1
+    assert model.categories["smoker"]["reference"] == "no"
+    assert page.locator("[data-cell='0']").inner_text() == "0.25%"
+    found = (model.predict_proba(frame)[:, 1] > 0.0025)[frame.died].mean()
+    assert page.locator("[data-cell='1']").inner_text() == f"{found:.1%}"
+    page.locator("#slider").fill("0")
+    assert page.locator("[data-cell='1']").inner_text() == "100.0%"
+
+    assert "lab0 (" not in page.inner_text("main")
+    page.emulate_media(media="print")
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    text = page.inner_text("main")
+    assert all(words in text for words in ("per 0.01", "as asked: private", "lab0 (", "Calibration: slope"))
+    stages = [int(stage) for stage in re.findall(r"stage (\d+) \(", text)]
+    assert sorted(stages) == [*range(1, 13)] and stages[:8] == sorted(stages[:8])
+
+
+def test_a_comparison_on_noise_names_no_winner(visit):
+    x = np.random.default_rng(4).normal(size=(80, 11))
+    page = visit(riata.compare(x[:, 1:], x[:, 0], runs=10, methods=["voting"]))
+    assert page.locator(".overview strong").count() == 0 and "null model" in page.inner_text("table")

@@ -16,7 +16,7 @@ pub(crate) fn score_label(comparison: &Comparison) -> &'static str {
     }
 }
 
-/// A header, then a row for each method.
+/// A header, then a row for each method, and one for the null model.
 pub(crate) fn table(comparison: &Comparison) -> Vec<Vec<String>> {
     let cells = |figure: &Figure, show: fn(f64) -> String| {
         let p_value =
@@ -28,6 +28,13 @@ pub(crate) fn table(comparison: &Comparison) -> Vec<Vec<String>> {
         let figures = cells(&result.score, number).into_iter().chain(cells(&result.kept, percent));
         rows.push([result.method.to_string()].into_iter().chain(figures).collect());
     }
+    rows.push(
+        ["null model".to_owned()]
+            .into_iter()
+            .chain(cells(&comparison.null, number))
+            .chain([percent(0.0), String::new()])
+            .collect(),
+    );
     rows
 }
 

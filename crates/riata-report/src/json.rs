@@ -109,6 +109,12 @@ pub fn model_json(model: &Model) -> Value {
     ] {
         value.into_iter().for_each(|value| result[key] = value.into());
     }
+    let lists = Value::from_iter(
+        model.notes.iter().filter(|note| !note.items.is_empty()).map(|note| (&note.text, json!(note.items))),
+    );
+    if lists != json!({}) {
+        result["note_lists"] = lists;
+    }
     if let Some(rate) = model.findings.fdr {
         result["fdr"] = rate.into();
         result["q_values"] = json!(model.findings.q_values);

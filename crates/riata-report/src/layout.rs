@@ -49,6 +49,30 @@ pub(crate) fn rounded(value: f64) -> String {
     }
 }
 
+/// A round value in the fewest characters.
+pub(crate) fn tick_label(value: f64) -> String {
+    let size: f64 = format!("{:.9e}", value.abs()).parse().unwrap_or(0.0);
+    let digits = match size {
+        0.0 => return "0".to_owned(),
+        1e6..1e9 if size % 1e3 == 0.0 => format!("{}M", size / 1e6),
+        1e5..1e6 if size % 1e3 == 0.0 => format!("{}k", size / 1e3),
+        1e3..1e7 if size.fract() == 0.0 => counted(size as usize),
+        1e-4..1e7 => size.to_string(),
+        _ => format!("{size:e}"),
+    };
+    if value < 0.0 { format!("\u{2212}{digits}") } else { digits }
+}
+
+/// About the width of a text in a proportional font, in ordinary characters.
+pub(crate) fn text_width(text: &str) -> f64 {
+    let extra = |letter: char| match letter {
+        'm' | 'w' | 'M' | 'W' | '\u{2026}' => 0.7,
+        _ if letter.is_uppercase() => 0.3,
+        _ => 0.05,
+    };
+    text.width() as f64 + text.chars().map(extra).sum::<f64>()
+}
+
 pub(crate) fn counted(count: usize) -> String {
     match count {
         0..1000 => count.to_string(),

@@ -8,8 +8,8 @@ use crate::findings::{self, ESTIMATES_CAVEAT, ESTIMATES_TITLE};
 use crate::layout::{columns, number, printable};
 use crate::shapes::{self, in_words, product_coefficient, strongest_output, variables_of};
 use crate::words::{
-    self, COVARIATES_TITLE, FORCED_IN, VOTE_INTERVAL_CAVEAT, VOTES_CAVEAT, WITHHELD, heading, is_marked, rival,
-    vote_for,
+    self, COVARIATES_TITLE, FORCED_IN, STRICT_MARK, VOTE_INTERVAL_CAVEAT, VOTES_CAVEAT, WITHHELD, heading, is_marked,
+    rival, vote_for,
 };
 
 /// The number of variables that fit on one screen.
@@ -60,7 +60,7 @@ fn rows_of(model: &Model, outputs: &[Output], effect: &Effect, lists_all: bool) 
     let mark = match vote_for(model, effect) {
         _ if effect.first.is_unpenalized => FORCED_IN.to_owned(),
         Some(vote) => vote_cell(vote),
-        None => if is_marked(model, effect) { "*" } else { "" }.to_owned(),
+        None => if is_marked(model, effect) { STRICT_MARK } else { "" }.to_owned(),
     };
     let row = |label: String, values: Vec<String>, size: f64| {
         [vec![label], values, vec![number(size)], findings::cells(model, effect).collect(), vec![mark.clone()]].concat()
@@ -69,10 +69,11 @@ fn rows_of(model: &Model, outputs: &[Output], effect: &Effect, lists_all: bool) 
     if let Some(word) = words::in_place_of_coefficient(model, effect) {
         return vec![row(name, vec![word.to_owned(); outputs.len()], effect.sd)];
     }
-    let contrasts = outputs[0].contrasts(&effect.term);
+    let direction = if let [only] = outputs { words::slope(only, effect) } else { None };
+    let size = direction.map_or(effect.sd, |slope| effect.sd.copysign(slope));
+    let contrasts = words::in_natural_order(outputs[0].contrasts(&effect.term));
     let Some((reference, others)) = contrasts.split_first() else {
         let values: Vec<f64> = outputs.iter().map(|output| output.solution.coefficient(effect.first.column)).collect();
-        let size = if let [only] = values[..] { effect.sd.copysign(only) } else { effect.sd };
         return vec![row(name, values.into_iter().map(number).collect(), size)];
     };
     let against = format!("against {}", printable(reference.level.label()));
@@ -89,7 +90,7 @@ fn rows_of(model: &Model, outputs: &[Output], effect: &Effect, lists_all: bool) 
     };
     if let [other] = others {
         let (other, values) = level(other);
-        return vec![row(format!("{name}: {other} {against}"), values, effect.sd)];
+        return vec![row(format!("{name}: {other} {against}"), values, size)];
     }
     let levels = others.iter().map(level).map(|(level, values)| [vec![format!("  {level}")], values].concat());
     std::iter::once(row(format!("{name}, {against}"), blanks, effect.sd)).chain(levels).collect()
@@ -138,7 +139,10 @@ fn variables(model: &Model, most: usize) -> Vec<String> {
             "A category has its levels against a reference (--all lists them), and the sd of its contribution.",
         ),
         (effects.iter().any(|effect| effect.curve.is_some()), "For a curve, Per sd is the sd of its contribution."),
-        (effects.iter().any(|effect| is_marked(model, effect)), "* Also kept by the stricter 1se rule."),
+        (
+            effects.iter().any(|effect| is_marked(model, effect)),
+            "1se marks those that the stricter one-standard-error rule keeps too.",
+        ),
         (
             effects.iter().any(|effect| effect.first.is_unpenalized),
             "A variable that is forced in has no penalty, and so is no finding.",
@@ -209,5 +213,6 @@ fn performance(model: &Model, scores: &Performance, title: &str) -> Vec<String> 
         Verdict::NoBetter => format!("It predicts no better, beyond chance, than {}.", rival(model, scores)),
         Verdict::Withheld => WITHHELD.to_owned(),
     };
-    [vec![title.to_owned()], columns(&rows), vec![format!("  {verdict}")]].concat()
+    let remarks = words::calibration(scores, &number).into_iter().chain([verdict]).map(|remark| format!("  {remark}"));
+    [vec![title.to_owned()], columns(&rows), remarks.collect()].concat()
 }

@@ -1,7 +1,7 @@
 //! What the summary and the page both say.
 
 use riata::support::{list_some, plural};
-use riata::{Effect, Family, Method, Model, Output, Penalty, Performance, Rule, Vote};
+use riata::{Contrast, Effect, Family, Method, Model, Output, Penalty, Performance, Rule, Vote};
 
 use crate::layout::{number, percent, printable};
 
@@ -37,6 +37,7 @@ pub(crate) fn heading(model: &Model) -> Vec<String> {
         let values = Vec::from_iter(model.parameters.iter().map(|(name, value)| format!("{name} {value}")));
         lines.push(printable(&format!("The family has {}", values.join(" and "))));
     }
+    lines.extend(model.source.weights.as_ref().map(|name| format!("The rows are weighted by {}", printable(name))));
     if let Some(subjects) = model.subjects {
         let column = model.source.subject.as_ref().map_or(String::new(), |name| format!(", by {}", printable(name)));
         lines.push(format!("The rows belong to {}{column}", plural(subjects, "subject")));
@@ -138,6 +139,9 @@ pub(crate) fn in_place_of_coefficient(model: &Model, effect: &Effect) -> Option<
     effect.curve.map(|_| "curve").or(is_only_in_pairs.then_some("in pairs"))
 }
 
+/// Marks a variable that the stricter rule keeps too. A star would be read as significance.
+pub(crate) const STRICT_MARK: &str = "1se";
+
 pub(crate) const FORCED_IN: &str = "forced in";
 
 /// The model that the verdict is against.
@@ -193,7 +197,12 @@ pub(crate) fn scores(family: Family, performance: &Performance, number: Show) ->
         }
         Family::Cox => (&[("Concordance", "c-index", &index), ("Deviance", "deviance", number)], "Deviance explained"),
         _ if family.has_classes() => (
-            &[("AUC", "auc", &index), ("Rows misclassified", "error", &percent), ("Deviance", "deviance", number)],
+            &[
+                ("AUC", "auc", &index),
+                ("Rows misclassified", "error", &percent),
+                ("Brier score", "mse", number),
+                ("Deviance", "deviance", number),
+            ],
             "Deviance explained",
         ),
         _ => (&[("Mean absolute error", "mae", number), ("Deviance", "deviance", number)], "Deviance explained"),
@@ -216,4 +225,42 @@ pub(crate) fn scores(family: Family, performance: &Performance, number: Show) ->
         interval: None,
     });
     measures.iter().filter_map(score).chain(share).collect()
+}
+
+/// The calibration in a sentence, if the family has any.
+pub(crate) fn calibration(performance: &Performance, number: Show) -> Option<String> {
+    let labels = [
+        ("calibration_slope", "slope"),
+        ("calibration_intercept", "intercept"),
+        ("observed_over_expected", "observed over expected"),
+    ];
+    let shown = |(key, label): (&str, &str)| Some(format!("{label} {}", number(*performance.calibration.get(key)?)));
+    let figures = Vec::from_iter(labels.into_iter().filter_map(shown));
+    (!figures.is_empty()).then(|| format!("Calibration: {}", figures.join(", ")))
+}
+
+/// A category's reference, and then its other levels in their natural order, with numbers by their size.
+pub(crate) fn in_natural_order(mut contrasts: Vec<Contrast>) -> Vec<Contrast> {
+    let key = |contrast: &Contrast| (contrast.difference.is_some(), contrast.level.name.is_none());
+    contrasts.sort_by(|a, b| {
+        let [first, second] = [a, b].map(|contrast| contrast.level.label());
+        let by_number = first_number(first).unwrap_or(f64::MAX).total_cmp(&first_number(second).unwrap_or(f64::MAX));
+        key(a).cmp(&key(b)).then(by_number).then(first.cmp(second))
+    });
+    contrasts
+}
+
+/// A label's value, or else that of its first digits, as in `stage 10` or `5-9`.
+fn first_number(label: &str) -> Option<f64> {
+    let digits = label.split(|letter: char| !letter.is_ascii_digit()).find(|run| !run.is_empty());
+    label.parse().ok().or_else(|| digits?.parse().ok())
+}
+
+/// For a variable that acts in one direction, its coefficient: a number's, or that of the level that is not the reference.
+pub(crate) fn slope(output: &Output, effect: &Effect) -> Option<f64> {
+    match &output.contrasts(&effect.term)[..] {
+        [] => Some(output.solution.coefficient(effect.first.column)),
+        [_, other] => other.difference,
+        _ => None,
+    }
 }

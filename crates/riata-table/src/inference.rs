@@ -7,7 +7,7 @@ use crate::batch::Cell;
 use crate::evidence::Tally;
 use crate::levels;
 use crate::reader::Declared;
-use crate::spelling::{Date, DateOrder, has_unit, is_digits, is_limit, looks_numeric, parse_date, span_of_years};
+use crate::spelling::{yes_or_no, Date, DateOrder, has_unit, is_digits, is_limit, looks_numeric, parse_date, span_of_years};
 
 /// So few different values may be codes, such as 0, 1, 2 and 3+, rather than measurements.
 const FEW: usize = 12;
@@ -137,7 +137,14 @@ impl Tally {
         let (levels, remark) = levels::gather(&counts, column.is_categorical, column.declared.has_nulls);
         match &levels[..] {
             [only] => Verdict::LeftOut(if only.name.is_some() { Reason::Constant } else { Reason::Empty }),
-            _ => Verdict::Encoded(Kind::Category { levels, reference: 0 }, remark),
+            _ => {
+                let having = |answer: bool| {
+                    levels.iter().position(|level| level.name.as_deref().and_then(yes_or_no) == Some(answer))
+                };
+                // Yes is set against no, whichever is the commoner.
+                let reference = having(true).and(having(false)).unwrap_or(0);
+                Verdict::Encoded(Kind::Category { levels, reference }, remark)
+            }
         }
     }
 }

@@ -42,7 +42,7 @@ pub struct Roles {
     /// Columns that are categories, with their levels exactly as written
     #[cfg_attr(feature = "clap", arg(long, value_name = "COLUMNS"))]
     pub categorical: Option<List<String>>,
-    /// The level that a category's effects are shown against, as COLUMN=LEVEL (default: the commonest)
+    /// The level that a category's effects are shown against, as COLUMN=LEVEL (default: the commonest, or no beside yes)
     #[cfg_attr(feature = "clap", arg(long, value_name = "LEVELS"))]
     pub reference: Option<PerColumn<Label>>,
     /// Each row's weight

@@ -7,9 +7,10 @@ mod shapes;
 mod variables;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
+use riata::support::list_some;
 use riata::{Comparison, Model, Note, Result};
 
-use crate::layout::printable;
+use crate::layout::{counted, printable};
 use crate::plots::{Plot, charts, comparison_plots};
 use crate::{comparison, words};
 
@@ -18,6 +19,9 @@ const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 
 
 /// The plots of one kind that a notebook shows.
 const MOST_IN_NOTEBOOK: usize = 8;
+
+/// The items of one note that the page holds.
+const MOST_LISTED: usize = 1000;
 
 fn document(title: &str, subtitle: &str, body: Markup) -> String {
     let page = html! {
@@ -34,6 +38,7 @@ fn document(title: &str, subtitle: &str, body: Markup) -> String {
             body {
                 header { h1 { (title) } p.subtitle { (subtitle) } }
                 main { (body) }
+                script { (PreEscaped(include_str!("print.js"))) }
                 footer { "Made with Riata " (env!("CARGO_PKG_VERSION")) }
             }
         }
@@ -97,15 +102,23 @@ fn figure(model: &Model, kind: Plot) -> Markup {
     html! { @for chart in charts(model, kind).0 { (captioned(&chart.svg(), title, caption)) } }
 }
 
+fn whole_list(note: &Note) -> Markup {
+    html! {
+        @if !note.items.is_empty() {
+            details { summary { "All " (counted(note.items.len())) } (printable(&list_some(&note.items, MOST_LISTED))) }
+        }
+    }
+}
+
 /// What was done to the data, and the command.
 fn record(notes: &[Note], command: Option<&str>) -> Markup {
     html! {
         section {
             h2 { "What was done to the data" }
             @if notes.is_empty() {
-                p { "Nothing was left out, filled in or changed." }
+                p { "Nothing was filled in or changed, and nothing was left out unasked." }
             } @else {
-                ul { @for note in notes { li { (printable(&note.text)) } } }
+                ul { @for note in notes { li { (printable(&note.text)) (whole_list(note)) } } }
             }
         }
         @if let Some(command) = command {
@@ -126,10 +139,11 @@ pub fn model_page(model: &Model, threshold: Option<f64>) -> Result<String> {
         (performance::section(model, threshold))
         section {
             h2 { "How the model was chosen" }
-            p { @for line in heading.last().iter() { (line) ". " } "Its gap, which says how far the fit is from optimal, is " (format!("{:.0e}", model.gap)) "." }
+            p { @for line in heading.last().iter() { (line) "." } }
             div.figures { @for kind in [Plot::Curve, Plot::Path, Plot::Votes, Plot::Training] { (figure(model, kind)) } }
+            p.remark { "The solver's duality gap, which says how far the fit is from optimal, is " (format!("{:.0e}", model.gap)) "." }
         }
-        (record(&model.notes, model.origin.command.as_deref()))
+        (record(&[&model.origin.notes[..], &model.notes].concat(), model.origin.command.as_deref()))
     };
     Ok(document(
         &format!("What predicts {}?", printable(&model.source.target)),

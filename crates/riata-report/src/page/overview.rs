@@ -104,7 +104,8 @@ pub(super) fn section(model: &Model) -> Markup {
     let effects = model.effects();
     let performance = held_out(model).map(|(performance, _)| performance);
     let figures = performance.map(|performance| scores(model.family, performance, &rounded)).unwrap_or_default();
-    let headline = figures.first().into_iter().chain(figures.last().filter(|_| figures.len() > 1));
+    let headline =
+        figures.first().into_iter().chain(figures.last().filter(|_| figures.len() > 1 && model.family != Family::Cox));
     html! {
         section.overview {
             @for doubt in model.doubts() { p.doubt { (printable(&doubt.text)) } }
@@ -113,7 +114,7 @@ pub(super) fn section(model: &Model) -> Markup {
             dl.tiles {
                 div { dt { "Rows" } dd { (counted(model.rows)) } }
                 div { dt { "Variables kept" } dd { (counted(effects.len())) small { " of " (counted(model.terms().count())) } } }
-                @for score in headline { div { dt { (score.label) } dd { (score.model) } } }
+                @for score in headline { div { dt { (score.label) } dd { (score.model) @if let Some([low, high]) = &score.interval { " " small { (low) " to " (high) } } } } }
             }
         }
     }
@@ -121,7 +122,9 @@ pub(super) fn section(model: &Model) -> Markup {
 
 /// Which methods differ from `statistical` beyond chance, and which is the most sparing of the rest.
 pub(super) fn verdict_on(comparison: &Comparison) -> Markup {
-    let Some(baseline) = comparison.methods.first() else { return html! {} };
+    let Some(baseline) = comparison.methods.first().filter(|_| comparison.beats_null) else {
+        return html! { "No method predicts better, beyond chance, than the null model, which uses no variables. So there is nothing to choose between them." };
+    };
     let differs = |result: &MethodResult| result.score.p_value.is_some_and(|p| p < 0.05);
     let is_better = |result: &MethodResult| {
         (result.score.mean < baseline.score.mean) == matches!(comparison.measure, "mse" | "deviance")
@@ -138,7 +141,7 @@ pub(super) fn verdict_on(comparison: &Comparison) -> Markup {
         .filter(|result| !differs(result) || is_better(result))
         .min_by(|a, b| a.kept.mean.total_cmp(&b.kept.mean));
     html! {
-        @if better.is_empty() && worse.is_empty() { "No method predicts better or worse than the cross-validated lasso, statistical, beyond chance. " }
+        @if better.is_empty() && worse.is_empty() { "No method predicts better or worse than plain cross-validation, statistical, beyond chance. " }
         @if !better.is_empty() { "Better than statistical beyond chance: " (listed(&better)) ". " }
         @if !worse.is_empty() { "Worse than statistical beyond chance: " (listed(&worse)) ". " }
         @if let Some(sparing) = sparing {

@@ -4,11 +4,11 @@ use maud::{Markup, html};
 use riata::{Contrast, Effect, Family, Kind, Model, Output};
 
 use crate::findings;
-use crate::layout::{counted, printable, rounded};
+use crate::layout::{counted, printable, rounded, tick_label};
 use crate::shapes::{DAYS_A_YEAR, Unit};
 use crate::words::{
-    FORCED_IN, VOTE_INTERVAL_CAVEAT, VOTES_CAVEAT, effect_title, in_place_of_coefficient, is_marked, name_of, quantity,
-    vote_for,
+    FORCED_IN, STRICT_MARK, VOTE_INTERVAL_CAVEAT, VOTES_CAVEAT, effect_title, in_natural_order,
+    in_place_of_coefficient, is_marked, name_of, quantity, slope, vote_for,
 };
 
 /// Variables in the table, and in all with those that are folded away.
@@ -30,22 +30,36 @@ fn bar(share: f64, rises: Option<bool>) -> Markup {
     html! { td.bar aria-hidden="true" { span class=(class) style=(format!("width: {:.1}%", 50.0 * share)) {} } }
 }
 
-/// The reference, then the levels that weigh most in the fit, from the highest down.
-fn weightiest<'a>(contrasts: &[Contrast<'a>]) -> Vec<Contrast<'a>> {
-    let difference = |contrast: &Contrast| contrast.difference.unwrap_or(f64::INFINITY);
-    let weight = |contrast: &Contrast| difference(contrast).powi(2) * contrast.level.rows as f64;
-    let mut shown = contrasts.to_vec();
-    shown.sort_by(|a, b| weight(b).total_cmp(&weight(a)));
-    shown.truncate(MOST_LEVELS);
-    shown.sort_by(|a, b| difference(b).total_cmp(&difference(a)));
-    shown
+/// The reference and the levels that weigh most in the fit, and then the other levels.
+fn by_weight(mut contrasts: Vec<Contrast>) -> [Vec<Contrast>; 2] {
+    let weight =
+        |contrast: &Contrast| contrast.difference.map_or(f64::INFINITY, |own| own * own * contrast.level.rows as f64);
+    contrasts.sort_by(|a, b| weight(b).total_cmp(&weight(a)));
+    let others = contrasts.split_off(contrasts.len().min(MOST_LEVELS));
+    [contrasts, others].map(in_natural_order)
+}
+
+fn level_rows(model: &Model, contrasts: &[Contrast]) -> Markup {
+    html! {
+        @for contrast in contrasts {
+            tr.level {
+                th scope="row" { (printable(contrast.level.label())) " " small { "(" (counted(contrast.level.rows)) @if contrast.level.rows == 1 { " row)" } @else { " rows)" } } }
+                td { (contrast.difference.map_or("reference".to_owned(), |difference| change(model, difference))) }
+            }
+        }
+    }
+}
+
+/// A power of ten near the variable's standard deviation, unless a ratio for one unit is easy to read.
+fn suitable_unit(model: &Model, sd: f64) -> Option<f64> {
+    (model.ratio_name().is_some() && !(0.3..30.0).contains(&sd)).then(|| 10_f64.powf(sd.log10().round()))
 }
 
 fn rows(model: &Model, output: &Output, effect: &Effect, largest: f64) -> Markup {
     let word = in_place_of_coefficient(model, effect);
     let contrasts = if word.is_some() { Vec::new() } else { output.contrasts(&effect.term) };
-    let has_slope = word.is_none() && contrasts.is_empty();
-    let coefficient = output.solution.coefficient(effect.first.column);
+    let slope = slope(output, effect).filter(|_| word.is_none());
+    let per_sd = slope.map_or(effect.sd, |slope| effect.sd.copysign(slope));
     let (unit, factor) = match effect.term.kind {
         _ if word.is_some() => (String::new(), 1.0),
         Some(Kind::Category { .. }) => (format!("{} levels", counted(contrasts.len())), 1.0),
@@ -56,8 +70,12 @@ fn rows(model: &Model, output: &Output, effect: &Effect, largest: f64) -> Markup
         }
         Some(Kind::Date { .. }) => ("per year".to_owned(), DAYS_A_YEAR),
         Some(Kind::YesNo | Kind::Gap { .. }) => ("yes against no".to_owned(), 1.0),
-        None => (String::new(), 1.0),
+        // A column of zeros and ones has no finer unit.
+        None if effect.first.range.is_some_and(|range| range == (0.0, 1.0)) => (String::new(), 1.0),
+        None => suitable_unit(model, effect.first.sd)
+            .map_or((String::new(), 1.0), |unit| (format!("per {}", tick_label(unit)), unit)),
     };
+    let [shown, folded] = by_weight(contrasts);
     let last = html! {
         @if let Some(vote) = vote_for(model, effect) {
             td {
@@ -69,26 +87,24 @@ fn rows(model: &Model, output: &Output, effect: &Effect, largest: f64) -> Markup
     html! {
         tbody {
             tr {
-                th scope="row" { (name_of(model, effect)) @if is_marked(model, effect) { span.mark { "*" } } " " small { (unit) } @if effect.first.is_unpenalized { " " small { "(" (FORCED_IN) ")" } } }
-                @if has_slope {
-                    td { (change(model, factor * coefficient)) }
-                    td { (change(model, coefficient * effect.first.sd)) }
-                } @else {
-                    td { (word.unwrap_or_default()) }
-                    td { @if model.ratio_name().is_some() { (change(model, effect.sd)) } @else { "\u{b1}" (rounded(effect.sd)) } }
-                }
-                (bar(effect.sd / largest, has_slope.then_some(coefficient > 0.0)))
+                th scope="row" { (name_of(model, effect)) @if is_marked(model, effect) { " " span.mark { (STRICT_MARK) } } " " small { (unit) } @if effect.first.is_unpenalized { " " small { "(" (FORCED_IN) ")" } } }
+                td { @if let Some(slope) = slope.filter(|_| shown.is_empty()) { (change(model, factor * slope)) } @else { (word.unwrap_or_default()) } }
+                td { @if slope.is_some() || model.ratio_name().is_some() { (change(model, per_sd)) } @else { "\u{b1}" (rounded(per_sd)) } }
+                (bar(effect.sd / largest, slope.map(|slope| slope > 0.0)))
                 @for cell in findings::cells(model, effect) { td { (cell) } }
                 (last)
             }
-            @for contrast in weightiest(&contrasts) {
+            (level_rows(model, &shown))
+            @if !folded.is_empty() {
                 tr.level {
-                    th scope="row" { (printable(contrast.level.label())) " " small { "(" (counted(contrast.level.rows)) @if contrast.level.rows == 1 { " row)" } @else { " rows)" } } }
-                    td { (contrast.difference.map_or("reference".to_owned(), |difference| change(model, difference))) }
+                    th colspan="2" {
+                        details {
+                            summary { (counted(folded.len())) " more, rarer or nearer to the reference" }
+                            table { (level_rows(model, &folded[..folded.len().min(MOST)])) }
+                            @if folded.len() > MOST { small { "The model's JSON has the other " (counted(folded.len() - MOST)) "." } }
+                        }
+                    }
                 }
-            }
-            @if contrasts.len() > MOST_LEVELS {
-                tr.level { th colspan="2" { small { "and " (counted(contrasts.len() - MOST_LEVELS)) " more, rarer or nearer to the reference" } } }
             }
         }
     }
@@ -150,7 +166,7 @@ pub(super) fn section(model: &Model) -> Markup {
                     _ if outputs.len() > 1 => { "An effect is the change in a target" }
                     _ => { "An effect is the change in " (quantity(model, &outputs[0])) }
                 }
-                " when a variable rises by one of its own units, or by one standard deviation (sd), with the others held fixed."
+                " when a variable rises by one of its own units or by the amount shown, or by one standard deviation (sd), with the others held fixed."
                 @if effects.iter().any(|effect| matches!(effect.term.kind, Some(Kind::Category { .. }))) {
                     " A category's levels are set against its reference, and its figure per sd is the spread of its contribution."
                 }
@@ -163,7 +179,7 @@ pub(super) fn section(model: &Model) -> Markup {
             (super::findings::stand_ins(model))
             p.remark {
                 @for remark in findings::remarks(model) { (remark) " " }
-                @if effects.iter().any(|effect| is_marked(model, effect)) { span.mark { "*" } " Also kept by the stricter 1se rule. " }
+                @if effects.iter().any(|effect| is_marked(model, effect)) { span.mark { (STRICT_MARK) } " marks those that the stricter one-standard-error rule keeps too. " }
                 @if model.votes.is_some() {
                     (VOTES_CAVEAT) " "
                     @if model.votes.iter().flatten().any(|vote| vote.interval.is_some()) { (VOTE_INTERVAL_CAVEAT) " " }

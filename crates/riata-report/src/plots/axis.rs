@@ -5,7 +5,7 @@ use std::ops::Range;
 use plotters::coord::ranged1d::{KeyPointHint, NoDefaultFormatting, Ranged, ValueFormatter};
 use plotters::coord::types::RangedCoordf64;
 
-use crate::layout::counted;
+use crate::layout::{text_width, tick_label};
 
 #[derive(Clone)]
 pub(super) struct Axis {
@@ -14,18 +14,6 @@ pub(super) struct Axis {
     ends: (f64, f64),
     is_logarithmic: bool,
     ticks: Vec<(f64, String)>,
-}
-
-/// A round value in the fewest characters.
-fn tick_label(value: f64) -> String {
-    let size: f64 = format!("{:.9e}", value.abs()).parse().unwrap_or(0.0);
-    let digits = match size {
-        0.0 => return "0".to_owned(),
-        1e3..1e7 if size.fract() == 0.0 => counted(size as usize),
-        1e-4..1e7 => size.to_string(),
-        _ => format!("{size:e}"),
-    };
-    if value < 0.0 { format!("\u{2212}{digits}") } else { digits }
 }
 
 fn extremes(values: impl IntoIterator<Item = f64>) -> (f64, f64) {
@@ -116,8 +104,8 @@ impl Axis {
         self.ends
     }
 
-    pub fn longest_label(&self) -> usize {
-        self.ticks.iter().map(|(_, label)| unicode_width::UnicodeWidthStr::width(label.as_str())).max().unwrap_or(0)
+    pub fn longest_label(&self) -> f64 {
+        self.ticks.iter().map(|(_, label)| text_width(label)).fold(0.0, f64::max)
     }
 
     /// How far along the axis a value is, from 0 to 1.

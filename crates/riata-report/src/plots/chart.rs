@@ -4,7 +4,7 @@ use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
 use super::axis::Axis;
-use crate::layout::printable;
+use crate::layout::{printable, text_width};
 
 /// The backend takes whole coordinates, so it draws this many times larger than the plot is shown.
 const SCALE: f64 = 4.0;
@@ -14,6 +14,9 @@ const FONT_SIZE: f64 = 13.0;
 
 /// A character's usual width.
 const CHARACTER: f64 = 0.56 * FONT_SIZE;
+
+/// Room for a name of the greatest length in capitals.
+const WIDEST_MARGIN: f64 = 230.0;
 
 /// Names are cut to this many characters.
 const LONGEST_NAME: usize = 20;
@@ -78,6 +81,19 @@ pub(super) fn shortened(name: &str) -> String {
     }
 }
 
+/// The same for names that stand side by side. Those that would become equal show where they first differ.
+pub(super) fn shortened_apart(names: &[&str]) -> Vec<String> {
+    let apart = |name: &&str| {
+        let alike = names.iter().filter(|other| other != &name && shortened(other) == shortened(name));
+        let shared = alike.map(|other| other.chars().zip(name.chars()).take_while(|(a, b)| a == b).count()).max();
+        let from_difference = |shared: usize| {
+            String::from_iter(legible(name).chars().skip(shared.saturating_sub(8)).take(LONGEST_NAME - 2))
+        };
+        shared.map_or_else(|| shortened(name), |shared| format!("\u{2026}{}\u{2026}", from_difference(shared)))
+    };
+    names.iter().map(apart).collect()
+}
+
 fn pixels(shown: f64) -> i32 {
     (shown * SCALE).round() as i32
 }
@@ -140,16 +156,16 @@ impl Chart {
             .collect();
         let keys = self.marks.iter().flat_map(|mark| if let Mark::Key(entries) = mark { &entries[..] } else { &[] });
         let in_margin = names.iter().map(|(_, name, _)| *name).chain(keys.map(|(name, _)| name));
-        let longest = in_margin.map(|name| unicode_width::UnicodeWidthStr::width(name.as_str())).max();
+        let longest = in_margin.map(|name| text_width(name)).reduce(f64::max);
         let titled = if self.y.title.is_empty() { 8.0 } else { 22.0 };
         let has_rules = self.marks.iter().any(|mark| matches!(mark, Mark::Rule { .. }));
         let mut chart = ChartBuilder::on(&canvas)
             .margin_top(pixels(if has_rules { 22.0 } else { 10.0 }))
-            .margin_right(pixels(longest.map_or(22.0, |longest| (30.0 + CHARACTER * longest as f64).min(170.0))))
+            .margin_right(pixels(longest.map_or(22.0, |longest| (30.0 + CHARACTER * longest).min(WIDEST_MARGIN))))
             .margin_bottom(pixels(6.0))
             .margin_left(pixels(2.0))
             .x_label_area_size(pixels(42.0))
-            .y_label_area_size(pixels((titled + 12.0 + CHARACTER * self.y.longest_label() as f64).min(170.0)))
+            .y_label_area_size(pixels((titled + 12.0 + CHARACTER * self.y.longest_label()).min(WIDEST_MARGIN)))
             .build_cartesian_2d(self.x.clone(), self.y.clone())?;
         let font = text(INK, HPos::Center);
         (chart

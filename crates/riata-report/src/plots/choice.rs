@@ -4,9 +4,10 @@ use plotters::style::Color;
 use riata::{Comparison, Curve, Family, Figure, Measure, MethodResult, Model};
 
 use super::axis::Axis;
-use super::chart::{BLUE, Chart, GREY, INK, Mark, ORANGE, Point, shortened};
+use super::chart::{BLUE, Chart, GREY, INK, Mark, ORANGE, Point, shortened_apart};
 
-const MOST_BARS: usize = 20;
+/// The bars of a vote: those of the elected variables and a few more, within these limits.
+const BARS: (usize, usize) = (20, 60);
 
 /// A line needs no more points than this.
 const MOST_POINTS: usize = 300;
@@ -14,6 +15,8 @@ const MOST_POINTS: usize = 300;
 fn measure_label(family: Family, measure: Measure) -> &'static str {
     match (measure, family) {
         (Measure::Deviance, Family::Gaussian) | (Measure::Mse, _) => "Mean squared error",
+        // It is what a fold adds to all the other rows, so it is not on the scale of a held-out deviance.
+        (Measure::Deviance, Family::Cox) => "Partial likelihood loss",
         (Measure::Deviance, _) => "Deviance",
         (Measure::Concordance, _) => "Concordance",
         (Measure::Mae, _) => "Mean absolute error",
@@ -65,7 +68,8 @@ pub(super) fn in_rows(title: &str, x: Axis, names: Vec<String>, marks: Vec<Mark>
 pub(super) fn votes(model: &Model) -> Option<Chart> {
     let mut votes = model.votes_by_name();
     let mut marks = Vec::new();
-    votes.truncate(MOST_BARS);
+    let count = votes.len();
+    votes.truncate((model.effects().len() + 5).clamp(BARS.0, BARS.1));
     for (row, (_, vote)) in (0..).map(f64::from).zip(&votes) {
         let is_elected = model.selected.iter().any(|own| model.term_of(vote.column).columns.contains(&own.column));
         marks.push(Mark::Line(
@@ -75,8 +79,10 @@ pub(super) fn votes(model: &Model) -> Option<Chart> {
         ));
         marks.extend(vote.interval.map(|(low, high)| Mark::Line(vec![(low, row), (high, row)], INK.into(), 1.5)));
     }
-    let names = votes.iter().map(|(name, _)| shortened(name)).collect();
-    (!votes.is_empty()).then(|| in_rows("Votes", Axis::shares("Share of the ballots", 1.0), names, marks))
+    let names = shortened_apart(&Vec::from_iter(votes.iter().map(|&(name, _)| name)));
+    let which = if votes.len() < count { format!(" (top {} of {count})", votes.len()) } else { String::new() };
+    (!votes.is_empty())
+        .then(|| in_rows("Votes", Axis::shares(&format!("Share of the ballots{which}"), 1.0), names, marks))
 }
 
 pub(super) fn training(model: &Model) -> Option<Chart> {

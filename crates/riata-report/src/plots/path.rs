@@ -4,7 +4,7 @@ use plotters::style::Color;
 use riata::{Kind, Model, Solution, Term};
 
 use super::axis::Axis;
-use super::chart::{Chart, GREY, Mark, PALETTE, Point, shortened};
+use super::chart::{Chart, GREY, Mark, PALETTE, Point, shortened_apart};
 
 const MOST_LINES: usize = 120;
 
@@ -64,10 +64,11 @@ pub(super) fn chart(model: &Model) -> Option<Chart> {
     let lines: Vec<Vec<Point>> = shown.iter().map(line).collect();
     let y = Axis::around("Effect per standard deviation", lines.iter().flatten().map(|&(_, size)| size).chain([0.0]));
     let x = Axis::falling("Lambda (less shrinkage to the right)", steps.iter().map(|&(lambda, _)| lambda));
+    let names = shortened_apart(&Vec::from_iter(shown.iter().take(named).map(|term| term.name)));
     let mut marks = Vec::new();
-    for (index, (term, line)) in shown.iter().zip(lines).enumerate().rev() {
+    for (index, line) in lines.into_iter().enumerate().rev() {
         if index < named {
-            marks.extend(line.last().map(|&(_, size)| Mark::Name(size, shortened(term.name), PALETTE[index])));
+            marks.extend(line.last().map(|&(_, size)| Mark::Name(size, names[index].clone(), PALETTE[index])));
             marks.push(Mark::Line(line, PALETTE[index].into(), 1.75));
         } else {
             marks.push(Mark::Line(line, GREY.mix(0.55), 0.75));

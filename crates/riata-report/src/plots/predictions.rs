@@ -4,14 +4,24 @@ use plotters::style::{Color, RGBColor};
 use riata::{Diagnostics, Family, Model};
 
 use super::axis::Axis;
-use super::chart::{BLUE, Chart, Mark, ORANGE, PALETTE, Point, shortened};
+use super::chart::{BLUE, Chart, Mark, ORANGE, PALETTE, Point, shortened, shortened_apart};
 use crate::words::held_out;
 
 /// The first few outputs' diagnostics, each with its name if there are several, and a colour.
 fn diagnostics(model: &Model, is_wanted: bool) -> Vec<(&Diagnostics, Option<String>, RGBColor)> {
     let all = held_out(model).filter(|_| is_wanted).map_or(&[][..], |(performance, _)| &performance.diagnostics);
-    let name = |output: usize| model.outputs.get(output).map(|name| shortened(&name.to_string()));
+    let names = Vec::from_iter(model.outputs.iter().take(PALETTE.len()).map(ToString::to_string));
+    let names = shortened_apart(&Vec::from_iter(names.iter().map(String::as_str)));
+    let name = |output: usize| names.get(output).cloned();
     all.iter().zip(PALETTE).enumerate().map(|(output, (own, colour))| (own, name(output), colour)).collect()
+}
+
+/// An axis's title, which says so if only some of the classes are drawn.
+fn titled(model: &Model, title: &str) -> String {
+    match model.outputs.len() {
+        count if count > PALETTE.len() => format!("{title}, first {} of {count} classes", PALETTE.len()),
+        _ => title.to_owned(),
+    }
 }
 
 /// Each band's mean target with its interval.
@@ -58,7 +68,7 @@ pub(super) fn roc(model: &Model) -> Option<Chart> {
     marks.first()?;
     marks.push(Mark::Dashed(vec![(0.0, 0.0), (1.0, 1.0)]));
     let x = Axis::shares("False positive rate (1 \u{2212} specificity)", 1.0);
-    Some(Chart::new("ROC curve", x, Axis::shares("Sensitivity", 1.0), marks))
+    Some(Chart::new("ROC curve", x, Axis::shares(&titled(model, "Sensitivity"), 1.0), marks))
 }
 
 pub(super) fn calibration(model: &Model) -> Option<Chart> {
@@ -66,7 +76,7 @@ pub(super) fn calibration(model: &Model) -> Option<Chart> {
     let bands = all.iter().flat_map(|(diagnostics, ..)| &diagnostics.bands);
     let highest = bands.map(|band| band.predicted.max(band.interval.1)).reduce(f64::max)?;
     let x = Axis::shares("Predicted probability", highest);
-    let y = Axis::shares("Observed share", highest);
+    let y = Axis::shares(&titled(model, "Observed share"), highest);
     let mut marks = vec![Mark::Dashed(vec![(0.0, 0.0), (x.ends().1, y.ends().1)])];
     for (diagnostics, name, colour) in all {
         marks.extend(band_marks(diagnostics, colour));

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use riata::support::{list_some, plural};
+use riata::support::plural;
 use riata::{Kind, Note, Result};
 
 use super::Variable;
@@ -58,10 +58,9 @@ pub(super) fn fill(batch: &mut Batch, variables: &[Variable], spread: &Spread) {
 }
 
 pub(super) fn note(source: &Source, variables: &[Variable], spread: &Spread) -> Option<Note> {
-    let slots = holed(variables, spread).filter(|variable| !variable.is_category()).map(|variable| variable.slot);
-    let columns: Vec<String> =
-        slots.clone().map(|slot| format!("{} ({})", source.name_of(slot), spread.gaps[slot])).collect();
-    let cells = plural(slots.map(|slot| spread.gaps[slot] as usize).sum(), "missing cell");
-    (!columns.is_empty())
-        .then(|| Note::info(format!("Filled {cells} with the column's mean: {}.", list_some(&columns, 8))))
+    let mut slots = Vec::from_iter(holed(variables, spread).filter(|own| !own.is_category()).map(|own| own.slot));
+    slots.sort_by(|&a, &b| spread.gaps[b].total_cmp(&spread.gaps[a]));
+    let columns = Vec::from_iter(slots.iter().map(|&slot| format!("{} ({})", source.name_of(slot), spread.gaps[slot])));
+    let cells = plural(slots.iter().map(|&slot| spread.gaps[slot] as usize).sum(), "missing cell");
+    Note::listing(&format!("Filled {cells} with the column's mean"), &columns, "")
 }

@@ -3,7 +3,7 @@
 use riata::support::plural;
 use riata::{Design, Model, Note, Options, Result};
 
-use super::variables::{list_note, origin};
+use super::variables::origin;
 use super::{Evidence, Look, Passes, Recipe, Record, Setup, columns, gaps, rows};
 use crate::batch::Batch;
 use crate::encoder::Parts;
@@ -110,13 +110,13 @@ pub fn read_for_fit(
     let unseen = recipe.variables.iter().zip(recipe.encode(source, &mut table)?).filter(|&(_, rows)| rows > 0);
     let unseen =
         Vec::from_iter(unseen.map(|(own, rows)| format!("{} ({})", source.name_of(own.slot), plural(rows, "row"))));
-    notes.extend(list_note("Levels that no training row has count as average", &unseen, ""));
+    notes.extend(Note::listing("Levels that no training row has count as average", &unseen, ""));
     // The survey has the means already, unless a cell or a row has changed since, or the rows have weights.
     let is_as_surveyed = table.test_rows.is_none()
         && recipe.required.is_empty()
         && recipe.by_row.weights.is_none()
         && recipe.variables.iter().all(|variable| variable.is_plain() && !table.batch.has_text[variable.slot]);
-    let origin = origin(source, &recipe, &survey);
+    let origin = origin(setup, source, &recipe, &survey);
     let spread = if is_as_surveyed {
         survey.spread
     } else {

@@ -5,7 +5,6 @@ use std::collections::HashSet;
 use riata::{ColumnKey, Error, LeftOut, Note, Options, Result};
 
 use super::Recipe;
-use super::variables::list_note;
 use crate::checks::subjects::Hint;
 use crate::inference::Column;
 use crate::reader::Reader;
@@ -88,12 +87,12 @@ impl<'a> Setup<'a> {
         let is_unnamed = reader.header().first().is_some_and(String::is_empty);
         let notes = [
             is_unnamed.then(|| Note::info("The first column has no name, so it is taken for row labels and left out.")),
-            list_note(
+            Note::listing(
                 "Left out as the stored index, which identifies rows",
                 &indexes,
                 " Listing one under columns keeps it.",
             ),
-            list_note(
+            Note::listing(
                 "Left out, as each cell is a list or a record of several values",
                 &nested,
                 " Give each value a column.",

@@ -153,6 +153,6 @@ pub fn fit_pieces(
     let mut model = riata::streaming::fit(&blocks, &passes.target_counts.take(), outline, options, observer)?;
     let spread = blocks.spread.into_inner().unwrap_or_default();
     notes.extend(gaps::note(source, &blocks.recipe.variables, &spread));
-    Record { notes, spread, origin: origin(source, &blocks.recipe, &survey) }.annotate(&blank, &mut model);
+    Record { notes, spread, origin: origin(&setup, source, &blocks.recipe, &survey) }.annotate(&blank, &mut model);
     Ok(model)
 }

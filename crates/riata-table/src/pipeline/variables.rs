@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use indexmap::IndexMap;
 use riata::support::{find_column, list_some};
-use riata::{Error, Kind, Level, Note, Origin, PerColumn, Result};
+use riata::{Error, Kind, Level, List, Note, Origin, PerColumn, Result};
 
 use super::{Evidence, Recipe, Setup};
 use crate::batch::Cell;
@@ -55,23 +55,23 @@ impl Variable {
     }
 }
 
-/// A note that lists some items, if there are any.
-pub(super) fn list_note(opening: &str, items: &[impl AsRef<str>], closing: &str) -> Option<Note> {
-    (!items.is_empty()).then(|| Note::info(format!("{opening}: {}.{closing}", list_some(items, 8))))
-}
-
-/// The same for columns, each with some of its cells, which are not saved.
+/// A note that lists columns, each with some of its cells, which are not saved.
 fn cells_note(opening: &str, columns: &[(&str, String)], closing: &str) -> Option<Note> {
-    let note = list_note(opening, &Vec::from_iter(columns.iter().map(|&(name, _)| name)), closing)?;
+    let note = Note::listing(opening, &Vec::from_iter(columns.iter().map(|&(name, _)| name)), closing)?;
     Some(note.about(&Vec::from_iter(columns.iter().map(|(name, cells)| format!("{name} ({cells})")))))
 }
 
-/// How the table wrote its numbers.
-pub(super) fn origin(source: &Source, recipe: &Recipe, survey: &Evidence) -> Origin {
+/// How the table wrote its numbers, and which columns the user chose.
+pub(super) fn origin(setup: &Setup, source: &Source, recipe: &Recipe, survey: &Evidence) -> Origin {
     let slots = survey.percents.keys().filter(|&&slot| slot < recipe.predictors);
     let mut percents = Vec::from_iter(slots.map(|&slot| source.name_of(slot).to_owned()));
     percents.sort();
-    Origin { command: None, marks: source.reader.marks(), percents }
+    let listing = |opening: &str, names: &Option<List<String>>| Note::listing(opening, &names.as_ref()?.0, "");
+    let notes = [
+        listing("Left out, as asked", &setup.roles.drop),
+        listing("All columns were left out, as asked, but for", &setup.roles.columns),
+    ];
+    Origin { command: None, marks: source.reader.marks(), percents, notes: notes.into_iter().flatten().collect() }
 }
 
 /// A column's tally, unless it is plainly numbers. That of an empty or a ticked column follows from its range.
@@ -134,7 +134,7 @@ pub(super) fn infer(
                 " Listing one under categorical keeps it. If it is a measurement, list its words under na.",
             ),
         };
-        list_note(opening, &names, closing)
+        Note::listing(opening, &names, closing)
     };
     let changed = [
         cells_note(
@@ -142,7 +142,7 @@ pub(super) fn infer(
             &merged,
             " Listing a column under categorical keeps them apart.",
         ),
-        list_note("Dates are counted in days", &dated, ""),
+        Note::listing("Dates are counted in days", &dated, ""),
     ];
     Ok((variables, left_out.into_iter().map(why_left_out).chain(changed).flatten().collect()))
 }
@@ -168,7 +168,7 @@ pub(super) fn indicate_gaps(source: &Source, recipe: &mut Recipe, survey: &Evide
         coded.extend((variable.is_indicated && recipe.missing.is_none()).then(|| source.name_of(slot)));
     }
     let closing = " Setting missing to fill offers none.";
-    list_note(
+    Note::listing(
         "A missing code may itself predict, so a variable that says where it is missing is offered for",
         &coded,
         closing,
@@ -194,7 +194,7 @@ pub(super) fn settle_levels(setup: &Setup, source: &Source, variables: &mut [Var
     }
     let notes = [
         cells_note("Rare levels that may be slips are kept as levels of their own", &slips, ""),
-        list_note("Missing cells of a category form a level of their own", &gap_levels, ""),
+        Note::listing("Missing cells of a category form a level of their own", &gap_levels, ""),
     ];
     Ok(notes.into_iter().flatten().collect())
 }

@@ -1,5 +1,6 @@
 //! The paper's protocol: every method on the same repeated splits into training and test rows.
 
+use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use statrs::distribution::ContinuousCDF;
 
@@ -72,6 +73,10 @@ pub struct Comparison {
     pub test_size: usize,
     /// Each method's figures, with `statistical` first.
     pub methods: Vec<MethodResult>,
+    /// The null model's `measure`, with its test against `statistical`.
+    pub null: Figure,
+    /// Whether any method's deviance is below the null model's beyond chance.
+    pub beats_null: bool,
     /// Things to know about the rows and the splits.
     #[serde(skip)]
     pub notes: Vec<Note>,
@@ -147,15 +152,20 @@ pub fn compare(data: &Data, options: &Options, protocol: &Protocol, observer: &d
     let example = split(first, train_size, 0, runs)?;
     let train_size = example.training_rows(1).len();
     let test_size = example.held_rows(1).len();
-    let result = |(index, prepared): (usize, &PreparedFit)| {
-        let [score, deviance, kept] = [0, 1, 2].map(|figure| {
+    let against = |index: usize, baseline: usize| {
+        [0, 1, 2].map(|figure| {
             let over_runs = |method: usize| results.iter().map(|run| run[method][figure]).collect::<Vec<f64>>();
-            Figure::new(
-                &over_runs(index),
-                (index > 0).then(|| over_runs(0)).as_deref(),
-                test_size as f64 / train_size as f64,
-            )
-        });
+            let baseline = (index != baseline).then(|| over_runs(baseline));
+            Figure::new(&over_runs(index), baseline.as_deref(), test_size as f64 / train_size as f64)
+        })
+    };
+    let [null, null_deviance, _] = against(jobs.len(), 0);
+    let beats_null = |index: usize| {
+        let [_, deviance, _] = against(index, jobs.len());
+        deviance.mean < null_deviance.mean && deviance.p_value.is_some_and(|p| p < 0.05)
+    };
+    let result = |(index, prepared): (usize, &PreparedFit)| {
+        let [score, deviance, kept] = against(index, 0);
         MethodResult { method: prepared.settings.method, score, deviance, kept }
     };
     let measure = if family.has_classes() { "accuracy" } else { headline(family).word() };
@@ -166,6 +176,8 @@ pub fn compare(data: &Data, options: &Options, protocol: &Protocol, observer: &d
         train_size,
         test_size,
         methods: jobs.iter().enumerate().map(result).collect(),
+        null,
+        beats_null: (0..jobs.len()).any(beats_null),
         notes: notes::about_splits(first, Some(&example)),
     })
 }
@@ -186,16 +198,23 @@ fn split(prepared: &PreparedFit, train_size: usize, run: usize, runs: usize) -> 
     prepared.splitter().hold_out(window, 1.0 - train_size as f64 / window.len() as f64, Purpose::Comparison, run)
 }
 
-/// Each method's score, deviance and share of variables on one split.
+/// Each method's score, deviance and share of variables on one split, and then the null model's.
 fn score_all(jobs: &[PreparedFit], split: &FoldPlan, workers: Workers) -> Result<Vec<[f64; 3]>> {
     let training = split.training_rows(1);
     let test = split.held_rows(1);
-    let score = |(index, prepared): (usize, &PreparedFit)| {
-        let model = fit_rows(prepared, &training, workers.part(index, jobs.len()))?;
-        let scores = Performance::new(&[prepared.held_out(&model, &test)?], None).model;
+    let family = jobs[0].coding.family;
+    let figures = |scores: &IndexMap<String, f64>, kept: f64| {
         let get = |measure: &str| scores.get(measure).copied().unwrap_or(f64::NAN);
-        let score = if model.family.has_classes() { 1.0 - get("error") } else { get(headline(model.family).word()) };
-        Ok([score, get("deviance"), model.effects().len() as f64 / model.terms().count() as f64])
+        [if family.has_classes() { 1.0 - get("error") } else { get(headline(family).word()) }, get("deviance"), kept]
     };
-    jobs.iter().enumerate().map(score).collect()
+    let mut all = Vec::new();
+    let mut null = None;
+    for (index, prepared) in jobs.iter().enumerate() {
+        let model = fit_rows(prepared, &training, workers.part(index, jobs.len()))?;
+        let performance = Performance::new(&[prepared.held_out(&model, &test)?], None);
+        all.push(figures(&performance.model, model.effects().len() as f64 / model.terms().count() as f64));
+        null.get_or_insert_with(|| figures(&performance.null, 0.0));
+    }
+    all.extend(null);
+    Ok(all)
 }

@@ -96,9 +96,10 @@ impl Measure {
         let weights = parts.iter().flat_map(|(sample, _)| &sample.weights).copied();
         let count = effective_count(weights.clone());
         let (low, high) = match self {
+            Self::Concordance => share_interval(score, score * (1.0 - score) / concordance_variance(parts)),
             _ if parts.iter().any(|(sample, _)| sample.encoded_target.risk_sets.is_some()) => return None,
             Self::Error => share_interval(score, count),
-            Self::Auc | Self::Concordance => {
+            Self::Auc => {
                 let positives = count
                     * mean_and_variance(
                         parts.iter().flat_map(|(sample, _)| &sample.encoded_target.values).copied().zip(weights),
@@ -122,6 +123,18 @@ impl Measure {
     }
 }
 
+/// The infinitesimal jackknife's variance of the samples' weighted mean concordance.
+fn concordance_variance(parts: &[(&Sample, &[f64])]) -> f64 {
+    let of_part = |(Sample { encoded_target, weights }, predictor): &(&Sample, &[f64])| {
+        let influences =
+            encoded_target.risk_sets.as_ref()?.concordance_influences(&encoded_target.values, weights, predictor);
+        Some((dot(&influences, &influences), total(weights))).filter(|(variance, _)| !variance.is_nan())
+    };
+    let scored = Vec::from_iter(parts.iter().filter_map(of_part));
+    let whole: f64 = scored.iter().map(|(_, weight)| weight).sum();
+    scored.iter().map(|(variance, weight)| variance * (weight / whole).powi(2)).sum()
+}
+
 /// The weighted share of positive-negative pairs that are ranked rightly; a tie counts half.
 fn area_under_curve(classes: &[f64], weights: &[f64], predictor: &[f64]) -> f64 {
     let mut order: Vec<usize> = (0..classes.len()).collect();
@@ -142,6 +155,21 @@ fn area_under_curve(classes: &[f64], weights: &[f64], predictor: &[f64]) -> f64 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_concordance_and_its_variance_match_the_survival_package() {
+        // concordance(Surv(time, event) ~ x + strata(s), weights = w, reverse = TRUE)
+        let times = (0..40).map(|row| f64::from(row * 7 % 11)).collect();
+        let risk_sets =
+            Some(crate::family::RiskSets::new(times, (0..40).map(|row| row % 2).collect(), crate::Ties::Efron));
+        let values = (0..40).map(|row| f64::from(row % 3 != 0)).collect();
+        let loss = Family::Cox.loss(&Default::default());
+        let encoded_target = crate::family::EncodedTarget { family: Family::Cox, loss, outputs: 1, values, risk_sets };
+        let sample = Sample { encoded_target, weights: (0..40).map(|row| f64::from(1 + row % 4)).collect() };
+        let x = Vec::from_iter((0..40).map(|row| f64::from(row * 5 % 13)));
+        assert!((Measure::Concordance.of(&sample, &x) - 0.4609236234).abs() < 1e-9);
+        assert!((concordance_variance(&[(&sample, &x)]) - 0.0067242501).abs() < 1e-9);
+    }
 
     #[test]
     fn auc_counts_weighted_pairs_and_halves_ties() {

@@ -1,7 +1,5 @@
 //! Who is still at risk when: rows in order of stratum and of falling time.
 
-use std::ops::Range;
-
 use crate::keywords;
 
 keywords! {
@@ -63,28 +61,43 @@ impl RiskSets {
     ///
     /// A row that is censored at an event's time outlasts it. It is NaN with no pair to compare.
     pub fn concordance(&self, events: &[f64], weights: &[f64], predictor: &[f64]) -> f64 {
-        let mut right = 0.0;
-        let mut pairs = 0.0;
+        let counts = self.pair_counts(events, weights, predictor, false);
+        counts.iter().map(|[right, _]| right).sum::<f64>() / counts.iter().map(|[_, pairs]| pairs).sum::<f64>()
+    }
+
+    /// Each row's influence on that index: its weight times the index's derivative in its weight.
+    pub fn concordance_influences(&self, events: &[f64], weights: &[f64], predictor: &[f64]) -> Vec<f64> {
+        let [earlier, later] = [false, true].map(|is_later| self.pair_counts(events, weights, predictor, is_later));
+        let [right, pairs] = [0, 1].map(|side| earlier.iter().map(|counts| counts[side]).sum::<f64>());
+        let influence = |(a, b): (&[f64; 2], [f64; 2])| (a[0] + b[0] - right / pairs * (a[1] + b[1])) / pairs;
+        earlier.iter().zip(later).map(influence).collect()
+    }
+
+    /// For each row, the weight of the rightly ranked pairs and of all pairs in which it ends first, or else last.
+    fn pair_counts(&self, events: &[f64], weights: &[f64], predictor: &[f64], is_later: bool) -> Vec<[f64; 2]> {
+        let mut counts = vec![[0.0; 2]; predictor.len()];
         for (stratum, times) in self.by_stratum() {
             let mut sorted: Vec<f64> = stratum.iter().map(|&row| predictor[row]).collect();
             sorted.sort_by(f64::total_cmp);
-            let ranks = |row: usize| {
-                sorted.partition_point(|&other| other < predictor[row])
-                    ..sorted.partition_point(|&other| other <= predictor[row])
-            };
-            let mut later = RankSums(vec![0.0; sorted.len() + 1]);
-            for tied in times {
-                let having = |event: f64| tied.iter().copied().filter(move |&row| events[row] == event);
-                having(0.0).for_each(|row| later.add(ranks(row).start, weights[row]));
-                for row in having(1.0) {
-                    let Range { start, end } = ranks(row);
-                    right += weights[row] * 0.5 * (later.below(start) + later.below(end));
-                    pairs += weights[row] * later.below(sorted.len());
+            // A row that is censored outlasts the events at its time.
+            let mut runs = Vec::from_iter(times.flat_map(|tied| [(tied, 0.0), (tied, 1.0)]));
+            if is_later {
+                runs.reverse();
+            }
+            let mut partners = RankSums(vec![0.0; sorted.len() + 1]);
+            for (tied, event) in runs {
+                let rows = tied.iter().copied().filter(|&row| events[row] == event);
+                let rank = |row: usize| sorted.partition_point(|&other| other < predictor[row]);
+                for row in rows.clone().filter(|_| is_later || event == 1.0) {
+                    let end = sorted.partition_point(|&other| other <= predictor[row]);
+                    let lower = 0.5 * (partners.below(rank(row)) + partners.below(end));
+                    let all = partners.below(sorted.len());
+                    counts[row] = [if is_later { all - lower } else { lower }, all].map(|own| weights[row] * own);
                 }
-                having(1.0).for_each(|row| later.add(ranks(row).start, weights[row]));
+                rows.filter(|_| !is_later || event == 1.0).for_each(|row| partners.add(rank(row), weights[row]));
             }
         }
-        right / pairs
+        counts
     }
 }
 

@@ -9,7 +9,7 @@ use crate::prepare::PreparedFit;
 use crate::runtime::Workers;
 use crate::select::{self, Choice};
 use crate::solver::{ExactSolver, Record};
-use crate::{Estimate, Findings, Kind, Note, Result, list_some};
+use crate::{Estimate, Findings, Kind, Note, Result};
 
 /// The findings, with the notes on them. With `fdr`, the choice becomes a refit to the discoveries.
 pub(super) fn find(
@@ -82,12 +82,8 @@ impl Names<'_> {
         }
         let cluster = |(first, others): &(Vec<usize>, Vec<usize>)| (self.of(first[0]), self.of_all(others));
         findings.stand_ins = IndexMap::from_iter(discoveries.clusters.iter().map(cluster));
-        (!discoveries.doubtful.is_empty()).then(|| {
-            Note::info(format!(
-                "These predict the target, but are left out because other variables may be the cause of that: {}.",
-                list_some(&self.of_all(&discoveries.doubtful), 8)
-            ))
-        })
+        let opening = "These predict the target, but are left out because other variables may be the cause of that";
+        Note::listing(opening, &self.of_all(&discoveries.doubtful), "")
     }
 
     fn estimate(&self, contrast: &Contrast) -> (String, Estimate) {

@@ -9,8 +9,10 @@ use crate::statistics::{DEVIATE, effective_count, mean_and_variance, share_inter
 /// Cells along each side of the grid of a numeric target.
 const GRID: f64 = 48.0;
 
-/// Steps into which probabilities are rounded up.
-const STEPS: f64 = 1000.0;
+/// The steps in 1 to which a probability is rounded: thousandths, and below 1% enough for two significant digits.
+fn steps_at(probability: f64) -> f64 {
+    [1e3, 1e4, 1e5, 1e6].into_iter().find(|steps| probability * steps > 10.0).unwrap_or(1e7)
+}
 
 /// Times at which a survival curve is kept.
 const MOMENTS: f64 = 100.0;
@@ -118,7 +120,8 @@ impl Diagnostics {
         let cell = |row: &Scored| match family {
             // Rounding up keeps exact the question of whether a probability is above a round threshold.
             Family::Binomial | Family::Multinomial => {
-                ((row.predictor * STEPS).ceil() / STEPS, row.target, row.weight * scale)
+                let steps = steps_at(row.predictor);
+                ((row.predictor * steps).ceil() / steps, row.target, row.weight * scale)
             }
             _ => (snap(row.predictor), snap(row.target), row.weight * scale),
         };
@@ -148,6 +151,11 @@ impl Diagnostics {
             });
         }
         Self { cells, bands, curves: Vec::new() }
+    }
+
+    /// The nearest threshold at which [`confusion`](Self::confusion) is exact.
+    pub fn nearest_threshold(threshold: f64) -> f64 {
+        (threshold * steps_at(threshold)).round() / steps_at(threshold)
     }
 
     /// For classes, the outcome of calling a row positive when its probability is above `threshold`.

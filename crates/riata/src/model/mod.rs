@@ -1,5 +1,6 @@
 //! A fitted model: a predictor (`predictor`), the record of how it was selected (here), and its file (`file`).
 
+mod calibration;
 mod conformal;
 mod diagnostics;
 mod effects;

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use statrs::distribution::ContinuousCDF;
 
-use super::{Conformal, Diagnostics, Model, Note, Severity};
+use super::{Conformal, Diagnostics, Model, Note, Severity, calibration};
 use crate::Measure;
 use crate::family::Sample;
 use crate::linalg::total;
@@ -31,6 +31,9 @@ pub struct Performance {
     /// A 95% interval for each of the model's scores, from the spread among the rows scored.
     #[serde(default)]
     pub intervals: IndexMap<String, (f64, f64)>,
+    /// For two classes: `brier`, `calibration_slope`, `calibration_intercept` and `observed_over_expected`. For Cox, the slope.
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    pub calibration: IndexMap<String, f64>,
     /// For each output, the predictions against what happened.
     #[serde(default)]
     pub diagnostics: Vec<Diagnostics>,
@@ -135,12 +138,13 @@ impl Performance {
             covariates: if has_covariates { scores(covariates) } else { IndexMap::new() },
             covariates_evidence: has_covariates.then(|| evidence(sets, covariates, clusters)),
             intervals: IndexMap::new(),
+            calibration: IndexMap::new(),
             diagnostics: Vec::new(),
             conformal: None,
         }
     }
 
-    /// The same, with the intervals, the diagnostics and the conformal errors.
+    /// The same, with the intervals, the calibration, the diagnostics and the conformal errors.
     pub(crate) fn in_detail(sets: &[HeldOut], clusters: Option<&[usize]>) -> Self {
         let mut performance = Self::new(sets, clusters);
         let parts = Vec::from_iter(sets.iter().map(|set| (&set.sample, &set.model[..])));
@@ -150,7 +154,12 @@ impl Performance {
         }
         let conformal =
             Conformal::new(&Vec::from_iter(sets.iter().map(|set| (&set.sample, &set.model[..], set.smearing))));
-        Self { diagnostics: Diagnostics::of(&parts), conformal, ..performance }
+        Self {
+            calibration: calibration::figures(&parts),
+            diagnostics: Diagnostics::of(&parts),
+            conformal,
+            ..performance
+        }
     }
 
     fn explained_by(&self, scores: &IndexMap<String, f64>) -> Option<f64> {
@@ -177,10 +186,11 @@ impl Performance {
         deviances.is_some_and(|(own, simpler)| simpler - own > 1e-9 * simpler) && evidence > LEAST_EVIDENCE
     }
 
-    /// Every figure by name: the model's, `explained`, then the simpler models' with `null_` or `covariates_` in front.
+    /// Every figure by name: the model's, `explained`, the calibration, then the simpler models' with `null_` or `covariates_` in front.
     pub fn figures(&self) -> IndexMap<String, f64> {
         let mut figures = self.model.clone();
         figures.extend(self.explained().map(|share| ("explained".to_owned(), share)));
+        figures.extend(self.calibration.clone());
         figures.extend(self.null.iter().map(|(measure, &score)| (format!("null_{measure}"), score)));
         figures.extend(self.covariates.iter().map(|(measure, &score)| (format!("covariates_{measure}"), score)));
         figures.extend(self.covariates_explained().map(|share| ("covariates_explained".to_owned(), share)));

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Logged, Shape, Smearing, Survival};
+use super::{Logged, Note, Shape, Smearing, Survival};
 use crate::{Axis, Classes, Encoding, Family, Label, Parameters, Solution, Source};
 
 /// A fitted linear predictor, with all that is needed to read new rows, to predict, to explain and to score.
@@ -68,6 +68,9 @@ pub struct Origin {
     /// The predictors that its table wrote with per cent signs.
     #[serde(default)]
     pub percents: Vec<String>,
+    /// The columns that its maker chose or left out. The report names them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<Note>,
 }
 
 /// A column that a model uses.
