@@ -34,6 +34,11 @@ def genotypes(random: Generator, rows: int, columns: int) -> Array:
     return np.hstack(blocks).astype(float)
 
 
+def rare_marks(random: Generator, rows: int, columns: int) -> Array:
+    """Each column marks a few rows, and at least one."""
+    return np.maximum(random.random((rows, columns)) < 2 / rows, np.eye(rows, columns))
+
+
 @cache
 def real_columns(file: Path, dropped: str) -> Array:
     x = pd.read_csv(file).drop(columns=dropped).select_dtypes("number").to_numpy(float)
@@ -71,6 +76,7 @@ class Scenario:
             "rare": -3.8,
             "subjects": random.normal(size=rows)[subject],
             "heavy tails": random.standard_t(2.5, rows),
+            "skewed": random.lognormal(size=rows),
             "unequal noise": random.normal(size=rows) * x[:, :5].sum(axis=1) / 2,
             "overdispersed": np.log(random.gamma(1.5, 1 / 1.5, rows)),
         }
@@ -121,6 +127,8 @@ OTHERS = [
     Scenario("a fifth missing, 500 x 50", (500, 50), 6, 1.5, twist="gaps"),
     Scenario("categories, 400 x 100", (400, 100), 6, 0.9, twist="categories"),
     Scenario("curves, 500 x 50", (500, 50), 4, 1, twist="curves"),
+    Scenario("gamma, a fifth missing, 500 x 20", (500, 20), 4, 1, "gamma", twist="gaps"),
+    Scenario("skewed noise on rare marks, 500 x 500", (500, 500), 0, 0, columns=rare_marks, twist="skewed"),
     Scenario("few rows, 30 x 10", (30, 10), 2, 1.5),
 ]
 

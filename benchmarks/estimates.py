@@ -72,6 +72,9 @@ SCENARIOS = [
     Scenario("sampling weights, logistic, about 600 x 100", 1600, 100, "binomial", ("weights",), sds=(1, 1)),
     Scenario("a fifth of a confounder missing, 300 x 400", 300, 400, twists=("gaps",)),
     Scenario("the same, logistic, 1,000 x 50", 1000, 50, "binomial", ("gaps",), sds=(1, 1)),
+    Scenario("the same, Poisson, 500 x 20", 500, 20, "poisson", ("gaps",), sds=(0.7, 0.6)),
+    Scenario("the same, gamma, 500 x 20", 500, 20, "gamma", ("gaps",), sds=(1, 1)),
+    Scenario("the same, Cox, 500 x 20", 500, 20, "cox", ("gaps",), sds=(1, 1)),
     Scenario("200 x 400, not sparse", 200, 400, decay=1),
 ]
 

@@ -27,6 +27,8 @@ def target(random: Generator, family: str, predictor: Array) -> tuple[Array, dic
         return (predictor + random.logistic(size=len(predictor)) > 0) * 1, {}
     if family == "poisson":
         return random.poisson(np.exp(predictor)), {"family": family}
+    if family == "gamma":
+        return random.gamma(2, np.exp(predictor) / 2), {"family": family}
     if family == "cox":
         time, limit = random.exponential(np.exp(-predictor)), random.exponential(3, len(predictor))
         return np.minimum(time, limit), {"event": (time < limit) * 1}

@@ -68,6 +68,42 @@ def test_a_confounder_with_gaps_does_not_confound(is_category):
     assert riata.fit(frame.fillna(frame.stage.mean()), "y", estimate="dose").estimates["dose"]["p"] < 0.01
 
 
+@pytest.mark.parametrize("family", ["poisson", "gamma", "cox"])
+def test_gaps_do_not_shrink_a_ratio(family):
+    found = []
+    for random in map(np.random.default_rng, range(8)):
+        x = chain(random, 1000, 4)
+        mean = np.exp(x[:, 0])
+        y = {"poisson": random.poisson(mean), "gamma": random.gamma(2, mean), "cox": random.exponential(1 / mean)}
+        frame = pd.DataFrame(x).add_prefix("x").assign(y=y[family], died=1)
+        frame.loc[random.random(1000) < 0.35, "x0"] = np.nan
+        options = {"event": "died"} if family == "cox" else {"family": family}
+        found.append(riata.fit(frame, "y", estimate="x0", **options).estimates["x0"]["estimate"])
+    assert np.mean(found) == pytest.approx(1, abs=0.045)
+
+
+def test_a_gap_that_means_none_and_a_curve_are_adjusted_for():
+    deviates = []
+    for random in map(np.random.default_rng, range(20)):
+        has_garage, age, noise = random.random(800) < 0.6, *random.normal(size=(2, 800))
+        garage = np.where(has_garage, random.choice(["attached", "detached", "port"], 800), None)
+        frame = pd.DataFrame({"dose": noise + has_garage + age**2, "garage": garage, "age": age})
+        frame["y"] = 2 * has_garage + 0.15 * age**2 + random.normal(size=800)
+        found = riata.fit(frame, "y", estimate="dose", smooth=True).estimates["dose"]
+        deviates.append(found["estimate"] / found["se"])
+    assert abs(np.mean(deviates)) < 0.8
+
+
+@pytest.mark.parametrize("as_levels", [False, True])
+def test_an_outlier_does_not_make_its_rare_mark_a_discovery(as_levels):
+    counts = []
+    for random in map(np.random.default_rng, range(60)):
+        levels = pd.DataFrame(random.zipf(2, (300, 10)).clip(max=20)).add_prefix("x").astype("category")
+        x = levels if as_levels else (random.random((300, 300)) < 0.006) * 1.0
+        counts.append(len(riata.fit(x, random.exponential(size=300), fdr=0.1, folds=3).selected))
+    assert np.mean(np.array(counts) > 0) < 0.15
+
+
 def test_categories_and_curves_are_found_as_wholes_beside_covariates(trial):
     random = np.random.default_rng(0)
     frame = trial.assign(outcome=trial.outcome + 2 * (trial.site == "Basel"), noise=random.normal(size=len(trial)))

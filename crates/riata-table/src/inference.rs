@@ -7,7 +7,9 @@ use crate::batch::Cell;
 use crate::evidence::Tally;
 use crate::levels;
 use crate::reader::Declared;
-use crate::spelling::{yes_or_no, Date, DateOrder, has_unit, is_digits, is_limit, looks_numeric, parse_date, span_of_years};
+use crate::spelling::{
+    Date, DateOrder, has_unit, is_digits, is_limit, looks_numeric, parse_date, span_of_years, yes_or_no,
+};
 
 /// So few different values may be codes, such as 0, 1, 2 and 3+, rather than measurements.
 const FEW: usize = 12;

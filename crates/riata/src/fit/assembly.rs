@@ -54,7 +54,7 @@ pub(crate) fn fit_cv_problem(prepared: &PreparedFit, cv_problem: &CvProblem, wor
         }
         _ => select::on_curve(&fold_paths[FULL_FIT], cv.as_ref()),
     };
-    let (findings, of_findings) = findings::find(prepared, cv_problem, &mut choice, workers)?;
+    let (findings, of_findings) = findings::discover(prepared, cv_problem, &mut choice, workers)?;
     let Choice { lambda, solution, gap, strict, votes, note } = choice;
     // A vote rests on the folds' networks; any other model, on the one whose path is shown.
     let trained = if settings.selection == Selection::Vote { 1..fold_paths.len() } else { shown..shown + 1 };

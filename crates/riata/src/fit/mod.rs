@@ -42,6 +42,9 @@ pub fn fit(data: &Data, options: &Options, observer: &dyn Observer) -> Result<Mo
         if plan.folds.len() > 1 && model.l1_ratio > 0.0 && model.findings.fdr.is_none() {
             model.findings.stand_ins = stand_ins::find(&prepared, &model);
         }
+        if !prepared.estimated.is_empty() {
+            findings::estimate(&prepared, &mut model, workers.part(0, usize::MAX))?;
+        }
         if refits > 0 {
             model.findings.stability = Some(stability::shares(data, options, &model, workers)?);
         }

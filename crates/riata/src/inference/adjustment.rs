@@ -20,7 +20,7 @@ const MOST_ROUNDS: usize = 10;
 const FEW_COLUMNS: usize = 120;
 
 /// Beyond the terms of the model, candidates are taken until they have this many columns.
-const MOST_COLUMNS: usize = 1500;
+const MOST_COLUMNS: usize = 700;
 
 /// Besides as many as the model has, so many of the terms that best match its residuals are candidates.
 const BEST_SCORES: usize = 60;

@@ -12,9 +12,8 @@ use super::adjustment::{Adjustment, Scope};
 use super::model_matrix::ModelMatrix;
 use super::stepwise::Strictness;
 use super::variance::Variance;
-use crate::error::require;
 use crate::statistics::mean_and_sd;
-use crate::{Error, Kind, Result, Solution};
+use crate::{Error, Kind, Result, Solution, list_some};
 
 /// The false discovery rate of the searches.
 const RATE: f64 = 0.04;
@@ -22,6 +21,9 @@ const RATE: f64 = 0.04;
 /// A false predictor of the target makes the interval too short, but a false predictor of the variable only makes it
 /// longer. So that search may let in about this many.
 const FALSE_PREDICTORS: f64 = 2.0;
+
+/// With fewer effective clusters, the sandwich is too noisy to be believed where it is below the model's variance.
+const FEW_CLUSTERS: f64 = 15.0;
 
 /// Each level takes a search of its own.
 const MOST_LEVELS: usize = 30;
@@ -33,8 +35,8 @@ const MOST_FROM_RIDGE: f64 = 0.01;
 pub(crate) struct Contrast {
     /// The variable's first column.
     pub column: usize,
-    /// For a category, the level's position.
-    pub level: Option<usize>,
+    /// For a category, the positions of the level and of its reference.
+    pub levels: Option<[usize; 2]>,
     pub estimate: f64,
     pub se: f64,
     pub interval: (f64, f64),
@@ -44,14 +46,15 @@ pub(crate) struct Contrast {
     pub is_imputed: bool,
 }
 
-/// A level, or none for a number, with the factor on each of the design's columns that gives its effect.
-type Wanted = (Option<usize>, Vec<(usize, f64)>);
+/// As `Contrast::levels`, with the factor on each of the design's columns that gives its effect.
+type Wanted = (Option<[usize; 2]>, Vec<(usize, f64)>);
 
 impl Inference<'_> {
     /// The effects of the variables that begin at these columns. Each is adjusted for the others.
     pub fn estimate(mut self, columns: &[usize], hint: &Solution) -> Result<Vec<Contrast>> {
         let named = columns.iter().map(|&column| self.term_to_estimate(column)).collect::<Result<Vec<_>>>()?;
-        named.iter().for_each(|&term| self.terms.straighten(term));
+        // A weak straight confounder could not pay for a curve beside it.
+        self.terms.part_curves();
         let is_named = |column: &usize| self.terms.group_of(*column).is_some_and(|group| named.contains(&group));
         let others =
             self.terms.all().filter(|term| !named.contains(term) && !self.terms.sources(*term).iter().any(is_named));
@@ -88,7 +91,7 @@ impl Inference<'_> {
             Error::options(format!("estimate has no meaning for '{}', which {reason}", self.name_of(column)))
         };
         let term = columns.clone().find_map(|own| self.terms.group_of(own));
-        match term.filter(|&term| self.terms.own_columns(term).next().is_some()) {
+        match term.filter(|&term| self.terms.own_columns(term).any(|own| self.missing_level(column) != Some(own))) {
             None => Err(refusal("is constant or excluded")),
             Some(term) if self.cv_problem.problem.layout.groups[term].variables > 1 => {
                 Err(refusal("is in a group with others"))
@@ -98,28 +101,27 @@ impl Inference<'_> {
         }
     }
 
-    /// One for a number, and for a category one for each level that the rows have, but for the reference.
-    fn wanted(&self, term: usize, first: usize) -> Result<Vec<Wanted>> {
+    /// One for a number. For a category, one for each level that the rows have, but for the reference and any of gaps.
+    fn wanted(&self, term: usize, first: usize) -> Vec<Wanted> {
         let schema = self.data.schema();
         let Some(&Kind::Category { reference, .. }) = schema.kind_of(first) else {
-            return Ok(vec![(None, vec![(first, 1.0)])]);
+            return vec![(None, vec![(first, 1.0)])];
         };
         if !schema.is_one_hot(first) {
-            return Ok(vec![(Some(1 - reference), vec![(first, if reference == 0 { 1.0 } else { -1.0 })])]);
+            return vec![(Some([1 - reference, reference]), vec![(first, if reference == 0 { 1.0 } else { -1.0 })])];
         }
-        let levels = Vec::from_iter(self.terms.own_columns(term).filter(|&own| self.missing_level(first) != Some(own)));
-        require!(
-            levels.contains(&(first + reference)),
-            Options,
-            "estimate needs a reference level of '{}' that is known in some rows; set reference",
-            self.name_of(first)
-        );
-        let others = levels.into_iter().filter(|&own| own != first + reference);
-        Ok(others.map(|own| (Some(own - first), vec![(own, 1.0), (first + reference, -1.0)])).collect())
+        let mut levels =
+            Vec::from_iter(self.terms.own_columns(term).filter(|&own| self.missing_level(first) != Some(own)));
+        // The commonest level serves where the reference is that of the gaps.
+        let reference = levels.remove(levels.iter().position(|&own| own == first + reference).unwrap_or(0));
+        levels
+            .into_iter()
+            .map(|own| (Some([own - first, reference - first]), vec![(own, 1.0), (reference, -1.0)]))
+            .collect()
     }
 
     fn contrasts(&self, term: usize, column: usize, controls: Vec<usize>) -> Result<Vec<Contrast>> {
-        let wanted = self.wanted(term, column)?;
+        let wanted = self.wanted(term, column);
         let raw_columns = Vec::from_iter(self.terms.columns(term));
         let first_columns = Vec::from_iter(controls.iter().filter_map(|&own| self.terms.columns(own).next()));
         let refusal = |reason: &str| {
@@ -135,13 +137,15 @@ impl Inference<'_> {
                 return Err(refusal("the rows are too few for the variables that it must be adjusted for"));
             }
             if !range.clone().all(|own| precision.has(own)) {
-                let names = first_columns.iter().filter(|&&own| own < self.data.design.columns());
-                let names = crate::list_some(&Vec::from_iter(names.take(9).map(|&own| self.name_of(own))), 8);
-                return Err(refusal(&format!(
-                    "it follows exactly from some of {names}. Leave out any that restate it"
-                )));
+                let is_cause = |&index: &usize| precision.causes.iter().any(|own| matrix.ranges[index].contains(own));
+                let causes = (0..controls.len()).filter(is_cause).map(|index| first_columns[index]);
+                let causes = causes.map(|own| {
+                    self.terms.group_of(own).and_then(|group| self.terms.sources(group).first().copied()).unwrap_or(own)
+                });
+                let names = list_some(&Vec::from_iter(causes.map(|own| self.name_of(own))), 8);
+                return Err(refusal(&format!("it follows exactly from {names}. Leave out what restates it")));
             }
-            let estimate = |(_, factors): &Wanted| {
+            let estimate = |(levels, factors): &Wanted| {
                 let transform = &matrix.transforms[controls.len()];
                 let factor = |own: usize| {
                     let rows =
@@ -150,24 +154,33 @@ impl Inference<'_> {
                         .map(|(row, factor)| factor * transform[(row, own - range.start)])
                         .sum::<f64>()
                 };
-                let variance = precision.variance(factor);
+                let mut variance = precision.variance(factor, None);
                 if variance.from_ridge > MOST_FROM_RIDGE && !self.response.sample.encoded_target.loss.is_quadratic() {
-                    return Err(refusal(
-                        "with the variables that it is adjusted for, it separates the outcomes or all but follows from them",
-                    ));
+                    let what = match (self.data.schema().kind_of(column), levels) {
+                        (Some(Kind::Category { levels: all, .. }), Some([level, reference])) => {
+                            format!("the level '{}' against '{}'", all[*level].label(), all[*reference].label())
+                        }
+                        _ => "it".to_owned(),
+                    };
+                    return Err(refusal(&format!(
+                        "{what} separates the outcomes, or all but follows from the other variables. Merge any rare levels"
+                    )));
+                }
+                if variance.freedom < FEW_CLUSTERS {
+                    variance.robust = variance.robust.max(variance.model);
                 }
                 Ok((range.clone().map(|own| factor(own) * fit.coefficients[own]).sum(), variance))
             };
             wanted.iter().map(estimate).collect::<Result<Vec<(f64, Variance)>>>()
         };
         let imputations = self.on_imputations(&[&controls[..], &[term]].concat(), analyse)?;
-        let contrast = |(index, &(level, _)): (usize, &Wanted)| {
+        let contrast = |(index, &(levels, _)): (usize, &Wanted)| {
             let (estimate, se, distribution) = pooled(&Vec::from_iter(imputations.iter().map(|own| &own[index])));
             let distribution = distribution.ok_or_else(|| refusal("the target is fitted exactly"))?;
             let reach = se * distribution.inverse_cdf(0.975);
             Ok(Contrast {
                 column,
-                level,
+                levels,
                 estimate,
                 se,
                 interval: (estimate - reach, estimate + reach),

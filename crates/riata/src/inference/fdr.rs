@@ -23,8 +23,9 @@ const OUTSIDERS: usize = 10;
 /// A term is no discovery beyond this doubt, however many sure ones could carry it.
 const MOST_DOUBT: f64 = 0.5;
 
-/// The columns of a term that its design effect is averaged over.
-const MOST_AVERAGED: usize = 16;
+/// The most degrees of freedom for each effective cluster. For a normal column that is all the rows. It is few for a term
+/// that rests on a few rows, whose noise need not be normal.
+const FREEDOM_PER_CLUSTER: f64 = 3.0;
 
 /// What the tests found. A term is given by its own columns in the design.
 pub(crate) struct Discoveries {
@@ -170,14 +171,17 @@ impl Inference<'_> {
             let own = (term >= fitted).then(|| self.precision(matrix, other, &with(term))).transpose()?;
             let precision = own.as_ref().unwrap_or(&of_model);
             let columns = Vec::from_iter(matrix.ranges[term].clone().filter(|&column| precision.has(column)));
-            let averaged = columns.iter().step_by(columns.len().div_ceil(MOST_AVERAGED).max(1));
-            let variances = Vec::from_iter(averaged.map(|&column| precision.variance(|own| f64::from(own == column))));
+            // A level of one row fits its residual exactly, so only the fit without the term shows that row's noise.
+            let reduced = (columns.len() > 1).then_some(if term < fitted { other } else { &fits[0] });
+            let variances = Vec::from_iter(
+                columns.iter().map(|&column| precision.variance(|own| f64::from(own == column), reduced)),
+            );
             let count = variances.len() as f64;
             // Rao and Scott's (1981) correction. It never counts in a term's favour, as the sandwich is the noisier.
             let design_effect = (variances.iter().map(|own| own.robust / own.model).sum::<f64>() / count).max(1.0);
+            let clusters = variances.iter().map(|own| own.freedom).sum::<f64>() / count;
             // Only the variance beyond the model's rests on the sandwich's few degrees of freedom.
-            let of_sandwich =
-                variances.iter().map(|own| own.freedom).sum::<f64>() / count / (1.0 - design_effect.recip());
+            let of_sandwich = clusters * (1.0 - design_effect.recip()).recip().min(FREEDOM_PER_CLUSTER);
             let dispersion = precision.dispersion.max(least_deviance(null_deviance) / matrix.height as f64);
             let gain = if term < fitted { 1.0 } else { -1.0 } * (other.deviance - fits[0].deviance);
             Ok(Statistic {

@@ -2,6 +2,9 @@
 //!
 //! A gap that is filled with its column's mean leaves that variable's effect in the residual, where it still confounds.
 
+use std::sync::Arc;
+
+use faer::ColRef;
 use indexmap::IndexMap;
 use rand::{RngExt, SeedableRng};
 use rand_distr::Exp1;
@@ -10,16 +13,20 @@ use rand_xoshiro::Xoshiro256PlusPlus;
 use super::Inference;
 use super::model_matrix::{ModelMatrix, RawColumns};
 use crate::data::design::Rows;
-use crate::linalg::matrix::weighted_gram;
+use crate::family::{self, Loss};
+use crate::linalg::matrix::{product, weighted_gram};
 use crate::linalg::sweep::Sweep;
 use crate::linalg::{add_scaled, total};
-use crate::{Kind, Result};
+use crate::{Family, Kind, Parameters, Result};
 
 pub(crate) const IMPUTATIONS: usize = 20;
 
 /// The cycles over all the variables before the first imputation, and between two.
-const BURN_IN: usize = 5;
+const BURN_IN: usize = 12;
 const CYCLES: usize = 2;
+
+/// The proposals for one gap in one cycle.
+const PROPOSALS: usize = 12;
 
 /// A variable with gaps.
 struct Incomplete {
@@ -50,16 +57,15 @@ impl Inference<'_> {
         Some(self.rows.iter().map(|row| filled.binary_search(row).is_ok()).collect())
     }
 
-    /// The variables with gaps. Any level for those is emptied, as imputing takes its place.
-    fn incomplete(&self, raw: &mut RawColumns) -> Vec<Incomplete> {
+    /// The variables with gaps. A category keeps its level for them beside the imputed one, as a gap may mean "none".
+    fn incomplete(&self, raw: &RawColumns) -> Vec<Incomplete> {
         let mut by_variable: IndexMap<usize, Vec<usize>> = IndexMap::new();
-        for (position, &column) in (1..).zip(&raw.columns) {
+        for (position, &column) in
+            (1..).zip(&raw.columns).filter(|&(_, &column)| self.missing_level(column) != Some(column))
+        {
             let sources = self.terms.group_of(column).map(|group| self.terms.sources(group));
             for &source in sources.filter(|sources| !sources.is_empty()).unwrap_or(&[column]) {
                 by_variable.entry(self.data.schema().variable_of(source).start).or_default().push(position);
-            }
-            if self.missing_level(column) == Some(column) {
-                raw.values[position * raw.height..][..raw.height].fill(0.0);
             }
         }
         let incomplete = |(first, columns)| {
@@ -78,67 +84,149 @@ impl Inference<'_> {
     ) -> Result<Vec<T>> {
         let weights = &self.response.sample.weights;
         let (mut raw, _reservation) = self.gather(terms)?;
-        let incomplete = self.incomplete(&mut raw);
+        let incomplete = self.incomplete(&raw);
         let analyse = |raw: RawColumns| analyse(&ModelMatrix::new(raw, weights, self.workers)?);
         if incomplete.is_empty() {
             return Ok(vec![analyse(raw)?]);
         }
-        let own = raw.values.len();
-        let mut values = std::mem::take(&mut raw.values);
-        values.extend(self.target_columns()?);
+        let sample = &self.response.sample;
         let mut random = Xoshiro256PlusPlus::seed_from_u64(self.seed);
         random.long_jump();
+        // Imputing without the target would pull every effect towards 0. Under squared error it serves as a predictor.
+        let is_linear = sample.encoded_target.loss.is_quadratic();
+        let target = is_linear.then_some(&sample.encoded_target.values[..]);
+        for variable in &incomplete {
+            variable.draw(&mut raw, Some(&sample.encoded_target.values), weights, None, &mut random);
+        }
         let impute = |imputation: usize| {
             // The Bayesian bootstrap (Rubin 1981) draws the regressions' coefficients, so that their error counts too.
             let draws = Vec::from_iter((0..self.response.cluster_count()).map(|_| random.sample::<f64, _>(Exp1)));
             let draw_of = |row: usize| draws[self.response.clusters.as_ref().map_or(row, |clusters| clusters[row])];
             let drawn = Vec::from_iter(weights.iter().enumerate().map(|(row, weight)| weight * draw_of(row)));
             for _ in 0..if imputation == 0 { BURN_IN } else { CYCLES } {
+                let mut likelihood = (!is_linear).then(|| self.likelihood(&raw, &drawn)).transpose()?;
                 for variable in &incomplete {
                     self.workers.check()?;
-                    variable.draw(&mut values, &drawn, &mut random);
+                    variable.draw(&mut raw, target, &drawn, likelihood.as_mut(), &mut random);
                 }
             }
-            analyse(RawColumns { values: values[..own].to_vec(), ..raw.clone() })
+            analyse(raw.clone())
         };
         (0..IMPUTATIONS).map(impute).collect()
     }
 
-    /// The target, and its expectation under the null model, which holds any offset. For Cox they are the event and the
-    /// cumulative hazard (White and Royston 2009). Imputing without them would pull every effect towards 0.
-    fn target_columns(&self) -> Result<Vec<f64>> {
-        let sample = &self.response.sample;
-        let empty = ModelMatrix::new(self.gather(&[])?.0, &sample.weights, self.workers)?;
-        let null = self.regress(&empty, &self.response, &[])?;
-        let residuals = null.slopes.iter().zip(&sample.weights).map(|(slope, weight)| slope / weight);
-        let mean = total(&sample.encoded_target.values) / sample.weights.len() as f64;
-        Ok(sample.encoded_target.values.iter().map(|value| value - mean).chain(residuals).collect())
+    /// Fits the target to all the columns, with these weights.
+    fn likelihood(&self, raw: &RawColumns, weights: &[f64]) -> Result<Likelihood<'_>> {
+        let response = self.response.reweighted(weights);
+        let weights = &response.sample.weights;
+        let matrix = ModelMatrix::new(raw.clone(), weights, self.workers)?;
+        let fit = self.regress(&matrix, &response, &Vec::from_iter(0..matrix.ranges.len()))?;
+        let mut coefficients = vec![0.0];
+        for (transform, range) in matrix.transforms.iter().zip(&matrix.ranges) {
+            let own = ColRef::from_slice(&fit.coefficients[range.clone()]);
+            coefficients.extend(product(transform.as_ref(), own.as_mat()).col_as_slice(0));
+        }
+        let curvatures = response.curvature(&fit).diagonal;
+        let pearson = fit.slopes.iter().zip(weights).map(|(slope, weight)| slope * slope / weight).sum::<f64>();
+        let dispersion = if response.has_known_dispersion() { 1.0 } else { pearson / total(&curvatures) };
+        let encoded_target = &self.response.sample.encoded_target;
+        let (loss, predictor) = match response.family() {
+            // Given the baseline hazard, a row's likelihood is Poisson's, with its expected number of events.
+            Family::Cox => {
+                let expected = curvatures.iter().zip(weights).map(|(own, weight)| (own / weight).max(1e-100).ln());
+                (Family::Poisson.loss(&Parameters::default()), expected.collect())
+            }
+            _ => (Arc::clone(&encoded_target.loss), fit.predictor),
+        };
+        Ok(Likelihood { loss, target: &encoded_target.values, predictor, coefficients, dispersion })
+    }
+}
+
+/// The target's likelihood in each row, as its imputed values change.
+struct Likelihood<'a> {
+    loss: Arc<dyn Loss>,
+    target: &'a [f64],
+    predictor: Vec<f64>,
+    /// By raw column.
+    coefficients: Vec<f64>,
+    dispersion: f64,
+}
+
+impl Likelihood<'_> {
+    /// Minus its logarithm, if a row's linear predictor moved by so much.
+    fn loss_after(&self, row: usize, change: f64) -> f64 {
+        let rows = family::Rows { target: &self.target[row..=row], weights: &[1.0], risk_sets: None };
+        self.loss.evaluate(rows, &[self.predictor[row] + change], &mut [0.0]).loss / self.dispersion
     }
 }
 
 impl Incomplete {
-    /// Regresses its columns on all the others, and gives each gap its prediction plus a random observed row's residual.
-    fn draw(&self, values: &mut [f64], weights: &[f64], random: &mut Xoshiro256PlusPlus) {
-        let height = weights.len();
-        let width = values.len() / height;
+    /// For each of its columns, the predictions of a regression on the others, and on the target if that is given.
+    fn predictions(&self, raw: &RawColumns, target: Option<&[f64]>, weights: &[f64]) -> Vec<Vec<f64>> {
+        let values = [&raw.values[..], target.unwrap_or_default()].concat();
+        let own = raw.values.len() / raw.height;
+        let width = values.len() / raw.height;
         let mut weights = weights.to_vec();
         self.missing.iter().for_each(|&row| weights[row] = 0.0);
-        let gram = weighted_gram(values, &weights);
+        let gram = weighted_gram(&values, &weights);
         let mut sweep = Sweep::new(width, |row, column| gram[(row, column)]);
-        // With few observed rows, only the target's two columns and the first of the others can be afforded.
-        let predictors = [0, width - 2, width - 1].into_iter().chain(1..width - 2);
+        // With few observed rows, only the target and the first of the other columns can be afforded.
+        let predictors = [0].into_iter().chain(own..width).chain(1..own);
         sweep.add(predictors.filter(|column| !self.columns.contains(column)).take(self.observed.len().div_ceil(2)));
-        let donors =
-            Vec::from_iter(self.missing.iter().map(|_| self.observed[random.random_range(0..self.observed.len())]));
-        for &column in &self.columns {
-            let mut predictions = vec![0.0; height];
-            for (other, values) in values.chunks(height).enumerate().filter(|&(other, _)| sweep.is_swept(other)) {
+        let predict = |&column: &usize| {
+            let mut predictions = vec![0.0; raw.height];
+            for (other, values) in values.chunks(raw.height).enumerate().filter(|&(other, _)| sweep.is_swept(other)) {
                 add_scaled(&mut predictions, sweep.get(other, column), values);
             }
-            let own = &mut values[column * height..][..height];
-            for (&row, &donor) in self.missing.iter().zip(&donors) {
-                own[row] = predictions[row] + own[donor] - predictions[donor];
+            predictions
+        };
+        self.columns.iter().map(predict).collect()
+    }
+
+    /// Gives each gap its prediction plus the residual of a random observed row.
+    ///
+    /// With a likelihood, those are the proposals of a Metropolis chain, so that the imputations agree with the target's
+    /// own model (Bartlett, Seaman, White and Carpenter 2015).
+    fn draw(
+        &self,
+        raw: &mut RawColumns,
+        target: Option<&[f64]>,
+        weights: &[f64],
+        mut likelihood: Option<&mut Likelihood>,
+        random: &mut Xoshiro256PlusPlus,
+    ) {
+        let predictions = self.predictions(raw, target, weights);
+        let RawColumns { values, height, .. } = raw;
+        for &row in &self.missing {
+            let changes = |donor: usize| {
+                let cells = self
+                    .columns
+                    .iter()
+                    .zip(&predictions)
+                    .map(|(&column, own)| (column, own, &values[column * *height..]));
+                cells.map(move |(column, own, values)| (column, own[row] + values[donor] - own[donor] - values[row]))
+            };
+            let mut donor = self.observed[random.random_range(0..self.observed.len())];
+            if let Some(likelihood) = &mut likelihood {
+                let mut accepted = None;
+                let mut loss = likelihood.loss_after(row, 0.0);
+                for _ in 0..PROPOSALS {
+                    let proposed = self.observed[random.random_range(0..self.observed.len())];
+                    let change: f64 =
+                        changes(proposed).map(|(column, own)| likelihood.coefficients[column] * own).sum();
+                    let new = likelihood.loss_after(row, change);
+                    if new - loss < random.sample(Exp1) {
+                        accepted = Some((proposed, change));
+                        loss = new;
+                    }
+                }
+                let Some((proposed, change)) = accepted else { continue };
+                likelihood.predictor[row] += change;
+                donor = proposed;
             }
+            Vec::from_iter(changes(donor))
+                .into_iter()
+                .for_each(|(column, change)| values[column * *height + row] += change);
         }
     }
 }

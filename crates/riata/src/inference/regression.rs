@@ -52,6 +52,12 @@ impl Response {
         Self { sample: Sample { encoded_target, weights }, offset: None, clusters: self.clusters.clone() }
     }
 
+    pub fn reweighted(&self, weights: &[f64]) -> Self {
+        let sample =
+            Sample { encoded_target: self.sample.encoded_target.clone(), weights: with_mean_one(weights.to_vec()) };
+        Self { sample, offset: self.offset.clone(), clusters: self.clusters.clone() }
+    }
+
     pub fn family(&self) -> Family {
         self.sample.encoded_target.family
     }

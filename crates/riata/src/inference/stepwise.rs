@@ -25,6 +25,12 @@ const SHORT_PATIENCE: usize = 3;
 /// The searches for models that lack one term.
 const RESTARTS: usize = 3;
 
+/// The passes over a model's terms, each of which is searched without.
+const PASSES: usize = 4;
+
+/// A step costs the square of the candidates' columns. Beyond so many, there is one restart and one pass.
+const MANY_COLUMNS: usize = 600;
+
 /// A smaller fall of the criterion is rounding error.
 const ROUNDING: f64 = 1e-6;
 
@@ -60,12 +66,21 @@ pub(super) struct Subset {
     /// Without those that are forced in.
     pub terms: Vec<usize>,
     sweep: Sweep,
+    sums: Sums,
+}
+
+/// Sums over a model's terms: of 1, and of the design effect alone, times the surcharge, and times the columns.
+type Sums = [f64; 4];
+
+fn plus(sums: Sums, factor: f64, others: Sums) -> Sums {
+    std::array::from_fn(|index| sums[index] + factor * others[index])
 }
 
 pub(super) struct Stepwise {
     ranges: Vec<Range<usize>>,
     /// The terms before this one are in every model.
     forced: usize,
+    forced_freedom: f64,
     /// Kish's effective number, which unequal weights lower.
     rows: f64,
     dispersion: f64,
@@ -147,9 +162,12 @@ impl Inference<'_> {
             paid += critical_value(strictness.level(count));
             paid / count as f64
         };
+        let design_effects =
+            Vec::from_iter((0..matrix.ranges.len()).map(|term| design_effect(matrix, response, fit, term)));
         let stepwise = Stepwise {
             ranges: matrix.ranges.clone(),
             forced,
+            forced_freedom: (0..forced).map(|term| design_effects[term] * matrix.ranges[term].len() as f64).sum(),
             rows: matrix.height as f64 * matrix.height as f64 / dot(&response.sample.weights, &response.sample.weights),
             dispersion: response.dispersion(fit, &curvature).max(least_deviance / matrix.height as f64),
             has_known_dispersion: response.has_known_dispersion(),
@@ -158,9 +176,10 @@ impl Inference<'_> {
             least_deviance,
             mean_prices: [0.0].into_iter().chain((1..=matrix.ranges.len()).map(mean_price)).collect(),
             surcharges: matrix.ranges.iter().map(|range| surcharge(range.len(), strictness)).collect(),
-            design_effects: (0..matrix.ranges.len()).map(|term| design_effect(matrix, response, fit, term)).collect(),
+            design_effects,
         };
-        Ok((stepwise, Subset { terms: (forced..fitted).collect(), sweep }))
+        let sums = stepwise.sums(forced..fitted);
+        Ok((stepwise, Subset { terms: (forced..fitted).collect(), sweep, sums }))
     }
 }
 
@@ -176,23 +195,37 @@ impl Stepwise {
         quadratic + self.convexity * (quadratic - self.fitted_deviance).max(0.0).powi(2)
     }
 
+    fn is_large(&self) -> bool {
+        self.ranges.last().is_some_and(|last| last.end > MANY_COLUMNS)
+    }
+
     fn width(&self, terms: impl Iterator<Item = usize>) -> usize {
         terms.map(|term| self.ranges[term].len()).sum()
     }
 
-    /// The penalised deviance of a model with these terms besides the forced ones.
-    pub fn criterion(&self, deviance: f64, terms: impl Iterator<Item = usize> + Clone) -> f64 {
-        let mean_price = self.mean_prices[terms.clone().count()];
-        let price = |term: usize| self.design_effects[term] * (mean_price + self.surcharges[term]);
-        // Bartlett's correction: the fewer residual degrees of freedom, the more a useless column seems to gain.
-        let freedom = |term: usize| self.design_effects[term] * self.ranges[term].len() as f64;
-        let spent = (0..self.forced).map(freedom).sum::<f64>() + 0.5 * terms.clone().map(freedom).sum::<f64>() + 1.5;
-        let correction = self.rows / (self.rows - spent).max(0.2 * self.rows);
-        self.scaled(deviance) + correction * terms.map(price).sum::<f64>()
+    /// What these terms add to the sums that the penalty is made of.
+    fn sums(&self, terms: impl Iterator<Item = usize>) -> Sums {
+        let of = |term: usize| {
+            let design_effect = self.design_effects[term];
+            [1.0, design_effect, design_effect * self.surcharges[term], design_effect * self.ranges[term].len() as f64]
+        };
+        terms.map(of).fold(Sums::default(), |sums, own| plus(sums, 1.0, own))
     }
 
-    pub fn criterion_of(&self, subset: &Subset) -> f64 {
-        self.criterion(self.deviance(subset.sweep.residual()), subset.terms.iter().copied())
+    fn penalized(&self, deviance: f64, [count, design_effects, surcharges, freedom]: Sums) -> f64 {
+        // Bartlett's correction: the fewer residual degrees of freedom, the more a useless column seems to gain.
+        let left = self.rows - self.forced_freedom - 0.5 * freedom - 1.5;
+        let correction = self.rows / left.max(0.2 * self.rows);
+        self.scaled(deviance) + correction * (self.mean_prices[count as usize] * design_effects + surcharges)
+    }
+
+    /// The penalised deviance of a model with these terms besides the forced ones.
+    pub fn criterion(&self, deviance: f64, terms: impl Iterator<Item = usize>) -> f64 {
+        self.penalized(deviance, self.sums(terms))
+    }
+
+    fn criterion_of(&self, subset: &Subset) -> f64 {
+        self.penalized(self.deviance(subset.sweep.residual()), subset.sums)
     }
 
     pub fn deviance_with(&self, subset: &Subset, terms: &[usize]) -> f64 {
@@ -200,22 +233,25 @@ impl Stepwise {
     }
 
     pub fn criterion_with(&self, subset: &Subset, term: usize) -> f64 {
-        self.criterion(self.deviance_with(subset, &[term]), subset.terms.iter().copied().chain([term]))
+        self.penalized(self.deviance_with(subset, &[term]), plus(subset.sums, 1.0, self.sums([term].into_iter())))
     }
 
     fn criterion_without(&self, subset: &Subset, term: usize) -> f64 {
         let deviance = self.deviance(subset.sweep.residual_after(self.ranges[term].clone(), false));
-        self.criterion(deviance, subset.terms.iter().copied().filter(|&other| other != term))
+        self.penalized(deviance, plus(subset.sums, -1.0, self.sums([term].into_iter())))
     }
 
     /// The terms that could be added.
-    pub fn outsiders<'a>(&'a self, subset: &'a Subset) -> impl Iterator<Item = usize> {
-        (self.forced..self.ranges.len()).filter(|term| !self.ranges[*term].is_empty() && !subset.terms.contains(term))
+    pub fn outsiders(&self, subset: &Subset) -> impl Iterator<Item = usize> + use<'_> {
+        let mut is_in = vec![false; self.ranges.len()];
+        subset.terms.iter().for_each(|&term| is_in[term] = true);
+        (self.forced..self.ranges.len()).filter(move |&term| !self.ranges[term].is_empty() && !is_in[term])
     }
 
     pub fn remove(&self, subset: &mut Subset, term: usize) {
         subset.sweep.remove(self.ranges[term].clone());
         subset.terms.retain(|&other| other != term);
+        subset.sums = self.sums(subset.terms.iter().copied());
         // A column that was aliased with the term's may now count.
         subset.sweep.add(subset.terms.iter().flat_map(|&other| self.ranges[other].clone()));
     }
@@ -223,6 +259,7 @@ impl Stepwise {
     fn add(&self, subset: &mut Subset, term: usize) {
         subset.sweep.add(self.ranges[term].clone());
         subset.terms.push(term);
+        subset.sums = self.sums(subset.terms.iter().copied());
     }
 
     fn move_to(&self, subset: &mut Subset, terms: &[usize]) {
@@ -283,30 +320,33 @@ impl Stepwise {
         others.sort_by(|a, b| a.1.total_cmp(&b.1));
         let banned = Vec::from_iter(terms.iter().copied().chain(others.iter().map(|&(other, _)| other)));
         let found = (terms.len()..=banned.len())
-            .take(RESTARTS)
+            .take(if self.is_large() { 1 } else { RESTARTS })
             .map(|count| self.search(rest.clone(), &banned[..count], SHORT_PATIENCE, &mut visit));
         found.min_by(|a, b| a.0.total_cmp(&b.0)).expect("there is a search without those terms alone")
     }
 }
 
 impl Inference<'_> {
-    /// Searches from a subset, and then without each of the terms in turn, for as long as that finds a better one.
+    /// Searches from a subset, and then without each of the terms in turn, in case that finds a better one.
     pub(super) fn improve(&self, stepwise: &Stepwise, mut subset: Subset) -> Result<Subset> {
         let (mut lowest, terms) = stepwise.search(subset.clone(), &[], PATIENCE, |_, _| ());
         stepwise.move_to(&mut subset, &terms);
-        loop {
-            let without = self.workers.map(&subset.terms, |&term| {
+        for _ in 0..if stepwise.is_large() { 1 } else { PASSES } {
+            let before = lowest;
+            for term in subset.terms.clone() {
+                self.workers.check()?;
                 let mut rest = subset.clone();
                 stepwise.remove(&mut rest, term);
-                Ok(stepwise.search_without(rest, &[term], |_, _| ()))
-            })?;
-            match without.into_iter().min_by(|a, b| a.0.total_cmp(&b.0)) {
-                Some((criterion, terms)) if criterion < lowest - ROUNDING => {
+                let (criterion, terms) = stepwise.search_without(rest, &[term], |_, _| ());
+                if criterion < lowest - ROUNDING {
                     lowest = criterion;
                     stepwise.move_to(&mut subset, &terms);
                 }
-                _ => return Ok(subset),
+            }
+            if lowest == before {
+                break;
             }
         }
+        Ok(subset)
     }
 }

@@ -31,8 +31,9 @@ impl<'a> Terms<'a> {
 
     /// Every term that has a column which varies, rising.
     pub fn all(&self) -> impl Iterator<Item = usize> {
-        (1..self.layout.groups.len())
-            .filter(|&term| self.sources(term).len() != 1 && self.places(term).next().is_some())
+        (1..self.layout.groups.len()).filter(|&term| {
+            (self.curves.is_empty() || self.sources(term).len() != 1) && self.places(term).next().is_some()
+        })
     }
 
     /// For a curve or a pair, a column of each of its variables. Otherwise none.
@@ -56,9 +57,9 @@ impl<'a> Terms<'a> {
         groups.map(|group| if let [source] = self.sources(group) { self.groups[*source] } else { group }).collect()
     }
 
-    /// Leaves a term without its curve.
-    pub fn straighten(&mut self, term: usize) {
-        self.curves.remove(&term);
+    /// Makes each curve a term of its own.
+    pub fn part_curves(&mut self) {
+        self.curves.clear();
     }
 
     pub fn groups(&self, term: usize) -> impl Iterator<Item = usize> + use<> {

@@ -27,6 +27,8 @@ pub(super) struct Precision<'a> {
     /// The matrix's columns that are not aliased with earlier ones, and their values.
     columns: Vec<usize>,
     values: Vec<f64>,
+    /// If any column is aliased, those that the last such one follows from.
+    pub causes: Vec<usize>,
     inverse_hessian: Mat<f64>,
     pub residual_freedom: f64,
     /// Corrected for the degrees of freedom.
@@ -62,6 +64,9 @@ impl Inference<'_> {
         sweep.add(0..all.len());
         let kept = Vec::from_iter((0..all.len()).filter(|&index| sweep.is_swept(index)));
         let columns = Vec::from_iter(kept.iter().map(|&index| all[index]));
+        let aliased = (0..all.len()).rfind(|&index| !sweep.is_swept(index));
+        let is_cause = |&&index: &&usize| aliased.is_some_and(|aliased| sweep.get(index, aliased).abs() > 1e-4);
+        let causes = kept.iter().filter(is_cause).map(|&index| all[index]).collect();
         let residual_freedom = matrix.height as f64 - kept.len() as f64;
         Ok(Precision {
             response,
@@ -70,6 +75,7 @@ impl Inference<'_> {
             curvature,
             values: values_of(&columns),
             columns,
+            causes,
             inverse_hessian: Mat::from_fn(kept.len(), kept.len(), |row, column| -sweep.get(kept[row], kept[column])),
             residual_freedom,
         })
@@ -83,8 +89,11 @@ impl Precision<'_> {
     }
 
     /// The variance of the sum of the coefficients, each times `factor` of its column in the matrix.
-    pub fn variance(&self, factor: impl Fn(usize) -> f64) -> Variance {
-        let Self { response, fit, .. } = self;
+    ///
+    /// With `reduced`, a fit that lacks those columns, the sandwich takes its residuals. They need no correction for leverage.
+    pub fn variance(&self, factor: impl Fn(usize) -> f64, reduced: Option<&Regression>) -> Variance {
+        let response = self.response;
+        let fit = reduced.unwrap_or(self.fit);
         let height = fit.predictor.len();
         let factors = Vec::from_iter(self.columns.iter().copied().map(factor));
         let solved =
@@ -98,7 +107,10 @@ impl Precision<'_> {
 
         let curved = Vec::from_iter(direction.iter().zip(&self.curvature.diagonal).map(|(value, own)| value * own));
         let informations = curved.iter().zip(&direction).map(|(curved, value)| curved * value);
-        let leverages = self.leverages(&curved, &response.sums_by_cluster(informations.clone()));
+        let leverages = match reduced {
+            Some(_) => vec![0.0; scores.len()],
+            None => self.leverages(&curved, &response.sums_by_cluster(informations.clone())),
+        };
         let left_out =
             scores.iter().zip(leverages).map(|(score, leverage)| score / (1.0 - leverage.min(MOST_LEVERAGE)));
         let parts =

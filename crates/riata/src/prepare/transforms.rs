@@ -133,6 +133,7 @@ pub(super) fn scope(data: &Data, options: &Options, layout: &Layout) -> Result<S
         candidates: usable.iter().map(candidate).collect(),
         listed_pairs,
         seeks_pairs,
+        offers_every_curve: false,
         kept_straight: (0..columns.len())
             .filter(is_kept_out)
             .map(|variable| variables.name(variable).to_owned())

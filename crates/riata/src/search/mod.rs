@@ -57,6 +57,8 @@ pub(crate) struct Scope {
     /// Positions among the candidates, the lower first.
     pub listed_pairs: Vec<[usize; 2]>,
     pub seeks_pairs: bool,
+    /// Whether the curves that say nothing of the target are offered too.
+    pub offers_every_curve: bool,
     /// The names of the variables that are no candidates because of their bounds or their groups.
     pub kept_straight: Vec<String>,
 }
@@ -123,6 +125,9 @@ pub(crate) fn search(scope: &Scope, subsample: &Subsample, workers: Workers) -> 
             let tests = Tests::new(&pairs, pair_count, &variables, &residuals, workers)?;
             add_significant(&mut found, &tests, folds, MOST_PAIRS);
         }
+    }
+    if scope.offers_every_curve {
+        found.extend(variables.curves().into_iter().map(|key| (key, (0..folds).collect())));
     }
     Ok(Offer::new(&variables, &found))
 }

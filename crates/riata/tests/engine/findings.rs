@@ -112,7 +112,7 @@ fn a_cox_estimate_matches_the_survival_package() {
 #[test]
 fn an_effect_that_the_data_cannot_give_is_refused_with_its_cause() {
     let options = Options::new().estimate(["x1"]);
-    assert!(failure(&with_near_copies(100, 10).data(), &options).contains("follows exactly from some of"));
+    assert!(failure(&with_near_copies(100, 10).data(), &options).contains("follows exactly from x6."));
     let mut table = Table::linear(100, 10, 0.0, 5);
     table.y = table.column(1).iter().map(|&value| f64::from(value > 0.0)).collect();
     assert!(failure(&table.data(), &options).contains("separates the outcomes"));
