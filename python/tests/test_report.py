@@ -113,7 +113,8 @@ def test_a_clinical_page_reads_one_way_and_hides_nothing(visit):
     assert arm.locator(".falls").count() == 1 and float(arm.locator("td").nth(1).inner_text()) < 1
     assert model.categories["smoker"]["reference"] == "no"
     assert page.locator("[data-cell='0']").inner_text() == "0.25%"
-    found = (model.predict_proba(frame)[:, 1] > 0.0025)[frame.died].mean()
+    with pytest.warns(match="Filled"):
+        found = (model.predict_proba(frame)[:, 1] > 0.0025)[frame.died].mean()
     assert page.locator("[data-cell='1']").inner_text() == f"{found:.1%}"
     page.locator("#slider").fill("0")
     assert page.locator("[data-cell='1']").inner_text() == "100.0%"

@@ -113,15 +113,17 @@ fn rows(model: &Model, output: &Output, effect: &Effect, largest: f64) -> Markup
 fn table(model: &Model, output: &Output, effects: &[Effect], largest: f64) -> Markup {
     let kind = effect_title(model);
     html! {
-        table.variables {
-            thead {
-                tr {
-                    th { "Variable" } th { (kind) " per unit" } th { (kind) " per sd" } th.bar { "Influence" }
-                    @for title in findings::titles(model) { th { (title) } }
-                    @if model.votes.is_some() { th { "Votes" } }
+        div.scroll {
+            table.variables {
+                thead {
+                    tr {
+                        th { "Variable" } th { (kind) " per unit" } th { (kind) " per sd" } th.bar { "Influence" }
+                        @for title in findings::titles(model) { th { (title) } }
+                        @if model.votes.is_some() { th { "Votes" } }
+                    }
                 }
+                @for effect in effects { (rows(model, output, effect, largest)) }
             }
-            @for effect in effects { (rows(model, output, effect, largest)) }
         }
     }
 }

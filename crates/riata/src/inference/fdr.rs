@@ -20,6 +20,9 @@ const ADJUSTING_RATE: f64 = 0.03;
 /// Besides half as many as the model has, so many of the best terms outside it are tested.
 const OUTSIDERS: usize = 10;
 
+/// Their statistics must exceed their degrees of freedom by this. For one column, that is a p-value below 0.1.
+const LEAST_EXCESS: f64 = 1.7;
+
 /// A term is no discovery beyond this doubt, however many sure ones could carry it.
 const MOST_DOUBT: f64 = 0.5;
 
@@ -137,13 +140,19 @@ impl Inference<'_> {
     /// The terms to test, with their rivals: the model's in order, and then the best outside it that are in no cluster.
     fn terms_to_test(&self, adjustment: &Adjustment) -> Result<Vec<(usize, Rivalry)>> {
         let Adjustment { stepwise, subset, .. } = adjustment;
-        let outsiders = stepwise.outsiders(subset).map(|term| (term, stepwise.criterion_with(subset, term)));
+        let scaled = |added: &[usize]| stepwise.scaled(stepwise.deviance_with(subset, added));
+        let has_chance =
+            |&term: &usize| scaled(&[]) - scaled(&[term]) > adjustment.matrix.ranges[term].len() as f64 + LEAST_EXCESS;
+        let outsiders =
+            stepwise.outsiders(subset).filter(has_chance).map(|term| (term, stepwise.criterion_with(subset, term)));
         let mut outsiders = Vec::from_iter(outsiders);
         outsiders.sort_by(|a, b| a.1.total_cmp(&b.1));
         let best = outsiders.into_iter().take(OUTSIDERS + subset.terms.len() / 2).map(|(term, _)| term);
-        let all = Vec::from_iter(subset.terms.iter().copied().chain(best));
+        let all = self
+            .workers
+            .map(subset.terms.iter().copied().chain(best), |term| Ok((term, self.rivalry(adjustment, term)?)))?;
         let mut tested: Vec<(usize, Rivalry)> = Vec::new();
-        for (&term, rivalry) in all.iter().zip(self.rivalries(adjustment, &all)?) {
+        for (term, rivalry) in all {
             if term < adjustment.fitted || !tested.iter().any(|(_, earlier)| earlier.stand_ins.contains(&term)) {
                 tested.push((term, rivalry));
             }

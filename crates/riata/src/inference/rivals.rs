@@ -21,6 +21,10 @@ const EXPLAINED_AWAY: f64 = 0.6;
 /// A search finds only some of the rivals, so their weight is multiplied by this. It is set by simulation.
 const UNSEEN_RIVALS: f64 = 3.0;
 
+/// Beyond squared error, so many of a term's rivals are fitted exactly, unless they leave it less than this doubt anyway.
+const MOST_FITTED: usize = 5;
+const SLIGHT_DOUBT: f64 = 0.02;
+
 pub(super) struct Rivalry {
     /// The other members of the term's cluster, from the likeliest down.
     pub stand_ins: Vec<usize>,
@@ -28,9 +32,19 @@ pub(super) struct Rivalry {
     pub doubt: f64,
 }
 
+/// A model, by its terms besides the forced ones.
+struct Rival {
+    terms: Vec<usize>,
+    deviance: f64,
+    /// How much lower its criterion would be with the term added. A model that still needs the term is no threat to it.
+    need: f64,
+    /// Whether it is the term's own model, or only swaps the term for a close one.
+    is_close: bool,
+}
+
 impl Adjustment {
     /// The model with the term, and then the rivals that the quadratic model finds for it.
-    fn rivals(&self, term: usize, weights: &[f64]) -> Vec<Vec<usize>> {
+    fn rivals(&self, term: usize, weights: &[f64]) -> Vec<Rival> {
         let stepwise = &self.stepwise;
         let mut rest = self.subset.clone();
         stepwise.remove(&mut rest, term);
@@ -44,20 +58,42 @@ impl Adjustment {
             self.weight(term, criterion - own) > LEAST_RIVAL && statistic(subset, beside) < enough
         };
 
+        let need = |subset: &Subset, beside: &[usize]| {
+            let criterion = |added: &[usize]| {
+                stepwise.criterion(stepwise.deviance_with(subset, added), subset.terms.iter().chain(added).copied())
+            };
+            criterion(beside) - criterion(&[beside, &[term]].concat())
+        };
+
         let others = stepwise.outsiders(&rest).filter(|&other| other != term);
         let swaps = others.filter(|&other| is_rival(&rest, &[other], stepwise.criterion_with(&rest, other)));
-        let mut in_place = Vec::from_iter([term].into_iter().chain(swaps));
-        let mut sets = Vec::from_iter(in_place.iter().map(|&other| [&rest.terms[..], &[other]].concat()));
+        let swapped = |other: usize| Rival {
+            terms: [&rest.terms[..], &[other]].concat(),
+            deviance: stepwise.deviance_with(&rest, &[other]),
+            need: if other == term { 0.0 } else { need(&rest, &[other]) },
+            is_close: other == term || self.are_close(term, other, weights),
+        };
+        let mut rivals = Vec::from_iter([term].into_iter().chain(swaps).map(swapped));
         // A model with a member of the term's cluster is no rival, whatever else it has.
-        in_place.retain(|&other| other == term || self.are_close(term, other, weights));
-        stepwise.search_without(rest, &in_place, |subset, criterion| {
-            let is_subset =
-                |set: &Vec<usize>| set.len() == subset.terms.len() && set.iter().all(|own| subset.terms.contains(own));
-            if !sets.iter().any(is_subset) && is_rival(subset, &[], criterion) {
-                sets.push(subset.terms.clone());
+        let banned = Vec::from_iter(rivals.iter().filter(|own| own.is_close).map(|own| own.terms[rest.terms.len()]));
+        stepwise.search_without(rest, &banned, |subset, criterion| {
+            let is_same = |Rival { terms, .. }: &Rival| {
+                terms.len() == subset.terms.len() && terms.iter().rev().all(|own| subset.terms.contains(own))
+            };
+            if is_rival(subset, &[], criterion) && !rivals.iter().any(is_same) {
+                rivals.push(Rival {
+                    terms: subset.terms.clone(),
+                    deviance: stepwise.deviance_with(subset, &[]),
+                    need: need(subset, &[]),
+                    is_close: false,
+                });
             }
         });
-        sets
+        rivals
+    }
+
+    fn criterion(&self, rival: &Rival) -> f64 {
+        self.stepwise.criterion(rival.deviance, rival.terms.iter().copied())
     }
 
     fn are_close(&self, first: usize, second: usize, weights: &[f64]) -> bool {
@@ -69,13 +105,16 @@ impl Adjustment {
         (-0.5 * excess / self.stepwise.design_effects[term]).min(50.0).exp()
     }
 
-    /// From the sets that `rivals` gave, and their exact deviances.
-    fn rivalry(&self, term: usize, sets: &[Vec<usize>], deviances: &[f64], weights: &[f64]) -> Rivalry {
-        let criterion = |index: usize| self.stepwise.criterion(deviances[index], sets[index].iter().copied());
-        let weighed = (1..sets.len()).map(|index| (&sets[index], self.weight(term, criterion(index) - criterion(0))));
-        let mut weighed = Vec::from_iter(weighed);
+    /// From what `rivals` gave.
+    fn rivalry(&self, term: usize, rivals: &[Rival], weights: &[f64]) -> Rivalry {
+        let own = self.criterion(&rivals[0]);
+        let mut weighed = Vec::from_iter(
+            rivals[1..]
+                .iter()
+                .map(|rival| (&rival.terms, self.weight(term, rival.need.max(self.criterion(rival) - own)))),
+        );
         weighed.sort_by(|a, b| b.1.total_cmp(&a.1));
-        let rest = &sets[0][..sets[0].len() - 1];
+        let rest = &rivals[0].terms[..rivals[0].terms.len() - 1];
         let mut cluster = vec![term];
         let mut of_cluster = 1.0;
         let mut of_rivals = 0.0;
@@ -98,19 +137,30 @@ impl Adjustment {
 }
 
 impl Inference<'_> {
-    /// For some terms of the adjustment's matrix, in its model or not.
-    pub(super) fn rivalries(&self, adjustment: &Adjustment, terms: &[usize]) -> Result<Vec<Rivalry>> {
-        let by_term = self.workers.map(terms, |&term| Ok(adjustment.rivals(term, &self.response.sample.weights)))?;
-        // The quadratic model is too rough to weigh rivals by, so they are fitted.
+    /// For a term of the adjustment's matrix, in its model or not.
+    pub(super) fn rivalry(&self, adjustment: &Adjustment, term: usize) -> Result<Rivalry> {
+        let weights = &self.response.sample.weights;
+        let mut rivals = adjustment.rivals(term, weights);
+        let rivalry = adjustment.rivalry(term, &rivals, weights);
+        if self.response.sample.encoded_target.loss.is_quadratic() || rivalry.doubt < SLIGHT_DOUBT {
+            return Ok(rivalry);
+        }
+        // The quadratic model flatters distant rivals. So the best are fitted, and the others get their mean correction.
+        let (own, others) = rivals.split_first_mut().expect("the first is the term's own model");
+        let mut distant = Vec::from_iter(others.iter_mut().filter(|rival| !rival.is_close));
+        distant.sort_by(|a, b| adjustment.criterion(a).total_cmp(&adjustment.criterion(b)));
         let forced = Vec::from_iter(0..adjustment.fitted - adjustment.subset.terms.len());
-        let contested = by_term.iter().filter(|sets| sets.len() > 1).flatten();
-        let whole = Vec::from_iter(contested.map(|set| [&forced[..], set].concat()));
-        let deviances = self.regress_each(&adjustment.matrix, &self.response, &whole, |fit| fit.deviance)?;
-        let mut deviances = &deviances[..];
-        let rivalry = |(&term, sets): (&usize, &Vec<Vec<usize>>)| {
-            let own = deviances.split_off(..if sets.len() > 1 { sets.len() } else { 0 }).unwrap_or_default();
-            adjustment.rivalry(term, sets, own, &self.response.sample.weights)
-        };
-        Ok(terms.iter().zip(&by_term).map(rivalry).collect())
+        let fitted = [&own.terms].into_iter().chain(distant.iter().take(MOST_FITTED).map(|rival| &rival.terms));
+        let sets = Vec::from_iter(fitted.map(|terms| [&forced[..], terms].concat()));
+        let exact = self.regress_each(&adjustment.matrix, &self.response, &sets, |fit| fit.deviance)?;
+        let correction =
+            |(rival, deviance): (&&mut Rival, &f64)| (deviance - rival.deviance) - (exact[0] - own.deviance);
+        let corrections = Vec::from_iter(distant.iter().zip(&exact[1..]).map(correction));
+        let mean = corrections.iter().sum::<f64>() / corrections.len() as f64;
+        distant
+            .into_iter()
+            .enumerate()
+            .for_each(|(index, rival)| rival.deviance += corrections.get(index).unwrap_or(&mean));
+        Ok(adjustment.rivalry(term, &rivals, weights))
     }
 }

@@ -12,8 +12,9 @@ use crate::linalg::sweep::Sweep;
 use crate::linalg::{add_scaled, dot, total};
 use crate::solver::ExactSolver;
 
-/// Leverages are computed in full up to this many operations. Beyond it the clusters are so many that only their share
-/// in the combination itself can matter.
+/// Leverages are computed in full up to so many clusters for each column, and so many operations. Beyond that, only a
+/// cluster's share in the combination itself can matter much.
+const MANY_CLUSTERS: usize = 200;
 const MOST_WORK: usize = 50_000_000;
 
 /// A cluster that decides a coefficient alone has a residual of 0, which says nothing.
@@ -131,12 +132,12 @@ impl Precision<'_> {
     fn leverages(&self, curved: &[f64], informations: &[f64]) -> Vec<f64> {
         let width = self.columns.len();
         let count = informations.len();
-        if count * width * width > MOST_WORK {
+        if count > MANY_CLUSTERS * width || count * width * width > MOST_WORK {
             let whole = total(informations);
             return informations.iter().map(|own| own / whole + width as f64 / curved.len() as f64).collect();
         }
         let sums = |column: &[f64]| self.response.sums_by_cluster(column.iter().zip(curved).map(|(a, b)| a * b));
-        let sums = Vec::from_iter(self.values.chunks(curved.len()).flat_map(sums));
+        let sums = Vec::from_iter(self.values.chunks(curved.len()).map(sums)).concat();
         let solved = product(MatRef::from_column_major_slice(&sums, count, width), self.inverse_hessian.as_ref());
         let mut forms = vec![0.0; count];
         for (column, sums) in sums.chunks(count).enumerate() {

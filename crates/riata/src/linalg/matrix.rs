@@ -24,10 +24,14 @@ pub(crate) fn weighted_gram(columns: &[f64], weights: &[f64]) -> Mat<f64> {
     let height = weights.len();
     let width = columns.len() / height;
     let mut gram = Mat::zeros(width, width);
+    let mut tile = Vec::new();
     for (top, weights) in (0..).step_by(ROWS_AT_ONCE).zip(weights.chunks(ROWS_AT_ONCE)) {
         let roots = Vec::from_iter(weights.iter().map(|weight| weight.sqrt()));
-        let tile = Mat::from_fn(roots.len(), width, |row, column| roots[row] * columns[column * height + top + row]);
-        add_gram(gram.as_mut(), tile.as_ref());
+        tile.clear();
+        for column in columns.chunks(height) {
+            tile.extend(column[top..].iter().zip(&roots).map(|(value, root)| value * root));
+        }
+        add_gram(gram.as_mut(), MatRef::from_column_major_slice(&tile, roots.len(), width));
     }
     gram
 }

@@ -18,7 +18,7 @@ pub struct Findings {
     pub stand_ins: IndexMap<String, Vec<String>>,
     /// With `stability`, the share of the refits to half of the rows that keep each selected variable.
     pub stability: Option<IndexMap<String, f64>>,
-    /// With `estimate`, the effects. Each level of a category of over two is under `variable=level`.
+    /// With `estimate`, the effects. Where a category has several, each is under `variable=level`.
     pub estimates: IndexMap<String, Estimate>,
 }
 
