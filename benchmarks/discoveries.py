@@ -42,7 +42,7 @@ def rare_marks(random: Generator, rows: int, columns: int) -> Array:
 @cache
 def real_columns(file: Path, dropped: str) -> Array:
     x = pd.read_csv(file).drop(columns=dropped).select_dtypes("number").to_numpy(float)
-    return x[:, x.std(axis=0) > 0]
+    return np.asarray(x[:, x.std(axis=0) > 0])
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ class Scenario:
         rows, columns = x.shape
         subject = np.arange(rows) // 5
         if self.twist == "subjects":
-            x = x + 2 * random.normal(size=x.shape)[subject] * (np.arange(columns) % 2)
+            x = x + 2 * random.normal(size=(rows, columns))[subject] * (np.arange(columns) % 2)
         true = random.choice(columns, self.effects, replace=False)
         terms = (x[:, true] - x[:, true].mean(axis=0)) / x[:, true].std(axis=0)
         terms = np.sqrt(2) * np.cos(1.5 * terms) if self.twist == "curves" else terms

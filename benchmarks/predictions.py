@@ -73,7 +73,7 @@ def auto(folder: Path, runs: int, only: str) -> None:
 def coverages(table: Table, folder: Path, seed: int) -> list[float]:
     """The share of new rows that are covered, by the tuning folds' errors and by the assessment's."""
     x, y, new_x, new_y = split(table, folder, seed)
-    shares = []
+    shares: list[Any] = []
     for assess in (False, True):
         columns = riata.fit(x, y, assess=assess, threads=1, seed=seed).predict(new_x, interval=0.9)
         if "set" in columns:

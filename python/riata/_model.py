@@ -124,7 +124,7 @@ class Model:
 
     @property
     def stand_ins(self) -> dict[str, list[str]]:
-        """For a selected variable, any others that the data can hardly tell from it. With `fdr`, one of them matters."""
+        """For a selected variable, any others that the data can hardly tell from it. With `fdr`, its cluster."""
         return dict(self._result["stand_ins"])
 
     @property

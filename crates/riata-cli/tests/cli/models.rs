@@ -11,6 +11,9 @@ const VISITS: &str = "age,smoker,crp\n50,9,2.5\n60,1,<1\n";
 /// For a model with a curve, a pair and logarithms. The second row lies between two knots.
 const COSTS: &str = "age,smoker,crp\n50,0,2.5\n65,1,1\n";
 
+/// For a model with discoveries, a cluster, an estimate and conformal errors.
+const YEARS: &str = "years,smoker\n50,0\n66,1\n";
+
 /// Whether all that `old` holds is in `new`.
 fn is_kept(old: &Value, new: &Value) -> bool {
     match (old, new) {
@@ -31,6 +34,7 @@ fn each_version_opens_whole() {
         (include_str!("../models/version-2.json"), clinic(), 0, [8.879660601036772, 13.752572096462844]),
         (include_str!("../models/version-3.json"), VISITS.to_owned(), 0, [9.001266660506726, 8.623681154192981]),
         (include_str!("../models/version-4.json"), COSTS.to_owned(), 0, [13.011647192791179, 10.030316946530597]),
+        (include_str!("../models/version-5.json"), YEARS.to_owned(), 0, [10.053707617927762, 14.969712621479951]),
     ];
     assert_eq!(versions.len(), riata::FORMAT_VERSION as usize);
     for (saved, table, place, expected) in versions {
@@ -83,4 +87,13 @@ fn a_model_whose_curve_overflows_loads_and_is_shown() {
     shell.ok("show m.json --report r.html");
     assert!(!shell.read("r.html").contains("NaN"));
     assert!(crate::shell::column(&shell.ok("predict m.json t.csv"), 0).iter().all(|value| value.is_finite()));
+}
+
+#[test]
+fn damaged_conformal_errors_are_refused() {
+    for errors in [serde_json::json!([]), serde_json::json!([[]])] {
+        let mut model: Value = serde_json::from_str(include_str!("../models/version-5.json")).unwrap();
+        model["test"]["conformal"]["quantiles"] = errors;
+        assert!(riata::Model::from_json(&model.to_string()).unwrap_err().to_string().contains("damaged"));
+    }
 }

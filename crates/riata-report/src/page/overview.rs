@@ -77,11 +77,11 @@ fn accuracy(model: &Model, performance: &Performance) -> Markup {
         @if model.test.is_some() { " rows that played no part in the fit, " } @else { " rows, each held out from fitting in its turn, " }
         @if verdict == Verdict::NoBetter && has_covariates {
             strong { "it does no better, beyond chance, than " (rival(model, performance)) } "."
-            @if model.effects().iter().any(|effect| !effect.first.is_unpenalized) { " Do not rely on the other variables below." }
+            @if model.effects().iter().any(|effect| !effect.first.is_unpenalized) { " Do not rely on the other variables that it keeps." }
         } @else if verdict == Verdict::NoBetter {
             strong { "it does no better, beyond chance, than using no variables at all" }
             @if model.family == Family::Gaussian { "." } @else { ", as judged by its deviance." }
-            @if !model.selected.is_empty() { " Do not rely on the variables below." }
+            @if !model.selected.is_empty() { " Do not rely on the variables that it keeps." }
         } @else if let (Family::Binomial, Some((auc, _))) = (model.family, score("auc")) {
             "it ranks a row of the positive class above one of the other " strong { (whole_percent(auc)) " of the time" }
             ", where guessing would give 50%."
@@ -113,7 +113,7 @@ pub(super) fn section(model: &Model) -> Markup {
             p { @if let Some(performance) = performance { (accuracy(model, performance)) } @else { "How well it predicts new rows was not measured. That takes a test set, or the assess option." } }
             dl.tiles {
                 div { dt { "Rows" } dd { (counted(model.rows)) } }
-                div { dt { "Variables kept" } dd { (counted(effects.len())) small { " of " (counted(model.terms().count())) } } }
+                div { dt { "Variables kept" } dd { (counted(effects.len())) " " small { "of " (counted(model.terms().count())) } } }
                 @for score in headline { div { dt { (score.label) } dd { (score.model) @if let Some([low, high]) = &score.interval { " " small { (low) " to " (high) } } } } }
             }
         }

@@ -100,6 +100,19 @@ impl Axis {
         Self { title: String::new(), ends: (ticks.len() as f64 - 0.4, -0.6), is_logarithmic: false, ticks }
     }
 
+    /// The same with every second label dropped, for as long as any two would touch on an axis of so many characters.
+    pub fn thinned(&self, length: f64) -> Self {
+        let touch = |pair: &[(f64, String)]| {
+            (self.share(pair[0].0) - self.share(pair[1].0)).abs() * length
+                < 0.5 * (text_width(&pair[0].1) + text_width(&pair[1].1))
+        };
+        let mut ticks = self.ticks.clone();
+        while ticks.windows(2).any(touch) {
+            ticks = ticks.into_iter().step_by(2).collect();
+        }
+        Self { ticks, ..self.clone() }
+    }
+
     pub fn ends(&self) -> (f64, f64) {
         self.ends
     }

@@ -159,14 +159,16 @@ impl Chart {
         let longest = in_margin.map(|name| text_width(name)).reduce(f64::max);
         let titled = if self.y.title.is_empty() { 8.0 } else { 22.0 };
         let has_rules = self.marks.iter().any(|mark| matches!(mark, Mark::Rule { .. }));
+        let right = longest.map_or(22.0, |longest| (30.0 + CHARACTER * longest).min(WIDEST_MARGIN));
+        let left = (titled + 12.0 + CHARACTER * self.y.longest_label()).min(WIDEST_MARGIN);
         let mut chart = ChartBuilder::on(&canvas)
             .margin_top(pixels(if has_rules { 22.0 } else { 10.0 }))
-            .margin_right(pixels(longest.map_or(22.0, |longest| (30.0 + CHARACTER * longest).min(WIDEST_MARGIN))))
+            .margin_right(pixels(right))
             .margin_bottom(pixels(6.0))
             .margin_left(pixels(2.0))
             .x_label_area_size(pixels(42.0))
-            .y_label_area_size(pixels((titled + 12.0 + CHARACTER * self.y.longest_label()).min(WIDEST_MARGIN)))
-            .build_cartesian_2d(self.x.clone(), self.y.clone())?;
+            .y_label_area_size(pixels(left))
+            .build_cartesian_2d(self.x.thinned((WIDTH - left - right) / CHARACTER), self.y.clone())?;
         let font = text(INK, HPos::Center);
         (chart
             .configure_mesh()

@@ -22,7 +22,7 @@ const EXPLAINED_AWAY: f64 = 0.6;
 const UNSEEN_RIVALS: f64 = 3.0;
 
 /// Beyond squared error, so many of a term's rivals are fitted exactly, unless they leave it less than this doubt anyway.
-const MOST_FITTED: usize = 5;
+const MOST_FITTED: usize = 4;
 const SLIGHT_DOUBT: f64 = 0.02;
 
 pub(super) struct Rivalry {
@@ -36,8 +36,8 @@ pub(super) struct Rivalry {
 struct Rival {
     terms: Vec<usize>,
     deviance: f64,
-    /// How much lower its criterion would be with the term added. A model that still needs the term is no threat to it.
-    need: f64,
+    /// How much lower that would be with the term added.
+    gain: f64,
     /// Whether it is the term's own model, or only swaps the term for a close one.
     is_close: bool,
 }
@@ -58,11 +58,8 @@ impl Adjustment {
             self.weight(term, criterion - own) > LEAST_RIVAL && statistic(subset, beside) < enough
         };
 
-        let need = |subset: &Subset, beside: &[usize]| {
-            let criterion = |added: &[usize]| {
-                stepwise.criterion(stepwise.deviance_with(subset, added), subset.terms.iter().chain(added).copied())
-            };
-            criterion(beside) - criterion(&[beside, &[term]].concat())
+        let gain = |subset: &Subset, beside: &[usize]| {
+            stepwise.deviance_with(subset, beside) - stepwise.deviance_with(subset, &[beside, &[term]].concat())
         };
 
         let others = stepwise.outsiders(&rest).filter(|&other| other != term);
@@ -70,7 +67,7 @@ impl Adjustment {
         let swapped = |other: usize| Rival {
             terms: [&rest.terms[..], &[other]].concat(),
             deviance: stepwise.deviance_with(&rest, &[other]),
-            need: if other == term { 0.0 } else { need(&rest, &[other]) },
+            gain: gain(&rest, &[other]),
             is_close: other == term || self.are_close(term, other, weights),
         };
         let mut rivals = Vec::from_iter([term].into_iter().chain(swaps).map(swapped));
@@ -84,7 +81,7 @@ impl Adjustment {
                 rivals.push(Rival {
                     terms: subset.terms.clone(),
                     deviance: stepwise.deviance_with(subset, &[]),
-                    need: need(subset, &[]),
+                    gain: gain(subset, &[]),
                     is_close: false,
                 });
             }
@@ -108,11 +105,13 @@ impl Adjustment {
     /// From what `rivals` gave.
     fn rivalry(&self, term: usize, rivals: &[Rival], weights: &[f64]) -> Rivalry {
         let own = self.criterion(&rivals[0]);
-        let mut weighed = Vec::from_iter(
-            rivals[1..]
-                .iter()
-                .map(|rival| (&rival.terms, self.weight(term, rival.need.max(self.criterion(rival) - own)))),
-        );
+        // A model that would still need the term is no threat to it, even if it is better than the term's own.
+        let weight = |rival: &Rival| {
+            let with_term =
+                self.stepwise.criterion(rival.deviance - rival.gain, rival.terms.iter().copied().chain([term]));
+            self.weight(term, self.criterion(rival) - own.min(with_term))
+        };
+        let mut weighed = Vec::from_iter(rivals[1..].iter().map(|rival| (&rival.terms, weight(rival))));
         weighed.sort_by(|a, b| b.1.total_cmp(&a.1));
         let rest = &rivals[0].terms[..rivals[0].terms.len() - 1];
         let mut cluster = vec![term];
@@ -150,17 +149,21 @@ impl Inference<'_> {
         let mut distant = Vec::from_iter(others.iter_mut().filter(|rival| !rival.is_close));
         distant.sort_by(|a, b| adjustment.criterion(a).total_cmp(&adjustment.criterion(b)));
         let forced = Vec::from_iter(0..adjustment.fitted - adjustment.subset.terms.len());
-        let fitted = [&own.terms].into_iter().chain(distant.iter().take(MOST_FITTED).map(|rival| &rival.terms));
-        let sets = Vec::from_iter(fitted.map(|terms| [&forced[..], terms].concat()));
+        let mut sets = vec![[&forced[..], &own.terms].concat()];
+        for rival in distant.iter().take(MOST_FITTED) {
+            sets.extend([&[][..], &[term]].map(|added| [&forced[..], &rival.terms, added].concat()));
+        }
         let exact = self.regress_each(&adjustment.matrix, &self.response, &sets, |fit| fit.deviance)?;
-        let correction =
-            |(rival, deviance): (&&mut Rival, &f64)| (deviance - rival.deviance) - (exact[0] - own.deviance);
-        let corrections = Vec::from_iter(distant.iter().zip(&exact[1..]).map(correction));
-        let mean = corrections.iter().sum::<f64>() / corrections.len() as f64;
-        distant
-            .into_iter()
-            .enumerate()
-            .for_each(|(index, rival)| rival.deviance += corrections.get(index).unwrap_or(&mean));
+        let correction = |(rival, &[without, with]): (&&mut Rival, &[f64; 2])| {
+            [without - rival.deviance - (exact[0] - own.deviance), without - with - rival.gain]
+        };
+        let corrections = Vec::from_iter(distant.iter().zip(exact[1..].as_chunks().0).map(correction));
+        let mean = [0, 1].map(|part| corrections.iter().map(|own| own[part]).sum::<f64>() / corrections.len() as f64);
+        for (index, rival) in distant.into_iter().enumerate() {
+            let [of_deviance, of_gain] = corrections.get(index).unwrap_or(&mean);
+            rival.deviance += of_deviance;
+            rival.gain += of_gain;
+        }
         Ok(adjustment.rivalry(term, &rivals, weights))
     }
 }
