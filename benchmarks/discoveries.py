@@ -66,15 +66,15 @@ class Scenario:
         rows, columns = x.shape
         subject = np.arange(rows) // 5
         if self.twist == "subjects":
-            x = x + 2 * random.normal(size=(rows, columns))[subject] * (np.arange(columns) % 2)
+            x = x + 2 * np.take(random.normal(size=x.shape), subject, axis=0) * (np.arange(columns) % 2)
         true = random.choice(columns, self.effects, replace=False)
         terms = (x[:, true] - x[:, true].mean(axis=0)) / x[:, true].std(axis=0)
         terms = np.sqrt(2) * np.cos(1.5 * terms) if self.twist == "curves" else terms
         signal = terms @ (random.uniform(0.5, 1, self.effects) * random.choice([-1, 1], self.effects))
         signal = (signal - signal.mean()) * self.sd / (signal.std() or 1)
-        extra = {
+        extra: dict[str, Any] = {
             "rare": -3.8,
-            "subjects": random.normal(size=rows)[subject],
+            "subjects": np.take(random.normal(size=rows), subject),
             "heavy tails": random.standard_t(2.5, rows),
             "skewed": random.lognormal(size=rows),
             "unequal noise": random.normal(size=rows) * x[:, :5].sum(axis=1) / 2,

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use riata::support::list_some;
 use riata::{Contrast, Effect, Family, Kind, Model, Output, Performance, Shape, Verdict, Vote};
 
 use crate::findings::{self, ESTIMATES_CAVEAT, ESTIMATES_TITLE};
@@ -50,11 +51,16 @@ pub fn performance_summary(model: &Model, scores: &Performance) -> String {
 /// A category of at most this many levels has them listed on the one screen.
 const FEW_LEVELS: usize = 4;
 
-/// The stand-ins of one variable that the one screen names.
+/// The other members of a cluster that the one screen names.
 const FEW_STAND_INS: usize = 4;
 
 /// Classes or targets that get a column each.
 const MOST_OUTPUTS: usize = 8;
+
+/// On one screen, stand-ins have room only beside their variables. Clusters always get a list of their own.
+fn has_stand_ins_column(model: &Model, lists_all: bool) -> bool {
+    !lists_all && model.findings.fdr.is_none() && !model.findings.stand_ins.is_empty()
+}
 
 fn rows_of(model: &Model, outputs: &[Output], effect: &Effect, lists_all: bool) -> Vec<Vec<String>> {
     let mark = match vote_for(model, effect) {
@@ -62,8 +68,18 @@ fn rows_of(model: &Model, outputs: &[Output], effect: &Effect, lists_all: bool) 
         Some(vote) => vote_cell(vote),
         None => if is_marked(model, effect) { STRICT_MARK } else { "" }.to_owned(),
     };
+    let others = model.findings.stand_ins.get(effect.term.name).filter(|_| has_stand_ins_column(model, lists_all));
+    let stand_ins = Vec::from_iter(others.map(|others| printable(&list_some(others, 1))));
     let row = |label: String, values: Vec<String>, size: f64| {
-        [vec![label], values, vec![number(size)], findings::cells(model, effect).collect(), vec![mark.clone()]].concat()
+        [
+            vec![label],
+            values,
+            vec![number(size)],
+            findings::cells(model, effect).collect(),
+            vec![mark.clone()],
+            stand_ins.clone(),
+        ]
+        .concat()
     };
     let name = words::name_of(model, effect);
     if let Some(word) = words::in_place_of_coefficient(model, effect) {
@@ -113,7 +129,13 @@ fn variables(model: &Model, most: usize) -> Vec<String> {
     }
     let titles = outputs.iter().map(|output| output.name().map_or("Coefficient".to_owned(), |name| printable(&name)));
     let of_marks = if model.votes.is_some() { "Votes" } else { "" };
-    let last = ["Per sd"].into_iter().chain(findings::titles(model)).chain([of_marks]).map(String::from);
+    let has_stand_ins = has_stand_ins_column(model, most > ONE_SCREEN);
+    let last = ["Per sd"]
+        .into_iter()
+        .chain(findings::titles(model))
+        .chain([of_marks])
+        .chain(has_stand_ins.then_some("Stand-ins"))
+        .map(String::from);
     let mut rows = vec![["Variable".to_owned()].into_iter().chain(titles).chain(last).collect()];
     rows.extend(effects.iter().take(most).flat_map(|effect| rows_of(model, &outputs, effect, most > ONE_SCREEN)));
     rows.extend((count > most).then(|| vec![format!("and {} more", count - most)]));
@@ -141,12 +163,13 @@ fn variables(model: &Model, most: usize) -> Vec<String> {
         (effects.iter().any(|effect| effect.curve.is_some()), "For a curve, Per sd is the sd of its contribution."),
         (
             effects.iter().any(|effect| is_marked(model, effect)),
-            "1se marks those that the stricter one-standard-error rule keeps too.",
+            "1se marks those that the stricter 1se rule keeps too.",
         ),
         (
             effects.iter().any(|effect| effect.first.is_unpenalized),
             "A variable that is forced in has no penalty, and so is no finding.",
         ),
+        (has_stand_ins, "Stand-ins would predict about as well in a variable's place (--all lists them)."),
         (model.votes.is_some(), VOTES_CAVEAT),
         (model.votes.iter().flatten().any(|vote| vote.interval.is_some()), VOTE_INTERVAL_CAVEAT),
     ];
@@ -164,6 +187,9 @@ fn estimates(model: &Model) -> Vec<String> {
 }
 
 fn stand_ins(model: &Model, most: usize) -> Vec<String> {
+    if has_stand_ins_column(model, most > ONE_SCREEN) {
+        return Vec::new();
+    }
     let row = |[name, others]: [String; 2]| vec![format!("{name}, or {others}")];
     let rows = findings::stand_ins(model, if most > ONE_SCREEN { most } else { FEW_STAND_INS }).map(row).collect();
     listing(findings::stand_ins_title(model), rows, most)

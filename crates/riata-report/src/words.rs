@@ -197,12 +197,7 @@ pub(crate) fn scores(family: Family, performance: &Performance, number: Show) ->
         }
         Family::Cox => (&[("Concordance", "c-index", &index), ("Deviance", "deviance", number)], "Deviance explained"),
         _ if family.has_classes() => (
-            &[
-                ("AUC", "auc", &index),
-                ("Rows misclassified", "error", &percent),
-                ("Brier score", "mse", number),
-                ("Deviance", "deviance", number),
-            ],
+            &[("AUC", "auc", &index), ("Rows misclassified", "error", &percent), ("Deviance", "deviance", number)],
             "Deviance explained",
         ),
         _ => (&[("Mean absolute error", "mae", number), ("Deviance", "deviance", number)], "Deviance explained"),
@@ -233,6 +228,7 @@ pub(crate) fn calibration(performance: &Performance, number: Show) -> Option<Str
         ("calibration_slope", "slope"),
         ("calibration_intercept", "intercept"),
         ("observed_over_expected", "observed over expected"),
+        ("brier", "Brier score"),
     ];
     let shown = |(key, label): (&str, &str)| Some(format!("{label} {}", number(*performance.calibration.get(key)?)));
     let figures = Vec::from_iter(labels.into_iter().filter_map(shown));
