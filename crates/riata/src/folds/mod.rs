@@ -119,13 +119,14 @@ impl FoldPlan {
         self.partitions[fold.partition].rows(|label| fold.holds(label))
     }
 
-    /// Those that a fold holds out among up to `most` rows of the table, which are spread evenly and in no period.
-    pub fn some_held_rows(&self, fold: usize, most: usize) -> Vec<usize> {
-        let labels = self.labels(fold);
-        let count = labels.len().min(most);
-        let step = labels.len() as f64 / count as f64;
-        let row = |index: usize| (index as f64 * step + (golden_fraction(index) * (step - 1.0))) as usize;
-        (0..count).map(row).filter(|&row| self.folds[fold].holds(labels[row])).collect()
+    /// Up to `most` rows of the table, which are spread evenly and in no period.
+    pub fn some_rows(&self, most: usize) -> Vec<usize> {
+        let height = self.partitions[0].labels.len();
+        if height <= most {
+            return (0..height).collect();
+        }
+        let step = height as f64 / most as f64;
+        (0..most).map(|index| (index as f64 * step + golden_fraction(index) * (step - 1.0)) as usize).collect()
     }
 
     /// Cross-validation over the first partition's other cells.

@@ -28,6 +28,8 @@ mod tests;
 mod unbounded;
 mod workspace;
 
+use std::cell::LazyCell;
+
 use newton::ProximalNewton;
 
 use super::fold_state::FoldState;
@@ -363,8 +365,11 @@ impl PathSolver for ExactSolver<'_> {
             .iter()
             .zip(&mut self.fold_paths)
             .for_each(|(newton, fold_path)| newton.state.finish_path(self.cv_problem, fold_path));
+        let plan = self.cv_problem.plan;
+        let some_rows = LazyCell::new(|| plan.some_rows(HELD_OUT_ROWS));
         for (fold, solution) in self.at_minimum.drain(..) {
-            let rows = self.cv_problem.plan.some_held_rows(fold, HELD_OUT_ROWS);
+            let labels = plan.labels(fold);
+            let rows = Vec::from_iter(some_rows.iter().copied().filter(|&row| plan.folds[fold].holds(labels[row])));
             let predictor = solution.apply_to(&self.cv_problem.problem.design, &Rows::Listed(&rows));
             self.fold_paths[fold].held_out = (!rows.is_empty()).then_some((rows, predictor));
         }
